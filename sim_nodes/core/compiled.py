@@ -1,8 +1,7 @@
 """Hot loops are plain scalar Python over arrays, compiled by numba.
 
 Kernels allocate nothing. That lets us turn numba's reference counting off, which otherwise costs more than the
-arithmetic whenever a tuple of arrays is passed on. A file whose constants or tables a kernel uses must import from
-this module, because that is how the cache key finds it.
+arithmetic whenever a tuple of arrays is passed on.
 """
 
 from collections.abc import Callable

@@ -1,13 +1,17 @@
 """Names for compiled code that change whenever the code could.
 
-numba misses a change to a callee or constant in another file. So a file's key covers every kernel file that it
-imports, however indirectly. Keys depend on content alone, and so survive a new install or another checkout.
+numba freezes a kernel's callees and constants into its code, and misses a change to one in another file. So a file's
+key covers the text and the constants of every kernel file that it reaches. Keys depend on content alone, and so survive
+a new install or another checkout.
 """
 
+import enum
+import importlib
 import importlib.metadata
 import re
 import sys
-from collections.abc import Iterable
+import types
+from collections.abc import Callable, Iterable
 from functools import cache
 
 from sim_nodes.core.paths import PACKAGE, digest
@@ -18,12 +22,15 @@ _IMPORT = re.compile(r"^from (sim_nodes[\w.]*) import (\([^)]*\)|.*)", re.M)
 
 @cache
 def key_of(module: str) -> str:
-    reached, waiting = {module}, [module]
-    while waiting:
-        found = _imports(waiting.pop()) - reached
-        reached |= found
-        waiting += found
-    return _key(name for name in reached if name == _COMPILED or _COMPILED in _imports(name))
+    """Return the key of one file's kernels. It imports that file."""
+    files = sorted(_reached([_COMPILED, module], _kernel_imports))
+    return _key([*map(_source, files), *map(_constants_of, files)])
+
+
+@cache
+def key_of_all() -> str:
+    """Return a key that changes whenever that of any file could. It imports nothing, so it is quick."""
+    return _key(map(_source, sorted(_reached(kernel_modules(), _imports))))
 
 
 def kernel_modules() -> list[str]:
@@ -31,13 +38,18 @@ def kernel_modules() -> list[str]:
     return sorted(name for name in names if f"\nfrom {_COMPILED} import" in _source(name))
 
 
-@cache
-def key_of_all() -> str:
-    return _key([_COMPILED, *kernel_modules()])
+def _key(parts: Iterable[str]) -> str:
+    return digest(part.encode() for part in (_versions(), *parts))
 
 
-def _key(modules: Iterable[str]) -> str:
-    return digest(part.encode() for part in (_versions(), *map(_source, sorted(modules))))
+def _reached(modules: Iterable[str], onward: Callable[[str], frozenset[str]]) -> set[str]:
+    reached = set(modules)
+    waiting = list(reached)
+    while waiting:
+        found = onward(waiting.pop()) - reached
+        reached |= found
+        waiting += found
+    return reached
 
 
 @cache
@@ -60,3 +72,45 @@ def _imports(module: str) -> frozenset[str]:
     for origin, names in _IMPORT.findall(_source(module)):
         found |= {origin} if _source(origin) else {f"{origin}.{name}" for name in re.findall(r"\w+", names)}
     return frozenset(found)
+
+
+@cache
+def _kernel_imports(module: str) -> frozenset[str]:
+    """Return the files whose kernels this one's can call: those that it takes a kernel from, or imports whole."""
+    found = set()
+    for value in _globals_of(module).values():
+        if isinstance(value, types.ModuleType):
+            found.add(value.__name__)
+        elif hasattr(type(value), "__numba__"):
+            found.add(value.__module__)
+    return frozenset(filter(_source, found))
+
+
+def _globals_of(module: str) -> dict[str, object]:
+    return {name: value for name, value in vars(importlib.import_module(module)).items() if not name.startswith("__")}
+
+
+@cache
+def _constants_of(module: str) -> str:
+    return repr([(name, _frozen(value)) for name, value in _globals_of(module).items()])
+
+
+def _frozen(value: object) -> object:
+    """Return what compiled code would keep of a value, or None for a value that it cannot use."""
+    import numpy as np  # The key of all kernels is needed before numpy is.
+
+    if isinstance(value, bool | int | float | str | np.generic):
+        return value
+    if isinstance(value, tuple):
+        return getattr(value, "_fields", None), [_frozen(item) for item in value]
+    if isinstance(value, np.ndarray):
+        return _frozen(value.dtype), value.shape, digest([value.tobytes()])
+    if isinstance(value, np.dtype):
+        return value.descr
+    if isinstance(value, enum.Enum):
+        return value.value
+    if isinstance(value, enum.EnumMeta):
+        return list(value.__members__.items())
+    if isinstance(value, type) and hasattr(value, "_fields"):
+        return [(name, _frozen(kind)) for name, kind in value.__annotations__.items()]
+    return None
