@@ -19,7 +19,7 @@ def add_to(commands: Any) -> None:
 def _env(_: argparse.Namespace) -> int:
     from sim_nodes.standalone import interfaces
     from sim_nodes.standalone.warm import warm_interfaces
-    from sim_nodes.wire.graph import stay_on_this_host
+    from sim_nodes.wire.discovery import stay_on_this_host
 
     warm_interfaces()
     stay_on_this_host()

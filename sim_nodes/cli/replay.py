@@ -6,15 +6,16 @@ from pathlib import Path
 from sim_nodes.cli.up import conclude
 from sim_nodes.core.errors import InvalidSettingError, UnreadableFileError
 from sim_nodes.core.files import check_writable, write_whole
+from sim_nodes.output.exit_status import EXIT_STATUS
 from sim_nodes.output.junit import junit
 from sim_nodes.output.provenance import PathDigest, file_hashes
 from sim_nodes.output.recorder import Recorder
 from sim_nodes.output.replay import Recording
-from sim_nodes.output.result import EXIT_STATUS, Result
+from sim_nodes.output.result import Result
 from sim_nodes.road.road_map import load_map
 from sim_nodes.simulation.local_run import LocalRun
 from sim_nodes.simulation.replayer import Replayer
-from sim_nodes.simulation.sources import is_scenario_path
+from sim_nodes.simulation.scenario_paths import is_scenario_path
 from sim_nodes.standalone.starter import stop_requests
 from sim_nodes.standalone.warm import report, warm_kernels
 from sim_nodes.wire.graph import Graph, OutputSettings, plan

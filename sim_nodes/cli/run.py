@@ -22,6 +22,8 @@ _FORWARDED = (
     "timeout",
     "ego",
     "dialect",
+    "discovery",
+    "domains",
     "trace",
     "imu",
     "books",
@@ -56,6 +58,9 @@ def add_to(commands: Any) -> None:
     add("--config", action="append", default=[], metavar="YAML", help="a ROS parameter file of settings; repeatable")
     add("--nodes", action="store_true", help="the same run through separate nodes")
     add("--replay", metavar="MCAP", help="repeat a recorded run without its stack; PATH only if the scenario has moved")
+    add = parser.add_argument_group("criteria", "Each of these can be repeated.").add_argument
+    add("--require", action="append", default=[], metavar="CRITERION", help="such as 'max_jerk <= 4', or comfort")
+    add("--allow", action="append", default=[], metavar="NAME", help="waive a criterion, such as collision")
     sweeps = parser.add_argument_group("sweeps")
     add = sweeps.add_mutually_exclusive_group().add_argument
     add("--jobs", metavar="N", help="runs at a time on this machine; 0 is one for each core (default 1)")
@@ -69,6 +74,8 @@ def add_to(commands: Any) -> None:
     add("--lockstep", action="store_const", const="true", help="wait for the command of each control period")
     add("--real-time-factor", metavar="X", help="default 1 with --stack, and flat out with --lockstep or no stack")
     add("--wall-timeout", metavar="S", help="wall time after which a run has timed out")
+    add("--domains", metavar="FIRST-LAST", help="the DDS domains from which a run takes a free one (default 20-101)")
+    add("--discovery", metavar="NAME", help="environment lets ROS's variables open the run to other hosts")
     outputs = parser.add_argument_group("outputs", "With several runs, the first four name folders.")
     add = outputs.add_argument
     add("--trace", metavar="CSV", help="a row for each entity and tick")
@@ -90,6 +97,7 @@ def _run(arguments: argparse.Namespace) -> int:
 
     given = {name: getattr(arguments, name) for name in _FORWARDED}
     given |= {"set": ";".join(arguments.set), "package_path": os.pathsep.join(arguments.package_path)}
+    given |= {"require": ";".join(arguments.require), "allow": ";".join(arguments.allow)}
     given["config"] = os.pathsep.join(arguments.config)
     if arguments.replay:
         from sim_nodes.cli.replay import replay

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from sim_nodes.cli.up import conclude
 from sim_nodes.core.errors import InvalidSettingError, MissingDependencyError, SimError
 from sim_nodes.core.files import OutputFile
+from sim_nodes.output.exit_status import EXIT_STATUS
 from sim_nodes.output.junit import junit
-from sim_nodes.output.result import EXIT_STATUS, Result
+from sim_nodes.output.result import Result
 from sim_nodes.standalone.starter import stop_requests
 from sim_nodes.standalone.warm import report
 from sim_nodes.sweep.jobs import Job, Outcome, Sweep

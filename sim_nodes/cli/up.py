@@ -24,17 +24,21 @@ def add_to(commands: Any) -> None:
 
 def conclude(result: "Result", interrupted: int) -> int:
     """Say how the run ended, and return its exit status."""
-    from sim_nodes.output.result import EXIT_STATUS
+    from sim_nodes.output.exit_status import EXIT_STATUS
 
     print(f"error: {result.reason}" if result.verdict == "error" else result.summary(), file=sys.stderr)
     return interrupted if result.verdict == "interrupted" else EXIT_STATUS[result.verdict]
 
 
 def _up(arguments: argparse.Namespace) -> int:
+    from sim_nodes.core.settings import overlaid
     from sim_nodes.standalone.starter import run_graph
-    from sim_nodes.wire.graph import plan
+    from sim_nodes.wire.graph import argument_specs, plan
 
+    given: dict[str, object] = {}
     for word in arguments.arguments:
         if ":=" not in word:
             raise InvalidSettingError(f"got '{word}'; expected NAME:=VALUE, such as map:=my_map.osm")
-    return conclude(run_graph(plan(dict(word.split(":=", 1) for word in arguments.arguments))), arguments.interrupted)
+        name, value = word.split(":=", 1)
+        given = overlaid(given, {name: value}, argument_specs())
+    return conclude(run_graph(plan(given)), arguments.interrupted)

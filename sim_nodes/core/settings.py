@@ -25,6 +25,7 @@ class Spec:
     low: float
     high: float
     choices: tuple[str, ...]
+    is_list: bool = False  # It is kept as text, with semicolons between its items.
 
     @property
     def allowed(self) -> str:
@@ -33,7 +34,7 @@ class Spec:
         if isinstance(self.default, bool):
             return "true, false"
         if isinstance(self.default, str):
-            return "text"
+            return "a list, or text with semicolons" if self.is_list else "text"
         show = "{:.0f}" if isinstance(self.default, int) else "{:g}"
         return f"{show.format(self.low)} to {show.format(self.high)} {self.unit}".strip()
 
@@ -48,6 +49,8 @@ class Spec:
         return parsed
 
     def _parse(self, value: object) -> Any:
+        if self.is_list and isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
+            return "; ".join(value)
         if isinstance(self.default, str):
             return os.fspath(value) if isinstance(value, str | os.PathLike) else None
         if isinstance(self.default, bool):
@@ -73,6 +76,26 @@ def setting(
 ) -> _Value:
     spec = Spec(default, help, unit, low, high, choices)
     return dataclasses.field(default=default, metadata={"spec": spec})
+
+
+def list_setting(help: str) -> str:
+    return dataclasses.field(default="", metadata={"spec": Spec("", help, "", 0, 0, (), is_list=True)})
+
+
+def items_of(text: str) -> list[str]:
+    """Return the items of a list setting, each once."""
+    items = (item.strip() for item in text.split(";"))
+    return list(dict.fromkeys(filter(None, items)))
+
+
+def overlaid(below: Mapping[str, object], above: Mapping[str, object], specs: Mapping[str, Spec]) -> dict[str, object]:
+    """Return both sets of values. Those `above` win, but lists are joined, so that no item is lost."""
+    values = {**below, **above}
+    for name in below.keys() & above.keys() & specs.keys():
+        if specs[name].is_list:
+            both = ";".join(specs[name].check(name, layer[name]) for layer in (below, above))
+            values[name] = "; ".join(items_of(both))
+    return values
 
 
 @dataclasses.dataclass(frozen=True)

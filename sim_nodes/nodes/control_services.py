@@ -21,9 +21,9 @@ from sim_nodes.nodes.entity_services import (
 )
 from sim_nodes.nodes.host import Host, State
 from sim_nodes.nodes.spinner import Call
-from sim_nodes.output.result import QUIT
+from sim_nodes.output.exit_status import QUIT
 from sim_nodes.road.source import MAP_SUFFIXES
-from sim_nodes.simulation.sources import is_scenario_path
+from sim_nodes.simulation.scenario_paths import is_scenario_path
 from sim_nodes.wire import topics
 
 _TIME, _STATE, _SPAWNED, _ALL = 1, 2, 4, 255  # the scopes of a reset

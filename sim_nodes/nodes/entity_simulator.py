@@ -10,7 +10,8 @@ from sim_nodes.core.files import write_whole
 from sim_nodes.nodes.base import SimNode, Stopped
 from sim_nodes.nodes.control_services import ControlServices
 from sim_nodes.nodes.host import Host, State
-from sim_nodes.output.result import Result, graph_status
+from sim_nodes.output.exit_status import graph_status
+from sim_nodes.output.result import Result
 from sim_nodes.wire import topics, views
 
 

@@ -2,13 +2,9 @@
 
 import dataclasses
 import json
-from collections.abc import Sequence
 from pathlib import Path
 
 from sim_nodes.simulation.settings import RunSettings
-
-EXIT_STATUS = {"success": 0, "failure": 1, "timeout": 1, "error": 2, "interrupted": 130}
-QUIT = "asked to quit"  # the reason of a run that a service ended
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,13 +48,3 @@ class Result:
         time = "none" if self.least_time_to_collision is None else f"{self.least_time_to_collision:.2f} s"
         distance = f"{self.least_distance:.2f} m"
         return f" Collisions {self.collisions}, least distance {distance}, least time to collision {time}."
-
-
-def worst(results: Sequence[Result]) -> Result:
-    """Return the result that gives a graph its exit status. Being stopped from outside is no fault."""
-    return max(reversed(results), key=lambda result: EXIT_STATUS[result.verdict] % EXIT_STATUS["interrupted"])
-
-
-def graph_status(results: Sequence[Result]) -> int:
-    """Return the status with which the coordinator exits after these results."""
-    return 0 if (verdict := worst(results).verdict) == "interrupted" else EXIT_STATUS[verdict]

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from sim_nodes.core.errors import SimError, UnreadableFileError
 from sim_nodes.core.files import expanded
+from sim_nodes.simulation.scenario_paths import is_scenario_path, scenarios_in
 from sim_nodes.simulation.settings import Settings
-from sim_nodes.simulation.sources import Script, is_scenario_path, scenario_file, scenarios_in, script_of, settled
+from sim_nodes.simulation.sources import Script, scenario_file, script_of, settled
 
 
 class Playlist:

@@ -12,13 +12,15 @@ from sim_nodes.core import limits
 from sim_nodes.core.clock import to_ns
 from sim_nodes.core.errors import InvalidSettingError, suggestion
 from sim_nodes.core.files import expanded
-from sim_nodes.core.settings import Section, setting
+from sim_nodes.core.settings import Section, overlaid, setting
+from sim_nodes.evaluation.settings import CriteriaSettings
 from sim_nodes.sensors.camera_settings import CameraSettings
 from sim_nodes.sensors.gnss_settings import GnssSettings
 from sim_nodes.sensors.lidar_settings import LidarSettings
 from sim_nodes.sensors.objects_settings import PerceptionSettings
 from sim_nodes.sensors.settings import ImuSettings, OdometrySettings, label_of
 from sim_nodes.simulation.config_files import read_config
+from sim_nodes.simulation.network_settings import NetworkSettings
 from sim_nodes.simulation.stack_settings import StackSettings
 from sim_nodes.traffic.settings import DriverSettings
 from sim_nodes.vehicle.learned.settings import LearnedSettings
@@ -109,6 +111,8 @@ class RecordingSettings(Section):
 class Settings:
     run: RunSettings = dataclasses.field(default_factory=RunSettings)
     pace: PaceSettings = dataclasses.field(default_factory=PaceSettings)
+    criteria: CriteriaSettings = dataclasses.field(default_factory=CriteriaSettings)
+    network: NetworkSettings = dataclasses.field(default_factory=NetworkSettings)
     vehicle: VehicleSettings = dataclasses.field(default_factory=VehicleSettings)
     plant: PlantSettings = dataclasses.field(default_factory=PlantSettings)
     learned: LearnedSettings = dataclasses.field(default_factory=LearnedSettings)
@@ -172,10 +176,12 @@ class Settings:
 
 
 SECTIONS_OF = {
-    "geo_map_server": ("run",),
+    "geo_map_server": ("run", "network"),
     "entity_simulator": (
         "run",
+        "network",
         "pace",
+        "criteria",
         "vehicle",
         "plant",
         "learned",
@@ -185,13 +191,13 @@ SECTIONS_OF = {
         "lidar",
         "recording",
     ),
-    "driver": ("run", "pace", "vehicle", "plant", "learned", "kinematic", "driving"),
-    "ego_vehicle": ("run", "pace", "vehicle", "kinematic", "commands", "reports", "stack", "odometry"),
-    "ph_plant": ("run", "pace", "vehicle", "plant", "learned", "commands"),
-    "imu_filter": ("run", "pace", "imu", "odometry"),
-    "gnss": ("run", "pace", "gnss"),
-    "lidar": ("run", "pace", "stack", "lidar"),
-    "camera": ("run", "pace", "stack", "camera"),
+    "driver": ("run", "network", "pace", "vehicle", "plant", "learned", "kinematic", "driving"),
+    "ego_vehicle": ("run", "network", "pace", "vehicle", "kinematic", "commands", "reports", "stack", "odometry"),
+    "ph_plant": ("run", "network", "pace", "vehicle", "plant", "learned", "commands"),
+    "imu_filter": ("run", "network", "pace", "imu", "odometry"),
+    "gnss": ("run", "network", "pace", "gnss"),
+    "lidar": ("run", "network", "pace", "stack", "lidar"),
+    "camera": ("run", "network", "pace", "stack", "camera"),
 }
 
 
@@ -240,8 +246,9 @@ def load_settings(config: str | os.PathLike[str] | None, overrides: Mapping[str,
             Settings().updated(read := read_config(expanded(name), SECTIONS_OF))
         except InvalidSettingError as error:
             raise InvalidSettingError(f"{name}: {error}") from error
-        values |= read
-    values |= {name: value for name, value in overrides.items() if value is not None}
+        values = overlaid(values, read, CriteriaSettings.specs())
+    given = {name: value for name, value in overrides.items() if value is not None}
+    values = overlaid(values, given, CriteriaSettings.specs())
     if "wheel_base" in values:
         values.setdefault("ego_size", "settings")
     if str(values.get("lockstep")).lower() in ("true", "1"):

@@ -12,10 +12,8 @@ from sim_nodes.road.source import is_opendrive, map_file
 from sim_nodes.scenario.cast import SETTING_OF_PROPERTY, Cast, cast_of, steering_of
 from sim_nodes.scenario.dialect import ASAM, DIALECTS, TIER_IV, Dialect
 from sim_nodes.scenario.model.storyboard import Scenario
-from sim_nodes.scenario.reading.reader import ScenarioFile, is_scenario
+from sim_nodes.scenario.reading.reader import ScenarioFile
 from sim_nodes.simulation.settings import RunSettings, Settings
-
-_SCENARIO_SUFFIXES = (".yaml", ".yml", ".xosc")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,15 +21,6 @@ class Script:
     scenario: Scenario
     cast: Cast
     dialect: Dialect
-
-
-def is_scenario_path(path: Path) -> bool:
-    return path.suffix.lower() in (*_SCENARIO_SUFFIXES, ".xml")
-
-
-def scenarios_in(folder: Path) -> list[Path]:
-    files = (path for path in folder.rglob("[!.]*") if path.suffix.lower() in _SCENARIO_SUFFIXES and path.is_file())
-    return sorted(filter(is_scenario, files))
 
 
 def scenario_file(run: RunSettings) -> ScenarioFile:

@@ -14,7 +14,8 @@ from launch_ros.actions import Node
 
 from sim_nodes.standalone.starter import outcome
 from sim_nodes.standalone.warm import prepare
-from sim_nodes.wire.graph import Graph, Process, argument_help, plan, stay_on_this_host
+from sim_nodes.wire.discovery import stay_on_this_host
+from sim_nodes.wire.graph import Graph, Process, argument_help, plan
 
 
 def launch_description(**defaults: str) -> LaunchDescription:

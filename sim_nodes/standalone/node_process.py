@@ -39,7 +39,7 @@ def _run(name: str) -> int:
         from sim_nodes.nodes.base import Restart, SimNode, Stopped
         from sim_nodes.simulation.settings import FRAME_READERS
         from sim_nodes.standalone import interfaces
-        from sim_nodes.wire.graph import stay_on_this_host
+        from sim_nodes.wire.discovery import stay_on_this_host
 
     node = None
     try:

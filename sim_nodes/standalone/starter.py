@@ -14,14 +14,16 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from sim_nodes.core.files import write_whole
+from sim_nodes.output.exit_status import QUIT, graph_status, worst
 from sim_nodes.output.junit import junit
-from sim_nodes.output.result import QUIT, Result, graph_status, worst
+from sim_nodes.output.result import Result
 from sim_nodes.standalone.domains import isolate
 from sim_nodes.standalone.forking import ForkedNode, can_fork, preload
 from sim_nodes.standalone.node_process import STOP_SIGNALS
 from sim_nodes.standalone.stack import started_stack
 from sim_nodes.standalone.warm import prepare, report
-from sim_nodes.wire.graph import COORDINATOR, Graph, Process, nodes_of, stay_on_this_host
+from sim_nodes.wire.discovery import stay_on_this_host
+from sim_nodes.wire.graph import COORDINATOR, Graph, Process, nodes_of
 
 _STACK = "the stack"
 _GRACE = 1.7  # s that the nodes get to end by themselves

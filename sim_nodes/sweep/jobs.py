@@ -13,8 +13,9 @@ from sim_nodes.core.inputs import noting_inputs
 from sim_nodes.output.provenance import input_files
 from sim_nodes.output.result import Result
 from sim_nodes.road.source import maps_in
+from sim_nodes.simulation.scenario_paths import is_scenario_path, scenarios_in
 from sim_nodes.simulation.settings import load_settings
-from sim_nodes.simulation.sources import is_scenario_path, scenario_file, scenarios_in
+from sim_nodes.simulation.sources import scenario_file
 from sim_nodes.sweep.runner import Manner
 from sim_nodes.wire.graph import OUTPUT_SUFFIXES, Graph, OutputSettings, plan
 

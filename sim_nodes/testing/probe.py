@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from sim_nodes.output.result import EXIT_STATUS
+from sim_nodes.output.exit_status import EXIT_STATUS
 from sim_nodes.standalone import interfaces
 from sim_nodes.wire import topics
-from sim_nodes.wire.graph import stay_on_this_host
+from sim_nodes.wire.discovery import stay_on_this_host
 
 
 class Verdict(NamedTuple):

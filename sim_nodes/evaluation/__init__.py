@@ -1,0 +1,1 @@
+"""How well the ego drove: measures, and the criteria that turn a success into a failure."""
