@@ -41,12 +41,13 @@ def _demo(arguments: argparse.Namespace) -> int:
 
 def _default_report() -> Path | None:
     """Nobody asked for this one, so the demo goes on without it where it cannot be written."""
-    from sim_nodes.core.files import check_writable
+    from sim_nodes.core.file_kinds import REPORT
+    from sim_nodes.core.outputs import Output, check_files
     from sim_nodes.output.report.page import library_files
 
     try:
         library_files()
-        check_writable(Path(_REPORT))
+        check_files([Output("report", _REPORT, REPORT)], [])
     except SimError as error:
         print(f"warning: {error}", file=sys.stderr)
         return None

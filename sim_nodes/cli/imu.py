@@ -25,15 +25,20 @@ def add_to(commands: Any) -> None:
 
 
 def _filter(arguments: argparse.Namespace) -> int:
+    from sim_nodes.core.files import expanded
+    from sim_nodes.core.inputs import noting_inputs
     from sim_nodes.output.imu_logs import filter_log
     from sim_nodes.simulation.settings import load_settings
 
-    settings = load_settings(arguments.config, {})
+    with noting_inputs() as configuration:
+        settings = load_settings(arguments.config, {})
     flags = {"update_rate": "rate", "lowpass_filter": "filter", "lowpass_cutoff_frequency_ratio": "ratio"}
     given = {name: (f"--{flag}", getattr(arguments, flag)) for name, flag in flags.items()}
     specs = settings.imu.specs()
     imu = settings.imu.updated({name: specs[name].check(*pair) for name, pair in given.items() if pair[1] is not None})
     for warning in imu.warnings():
         print("warning:", warning, file=sys.stderr)
-    print(filter_log(arguments.source, arguments.target, imu, settings.run.seed, arguments.topic), file=sys.stderr)
+    source = expanded(arguments.source)
+    target = expanded(arguments.target)
+    print(filter_log(source, target, imu, settings.run.seed, arguments.topic, configuration), file=sys.stderr)
     return 0

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from sim_nodes.core.errors import InvalidSettingError
-from sim_nodes.core.files import check_writable, write_whole
+from sim_nodes.core.file_kinds import MESH
+from sim_nodes.core.files import write_whole
+from sim_nodes.core.outputs import Output, check_files
 
 
 def add_to(commands: Any) -> None:
@@ -30,14 +32,12 @@ def _mesh(arguments: argparse.Namespace) -> int:
         raise InvalidSettingError(f"--simplify: got {arguments.simplify}; expected the share to keep, such as 0.5")
     if format == "recast" and arguments.frame == "map":
         raise InvalidSettingError("--frame: a Recast mesh has its own frame, with y up")
-    if output:
-        check_writable(output)
     from sim_nodes.road.road_map import load_map
+    from sim_nodes.simulation.run_files import map_files
 
-    road_map = load_map(arguments.file)
-    if output and output.exists() and output.samefile(road_map.path):
-        raise InvalidSettingError(f"--output: {output} is the map itself; choose another file")
-    mesh = road_map.mesh(objects=arguments.objects, simplify=arguments.simplify)
+    if output:
+        check_files([Output("--output", output, MESH)], map_files(arguments.file))
+    mesh = load_map(arguments.file).mesh(objects=arguments.objects, simplify=arguments.simplify)
     if format == "recast" or arguments.frame == "carla":
         mesh = mesh.mirrored()
     text = {"obj": mesh.generate_obj, "recast": mesh.generate_obj_for_recast, "ply": mesh.generate_ply}[format]()

@@ -94,12 +94,16 @@ def _tally(items: Iterable[str]) -> str:
 
 
 def _plot(arguments: argparse.Namespace) -> int:
+    from sim_nodes.core.file_kinds import MAP_PLOT
+    from sim_nodes.core.outputs import Output, check_files
     from sim_nodes.output.map_plot import plot_map
     from sim_nodes.road.road_map import load_map
+    from sim_nodes.road.source import map_file
+    from sim_nodes.simulation.run_files import map_files
 
-    road_map = load_map(arguments.file)
-    output = Path(arguments.output or f"{road_map.path.stem}.png")
-    plot_map(road_map, output, arguments.labels)
+    output = Path(arguments.output or f"{map_file(arguments.file).stem}.png")
+    check_files([Output("--output", output, MAP_PLOT)], map_files(arguments.file))
+    plot_map(load_map(arguments.file), output, arguments.labels)
     print(output)
     return 0
 

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sim_nodes.core.errors import InvalidSettingError, MissingDependencyError
+from sim_nodes.core.errors import MissingDependencyError
 from sim_nodes.vehicle.learned.settings import FitSettings
 
 if TYPE_CHECKING:
@@ -43,13 +43,14 @@ def _flag(name: str) -> str:
 
 
 def _fit(arguments: argparse.Namespace) -> int:
+    from sim_nodes.core.file_kinds import LEARNED_MODEL
     from sim_nodes.core.files import OutputFile
+    from sim_nodes.core.outputs import Output, check_files
     from sim_nodes.vehicle.learned.model_file import encoded
 
     specs = FitSettings.specs().items()
     settings = FitSettings(**{name: spec.check(_flag(name), getattr(arguments, name)) for name, spec in specs})
-    if arguments.output.resolve() in [log.resolve() for log in arguments.logs]:
-        raise InvalidSettingError(f"--output: {arguments.output} is one of the logs")
+    check_files([Output("--output", arguments.output, LEARNED_MODEL)], arguments.logs)
     track = _read(arguments)
     if importlib.util.find_spec("jax") is None:
         raise MissingDependencyError("fitting needs JAX: install this package's [jax] extra")

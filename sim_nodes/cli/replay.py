@@ -5,48 +5,47 @@ from pathlib import Path
 
 from sim_nodes.cli.up import conclude
 from sim_nodes.core.errors import InvalidSettingError, UnreadableFileError
-from sim_nodes.core.files import check_writable, write_whole
+from sim_nodes.core.files import expanded
 from sim_nodes.output.exit_status import EXIT_STATUS
-from sim_nodes.output.junit import junit
 from sim_nodes.output.provenance import PathDigest, file_hashes
 from sim_nodes.output.recorder import Recorder
 from sim_nodes.output.replay import Recording
 from sim_nodes.output.result import Result
+from sim_nodes.output.verdict_files import UNFINISHED, VerdictFiles
 from sim_nodes.road.road_map import load_map
 from sim_nodes.simulation.local_run import LocalRun
 from sim_nodes.simulation.replayer import Replayer
 from sim_nodes.simulation.scenario_paths import is_scenario_path
+from sim_nodes.simulation.settings import Settings
 from sim_nodes.standalone.starter import stop_requests
 from sim_nodes.standalone.warm import report, warm_kernels
 from sim_nodes.wire.graph import Graph, OutputSettings, plan
 
 
-def replay(bag: Path, paths: Sequence[str], given: Mapping[str, object], junit_path: str | None, as_json: bool) -> int:
+def replay(bag: Path, paths: Sequence[str], given: Mapping[str, object], files: VerdictFiles, as_json: bool) -> int:
+    bag = expanded(bag)
     recording = Recording(bag)
-    graph = _planned(bag, recording, paths, {name: value for name, value in given.items() if value not in (None, "")})
-    if junit_path:
-        check_writable(Path(junit_path))
+    given = {name: value for name, value in given.items() if value not in (None, "")}
+    graph = _planned(bag, recording, paths, given, files.junit)
+    files.begin([Result.before_start(graph.settings.run, *UNFINISHED)])
     result = _played(graph, recording)
-    if junit_path:
-        write_whole(Path(junit_path), junit([result]))
+    files.end([result])
     if as_json:
         print(result.to_json(), flush=True)
     return conclude(result, EXIT_STATUS["interrupted"])
 
 
-def _planned(bag: Path, recording: Recording, paths: Sequence[str], given: dict[str, object]) -> Graph:
+def _planned(bag: Path, recording: Recording, paths: Sequence[str], given: Mapping[str, object], junit: str) -> Graph:
     """The files may be elsewhere on this machine, but nothing else may change."""
     for name in given.keys() - {"map", "package_path", *OutputSettings.specs()}:
         raise InvalidSettingError(f"{name}: a replay takes its settings from the bag")
-    if any(Path(str(given[name])).resolve() == bag.resolve() for name in given):
-        raise InvalidSettingError(f"{bag} is also an output; choose another file")
     moved = {"scenario" if is_scenario_path(Path(path)) else "map": path for path in paths}
     arguments = {**recording.settings, **moved, **given, "lidar_folder": ""}  # a bag must not choose where we write
-    for name in OutputSettings.specs().keys() & recording.settings.keys():
+    for name in recording.settings.keys() - Settings().values().keys():
         raise UnreadableFileError(f"{bag}: '{name}' is no setting")
     if not Path(str(arguments["map"])).exists() and "map" not in {**moved, **given}:
         arguments["map"] = ""  # the scenario's or the bundled one, then, if it has the same hash
-    graph = plan(arguments)
+    graph = plan({**arguments, "junit": junit}, also_read=[bag])
     found = set(file_hashes(graph.settings).values())
     for path, digest in recording.files.items():
         if digest not in found:
@@ -57,13 +56,23 @@ def _planned(bag: Path, recording: Recording, paths: Sequence[str], given: dict[
 
 
 def _played(graph: Graph, recording: Recording) -> Result:
-    road_map, digest = load_map(graph.settings.run.map), PathDigest()
+    road_map = load_map(graph.settings.run.map)
+    digest = PathDigest()
     warm_kernels()
     with stop_requests() as requests, Recorder(graph.outputs, graph.settings, graph.script, road_map) as recorder:
         replayer = Replayer(LocalRun(graph.settings, graph.script, [recorder, digest], report))
+        steps = 0
         for _ in recording.play(replayer):
+            steps += 1
             if requests:
                 return recorder.result("interrupted", "stopped from outside")
-        if recording.result.get("digest", digest.text()) != digest.text():
-            report("warning: the replay is not the recording to the bit, which takes the same CPU type and versions")
-        return recorder.result(*recording.outcome(replayer))
+        result = recorder.result(*recording.outcome(replayer, steps))
+        if not (difference := recording.difference(result, digest.text())):
+            return result
+        problem = f"the replay does not reproduce the recording: {difference}"
+        if other := recording.other_origin():
+            problem += f"; it was recorded with another {other}"
+        if other and result.verdict == recording.result["verdict"]:
+            report(f"warning: {problem}")
+            return result
+        return recorder.result("error", problem)

@@ -3,10 +3,14 @@
 import argparse
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from sim_nodes.cli.stop_signals import stop_signals_held
 from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.core.start_up import importing
+
+if TYPE_CHECKING:
+    from sim_nodes.output.verdict_files import VerdictFiles
 
 _FORWARDED = (
     "map",
@@ -30,7 +34,7 @@ _FORWARDED = (
     "record",
     "report",
 )
-_NOT_IN_A_REPLAY = "stack", "nodes", "wall_timeout", "jobs", "scheduler", "results", "resume"
+_NOT_IN_A_REPLAY = "stack", "nodes", "wall_timeout", "jobs", "scheduler", "results", "resume", "stack_version"
 
 
 def add_to(commands: Any) -> None:
@@ -68,6 +72,7 @@ def add_to(commands: Any) -> None:
     add = sweeps.add_argument
     add("--results", metavar="JSONL", help="write each result here as it arrives (default: a file in the cache)")
     add("--resume", action="store_true", help="skip the runs that the same command has already done")
+    add("--stack-version", metavar="LABEL", help="such as the stack's commit; --resume keeps only this label's rows")
     add = parser.add_argument_group("your own stack").add_argument
     add("--stack", metavar="COMMAND", help="start this for each run; {map}, {map_dir} and {scenario} are filled in")
     add("--profile", metavar="NAME", help="autoware, for its topic names and its sample vehicle")
@@ -89,23 +94,41 @@ def add_to(commands: Any) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> int:
+    with stop_signals_held() as let_through:
+        with importing(kernels=False):
+            from sim_nodes.output.verdict_files import VerdictFiles
+
+        files = VerdictFiles(arguments.junit, arguments.report)
+        subject = arguments.replay or " ".join(arguments.paths) or "sim_nodes"
+        with files.guard(subject, [*arguments.paths, *arguments.config, arguments.map, arguments.replay]):
+            let_through()
+            return _replay(arguments, files) if arguments.replay else _sweep(arguments, files)
+
+
+def _settings(arguments: argparse.Namespace) -> dict[str, str | None]:
+    given = {name: getattr(arguments, name) for name in _FORWARDED}
+    given |= {"set": ";".join(arguments.set), "package_path": os.pathsep.join(arguments.package_path)}
+    given |= {"require": ";".join(arguments.require), "allow": ";".join(arguments.allow)}
+    given["config"] = os.pathsep.join(arguments.config)
+    return given
+
+
+def _replay(arguments: argparse.Namespace, files: "VerdictFiles") -> int:
+    for flag in _NOT_IN_A_REPLAY:
+        if getattr(arguments, flag) not in (None, False):
+            raise InvalidSettingError(f"--{flag.replace('_', '-')}: a replay is one run, in one process")
+    from sim_nodes.cli.replay import replay
+
+    return replay(Path(arguments.replay), arguments.paths, _settings(arguments), files, arguments.json)
+
+
+def _sweep(arguments: argparse.Namespace, files: "VerdictFiles") -> int:
     with importing(kernels=False):
         from sim_nodes.cli.suite import Options, Suite
         from sim_nodes.core.settings import Spec
         from sim_nodes.sweep.jobs import Sweep
         from sim_nodes.sweep.runner import Manner
 
-    given = {name: getattr(arguments, name) for name in _FORWARDED}
-    given |= {"set": ";".join(arguments.set), "package_path": os.pathsep.join(arguments.package_path)}
-    given |= {"require": ";".join(arguments.require), "allow": ";".join(arguments.allow)}
-    given["config"] = os.pathsep.join(arguments.config)
-    if arguments.replay:
-        from sim_nodes.cli.replay import replay
-
-        for flag in _NOT_IN_A_REPLAY:
-            if getattr(arguments, flag) not in (None, False):
-                raise InvalidSettingError(f"--{flag.replace('_', '-')}: a replay is one run, in one process")
-        return replay(Path(arguments.replay), arguments.paths, given, arguments.junit, arguments.json)
     if not arguments.paths:
         raise InvalidSettingError("give a PATH: a scenario, a folder of them, or a map (see 'sim-nodes run --help')")
     manner = Manner(arguments.nodes, arguments.stack or "", debug=arguments.debug)
@@ -114,5 +137,16 @@ def _run(arguments: argparse.Namespace) -> int:
         manner = manner._replace(wall_timeout=seconds)
     jobs = Spec(1, "", "", 0, 1024, ()).check("jobs", "1" if arguments.jobs is None else arguments.jobs)
     jobs = jobs or len(os.sched_getaffinity(0))
-    options = Options(jobs, arguments.scheduler, arguments.results, arguments.resume, arguments.junit, arguments.json)
-    return Suite(Sweep(arguments.paths, given, manner), options).run()
+    label = _stack_version(arguments)
+    options = Options(jobs, arguments.scheduler, arguments.results, arguments.resume, label, arguments.json)
+    return Suite(Sweep(arguments.paths, _settings(arguments), manner), options, files).run()
+
+
+def _stack_version(arguments: argparse.Namespace) -> str:
+    if arguments.stack_version is None:
+        return ""
+    if not arguments.stack:
+        raise InvalidSettingError("--stack-version: it labels the stack that --stack starts, and there is none")
+    if not arguments.stack_version.strip():  # as from a variable that is not set
+        raise InvalidSettingError("--stack-version: the label is empty; expected one such as the stack's commit")
+    return arguments.stack_version

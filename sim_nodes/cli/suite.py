@@ -4,22 +4,23 @@ import contextlib
 import functools
 import importlib.util
 from collections.abc import Callable, Generator, Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from sim_nodes.cli.up import conclude
-from sim_nodes.core.errors import InvalidSettingError, MissingDependencyError, SimError
-from sim_nodes.core.files import OutputFile
+from sim_nodes.core.errors import MissingDependencyError, SimError
+from sim_nodes.core.outputs import STANDARD_OUTPUT
 from sim_nodes.output.exit_status import EXIT_STATUS
-from sim_nodes.output.junit import junit
 from sim_nodes.output.result import Result
+from sim_nodes.output.verdict_files import UNFINISHED, VerdictFiles, ending_of
 from sim_nodes.standalone.starter import stop_requests
 from sim_nodes.standalone.warm import report
 from sim_nodes.sweep.jobs import Job, Outcome, Sweep
 from sim_nodes.sweep.runner import run_one
+from sim_nodes.wire.graph import named_outputs
 
 if TYPE_CHECKING:
     from sim_nodes.sweep.page import SweepPage
+    from sim_nodes.sweep.results_file import ResultsFile
 
 _Workers = Callable[[Iterator[Job], Callable[[], bool]], Generator[Outcome, None, None]]
 
@@ -29,44 +30,62 @@ class Options(NamedTuple):
     scheduler: str | None = None
     results: str | None = None
     resume: bool = False
-    junit: str | None = None
+    stack_version: str = ""
     json: bool = False
+
+    @property
+    def needs_results_file(self) -> bool:
+        return bool(self.scheduler or self.results or self.resume or self.stack_version)
 
 
 class Suite:
-    def __init__(self, sweep: Sweep, options: Options) -> None:
-        self._sweep, self._options = sweep, options
+    def __init__(self, sweep: Sweep, options: Options, files: VerdictFiles) -> None:
+        self._sweep = sweep
+        self._options = options
+        self._files = files
         self._results: dict[int, Result] = {}
-        taken = {source.path.resolve(): "an input" for source in sweep.sources}
-        for flag, path in (("junit", options.junit), ("results", options.results), ("report", sweep.report)):
-            if path and taken.setdefault(Path(path).resolve(), f"--{flag}") != f"--{flag}":
-                raise InvalidSettingError(f"{flag}: {path} is also {taken[Path(path).resolve()]}; choose another file")
-
-    @property
-    def results(self) -> list[Result]:
-        """In the sweep's order, with those from before a resume."""
-        return [self._results[number] for number in sorted(self._results)]
+        self._page: SweepPage | None = None
 
     def run(self) -> int:
-        sweep, options = self._sweep, self._options
-        junit_file = OutputFile(Path(options.junit)) if options.junit else None
+        self._check_outputs()
         try:
-            if sweep.total == 1 and not (options.scheduler or options.results or options.resume):
-                self._run_here(next(sweep.jobs()))
+            if self._files.junit:
+                self._files.begin(self._all_results(*UNFINISHED))
+            if self._sweep.total == 1 and not self._options.needs_results_file:
+                self._run_here(next(self._sweep.jobs()))
             else:
                 self._run_on_workers()
-        finally:
-            if junit_file and self._results:
-                junit_file.write(junit(self.results))
-                junit_file.commit()
-            elif junit_file:
-                junit_file.discard()
-        if len(self._results) < sweep.total:
-            report(f"Stopped with {sweep.total - len(self._results)} to go. Add --resume to go on from here.")
+        except BaseException as error:
+            with contextlib.suppress(SimError):  # The first error is the one to report.
+                self._write_verdicts(error)
+            raise
+        self._write_verdicts(None)
+        if (left := self._sweep.total - len(self._results)) > 0:
+            report(f"Stopped with {left} to go. Add --resume to go on from here.")
             return EXIT_STATUS["interrupted"]
-        if sweep.total == 1:
+        if self._sweep.total == 1:
             return conclude(self._results[0], EXIT_STATUS["interrupted"])
         return max(EXIT_STATUS[result.verdict] for result in self._results.values())
+
+    def _check_outputs(self) -> None:
+        paths = {"junit": self._files.junit, "results": self._options.results, "report": self._sweep.report}
+        self._sweep.check_outputs([*named_outputs(paths), *([STANDARD_OUTPUT] if self._options.json else [])])
+
+    def _all_results(self, verdict: str, reason: str) -> list[Result]:
+        """Return a result for each run, in the sweep's order. Those that are not done get this verdict."""
+        sweep = self._sweep
+        return [self._results.get(job.number) or sweep.not_done(job, verdict, reason) for job in sweep.jobs()]
+
+    def _write_verdicts(self, error: BaseException | None) -> None:
+        if not (self._files.junit or self._files.report):
+            return
+        with stop_requests():
+            results = self._all_results(*ending_of(error))
+            try:
+                if self._page:
+                    self._page.close(results)
+            finally:
+                self._files.end(results)
 
     def _run_here(self, job: Job) -> None:
         manner = self._sweep.manner
@@ -79,25 +98,24 @@ class Suite:
         self._print(self._results[0])
 
     def _run_on_workers(self) -> None:
-        from sim_nodes.sweep.journal import Journal
         from sim_nodes.sweep.progress import Progress
 
-        sweep, options = self._sweep, self._options
+        sweep = self._sweep
+        page = self._page = self._sweep_page()
         with contextlib.ExitStack() as scope:
-            page = self._page(scope)
             # Reach the cluster first: if that fails, the results of an earlier sweep are still there.
             workers = self._workers(scope)
-            journal = scope.enter_context(contextlib.closing(Journal(sweep, options.results, options.resume)))
-            self._results = journal.results
-            if options.resume:
-                report(f"{len(self._results)} of {sweep.total} runs are done already, says {journal.path}")
+            results_file = self._results_file(scope)
+            self._results = results_file.results
             progress = Progress(sweep.total, len(self._results))
             requests = scope.enter_context(stop_requests())
             done = set(self._results)
             left = (job for job in sweep.jobs() if job.number not in done)
             jobs = page.first_pass(left) if page else left
             for outcome in scope.enter_context(contextlib.closing(workers(jobs, lambda: bool(requests)))):
-                journal.add(outcome.number, outcome.result)
+                if outcome.result.verdict == "interrupted":  # A cluster's worker was shut down under it.
+                    continue
+                results_file.add(outcome)
                 self._print(outcome.result)
                 progress(outcome)
                 if page:
@@ -110,14 +128,27 @@ class Suite:
         if sweep.total > 1:
             progress.sum_up(self._results.values())
 
-    def _page(self, scope: contextlib.ExitStack) -> "SweepPage | None":
+    def _results_file(self, scope: contextlib.ExitStack) -> "ResultsFile":
+        from sim_nodes.sweep.results_file import ResultsFile
+
+        options = self._options
+        file = ResultsFile(self._sweep, options.results, options.stack_version)
+        scope.callback(file.close)
+        if not options.resume:
+            file.begin()
+            return file
+        file.resume()
+        report(f"{len(file.results)} of {self._sweep.total} runs are done already, says {file.path}")
+        for reason, count in file.dropped.items():
+            report(f"Doing {count} again: {reason}.")
+        return file
+
+    def _sweep_page(self) -> "SweepPage | None":
         if not self._sweep.report or self._sweep.total == 1:
             return None
         from sim_nodes.sweep.page import SweepPage
 
-        page = SweepPage(self._sweep)
-        scope.callback(lambda: page.close(self._results))
-        return page
+        return SweepPage(self._sweep)
 
     def _workers(self, scope: contextlib.ExitStack) -> _Workers:
         sweep, options = self._sweep, self._options

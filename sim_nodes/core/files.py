@@ -5,6 +5,8 @@ import errno
 import glob
 import itertools
 import os
+import re
+import stat
 import tempfile
 import unicodedata
 from collections.abc import Iterator
@@ -17,6 +19,8 @@ from sim_nodes.core.inputs import note_inputs
 from sim_nodes.core.text import Text, decoded
 
 _DRAFTS = itertools.count()
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
 
 
 def read_bytes(path: Path, most_bytes: int = limits.FILE_BYTES) -> bytes:
@@ -27,12 +31,16 @@ def read_bytes(path: Path, most_bytes: int = limits.FILE_BYTES) -> bytes:
         check_size(path, most_bytes)
         content = path.read_bytes()
     except OSError as error:
+        if isinstance(error, FileNotFoundError) and path.is_symlink():
+            raise MissingFileError(f"{path}: a link to {path.readlink()}, which does not exist") from error
         kind = MissingFileError if isinstance(error, FileNotFoundError) else UnreadableFileError
         raise kind(f"{path}: {str(error.strerror).lower()}") from error
     except ValueError as error:  # a NUL, or a letter that this locale lacks
         raise MissingFileError(f"{str(path)!r}: no file can have this name here") from error
     if not content or content.isspace():
         raise UnreadableFileError(f"{path}: the file is empty")
+    if content.startswith(_LFS_POINTER):
+        raise UnreadableFileError(f"{path}: a Git LFS pointer, not the file itself; fetch it with 'git lfs pull'")
     return content
 
 
@@ -43,6 +51,15 @@ def read_text(path: Path, most_bytes: int) -> Text:
 def check_size(path: Path, most_bytes: int) -> None:
     if (size := path.stat().st_size) > most_bytes:
         raise UnreadableFileError(f"{path}: the file has {size} bytes; one of its kind may have {most_bytes}")
+
+
+def change_stamp(path: Path) -> tuple[int, ...] | None:
+    """Return what differs once a file has been edited or replaced."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def locate(folder: Path, reference: str) -> Path:
@@ -81,10 +98,32 @@ def unwritable(path: Path | str, error: OSError) -> UnwritableFileError:
     return UnwritableFileError(f"{path}: cannot write ({str(error.strerror or error).lower()})")
 
 
+def is_stream(path: Path) -> bool:
+    """A pipe, a device or an open descriptor such as /dev/stdout cannot be replaced, and is written directly."""
+    try:
+        return _descriptor(path) is not None or stat.S_IFMT(path.stat().st_mode) not in (stat.S_IFREG, stat.S_IFDIR)
+    except (OSError, ValueError):
+        return False
+
+
+def open_stream(path: Path) -> IO[bytes]:
+    """A descriptor is shared, not opened anew, so that a file to which the shell has led it loses nothing."""
+    descriptor = _descriptor(path)
+    return path.open("wb") if descriptor is None else os.fdopen(os.dup(descriptor), "wb")
+
+
+def _descriptor(path: Path) -> int | None:
+    numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", str(path))
+    return int(numbered[1]) if numbered else _STANDARD_STREAMS.get(str(path))
+
+
 def check_writable(path: Path, is_folder: bool = False) -> None:
     """Raise now what writing would raise after the work, a full disk included. It leaves nothing behind."""
     try:
         target = Path(os.path.realpath(path := expanded(path)))
+        if not is_folder and (descriptor := _descriptor(path)) is not None:
+            os.fstat(descriptor)
+            return
         if path.exists():
             if path.is_dir() != is_folder:
                 raise _os_error(errno.ENOTDIR if is_folder else errno.EISDIR)
@@ -109,13 +148,12 @@ class OutputFile:
     def __init__(self, path: Path) -> None:
         check_writable(path)
         self._path = path = expanded(path)
-        # A pipe or device, such as /dev/stdout, cannot be replaced and is written directly.
-        self._direct = path.exists() and not path.is_file()
+        self._direct = is_stream(path)
         self._target = Path(os.path.realpath(path))
         self._draft = path if self._direct else Path(f"{_draft_stem(path, os.getpid())}{next(_DRAFTS)}.part")
         with self._reported():
             self._draft.parent.mkdir(parents=True, exist_ok=True)
-            self._stream: IO[bytes] = self._draft.open("wb")
+            self._stream: IO[bytes] = open_stream(path) if self._direct else self._draft.open("wb")
 
     def write(self, content: bytes) -> None:
         with self._reported():

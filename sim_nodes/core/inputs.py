@@ -11,13 +11,16 @@ _noted: ContextVar[set[Path] | None] = ContextVar("noted", default=None)
 
 
 @contextlib.contextmanager
-def noting_inputs() -> Iterator[set[Path]]:
+def noting_inputs(apart: bool = False) -> Iterator[set[Path]]:
+    """Collect the paths that are read in the block. A block round this one gets them too, unless this is `apart`."""
     paths: set[Path] = set()
     token = _noted.set(paths)
     try:
         yield paths
     finally:
         _noted.reset(token)
+        if not apart:
+            note_inputs(*paths)
 
 
 def note_inputs(*paths: Path) -> None:

@@ -1,19 +1,24 @@
 """A run as an MCAP bag: the graph's topics, and what it takes to replay it. docs/recording.md gives the format."""
 
+import contextlib
 import dataclasses
 import functools
 import json
 import re
-from collections.abc import Callable
+import struct
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from rosbags.rosbag2 import Reader
 from rosbags.typesys import Stores, get_typestore
 
-from sim_nodes.core.files import check_writable
-from sim_nodes.output.bag_reading import our_types
+from sim_nodes.core.errors import UnreadableFileError
+from sim_nodes.core.file_kinds import BAG
+from sim_nodes.core.files import check_writable, expanded
+from sim_nodes.output.bag_reading import damage_reported, our_types, reading
 from sim_nodes.output.mcap import McapWriter
-from sim_nodes.output.provenance import PathDigest, file_hashes
+from sim_nodes.output.provenance import PathDigest, file_hashes, machine, release
 from sim_nodes.output.result import Result
 from sim_nodes.simulation.director import Director
 from sim_nodes.simulation.journal import ego_event
@@ -23,7 +28,7 @@ from sim_nodes.wire import topics, views
 from sim_nodes.wire.publishers.everything import publish_everything
 from sim_nodes.wire.topics import Topic
 
-FORMAT = 1
+FORMAT = 2
 RUN, INPUTS, RESULT = (
     Topic(f"sim_nodes/{name}", "std_msgs/msg/String", "", "", latched=name != "inputs")
     for name in ("run", "inputs", "result")
@@ -41,6 +46,7 @@ class Bag:
         self._writer: McapWriter | None = None
         self._channels: dict[str, int] = {}
         self._time, self._digest = 0, PathDigest()
+        self._result: Result | None = None
 
     def watch(self, director: Director) -> None:
         self._director, self._events = director, director.journal.open()
@@ -55,7 +61,8 @@ class Bag:
         if self._writer is None:
             self._writer = McapWriter(self._path)
             files = file_hashes(self._director.settings)
-            self._note(RUN, {"format": FORMAT, "settings": self.settings.values(), "files": files})
+            origin = {"format": FORMAT, "release": release(), "machine": machine()}
+            self._note(RUN, origin | {"settings": self.settings.values(), "files": files})
             self._publish = publish_everything(self, self._director)
         if frame.ego and frame.ego.outside and frame.time > 0:
             self._events.append(ego_event(frame.ego.outside))
@@ -65,12 +72,14 @@ class Bag:
         self._writer.flush_if_due()
 
     def conclude(self, result: Result) -> None:
-        if self._writer:
-            self._note_inputs(self._time)
-            self._note(RESULT, dataclasses.asdict(result) | {"digest": self._digest.text()})
+        """The last result that is given is the one that `close` writes."""
+        self._result = result
 
     def close(self) -> None:
         if writer := self._writer:
+            if self._result:
+                self._note_inputs(self._time)
+                self._note(RESULT, dataclasses.asdict(self._result) | {"digest": self._digest.text()})
             self._writer = None
             writer.close()
 
@@ -87,6 +96,29 @@ class Bag:
         if name not in self._channels:
             self._channels[name] = self._writer.add_channel(name, topic.type, _definition(topic.type), _qos(topic))
         self._writer.write(self._channels[name], self._time, message)
+
+
+def notes_in(reader: Reader, topic: Topic) -> Iterator[Any]:
+    """Yield the content of each message on one of the three topics that a replay needs."""
+    connections = [connection for connection in reader.connections if connection.topic == f"/{topic.name}"]
+    for _, _, data in reader.messages(connections) if connections else ():
+        yield json.loads(bytes(data[8 : 7 + struct.unpack_from("<I", data, 4)[0]]))
+
+
+def correct_result(path: Path, written: Result, true: Result) -> None:
+    """Add the true result behind the written one. The node knew only that it was told to stop, and not why."""
+    path = expanded(path)
+    if not BAG.describes(path):
+        return
+    with contextlib.suppress(UnreadableFileError):  # A node that was killed may have left it torn.
+        with damage_reported(path), reading(path) as reader:
+            notes = list(notes_in(reader, RESULT))
+            channels = {connection.topic: connection.id for connection in reader.connections}
+            end = reader.end_time - 1
+        if notes and all(notes[-1].get(name) == value for name, value in json.loads(written.to_json()).items()):
+            with contextlib.closing(McapWriter(path, go_on=True)) as writer:
+                note = notes[-1] | dataclasses.asdict(true)
+                writer.write(channels[f"/{RESULT.name}"], end, views.string(json.dumps(note)))
 
 
 @dataclasses.dataclass(frozen=True)

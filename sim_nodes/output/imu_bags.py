@@ -1,6 +1,7 @@
 """IMU topics in ROS 2 bags: a bag's folder, or a lone .mcap or .db3 file."""
 
 import contextlib
+import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -114,16 +115,20 @@ def _plugin_of(source: Path) -> StoragePlugin:
     return _PLUGINS.get(source.suffix) or _PLUGINS[".db3" if any(source.glob("*.db3*")) else ".mcap"]
 
 
+def check_new(target: Path) -> None:
+    """A bag's folder is never replaced."""
+    if os.path.exists(target) and not (target.suffix.lower() in _PLUGINS and target.is_file()):  # noqa: PTH110
+        raise UnwritableFileError(f"{target} exists; remove it, or name a new folder or a .mcap, .db3 or .csv file")
+
+
 @contextlib.contextmanager
 def _writing(target: Path, plugin: StoragePlugin) -> Iterator[Writer]:
     """The bag appears under its name only when it is whole. `plugin` is for a folder, whose name does not say."""
     lone = _PLUGINS.get(target.suffix.lower())
-    if target.exists() and not (lone and target.is_file()):
-        raise UnwritableFileError(f"{target} exists; remove it, or name a new folder or a .mcap, .db3 or .csv file")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(".part", f".{target.name}.", target.parent) as folder:
-            draft = Path(folder, target.name)
+            draft = Path(folder, target.name)  # A later call knows its earlier output by this name in the metadata.
             with Writer(draft, version=8, storage_plugin=lone or plugin) as writer:  # Humble cannot read version 9
                 yield writer
             (next(draft.glob(f"*{target.suffix.lower()}")) if lone else draft).replace(target)

@@ -9,8 +9,10 @@ import numpy as np
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.compiled import Array
 from sim_nodes.core.csv_reading import TIME, Column, read_chunks
-from sim_nodes.core.errors import InvalidSettingError, MissingDependencyError, UnreadableFileError
-from sim_nodes.core.files import OutputFile
+from sim_nodes.core.errors import MissingDependencyError, UnreadableFileError
+from sim_nodes.core.file_kinds import FILTERED_BAG, FILTERED_IMU
+from sim_nodes.core.files import OutputFile, is_stream
+from sim_nodes.core.outputs import Output, check_files
 from sim_nodes.sensors.imu_stream import ImuStream
 from sim_nodes.sensors.settings import ImuSettings
 
@@ -27,12 +29,12 @@ _READINGS = [
 ]
 
 
-def filter_log(source: Path, target: Path, settings: ImuSettings, seed: int, topic: str) -> str:
+def filter_log(
+    source: Path, target: Path, settings: ImuSettings, seed: int, topic: str, also_read: Iterable[Path] = ()
+) -> str:
     """Write `target` whole or not at all, and return the counts."""
-    if target.resolve() == source.resolve() or source.resolve() in target.resolve().parents:
-        raise InvalidSettingError(f"{target} is the input, or a part of it; choose another output")
     from_bag = source.is_dir() or source.suffix.lower() in _BAGS
-    to_bag = target.suffix.lower() in _BAGS or (from_bag and not target.suffix and not target.is_char_device())
+    to_bag = target.suffix.lower() in _BAGS or (from_bag and not target.suffix and not is_stream(target))
     if source.suffix.lower() == ".bag" and not from_bag:
         raise UnreadableFileError(f"{source}: a ROS 1 bag; convert it with rosbags-convert")
     if from_bag or to_bag:
@@ -40,6 +42,9 @@ def filter_log(source: Path, target: Path, settings: ImuSettings, seed: int, top
             from sim_nodes.output import imu_bags
         except ModuleNotFoundError as error:
             raise MissingDependencyError("bags need the rosbags package: pip install rosbags") from error
+    if to_bag:
+        imu_bags.check_new(target)
+    check_files([Output("OUT", target, FILTERED_BAG if to_bag else FILTERED_IMU)], [source, *also_read])
     if from_bag and to_bag:
         return imu_bags.filter_bag(source, target, settings, seed, topic)
     stream = ImuStream(settings, seed)

@@ -10,7 +10,7 @@ import os
 import struct
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import zstandard
@@ -20,12 +20,16 @@ from sim_nodes.core.files import expanded, unwritable, write_whole
 _MAGIC = b"\x89MCAP0\r\n"
 _HEADER, _FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _MESSAGE_INDEX, _CHUNK_INDEX = range(1, 9)
 _STATISTICS, _DATA_END = 0x0B, 0x0F
+_DATA_END_RECORD = struct.pack("<BQI", _DATA_END, 4, 0)
+_FOOTER_FIELDS = struct.Struct("<QQI")
+_TOTALS = struct.Struct("<QHIIIIQQ")
 _LARGEST_CHUNK = 1 << 22  # bytes
 _LONGEST_CHUNK = 0.5  # s of wall time
 
 
 class McapWriter:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, go_on: bool = False) -> None:
+        """With `go_on`, add to a file that this class has written. It takes messages for the channels that it has."""
         self._path = path
         self._schemas: dict[str, int] = {}
         self._schema_records, self._channel_records, self._chunk_indexes = bytearray(), bytearray(), bytearray()
@@ -36,8 +40,11 @@ class McapWriter:
         self._begin_chunk()
         start = _MAGIC + _record(_HEADER, _text("ros2") + _text("sim_nodes"))
         self._end, self._tail, self._failed = len(start), self._tail_at(len(start)), False
-        write_whole(path, start + self._tail)
         try:
+            if go_on:
+                self._read_summary()
+            else:
+                write_whole(path, start + self._tail)
             self._file = os.open(expanded(path), os.O_WRONLY)
         except OSError as error:
             raise unwritable(path, error) from error
@@ -97,6 +104,23 @@ class McapWriter:
         finally:
             os.close(self._file)
 
+    def _read_summary(self) -> None:
+        with expanded(self._path).open("rb") as file:
+            file.seek(-len(_MAGIC) - _FOOTER_FIELDS.size, os.SEEK_END)
+            summary_start = _FOOTER_FIELDS.unpack(file.read(_FOOTER_FIELDS.size))[0]
+            self._end = file.seek(summary_start - len(_DATA_END_RECORD))
+            self._tail = file.read()
+        kept = {_SCHEMA: self._schema_records, _CHANNEL: self._channel_records, _CHUNK_INDEX: self._chunk_indexes}
+        for opcode, body in _records(self._tail.removesuffix(_MAGIC)):
+            if opcode in kept:
+                kept[opcode] += _record(opcode, body)
+            if opcode == _SCHEMA:
+                number, length = struct.unpack_from("<HI", body)
+                self._schemas[body[6 : 6 + length].decode()] = number
+            if opcode == _STATISTICS:
+                *_, self._chunks, self._first, self._last = _TOTALS.unpack_from(body)
+                self._counts = dict(struct.iter_unpack("<HQ", body[_TOTALS.size + 4 :]))
+
     def _begin_chunk(self) -> None:
         self._chunk, self._chunk_start, self._due = bytearray(), 0, time.monotonic() + _LONGEST_CHUNK
         self._index.clear()
@@ -121,16 +145,22 @@ class McapWriter:
     def _tail_at(self, offset: int) -> bytes:
         counts = self._counts
         totals = sum(counts.values()), len(self._schemas), len(counts), 0, 0, self._chunks, self._first, self._last
-        statistics = struct.pack("<QHIIIIQQ", *totals) + _sized(
-            b"".join(struct.pack("<HQ", *c) for c in counts.items())
-        )
-        data_end = _record(_DATA_END, bytes(4))
+        statistics = _TOTALS.pack(*totals) + _sized(b"".join(struct.pack("<HQ", *c) for c in counts.items()))
         summary = self._schema_records + self._channel_records + self._chunk_indexes + _record(_STATISTICS, statistics)
-        return data_end + summary + _record(_FOOTER, struct.pack("<QQI", offset + len(data_end), 0, 0)) + _MAGIC
+        footer = _record(_FOOTER, _FOOTER_FIELDS.pack(offset + len(_DATA_END_RECORD), 0, 0))
+        return _DATA_END_RECORD + summary + footer + _MAGIC
 
 
 def _record(opcode: int, body: bytes) -> bytes:
     return struct.pack("<BQ", opcode, len(body)) + body
+
+
+def _records(data: bytes) -> Iterator[tuple[int, bytes]]:
+    end = 0
+    while end < len(data):
+        opcode, length = struct.unpack_from("<BQ", data, end)
+        end += 9 + length
+        yield opcode, data[end - length : end]
 
 
 def _sized(data: bytes | bytearray) -> bytes:

@@ -1,33 +1,57 @@
-"""Hashes of what went into a run and of what came out, by which a replay knows that it is the same run."""
+"""What went into a run and what came out, by which a replay or a resumed sweep knows that it is the same run."""
 
+import functools
 import hashlib
+import importlib.metadata
 import os
+import platform
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sim_nodes.core.files import read_bytes
-from sim_nodes.core.inputs import noting_inputs
-from sim_nodes.road.source import projector_info_path
+from sim_nodes.core.paths import PACKAGE, digest
+from sim_nodes.simulation.run_files import input_files
 from sim_nodes.simulation.settings import Settings
-from sim_nodes.simulation.sources import script_of
 
 if TYPE_CHECKING:  # a sweep plans its runs before it loads a compiler
     from sim_nodes.simulation.records import Frame
 
+_NUMERIC_PACKAGES = ("numpy", "scipy", "numba", "llvmlite", "pyproj")
+_CPU_FACTS = re.compile(r"^(?:model name|flags|CPU part|Features)\s*:.*", re.MULTILINE)  # x86's, and then ARM's
 
-def input_files(settings: Settings) -> set[Path]:
-    """Return the files that the settings name, and the one beside the map."""
-    named = [os.path.expanduser(value) for value in settings.values().values() if isinstance(value, str)]  # noqa: PTH111
-    named.append(str(projector_info_path(Path(settings.run.map))))
-    return set(map(Path, filter(os.path.isfile, named)))  # unlike pathlib, os.path never raises on odd text
+
+@functools.cache
+def release() -> str:
+    """Return a digest of our code. Unlike a version number, it changes with every edit."""
+    files = sorted(PACKAGE.rglob("[!.]*.py"))
+    return digest(part for file in files for part in (bytes(file.relative_to(PACKAGE)), file.read_bytes()))
+
+
+def machine() -> dict[str, str]:
+    """Return all, apart from our code, that can change the last bits of a result. None of it names the host."""
+    cpuinfo = Path("/proc/cpuinfo")
+    facts = sorted(set(_CPU_FACTS.findall(cpuinfo.read_text(errors="replace")))) if cpuinfo.exists() else []
+    return {
+        "CPU": f"{platform.machine()} {digest(fact.encode() for fact in facts)}",
+        "core count": str(os.cpu_count()),
+        "C library": " ".join(platform.libc_ver()),
+        "Python": platform.python_version(),
+        **{name: _version(name) for name in _NUMERIC_PACKAGES},
+    }
+
+
+@functools.cache
+def _version(package: str) -> str:
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return ""
 
 
 def file_hashes(settings: Settings) -> dict[str, str]:
     """Return the SHA-256 of each input file, catalogs included, by its path."""
-    with noting_inputs() as noted:
-        script_of(settings.run)
-    files = sorted(input_files(settings) | {path for path in noted if path.is_file()})
-    return {str(file): hashlib.sha256(read_bytes(file)).hexdigest() for file in files}
+    return {str(file): hashlib.sha256(read_bytes(file)).hexdigest() for file in sorted(input_files(settings))}
 
 
 class PathDigest:

@@ -1,11 +1,14 @@
 """The runs that resets step through: each variant of each scenario, and then the first again."""
 
+import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from sim_nodes.core.errors import SimError, UnreadableFileError
 from sim_nodes.core.files import expanded
-from sim_nodes.simulation.scenario_paths import is_scenario_path, scenarios_in
-from sim_nodes.simulation.settings import Settings
+from sim_nodes.core.inputs import noting_inputs
+from sim_nodes.simulation.scenario_paths import check_reachable, is_scenario_path, scenarios_in
+from sim_nodes.simulation.settings import RunSettings, Settings
 from sim_nodes.simulation.sources import Script, scenario_file, script_of, settled
 
 
@@ -13,10 +16,12 @@ class Playlist:
     def __init__(self, given: Settings) -> None:
         self._given, self._at, self._variant = given, 0, given.run.variant
         folder = expanded(given.run.scenario)
-        self.is_folder = bool(given.run.scenario) and folder.is_dir()
+        self.is_folder = bool(given.run.scenario) and os.path.isdir(folder)  # noqa: PTH112 (Path's may raise)
         self._files = [str(file) for file in scenarios_in(folder)] if self.is_folder else [given.run.scenario]
         if not self._files:
             raise UnreadableFileError(f"{folder}: the folder holds no scenario")
+        if self.is_folder:
+            self._put_off_broken_files()
 
     @property
     def given(self) -> Settings:
@@ -24,13 +29,20 @@ class Playlist:
         return self._given.updated({"scenario": self._files[self._at], "variant": self._variant})
 
     def current(self) -> tuple[Settings, Script | None]:
-        script = script_of(self.given.run)
-        return settled(self.given, script), script
+        return _read(self.given)
+
+    def runs(self) -> Iterator[tuple[str, int]]:
+        """Yield the file and the variant of each run that follows from this one with no reset."""
+        first = self._variant
+        for file in self._files[self._at :]:
+            end = max(self._variants(file), first + 1) if self.is_folder else first + 1
+            yield from ((file, variant) for variant in range(first, end))
+            first = 0
 
     def advance(self) -> bool:
         """Move on, and say whether that is to a run that has not had its turn."""
         self._variant += 1
-        if self._variant >= self._variants():
+        if self._variant >= self._variants(self._files[self._at]):
             self._at, self._variant = (self._at + 1) % len(self._files), 0
         return (self._at, self._variant) != (0, 0)
 
@@ -42,8 +54,31 @@ class Playlist:
             own["map"] = ""  # it was the world, and no stand-in for the scenarios' own
         return Playlist(self._given.updated({"variant": 0, "set": "", **own}))
 
-    def _variants(self) -> int:
+    def _put_off_broken_files(self) -> None:
+        """Whoever plays the list needs a first run to set itself up. The files before that get their errors last."""
+        for place, file in enumerate(self._files):
+            try:
+                with noting_inputs(apart=True):
+                    _read(self._given.updated({"scenario": file, "variant": 0}))
+            except SimError:
+                continue
+            self._files = self._files[place:] + self._files[:place]
+            return
+
+    def _variants(self, file: str) -> int:
         try:
-            return scenario_file(self.given.run).variants if self._files[self._at] else 1
-        except SimError:  # which has been this file's result
+            return variants_of(self._given.run.updated({"scenario": file})) if file else 1
+        except SimError:  # which is this file's result
             return 1
+
+
+def variants_of(run: RunSettings) -> int:
+    check_reachable(expanded(run.scenario))
+    return scenario_file(run).variants
+
+
+def _read(given: Settings) -> tuple[Settings, Script | None]:
+    if given.run.scenario:
+        check_reachable(expanded(given.run.scenario))
+    script = script_of(given.run)
+    return settled(given, script), script

@@ -18,7 +18,8 @@ from sim_nodes.core.errors import ClusterError, SimError, message_of
 from sim_nodes.core.files import write_whole
 from sim_nodes.standalone.warm import report
 from sim_nodes.sweep import remote
-from sim_nodes.sweep.jobs import Job, Outcome
+from sim_nodes.sweep.input_digests import InputDigests
+from sim_nodes.sweep.jobs import Job, Outcome, files_read
 from sim_nodes.sweep.parcels import Packer, Parcel, Wanted
 from sim_nodes.sweep.runner import Manner
 
@@ -30,6 +31,7 @@ _AHEAD = 3  # jobs handed over for each thread of the cluster, so that none wait
 class Cluster:
     def __init__(self, address: str, manner: Manner) -> None:
         self._address, self._id = address, secrets.token_hex(8)
+        self._manner = manner
         self._packer = Packer(self._id, manner)
         self._pending: dict[Any, Parcel] = {}
         self._arrived: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -55,7 +57,8 @@ class Cluster:
                 try:
                     parcel = self._packer.parcel(upcoming)
                 except Exception as error:
-                    yield Outcome(upcoming.number, upcoming.error(message_of(error)))
+                    inputs = InputDigests(files_read(upcoming, self._manner)[0]).now()
+                    yield Outcome(upcoming.number, upcoming.error(message_of(error)), inputs=inputs)
                 else:
                     self._submit(parcel)
                 upcoming = next(jobs, None)
@@ -64,8 +67,9 @@ class Cluster:
                 future = self._arrived.get(timeout=0.1)
             except queue.Empty:
                 continue
-            if outcome := self._received(future):
-                yield outcome
+            parcel = self._pending.pop(future)
+            if outcome := self._received(future, parcel):
+                yield outcome._replace(inputs=parcel.inputs)
 
     def close(self) -> None:
         with contextlib.suppress(Exception):  # the cluster may be gone, and all results are in
@@ -96,8 +100,7 @@ class Cluster:
         self._pending[future] = parcel
         future.add_done_callback(self._arrived.put)
 
-    def _received(self, future: Any) -> Outcome | None:
-        parcel = self._pending.pop(future)
+    def _received(self, future: Any, parcel: Parcel) -> Outcome | None:
         job = parcel.job
         try:
             answer = future.result()

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,14 +11,15 @@ from typing import NamedTuple
 
 from sim_nodes.core.errors import InvalidSettingError, SimError, UnreadableFileError
 from sim_nodes.core.inputs import noting_inputs
-from sim_nodes.output.provenance import input_files
+from sim_nodes.core.outputs import Output, check_files
 from sim_nodes.output.result import Result
 from sim_nodes.road.source import maps_in
+from sim_nodes.simulation.playlist import variants_of
+from sim_nodes.simulation.run_files import files_among, input_files, map_files, named_inputs, scan_outputs
 from sim_nodes.simulation.scenario_paths import is_scenario_path, scenarios_in
 from sim_nodes.simulation.settings import load_settings
-from sim_nodes.simulation.sources import scenario_file
 from sim_nodes.sweep.runner import Manner
-from sim_nodes.wire.graph import OUTPUT_SUFFIXES, Graph, OutputSettings, plan
+from sim_nodes.wire.graph import OUTPUT_SUFFIXES, Graph, OutputSettings, named_outputs, plan
 
 _BARE_MAP_DURATION = 60.0  # s
 SCANS = "lidar_folder"  # the one output that is a setting
@@ -28,7 +30,6 @@ class Source:
     path: Path
     is_map: bool
     variants: int = 1
-    opened: frozenset[Path] = frozenset()  # what was read to count them
 
 
 class Job(NamedTuple):
@@ -50,6 +51,7 @@ class Outcome(NamedTuple):
     number: int
     result: Result
     log: Sequence[str] = ()
+    inputs: dict[str, str] | None = None  # a digest for each file that the run read
 
 
 class Sweep:
@@ -70,6 +72,7 @@ class Sweep:
         self.manner = manner._replace(stall_timeout=self.settings.pace.stall_timeout)
         self.sources = [self._counted(source) for path in paths for source in _sources(Path(path))]
         self.total = sum(source.variants for source in self.sources)
+        self._first_variants: dict[Source, tuple[set[Path], dict[str, str]]] = {}
 
     def jobs(self) -> Iterator[Job]:
         number, taken = 0, Counter[str]()
@@ -83,20 +86,48 @@ class Sweep:
                 yield Job(number, source, variant, self._arguments(source, variant), self._outputs(name))
                 number += 1
 
-    def inputs(self) -> set[Path]:
-        """Return the files that the first variant of each source reads."""
-        found: set[Path] = set()
+    def check_outputs(self, shared: Sequence[Output]) -> None:
+        """Check every run's files, together with those that are for all runs."""
+        outputs = itertools.chain(shared, self._outputs_of_runs())
+        if first := next(outputs, None):
+            check_files(itertools.chain([first], outputs), self._inputs())
+
+    def not_done(self, job: Job, verdict: str, reason: str) -> Result:
+        """Return the result of a run that has none. A first variant has its modifiers, as its name depends on them."""
+        modifiers = self._first_variant(job.source)[1] if job.variant == 0 else {}
+        return Result(str(job.source.path), job.variant, verdict, f"not done: {reason}", modifiers=modifiers)
+
+    def _outputs_of_runs(self) -> Iterator[Output]:
+        if not self._outputs("").keys() - {"report"}:
+            return
+        for job in self.jobs():
+            yield from scan_outputs(
+                job.outputs.get(SCANS, ""), "" if job.source.is_map else job.source.path, job.variant
+            )
+            yield from named_outputs({name: job.outputs.get(name) for name in OUTPUT_SUFFIXES})
+
+    def _inputs(self) -> Iterator[Path]:
+        """Reading a million variants would take hours, so only each source's first is read.
+
+        Another can only add a catalog, a map or a projector file. No output is of those kinds, so none replaces one.
+        """
+        yield from named_inputs(self.settings.run, self.given.get("config", ""))
         for source in self.sources:
-            found |= {source.path, *source.opened}
-            with contextlib.suppress(SimError):
-                found |= planned(Job(0, source, 0, self._arguments(source, 0), {}), self.manner)[1]
-        return set(filter(os.path.isfile, found))
+            yield from map_files(source.path) if source.is_map else [source.path]
+            yield from self._first_variant(source)[0]
+
+    def _first_variant(self, source: Source) -> tuple[set[Path], dict[str, str]]:
+        """Return the files that it reads, and its modifiers."""
+        if source not in self._first_variants:
+            files, graph = files_read(Job(0, source, 0, self._arguments(source, 0), {}), self.manner)
+            modifiers = dict(graph.script.scenario.modifiers) if isinstance(graph, Graph) and graph.script else {}
+            self._first_variants[source] = files, modifiers
+        return self._first_variants[source]
 
     def _counted(self, source: Source) -> Source:
-        with contextlib.suppress(SimError), noting_inputs() as opened:  # it will be raised again, as this file's result
-            if not source.is_map:
-                file = scenario_file(self.settings.run.updated({"scenario": source.path}))
-                return Source(source.path, False, file.variants, frozenset(opened))
+        with contextlib.suppress(SimError):  # It will be raised again, as this file's result.
+            if not source.is_map and not os.path.isdir(source.path):  # noqa: PTH112
+                return Source(source.path, False, variants_of(self.settings.run.updated({"scenario": source.path})))
         return source
 
     def _arguments(self, source: Source, variant: int) -> dict[str, object]:
@@ -124,11 +155,21 @@ def planned(job: Job, manner: Manner) -> tuple[Graph, set[Path]]:
     with noting_inputs() as noted:
         graph = job.graph(manner)
     cloud = [Path(graph.settings.run.map).with_name("pointcloud_map.pcd")] if manner.stack else []
-    return graph, set(filter(os.path.exists, {*noted, *input_files(graph.settings), *cloud, *job.source.opened}))
+    return graph, input_files(graph.settings, [*noted, *cloud]) | set(filter(os.path.isdir, noted))
+
+
+def files_read(job: Job, manner: Manner) -> tuple[set[Path], Graph | Exception]:
+    """Return the files that the job reads, and its graph. If it is refused, return those read until then, and why."""
+    with noting_inputs() as noted:
+        try:
+            graph, paths = planned(job, manner)
+        except Exception as error:
+            return files_among([job.source.path, *noted]), error
+    return set(filter(os.path.isfile, paths)), graph
 
 
 def _sources(path: Path) -> list[Source]:
-    if not path.is_dir():
+    if not os.path.isdir(path):  # noqa: PTH112 (Path's raises where it may not look)
         return [Source(path, is_map=not is_scenario_path(path))]
     files = scenarios_in(path)
     if not files and not maps_in(path):

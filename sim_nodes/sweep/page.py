@@ -8,10 +8,10 @@ import re
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from sim_nodes.core.files import OutputFile
+from sim_nodes.core.files import write_whole
 from sim_nodes.output.report.page import Page, library_files
 from sim_nodes.output.result import Result
 from sim_nodes.sweep.jobs import SCANS, Job, Sweep
@@ -23,7 +23,7 @@ ROOM = 8_000_000  # bytes for replays and their maps
 class SweepPage:
     def __init__(self, sweep: Sweep) -> None:
         library_files()
-        self._sweep, self._file = sweep, OutputFile(Path(sweep.report))
+        self._sweep = sweep
         self._folder = Path(tempfile.mkdtemp(prefix="sim_nodes_"))
         self._replays: dict[int, dict[str, str]] = {}
         self._maps: dict[str, str] = {}
@@ -62,16 +62,11 @@ class SweepPage:
                 self._replays[number] = page.replays["0"]
                 self._maps |= page.maps
 
-    def close(self, results: Mapping[int, Result]) -> None:
+    def close(self, results: Sequence[Result]) -> None:
+        """Write the page, given a result for every run."""
         shutil.rmtree(self._folder, ignore_errors=True)
-        if not results:
-            self._file.discard()
-            return
-        numbers = sorted(results)
-        replays = {str(n): self._replays[number] for n, number in enumerate(numbers) if number in self._replays}
-        page = Page([results[number] for number in numbers], replays, self._maps, self._sweep.total)
-        self._file.write(page.html())
-        self._file.commit()
+        replays = {str(number): self._replays[number] for number in sorted(self._replays)}
+        write_whole(Path(self._sweep.report), Page(list(results), replays, self._maps, len(results)).html())
 
     def _has_room(self) -> bool:
         return self._room > 0 and len(self._replays) < MOST_REPLAYS

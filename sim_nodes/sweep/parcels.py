@@ -2,25 +2,30 @@
 
 import os
 import zlib
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from sim_nodes.core.errors import UnreadableFileError
-from sim_nodes.core.paths import PACKAGE, digest
+from sim_nodes.output.provenance import release
+from sim_nodes.sweep.input_digests import content_digest
 from sim_nodes.sweep.jobs import Job, Outcome, planned
 from sim_nodes.sweep.runner import Manner
 
 
 class Parcel(NamedTuple):
     sweep: str
-    code: str
+    release: str
     job: Job
     manner: Manner
     folder: str  # the sender's current one
     packages: list[str]
     files: dict[str, str]  # the digest for each absolute path
     contents: dict[str, bytes]  # compressed, by digest, of those that the worker has asked for
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        """The files as a row of the results has them."""
+        return {os.path.relpath(path, self.folder): digest for path, digest in sorted(self.files.items())}
 
 
 class Wanted(NamedTuple):
@@ -33,12 +38,6 @@ class Wanted(NamedTuple):
 class Delivery(NamedTuple):
     outcome: Outcome
     files: dict[tuple[str, str], bytes]  # compressed, by output and by path from the folder in which that lies
-
-
-@cache
-def code_digest() -> str:
-    """Other code could give other results."""
-    return digest(path.read_bytes() for path in sorted(PACKAGE.rglob("*.py")))
 
 
 class Packer:
@@ -57,7 +56,7 @@ class Packer:
         arguments["package_path"] = os.pathsep.join(dict.fromkeys(str(package.parent) for package in packages))
         files = {str(path.absolute()): self._digest(path) for path in inputs if path.is_file()}
         job = job._replace(arguments=arguments)
-        return Parcel(self._sweep, code_digest(), job, self._manner, str(Path.cwd()), [*map(str, packages)], files, {})
+        return Parcel(self._sweep, release(), job, self._manner, str(Path.cwd()), [*map(str, packages)], files, {})
 
     def _digest(self, path: Path) -> str:
         if path not in self._digests:
@@ -65,7 +64,7 @@ class Packer:
                 content = path.read_bytes()
             except OSError as error:
                 raise UnreadableFileError(f"{path}: {str(error.strerror).lower()}") from error
-            self._digests[path] = digest([content])
+            self._digests[path] = content_digest([content])
             self.contents[self._digests[path]] = zlib.compress(content, 1)
         return self._digests[path]
 

@@ -15,7 +15,8 @@ from distributed import get_worker
 from sim_nodes.core.errors import ClusterError
 from sim_nodes.core.files import write_whole
 from sim_nodes.core.inputs import MIRROR
-from sim_nodes.sweep.parcels import Delivery, Parcel, Wanted, code_digest
+from sim_nodes.output import provenance
+from sim_nodes.sweep.parcels import Delivery, Parcel, Wanted
 from sim_nodes.sweep.worker import Worker
 
 _ABANDONED = 600.0  # s without a job, after which a sweep's sender is taken to have died
@@ -101,7 +102,7 @@ class _Site:
 
 def perform(parcel: Parcel) -> Delivery | Wanted:
     host = get_worker()
-    if parcel.code != code_digest():
+    if parcel.release != provenance.release():
         raise ClusterError(f"the worker at {host.address} has another version of sim_nodes; install the same on all")
     with _lock:
         for sweep, old in list(_sites.items()):

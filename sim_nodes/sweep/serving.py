@@ -1,6 +1,7 @@
 """The process behind a `Worker`.
 
-It is sent jobs. It sends lines of the log, the seconds within which it will be heard from again, and results.
+It is sent jobs. It sends lines of the log, the seconds within which it will be heard from again, the digests of a job's
+files, and results.
 """
 
 import contextlib
@@ -13,15 +14,13 @@ import threading
 import time
 import traceback
 from multiprocessing.connection import Connection
-from typing import TYPE_CHECKING
 
 from sim_nodes.core.errors import message_of
 from sim_nodes.core.start_up import importing, own_process
 from sim_nodes.standalone.warm import warm_kernels
+from sim_nodes.sweep.input_digests import InputDigests
+from sim_nodes.sweep.jobs import Job, files_read
 from sim_nodes.sweep.runner import Manner, Watch, run_one
-
-if TYPE_CHECKING:
-    from sim_nodes.sweep.jobs import Job
 
 
 class _Reporter(Watch):
@@ -71,8 +70,12 @@ def serve(connection: Connection) -> None:
     while True:
         job: Job
         job, reporter.manner = connection.recv()
+        files, graph = files_read(job, reporter.manner)
+        inputs = InputDigests(files)
+        reporter.send(inputs.now())  # A run that hangs or crashes has its row too.
         try:
-            graph = job.graph(reporter.manner)
+            if isinstance(graph, Exception):
+                raise graph
             if not (is_loaded or reporter.manner.uses_nodes):
                 _load(reporter)
                 is_loaded = True
@@ -81,6 +84,7 @@ def serve(connection: Connection) -> None:
             if reporter.manner.debug:
                 reporter.log(traceback.format_exc())
             result = job.error(message_of(error))
+        reporter.send(inputs.now())
         reporter.send(result)
 
 

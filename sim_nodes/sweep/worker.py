@@ -33,8 +33,19 @@ class Worker:
         self._manner, self._folder, self._environment = manner, folder, environment
         self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
         self._stopping = threading.Event()
+        self._inputs: dict[str, str] | None = None  # of the job under way
 
     def run(self, job: Job) -> Outcome:
+        self._inputs = None
+        return self._outcome(job)._replace(inputs=self._inputs)
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def close(self) -> None:
+        self._end(None, _GRACE)
+
+    def _outcome(self, job: Job) -> Outcome:
         for _ in range(_TRIES):
             log: list[str] = []
             try:
@@ -53,12 +64,6 @@ class Worker:
         how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
         return Outcome(job.number, job.error(f"the run crashed {_TRIES} times: its process {problem or how}"), log)
 
-    def stop(self) -> None:
-        self._stopping.set()
-
-    def close(self) -> None:
-        self._end(None, _GRACE)
-
     def _attempt(self, job: Job, log: list[str]) -> Result:
         connection = self._connection()
         connection.send((job, self._manner))
@@ -73,6 +78,8 @@ class Worker:
                 return message
             if isinstance(message, str):
                 log.append(message)
+            elif isinstance(message, dict):
+                self._inputs = message
             else:
                 limit = message
         raise EOFError

@@ -5,15 +5,19 @@ import os
 import re
 import secrets
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from sim_nodes.core.errors import InvalidSettingError, MissingDependencyError, suggestion
-from sim_nodes.core.files import check_writable
+from sim_nodes.core.file_kinds import OF_A_RUN
+from sim_nodes.core.files import expanded, is_stream
+from sim_nodes.core.inputs import noting_inputs
+from sim_nodes.core.outputs import Output, check_files
 from sim_nodes.core.paths import share_dir
 from sim_nodes.core.settings import Section, Spec, setting
 from sim_nodes.simulation.playlist import Playlist
+from sim_nodes.simulation.run_files import input_files, named_inputs, scan_outputs
 from sim_nodes.simulation.settings import FRAME_READERS, SECTIONS_OF, SENSORS, Settings, load_settings, settings_from
 from sim_nodes.simulation.sources import Script
 from sim_nodes.vehicle.settings import ALL_PLANTS
@@ -40,6 +44,12 @@ class OutputSettings(Section):
     books: str = setting("", "CSV with the energy books of each tick")
     record: str = setting("", "MCAP bag with the topics, from which `run --replay` repeats the run")
     report: str = setting("", "HTML page with the verdict, a replay and plots")
+
+    def of_run(self, number: int) -> "OutputSettings":
+        """Return the files of a graph's run, counted from 1. After the first, a name has the number in it."""
+        files = {name: Path(path) for name, path in self.values().items() if path and not is_stream(expanded(path))}
+        numbered = {name: file.parent / f"{file.stem}.{number}{file.suffix}" for name, file in files.items()}
+        return self.updated(numbered) if number > 1 else self
 
 
 # What follows the run's name in each file of a sweep.
@@ -118,7 +128,7 @@ def argument_specs() -> dict[str, Spec]:
     return {name: spec for section in sections for name, spec in section.specs().items()}
 
 
-def plan(arguments: Mapping[str, object]) -> Graph:
+def plan(arguments: Mapping[str, object], also_read: Iterable[Path] = ()) -> Graph:
     """Check the arguments, of which the empty ones are left at their defaults, and return the graph."""
     known = argument_help()
     for name in arguments:
@@ -126,9 +136,13 @@ def plan(arguments: Mapping[str, object]) -> Graph:
             raise InvalidSettingError(f"'{name}' is no argument; {suggestion(name, known)}")
     given = {name: value for name, value in arguments.items() if value not in (None, "")}
     graph, outputs = GraphSettings().updated(given), OutputSettings().updated(given)
-    chosen = load_settings(graph.config, {name: given.get(name) for name in Settings().values()})
-    settings, script = Playlist(chosen).current()
-    check_outputs(outputs, settings, graph.junit)
+    with noting_inputs() as noted:
+        chosen = load_settings(graph.config, {name: given.get(name) for name in Settings().values()})
+        playlist = Playlist(chosen)
+        settings, script = playlist.current()
+    inputs = [*input_files(settings, noted), *named_inputs(settings.run, graph.config), *also_read]
+    _check_books(outputs, settings)
+    check_files([*named_outputs({"junit": graph.junit}), *_outputs_of_runs(outputs, settings, playlist.runs())], inputs)
     if not re.fullmatch(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*/?)?", graph.namespace, re.ASCII):
         raise InvalidSettingError(f"namespace: got '{graph.namespace}'; expected a ROS name such as sim or /team/sim_1")
     if graph.rviz and not any(os.access(f"{folder}/rviz2", os.X_OK) for folder in os.get_exec_path()):
@@ -136,19 +150,30 @@ def plan(arguments: Mapping[str, object]) -> Graph:
     return Graph(chosen, settings, script, outputs, graph.junit, "/" + graph.namespace.strip("/"), graph.rviz)
 
 
-def check_outputs(outputs: OutputSettings, settings: Settings, junit: str = "") -> None:
+def check_outputs(outputs: OutputSettings, settings: Settings) -> None:
+    """Check the files of one run that no `plan` has seen: that of a node started by hand, or one after a reset."""
+    _check_books(outputs, settings)
+    run = settings.run
+    inputs = [*input_files(settings), *named_inputs(run)]
+    check_files(_outputs_of_runs(outputs, settings, [(run.scenario, run.variant)]), inputs)
+
+
+def named_outputs(paths: Mapping[str, str | None]) -> list[Output]:
+    """Return a run's output files, from their paths by the arguments' names."""
+    return [Output(name, path, OF_A_RUN[name]) for name, path in paths.items() if path]
+
+
+def _outputs_of_runs(outputs: OutputSettings, settings: Settings, runs: Iterable[tuple[str, int]]) -> Iterator[Output]:
+    folder = settings.lidar.lidar_folder
+    if not folder and not any(outputs.values().values()):
+        return  # Counting a folder's runs takes time.
+    for number, (scenario, variant) in enumerate(runs, 1):
+        yield from scan_outputs(folder, scenario, variant)
+        yield from named_outputs(outputs.of_run(number).values())
+
+
+def _check_books(outputs: OutputSettings, settings: Settings) -> None:
     if outputs.books and settings.run.model not in ALL_PLANTS:
         raise InvalidSettingError(
             f"books: {settings.run.model} keeps no energy books; choose {' or '.join(ALL_PLANTS)}"
         )
-    inputs = {"map": settings.run.map, "scenario": settings.run.scenario}
-    taken = {os.path.realpath(path): name for name, path in inputs.items() if path}
-    for name, path in (outputs.values() | {"junit": junit}).items():
-        if path and taken.setdefault(os.path.realpath(path), name) != name:
-            raise InvalidSettingError(
-                f"{name}: {path} is also the {taken[os.path.realpath(path)]}; choose another file"
-            )
-        if path:
-            check_writable(Path(path))
-    if settings.lidar.lidar_folder:
-        check_writable(Path(settings.lidar.lidar_folder), is_folder=True)

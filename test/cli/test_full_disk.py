@@ -71,9 +71,10 @@ def files_in(folder):
 
 @pytest.mark.parametrize("name", OUTPUTS)
 def test_a_disk_that_fills_up_leaves_the_earlier_file(folder, refusal, name):
-    (folder / name).write_text("earlier")
+    assert main([*map(str, OUTPUTS[name]), name]) == 0
+    earlier = files_in(folder)
     assert f"error: {name}: cannot write (" in refusal(*OUTPUTS[name], name, room=200)
-    assert files_in(folder) == {name: b"earlier"}
+    assert files_in(folder) == ({} if name == "junit.xml" else earlier)  # Its green verdict would pass for ours.
 
 
 @pytest.mark.parametrize("flag", ["trace", "imu", "books", "junit", "record", "report"])
@@ -101,9 +102,10 @@ def test_a_scan_is_whole_or_absent(folder, refusal):
 
 
 def test_a_bag_that_cannot_begin_leaves_the_earlier_one(folder, refusal):
-    (folder / "a.mcap").write_text("earlier")
+    McapWriter(folder / "a.mcap").close()
+    earlier = files_in(folder)
     assert "a.mcap: cannot write" in refusal(*RUN, "--record", "a.mcap", room=50)
-    assert files_in(folder) == {"a.mcap": b"earlier"}
+    assert files_in(folder) == earlier
 
 
 def test_a_bag_keeps_the_chunks_that_fitted(folder):

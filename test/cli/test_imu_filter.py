@@ -116,7 +116,7 @@ def test_other_names_and_units_are_read(tmp_path):
         ("in.csv out.csv --rate 2000", "has only about"),
         ("in.csv out.csv --rate 0", "--rate: got '0'"),
         ("in.csv out.csv --rate 50 --filter avg", "did you mean 'average'"),
-        ("in.csv in.csv --rate 50", "is the input"),
+        ("in.csv in.csv --rate 50", "is also the input"),
         ("bad.csv out.csv --rate 50", "bad.csv:503: time is '#DIV/0!'"),
         ("stuck.csv out.csv --rate 50", "repeated stamps: 500"),
         ("missing.mcap out.csv --rate 50", "no such file"),
@@ -124,7 +124,7 @@ def test_other_names_and_units_are_read(tmp_path):
         ("two out --rate 50", "/a, /b; choose one with --topic"),
         ("two out --rate 50 --topic /notes", "no IMU topic '/notes'"),
         ("two out --rate 2000 --topic /a", "has only about"),
-        ("two two/out --rate 50 --topic /a", "a part of it"),
+        ("two two/out --rate 50 --topic /a", "a part of the input two"),
         ("two none --rate 50 --topic /a", "exists"),
         ("none out --rate 50", "no topic has the type"),
     ],
@@ -138,7 +138,7 @@ def test_bad_input_is_refused_and_leaves_every_file_as_it_was(tmp_path, monkeypa
         bag(tmp_path / "none", topics=()),
     )
     (tmp_path / "cut.mcap").write_bytes((tmp_path / "two/two.mcap").read_bytes()[:9000])
-    (tmp_path / "out.csv").write_text("earlier")
+    (tmp_path / "out.csv").write_text("time,ax,ay,az,gx,gy,gz\n0.0,0.0,0.0,9.8,0.0,0.0,0.0\n")
     before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
     assert filter_(*words.split()) == 2
     assert cause in capsys.readouterr().err

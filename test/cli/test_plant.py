@@ -95,7 +95,7 @@ def test_other_mistakes_are_named_before_the_fit(tmp_path, capfd, monkeypatch):
     short = write_log(tmp_path / "short.csv", rows()[:9, :8], HEADER.rsplit(",", 2)[0])
     assert "the header lacks acceleration_cmd" in refusal(capfd, tmp_path, short)
     assert "--mass: got '0'" in refusal(capfd, tmp_path, short, "--mass=0")
-    assert "is one of the logs" in refusal(capfd, tmp_path, tmp_path / "car.json")
+    assert "is also the input" in refusal(capfd, tmp_path, tmp_path / "car.json")
     monkeypatch.setitem(sys.modules, "jax", None)
     assert "fitting needs JAX" in refusal(capfd, tmp_path, write_log(tmp_path / "log.csv", rows()))
 

@@ -50,14 +50,14 @@ def test_the_schemas_alone_decode_every_message_as_rclpy_does(recorded):
     assert len(messages(recorded / "run.mcap")) == sum(map(len, seen.values()))
 
 
-def test_a_killed_run_leaves_a_bag_that_opens_and_replays(tmp_path):
+def test_a_killed_run_leaves_a_bag_that_opens_and_replays_as_interrupted(tmp_path):
     bag = tmp_path / "killed.mcap"
     words = "run", TOWN, "--duration", "600", "--real-time-factor", "1", "--record", bag
     with subprocess.Popen([*COMMAND, *words]) as process:
         eventually(lambda: bag.exists() and bag.stat().st_size > 1000, 120)
         process.kill()
     last = messages(bag, "/clock")[-1][2].log_time / 1e9
-    assert run("--replay", bag, "--trace", tmp_path / "again.csv") == 0
+    assert run("--replay", bag, "--trace", tmp_path / "again.csv") == 130
     assert read_csv(tmp_path / "again.csv", ndmin=1)["time"][-1] == last
 
 
@@ -111,7 +111,7 @@ def test_what_is_no_recording_or_would_change_one_is_refused(recorded, tmp_path,
         ((CUT_IN,), "not a ROS 2 bag"),
         ((bag, "--seed", 1), "seed: a replay takes its settings from the bag"),
         ((bag, "--stack", "true"), "--stack: a replay is one run"),
-        ((bag, "--record", bag), "also an output"),
+        ((bag, "--record", bag), "also the input"),
     ):
         assert run("--replay", *words) == 2
         assert message in capsys.readouterr().err

@@ -212,6 +212,6 @@ def test_a_graph_in_another_namespace_is_left_alone_and_what_is_done_to_it_repla
         graph.probe.wait_until(lambda: other.clock() > stepped_to)  # at this pace, the steps would have taken 75 s
         other.do("set_simulation_state", state__state=QUITTING)
         assert second.process.wait(10) == 0
-    assert main(["run", "--replay", f"{tmp_path}/run.mcap", "--trace", f"{tmp_path}/again.csv"]) == 0
+    assert main(["run", "--replay", f"{tmp_path}/run.mcap", "--trace", f"{tmp_path}/again.csv"]) == 130
     assert (tmp_path / "again.csv").read_bytes() == (tmp_path / "live.csv").read_bytes()
     remote.do("step_simulation")

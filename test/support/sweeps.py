@@ -30,7 +30,7 @@ def sweep(folder, seconds, **more):
 def rows(text):
     """Return the results in the sweep's order, less what differs from one time to the next."""
     found = [row for row in map(json.loads, text.splitlines()) if "verdict" in row]
-    kept = [{key: value for key, value in row.items() if key not in ("wall_time", "run")} for row in found]
+    kept = [{key: value for key, value in row.items() if key not in ("wall_time", "run", "inputs")} for row in found]
     return sorted(kept, key=lambda row: (row["scenario"], row["variant"]))
 
 
@@ -82,11 +82,11 @@ def dask_cluster(folder):
             scope.callback(process.kill)
             return process
 
-        start("scheduler", "--port=0", "--scheduler-file", note := folder / "scheduler.json")
+        scheduler = start("scheduler", "--port=0", "--scheduler-file", note := folder / "scheduler.json")
         eventually(lambda: note.exists() and note.read_text().rstrip().endswith("}"), 60)
         address = json.loads(note.read_text())["address"]
         for _ in range(2):
             start("worker", address, "--nthreads=1", "--no-nanny", "--local-directory", folder)
         client = scope.enter_context(Client(address, set_as_default=False))
         client.wait_for_workers(2, timeout=60)
-        yield SimpleNamespace(flag=f"--scheduler={address}", client=client, folder=folder)
+        yield SimpleNamespace(flag=f"--scheduler={address}", client=client, scheduler=scheduler, folder=folder)

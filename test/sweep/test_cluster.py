@@ -53,9 +53,11 @@ def test_workers_are_sent_every_file_and_send_back_the_same_results(cluster, tmp
 
 
 def test_workers_send_back_the_replays_for_a_report(cluster, tmp_path):
-    words = ROOT / "examples/cut_in_sweep.xosc", "--set=speed=10", "--step=0.1", "--report=all.html"
-    with running(*words, cluster.flag, cwd=tmp_path) as process:
+    words = ROOT / "examples/cut_in_sweep.xosc", "--set=speed=10", "--step=0.1", "--results=r.jsonl"
+    with running(*words, "--report=all.html", cluster.flag, cwd=tmp_path) as process:
         process.communicate(timeout=120)
+    with running(*words, "--resume", cwd=tmp_path) as process:
+        assert process.communicate(timeout=120)[0] == ""  # The cluster's rows count here too.
     page = Page.read(tmp_path / "all.html")
     failures = [str(place) for place, result in enumerate(page.results) if result.verdict == "failure"]
     assert list(page.replays) == failures != []
@@ -82,11 +84,24 @@ def test_a_killed_worker_loses_and_repeats_nothing(cluster, tmp_path):
     eventually(lambda: not alive(busy))
 
 
+def test_a_lost_scheduler_leaves_the_runs_not_done_as_errors(cluster, tmp_path):
+    """This ends the cluster, so it is the last test that uses it."""
+    junit = tmp_path / "junit.xml"
+    with running(sweep(tmp_path, [1, ENDLESS]), cluster.flag, "--junit", junit) as process:
+        assert rows(process.stdout.readline())[0]["variant"] == 0
+        cluster.scheduler.kill()
+        assert process.wait(120) == 2
+    assert 'tests="2" failures="0" errors="1"' in junit.read_text()
+    assert "not done: scheduler: lost" in junit.read_text()
+
+
 def test_an_unreachable_scheduler_is_one_line(tmp_path):
+    junit = tmp_path / "junit.xml"
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
-        with running(sweep(tmp_path, [1, 2]), "--scheduler", address) as process:
+        with running(sweep(tmp_path, [1, 2]), "--scheduler", address, "--junit", junit) as process:
             out, err = process.communicate(timeout=30)
     assert (process.returncode, out, err.count("\n")) == (2, "", 1)
     assert err.startswith(f"error: scheduler: cannot reach {address}")
+    assert junit.read_text().count('<error type="error" message="not done: scheduler: cannot reach') == 2

@@ -81,21 +81,19 @@ def test_the_results_file_is_never_lost_or_mixed_with_another_sweeps(tmp_path, c
     _, out, _ = run(capfd, path, "--results", results)
     whole = results.read_text()
     assert rows(whole) == rows(out)
-    assert json.loads(whole.partition("\n")[0])["version"] == 1
+    assert json.loads(whole.partition("\n")[0])["version"] == 2
     assert run(capfd, path, "--results", results, "--resume")[:2] == (0, "")
 
     cut = whole[:-20]
     assert "has 2 of an earlier sweep's 3 runs; add --resume" in refusal(cut)
     assert "the argument seed has changed" in refusal(cut, "--resume", "--seed=1")
     assert "not a results file" in refusal("my notes\n")
-    assert "its version is 2" in refusal(whole.replace('"version": 1', '"version": 2'), "--resume")
+    assert "its version is 3" in refusal(whole.replace('"version": 2', '"version": 3'), "--resume")
     assert ":3: the line is damaged" in refusal(whole.replace('"run": 1', '"run" 1'), "--resume")
 
     results.write_text(cut)
     assert rows(run(capfd, path, "--results", results, "--resume")[1]) == rows(whole)[2:]
     assert rows(results.read_text()) == rows(whole)
-    path.write_text(path.read_text() + "# edited\n")
-    assert "s.yaml has changed" in refusal(cut, "--resume")
 
 
 def test_jobs_through_nodes_give_the_same_traces(tmp_path, capfd):

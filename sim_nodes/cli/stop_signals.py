@@ -1,0 +1,24 @@
+"""Lets a command treat SIGTERM and SIGHUP as Ctrl-C, so that it can say in its files that it did not finish."""
+
+import contextlib
+import signal
+from collections.abc import Callable, Iterator
+
+from sim_nodes.standalone.node_process import STOP_SIGNALS
+
+
+@contextlib.contextmanager
+def stop_signals_held() -> Iterator[Callable[[], object]]:
+    """Hold stop signals back until the function that this gives is called. Then they raise KeyboardInterrupt."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    # One that is ignored, as under nohup, stays so.
+    fatal = [number for number in STOP_SIGNALS if signal.getsignal(number) == signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield lambda: signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    finally:
+        for number in fatal:
+            if signal.getsignal(number) is signal.default_int_handler:
+                signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
