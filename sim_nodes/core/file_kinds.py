@@ -82,7 +82,7 @@ BOOKS = FileKind("a run's energy books", _begins(rb"time,H,dH,supplied,external,
 BAG = FileKind("a run's bag", _begins(_MCAP_HEADER + rb"sim_nodes"))
 REPORT = FileKind("a report", _begins(rb'<!DOCTYPE html>\n.*?<script type="application/json" id="data">{"format": '))
 JUNIT = FileKind("a JUnit file", _begins(rb'<\?xml[^>]*>\n<testsuites [^>]*\bname="sim_nodes"'))
-RESULTS = FileKind("a results file", _begins(rb'{"format": "sim_nodes results"'))
+RESULTS = FileKind("a results file", _begins(rb'(\xef\xbb\xbf)?\s*{[^\n]*"format": ?"sim_nodes results"'))
 SCANS = FileKind("a LiDAR scan", _begins(_PLY + rb"property float32 x\n"), re.compile(r"\d{6,}\.\d{9}\.ply"))
 MESH = FileKind("a road mesh", _begins(_OBJ + rb"|" + _PLY + rb"(property double [xyz]\n){3}element face"))
 MAP_PLOT = FileKind("a map's plot", _is_map_plot)

@@ -81,14 +81,12 @@ class VerdictFiles:
             raise
 
 
-def plan_and_begin(arguments: Mapping[str, object]) -> Graph:
-    """Plan a graph that is about to be started. Its JUnit file is red from now until the starter writes the verdict."""
+def guarded_plan(arguments: Mapping[str, object]) -> Graph:
+    """Plan a graph that is about to be started. If that fails, its JUnit file says so."""
     texts = {name: str(arguments.get(name) or "") for name in ("junit", "scenario", "map", "config")}
     files = VerdictFiles(texts.pop("junit"))
     with files.guard(texts["scenario"] or texts["map"] or "sim_nodes", list(texts.values())):
-        graph = plan(arguments)
-    files.begin([Result.before_start(graph.settings.run, *UNFINISHED)])
-    return graph
+        return plan(arguments)
 
 
 def _may_write(paths: Mapping[str, str], inputs: Sequence[str]) -> bool:

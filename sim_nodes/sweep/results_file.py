@@ -181,10 +181,12 @@ def parsed(path: Path, content: bytes) -> tuple[dict[str, Any], dict[int, Row]]:
     if header.get("format") != FORMAT:
         raise UnreadableFileError(f"{path}: not a results file of sim_nodes, so it is left as it is; choose another")
     if header.get("version") not in range(1, VERSION + 1):
-        raise UnreadableFileError(f"{path}: its version is {header.get('version')}; this release reads 1 to {VERSION}")
+        raise UnreadableFileError(
+            f"{path}: its version is {header.get('version')!r:.20}; this release reads 1 to {VERSION}"
+        )
     if not isinstance(header.get("runs"), int) or not isinstance(header.get("arguments"), dict):
         raise UnreadableFileError(f"{path}:1: the line is damaged")
-    if lines and not lines[-1].endswith(b"\n"):
+    if lines and not lines[-1].endswith(b"\n") and not _object(lines[-1]):
         lines.pop()
     rows = {}
     fields = {field.name for field in dataclasses.fields(Result)}

@@ -114,6 +114,14 @@ def test_the_rows_of_other_code_and_interrupted_rows_are_done_again(here, done, 
     assert done(path, "--resume") == []
 
 
+def test_a_file_that_an_editor_has_saved_still_counts(here, done):
+    path, results = sweep(here, [1, 2, 3]), here / "results.jsonl"
+    done(path)
+    header, first, _, last = (json.dumps(json.loads(line), sort_keys=True) for line in results.read_text().splitlines())
+    results.write_text("\r\n".join([header, first, last]), encoding="utf-8-sig")
+    assert done(path, "--resume") == [1]
+
+
 def test_with_a_stack_rows_count_only_under_the_same_label(here, done):
     words = sweep(here, [1, 2]), "--stack=my_stack", "--resume"
     labels = [], [], ["--stack-version=a"], ["--stack-version=a"], ["--stack-version=b"], []

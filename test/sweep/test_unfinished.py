@@ -13,7 +13,7 @@ from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.output.junit import junit
 from sim_nodes.output.report.page import Page
 from sim_nodes.output.result import Result
-from sim_nodes.output.verdict_files import plan_and_begin
+from sim_nodes.output.verdict_files import guarded_plan
 from sim_nodes.sweep import jobs, progress
 
 FILES = "--junit=junit.xml", "--report=report.html"
@@ -111,9 +111,7 @@ def test_an_early_failure_does_not_write_over_the_users_file(here):
     assert (here / "s.yaml").read_text() == before
 
 
-def test_a_graph_is_red_from_its_planning_on(here):
+def test_a_graph_that_cannot_be_planned_leaves_an_error(here):
     with pytest.raises(InvalidSettingError):
-        plan_and_begin({"junit": "junit.xml", "step": "0"})
+        guarded_plan({"junit": "junit.xml", "step": "0"})
     assert list(cases(here).values()) == ["error"]
-    plan_and_begin({"junit": "junit.xml", "scenario": sweep(here, [1])})
-    assert cases(here) == {"s": "interrupted"}
