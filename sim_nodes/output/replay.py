@@ -83,6 +83,9 @@ class Recording:
             return f"it ends with {result.verdict} ({result.reason}), not {recorded['verdict']} ({recorded['reason']})"
         if recorded.get("digest", digest) != digest:
             return "the positions differ"
+        # Another release may define a measure otherwise, and a run that was cut off may have measured half a tick.
+        if self._origin["release"] != release() or result.verdict not in _OWN_VERDICTS:
+            return ""
         for name, value in dataclasses.asdict(result).items():
             if name in recorded and name not in _NOT_REPEATED and json.dumps(value) != json.dumps(recorded[name]):
                 return f"{name} is {value!s:.80}, not {recorded[name]!s:.80}"

@@ -89,7 +89,9 @@ def test_a_bag_with_no_verdict_is_no_success_though_the_scenario_would_give_one(
 
 @pytest.mark.parametrize(("verdict", "status"), [("error", 2), ("timeout", 1)])
 def test_an_end_from_outside_is_taken_from_the_bag(recorded, here, run, verdict, status):
-    found = run("--replay", altered(recorded, here, result={"verdict": verdict, "reason": "from outside"}))
+    found = run(
+        "--replay", altered(recorded, here, result={"verdict": verdict, "reason": "from outside", "sim_time": 1.1})
+    )
     assert (found[0], found[1]["verdict"], found[1]["reason"]) == (status, verdict, "from outside")
 
 
@@ -119,9 +121,12 @@ def test_other_bits_are_an_error_here_and_a_warning_elsewhere(recorded, here, ru
     assert Page.read(here / "r.html").results[0].verdict == Recording(here / "again.mcap").result["verdict"] == "error"
 
     machine = notes(recorded)[0][2]["machine"]
-    for origin, name in (({"release": "0"}, "release"), ({"machine": machine | {"CPU": "other"}}, "CPU")):
-        status, _, err = run("--replay", altered(recorded, here, result=change, run=origin))
-        assert (status, f"{difference}; it was recorded with another {name}" in err) == (0, True)
+    status, _, err = run(
+        "--replay", altered(recorded, here, result=change, run={"machine": machine | {"CPU": "other"}})
+    )
+    assert (status, f"{difference}; it was recorded with another CPU" in err) == (0, True)
+    status, _, err = run("--replay", altered(recorded, here, result=change, run={"release": "0"}))
+    assert (status, "recorded with another release" in err) == (0, "digest" in change)
 
 
 @pytest.mark.parametrize("origin", [{}, {"release": "0"}])
