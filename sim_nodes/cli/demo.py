@@ -15,7 +15,7 @@ _REPORT = "demo_report.html"
 def add_to(commands: Any) -> None:
     parser = commands.add_parser("demo", help="run the bundled scenario through the real nodes, and sum it up")
     parser.add_argument("--report", metavar="HTML", help=f"where to write its report (default {_REPORT})")
-    parser.set_defaults(command=_demo, interrupted=0)
+    parser.set_defaults(command=_demo)
 
 
 def _demo(arguments: argparse.Namespace) -> int:

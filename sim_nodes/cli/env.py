@@ -1,7 +1,6 @@
 """`sim-nodes env`: shell exports for a user's own ROS programs."""
 
 import argparse
-import os
 import shlex
 from typing import Any
 
@@ -11,21 +10,26 @@ def add_to(commands: Any) -> None:
         "env",
         help="print shell exports for your own scripts",
         description='eval "$(sim-nodes env)" lets your scripts import the message packages that we built, '
-        "and gives them the simulator's discovery range.",
+        "and keeps their DDS traffic on this host, as the simulator's is.",
+    )
+    parser.add_argument(
+        "--discovery",
+        choices=("localhost", "environment"),
+        default="localhost",
+        help="environment leaves ROS's variables as they are",
     )
     parser.set_defaults(command=_env)
 
 
-def _env(_: argparse.Namespace) -> int:
+def _env(arguments: argparse.Namespace) -> int:
     from sim_nodes.standalone import interfaces
     from sim_nodes.standalone.warm import warm_interfaces
-    from sim_nodes.wire.discovery import stay_on_this_host
+    from sim_nodes.wire.discovery import for_program
 
     warm_interfaces()
-    stay_on_this_host()
+    variables = for_program() if arguments.discovery == "localhost" else {}
     for name, paths in interfaces.search_paths().items():
         print(f'export {name}="${{{name}:+${name}:}}"{shlex.quote(paths)}')
-    for name in ("ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_LOCALHOST_ONLY"):
-        if name in os.environ:
-            print(f"export {name}={shlex.quote(os.environ[name])}")
+    for name, value in variables.items():
+        print(f"export {name}={shlex.quote(value)}" if value else f"unset {name}")
     return 0

@@ -19,7 +19,7 @@ def add_to(commands: Any) -> None:
         "namespace, config, rviz. docs/settings.md lists them all.",
     )
     parser.add_argument("arguments", nargs="*", metavar="NAME:=VALUE")
-    parser.set_defaults(command=_up, interrupted=0)
+    parser.set_defaults(command=_up)
 
 
 def conclude(result: "Result", interrupted: int) -> int:
@@ -32,6 +32,8 @@ def conclude(result: "Result", interrupted: int) -> int:
 
 def _up(arguments: argparse.Namespace) -> int:
     from sim_nodes.core.settings import overlaid
+    from sim_nodes.output.exit_status import is_open_ended, status_of
+    from sim_nodes.standalone.domains import refuse_unused_range
     from sim_nodes.standalone.starter import run_graph
     from sim_nodes.wire.graph import argument_specs, plan
 
@@ -41,4 +43,9 @@ def _up(arguments: argparse.Namespace) -> int:
             raise InvalidSettingError(f"got '{word}'; expected NAME:=VALUE, such as map:=my_map.osm")
         name, value = word.split(":=", 1)
         given = overlaid(given, {name: value}, argument_specs())
-    return conclude(run_graph(plan(given)), arguments.interrupted)
+    refuse_unused_range(given)
+    graph = plan(given)
+    if is_open_ended(graph.settings):
+        arguments.interrupted = 0  # This is for a Ctrl-C that comes before the nodes have started.
+    result = run_graph(graph)
+    return conclude(result, status_of(result))

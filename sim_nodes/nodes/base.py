@@ -3,8 +3,9 @@
 import contextlib
 import importlib
 import os
+import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from sim_nodes.core.errors import InvalidSettingError, suggestion
+from sim_nodes.nodes.pulse import Pulse, pulse_file
 from sim_nodes.nodes.spinner import Call, Spinner
 from sim_nodes.simulation.settings import Settings, settings_from
 from sim_nodes.wire.cdr import EPOCH
@@ -71,8 +73,10 @@ class Output:
 
 
 class SimNode:
-    def __init__(self, name: str, stop_requested: Callable[[], bool]) -> None:
-        self.name, self._stop_requested = name, stop_requested
+    def __init__(self, name: str, stop_signals: Sequence[int]) -> None:
+        """`stop_signals` fills with the signals that ask the node to end."""
+        self.name = name
+        self._stop_signals = stop_signals
         self.ros = rclpy.create_node(name, automatically_declare_parameters_from_overrides=True)
         self.log = self.ros.get_logger()
         self.spinner = Spinner(self.ros)
@@ -89,9 +93,15 @@ class SimNode:
         self.first_settings = self.settings = settings_from({key: given[key] for key in given.keys() & shared})
         self.link, self.outputs = LinkSettings().updated(given), OutputSettings().updated(given)
         self._declare(given)
+        is_watched = name == COORDINATOR and self.link.result_file
+        self.pulse = Pulse(pulse_file(Path(self.link.result_file)) if is_watched else None)
         if self.settings.pace.real_time_factor == 0 and name != "geo_map_server":
             self.spinner.eager = True
             _stop_preempting()
+
+    @property
+    def got_ctrl_c(self) -> bool:
+        return bool(self._stop_signals) and self._stop_signals[0] == signal.SIGINT
 
     def name_of(self, topic: Topic) -> str:
         return topic.name_in(self.settings.run.profile)
@@ -99,7 +109,7 @@ class SimNode:
     def kept(self, key: object, make: Callable[[], _Kept]) -> _Kept:
         """Return what `make` returned when this key was first used, in this run or an earlier one."""
         if key not in self._kept:
-            if self._stop_requested():  # setting up takes a second, and Ctrl-C should not wait for its end
+            if self._stop_signals:  # setting up takes a second, and Ctrl-C should not wait for its end
                 raise Stopped
             self._kept[key] = make()
         return self._kept[key]
@@ -151,7 +161,8 @@ class SimNode:
         Time for which this process was suspended, as by Ctrl-Z, does not count.
         """
         while not done():
-            if self._stop_requested() or self._orphaned():
+            self.pulse.beat()
+            if self._stop_signals or self._orphaned():
                 raise Stopped
             if timeout <= 0:
                 return False

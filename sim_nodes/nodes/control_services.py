@@ -49,6 +49,7 @@ _CODES: dict[str, dict[type, int]] = {
 class ControlServices:
     def __init__(self, node: SimNode, host: Host) -> None:
         self._host = host
+        self._pulse = node.pulse
         self.calls = collections.deque[tuple[str, Call]]()
         self._stepping: Call | None = None
         self._steps_left = 0
@@ -65,7 +66,8 @@ class ControlServices:
             handler = _OWN.get(name) or getattr(entity_services, name)
             code, message = OK, ""
             try:
-                handler(self._host, call.request, call.response)
+                with self._pulse.slow():  # It may load a world or a catalog.
+                    handler(self._host, call.request, call.response)
             except (errors.NodeLostError, errors.UnwritableFileError):  # no fault of the request's, and the end
                 raise
             except errors.SimError as error:
@@ -120,8 +122,7 @@ def _set_state(host: Host, request: Any, _: Any) -> None:
     if (state := State(request.state.state)) == host.state:
         raise RefusedError(_ALREADY, f"the simulation is {state.name.lower()} already")
     if state == State.QUITTING:
-        if host.under_way:
-            host.conclude("interrupted", QUIT)
+        host.interrupt(QUIT, by_user=True)
         host.state = state
         return
     if state == State.STOPPED or not host.under_way:

@@ -7,10 +7,11 @@ from rclpy.duration import Duration
 
 from sim_nodes.core.errors import SimError
 from sim_nodes.core.files import write_whole
+from sim_nodes.core.first_use import on_compiling
 from sim_nodes.nodes.base import SimNode, Stopped
 from sim_nodes.nodes.control_services import ControlServices
 from sim_nodes.nodes.host import Host, State
-from sim_nodes.output.exit_status import graph_status
+from sim_nodes.output.exit_status import STOPPED, graph_status, runs_not_begun
 from sim_nodes.output.result import Result
 from sim_nodes.wire import topics, views
 
@@ -29,26 +30,34 @@ def run(node: SimNode) -> int:
         details = {"reason": result.reason, "sim_time": result.sim_time, "scenario": result.scenario}
         status.publish(views.status, level, result.verdict, details | {"variant": result.variant})
 
+    on_compiling(node.pulse.expect_delay)
     try:
         try:
-            host = Host(node, report)
-            _serve(node, host)
-        except (Stopped, SimError) as error:
-            outcome = ("interrupted", "stopped from outside") if isinstance(error, Stopped) else ("error", str(error))
+            with node.pulse.slow():
+                host = Host(node, report)
+                services = ControlServices(node, host)
+                host.start()
+            _serve(node, host, services)
+        except Stopped:
+            if host:
+                host.interrupt(STOPPED, by_user=node.got_ctrl_c)
+            else:
+                report(Result.before_start(node.settings.run, "interrupted", STOPPED))
+        except SimError as error:
             if host and host.under_way:
-                host.conclude(*outcome)
-            elif not results or outcome[0] == "error":
-                report(Result.before_start(node.settings.run, *outcome))
+                host.conclude("error", str(error))
+            else:
+                report(Result.before_start(node.settings.run, "error", str(error)))
     except SimError as error:  # the files could not be finished
         report(Result.before_start(node.settings.run, "error", str(error)))
+    node.pulse.expect_delay()
     status.publisher.wait_for_all_acked(Duration(seconds=0.5))
-    return graph_status(results)
+    return graph_status(results + runs_not_begun(node.settings, results) if host else results)
 
 
-def _serve(node: SimNode, host: Host) -> None:
-    services = ControlServices(node, host)
-    host.start()
+def _serve(node: SimNode, host: Host, services: ControlServices) -> None:
     while True:
+        node.pulse.beat()
         services.serve()
         if host.state == State.QUITTING:
             return

@@ -8,6 +8,7 @@ from sim_nodes.core.errors import SimError
 from sim_nodes.nodes.base import SimNode
 from sim_nodes.nodes.episode import Episode, rehearse
 from sim_nodes.nodes.links import Links
+from sim_nodes.output.exit_status import NORMAL_END, is_open_ended
 from sim_nodes.output.result import Result
 from sim_nodes.simulation.playlist import Playlist
 from sim_nodes.wire import topics, views
@@ -34,6 +35,7 @@ class Host:
         self.links = Links(node, settings if node.link.run_id else node.settings)
         self.episode = Episode(node, self.links, settings, script)
         self.state, self.under_way, self._episodes = State.STOPPED, False, 0
+        self._has_result = False
 
     def start(self) -> None:
         self.links.wait_until_ready()
@@ -52,16 +54,26 @@ class Host:
         episode.advance()
         if episode.outcome:
             self.conclude(*episode.outcome)
-            if self._node.settings.pace.keep_alive:
-                self.state = State.STOPPED
-            elif not (self.playlist.is_folder and self._begin_next(rewind=False, wrap=False)):
-                self.state = State.QUITTING
+            with self._node.pulse.slow():
+                self._go_on()
         elif self.state == State.PLAYING:
             self._say("waiting" if episode.waiting_for else "running", episode.waiting_for)
 
     def conclude(self, verdict: str, reason: str) -> None:
         self.under_way, self._said = False, ("", "")
-        self._on_result(self.episode.end(verdict, reason))
+        self._has_result = True
+        with self._node.pulse.slow():
+            self._on_result(self.episode.end(verdict, reason))
+
+    def interrupt(self, reason: str, by_user: bool) -> None:
+        """Give the run a result, unless it has one. If it has no end of its own, the user's word is its normal end."""
+        settings = self.episode.director.settings
+        if by_user and is_open_ended(settings):
+            reason = NORMAL_END
+        if self.under_way:
+            self.conclude("interrupted", reason)
+        elif not self._has_result:
+            self._on_result(Result.before_start(settings.run, "interrupted", reason))
 
     def reset(self, rewind: bool, keep_spawned: bool = False) -> None:
         """Begin this run again or, once it has its verdict, the next."""
@@ -79,6 +91,12 @@ class Host:
         self._begin(self._rehearsed(playlist), rewind=False)
         self.playlist = playlist
         self.change_to(State.STOPPED)
+
+    def _go_on(self) -> None:
+        if self._node.settings.pace.keep_alive:
+            self.state = State.STOPPED
+        elif not (self.playlist.is_folder and self._begin_next(rewind=False, wrap=False)):
+            self.state = State.QUITTING
 
     def _state_at_start(self) -> State:
         return State.PAUSED if self._node.settings.pace.paused else State.PLAYING

@@ -10,6 +10,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from sim_nodes.sensors.imu_devices import TRIADS
 from sim_nodes.sensors.settings import ImuSettings
+from sim_nodes.simulation.network_settings import NetworkSettings
 from sim_nodes.simulation.settings import load_settings
 from sim_nodes.wire import topics
 
@@ -18,6 +19,7 @@ _OWN = {
     "output_topic": (topics.IMU.name, "The filtered one"),
     "namespace": ("", "Namespace of the node and of relative topics"),
     "config": ("", "A ROS parameter file with any of the settings"),
+    "discovery": ("", NetworkSettings.specs()["discovery"].help),
 }
 _APPLY = ("update_rate", "lowpass", "imu_preset", "imu_yaml", *TRIADS, "linear_acceleration", "angular_velocity")
 
@@ -28,11 +30,12 @@ def launch_description() -> LaunchDescription:
 
     def start(context: Any) -> list[Any]:
         given = {name: context.launch_configurations[name] or default for name, (default, _) in arguments.items()}
-        settings = load_settings(given["config"], {})
+        settings = load_settings(given["config"], {"discovery": given["discovery"] or None})
         imu = settings.imu.updated({name: given[name] for name in specs if given[name]})
         values = {name: getattr(imu, name) for name in specs if name != "imu_yaml"}
         values["output_topic"] = ParameterValue(given["output_topic"], value_type=str)
         values |= {"seed": settings.run.seed, "input_topic": ParameterValue(given["input_topic"], value_type=str)}
+        values["discovery"] = settings.network.discovery
         node = Node(
             executable=sys.executable,
             arguments=["-m", "sim_nodes.cli.node", "imu_filter"],

@@ -11,12 +11,15 @@ from typing import NoReturn
 from sim_nodes.core.start_up import importing, own_process
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+_INTERRUPTED = 130
+_MAY_OWE_A_VERDICT = ("entity_simulator", "ph_plant")
 
 
 def become_node(name: str) -> NoReturn:
     # While we only import there is nothing to clean up, and no reason to keep the user waiting.
+    status_if_stopped = _INTERRUPTED if name in _MAY_OWE_A_VERDICT else 0
     for number in STOP_SIGNALS:
-        signal.signal(number, lambda *_: os._exit(0))
+        signal.signal(number, lambda *_: os._exit(status_if_stopped))
     signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # or `stty tostop` would halt us at our first line of log
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # before rclpy imports numpy
@@ -35,32 +38,28 @@ def _run(name: str) -> int:
         from rclpy.signals import SignalHandlerOptions
 
         from sim_nodes.core.errors import SimError
-        from sim_nodes.core.paths import share_dir
         from sim_nodes.nodes.base import Restart, SimNode, Stopped
-        from sim_nodes.simulation.settings import FRAME_READERS
         from sim_nodes.standalone import interfaces
-        from sim_nodes.wire.discovery import stay_on_this_host
 
     node = None
     try:
+        confinement = _configure_dds(name)  # It may fork, and some nodes' modules start threads.
         with importing():
             run = importlib.import_module(f"sim_nodes.nodes.{name}").run
         interfaces.activate()
-        stay_on_this_host()
-        profile = "fastdds_large.xml" if name in FRAME_READERS else "fastdds.xml"
-        if "FASTDDS_DEFAULT_PROFILES_FILE" not in os.environ:
-            os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(share_dir() / "config" / profile))
         # Ctrl-C may arrive twice, from the terminal and from launch. A flag makes the second harmless.
         requests: list[int] = []
         for number in STOP_SIGNALS:
             signal.signal(number, lambda got, _: requests.append(got))
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        node = SimNode(name, lambda: bool(requests))
+        with confinement:
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            node = SimNode(name, requests)
         while True:
             with contextlib.suppress(Restart):
                 return run(node) or 0
     except Stopped:
-        return 0
+        owed = name == "entity_simulator" or (node and node.link.alone and node.settings.pace.duration)
+        return _INTERRUPTED if owed else 0
     except SimError as error:
         print(f"{name}: error: {error}", file=sys.stderr)
         return 2
@@ -68,3 +67,18 @@ def _run(name: str) -> int:
         if node is not None:
             node.close()
         rclpy.try_shutdown()
+
+
+def _configure_dds(name: str) -> contextlib.AbstractContextManager[None]:
+    """Set the variables that DDS reads as it starts, and return the block in which to make the node."""
+    from sim_nodes.core.paths import share_dir
+    from sim_nodes.simulation.settings import FRAME_READERS
+    from sim_nodes.standalone.first_look import obeys_environment
+    from sim_nodes.wire import discovery
+
+    profile = share_dir() / "config" / ("fastdds_large.xml" if name in FRAME_READERS else "fastdds.xml")
+    if obeys_environment(name):
+        discovery.apply(discovery.for_open_node(profile))
+        return contextlib.nullcontext()
+    discovery.apply(discovery.for_node(profile))
+    return discovery.sealed()

@@ -1,7 +1,6 @@
 """Starts the graph as separate processes and ends them together, where there is no `ros2 launch`."""
 
 import contextlib
-import dataclasses
 import json
 import math
 import signal
@@ -13,16 +12,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from sim_nodes.core.files import write_whole
-from sim_nodes.output.exit_status import QUIT, graph_status, worst
-from sim_nodes.output.junit import junit
+from sim_nodes.core.files import remove_drafts
 from sim_nodes.output.result import Result
+from sim_nodes.simulation.network_settings import LOCALHOST
 from sim_nodes.standalone.domains import isolate
 from sim_nodes.standalone.forking import ForkedNode, can_fork, preload
 from sim_nodes.standalone.node_process import STOP_SIGNALS
+from sim_nodes.standalone.outcome import Ending, ProvisionalJunit, outcome
 from sim_nodes.standalone.stack import started_stack
 from sim_nodes.standalone.warm import prepare, report
-from sim_nodes.wire.discovery import stay_on_this_host
+from sim_nodes.standalone.watchdog import Watchdog
+from sim_nodes.wire import discovery
 from sim_nodes.wire.graph import COORDINATOR, Graph, Process, nodes_of
 
 _STACK = "the stack"
@@ -32,11 +32,14 @@ _Child: TypeAlias = "subprocess.Popen[bytes] | ForkedNode"
 
 
 def run_graph(graph: Graph, stack: str = "", wall_timeout: float = math.inf) -> Result:
-    """Run until the verdict, a stop signal, the timeout, or the death of a node or of the stack that we start."""
-    stay_on_this_host()
-    prepare(graph)
+    """Run until the verdict, a stop signal, the timeout, a stall, or the death of a node or of our stack."""
+    network = graph.settings.network
+    ProvisionalJunit(graph)
     if stack:
-        isolate()
+        isolate(network.domains, network.discovery)
+    elif network.discovery == LOCALHOST:
+        discovery.apply(discovery.for_program())  # This is for RViz. Each node sees to itself.
+    prepare(graph)
     with contextlib.ExitStack() as scope:
         result_file = Path(scope.enter_context(tempfile.TemporaryDirectory(prefix="sim_nodes_")), "result.json")
         requests = scope.enter_context(stop_requests())
@@ -46,44 +49,28 @@ def run_graph(graph: Graph, stack: str = "", wall_timeout: float = math.inf) -> 
         if forks := can_fork():
             preload(nodes_of(graph.settings), graph.settings.run.map)
         processes = graph.processes(str(result_file))
+        watchdog = Watchdog(result_file, graph.settings.pace.stall_timeout)
         children: dict[str, _Child] = {}
+        ending = Ending()
         try:
             for process in processes:
                 children[process.name] = _start(process, graph.namespace, forks and process.essential)
             watched |= {process.name: children[process.name] for process in processes if process.essential}
-            ended = _watch(watched, requests, time.monotonic() + wall_timeout)
+            ending = _watch(watched, watchdog, requests, wall_timeout)
         finally:
-            _stop(children, _REPORT_GRACE if graph.outputs.report else _GRACE)
-        result = outcome(graph, result_file, ended, watched[ended].wait() if ended else 0)
-        if result.verdict == "interrupted" and not (ended or requests):
-            reason = f"nothing ended the run within {wall_timeout:g} s of wall time"
-            return _explained(graph, result, "timeout", reason)
-        return result
+            _stop(graph, children, signal.SIGINT if ending.by_ctrl_c else signal.SIGTERM)
+        return outcome(graph, result_file, ending)
 
 
-def outcome(graph: Graph, result_file: Path, ended: str | None, status: int) -> Result:
-    """Return the result of a graph in which the node `ended` exited first, or none if it was stopped from outside."""
-    stopped = Result.before_start(graph.settings.run, "interrupted", "stopped from outside")
-    lines = result_file.read_text().splitlines() if result_file.exists() else []
-    results = [Result(**json.loads(line)) for line in lines] or [stopped]
-    died = status != graph_status(results) if ended == COORDINATOR else ended and graph.settings.pace.keep_alive
-    if died and results[-1].verdict != "interrupted":
-        results.append(stopped)  # after the last verdict, which must not pass for the graph's
-    if ended is not None and results[-1].verdict == "interrupted" and results[-1].reason != QUIT:
-        how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
-        results[-1] = _explained(graph, results[-1], "error", f"{ended} {how}")
-    if graph.junit:
-        write_whole(Path(graph.junit), junit(results))
-    return worst(results)
+def grace_of(graph: Graph) -> float:
+    """Return the seconds that the nodes get to end by themselves."""
+    return _REPORT_GRACE if graph.outputs.report else _GRACE
 
 
-def _explained(graph: Graph, stopped: Result, verdict: str, reason: str) -> Result:
-    result = dataclasses.replace(stopped, verdict=verdict, reason=reason)
-    if graph.outputs.report:
-        from sim_nodes.output.report.page import correct_result
-
-        correct_result(Path(graph.outputs.report), stopped, result)
-    return result
+def clear_up_after(graph: Graph, pid: int) -> None:
+    """Remove the drafts of a coordinator that had to be killed."""
+    for path in filter(None, graph.outputs.values().values()):
+        remove_drafts(Path(path), pid)
 
 
 def _start(process: Process, namespace: str, as_fork: bool) -> _Child:
@@ -106,22 +93,26 @@ def _start(process: Process, namespace: str, as_fork: bool) -> _Child:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _watch(children: dict[str, _Child], requests: list[int], deadline: float) -> str | None:
-    """Return the name of the first child to exit, or None at a stop signal or the deadline."""
-    while not requests and time.monotonic() < deadline:
+def _watch(children: dict[str, _Child], watchdog: Watchdog, requests: list[int], wall_timeout: float) -> Ending:
+    deadline = time.monotonic() + wall_timeout
+    while not requests:
         # The coordinator comes last, since it may only be reacting to another's death.
         for name in sorted(children, key=lambda name: name == COORDINATOR):
-            if children[name].poll() is not None:
-                return name
+            if (status := children[name].poll()) is not None:
+                return Ending(exited=name, status=status)
+        if stall := watchdog.stall(children[COORDINATOR].pid):
+            return Ending(stall=stall)
+        if time.monotonic() >= deadline:
+            return Ending(timeout=f"nothing ended the run within {wall_timeout:g} s of wall time")
         time.sleep(0.02)
-    return None
+    return Ending(by_ctrl_c=requests[0] == signal.SIGINT)
 
 
-def _stop(children: dict[str, _Child], grace: float) -> None:
+def _stop(graph: Graph, children: dict[str, _Child], how: signal.Signals) -> None:
     for child in children.values():
-        child.send_signal(signal.SIGINT)
+        child.send_signal(how)
         child.send_signal(signal.SIGCONT)
-    deadline = time.monotonic() + grace
+    deadline = time.monotonic() + grace_of(graph)
     for name, child in children.items():
         try:
             child.wait(max(deadline - time.monotonic(), 0))
@@ -129,6 +120,7 @@ def _stop(children: dict[str, _Child], grace: float) -> None:
             report(f"{name} did not end by itself and had to be killed")
             child.kill()
             child.wait()
+            clear_up_after(graph, child.pid)
 
 
 @contextlib.contextmanager

@@ -1,7 +1,7 @@
 """Helpers for your own tests against the running simulator. docs/testing.md has an example."""
 
-from sim_nodes.standalone.domains import free_domain
+from sim_nodes.standalone.domains import free_domain, isolate
 from sim_nodes.testing.case import SimulationTestCase, launch_description
 from sim_nodes.testing.probe import Probe, Verdict
 
-__all__ = ["Probe", "SimulationTestCase", "Verdict", "free_domain", "launch_description"]
+__all__ = ["Probe", "SimulationTestCase", "Verdict", "free_domain", "isolate", "launch_description"]

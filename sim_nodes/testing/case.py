@@ -7,7 +7,7 @@ import unittest
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from sim_nodes.standalone.domains import isolate
+from sim_nodes.standalone.domains import isolate, release_domain
 from sim_nodes.standalone.warm import prepare
 from sim_nodes.testing.probe import Probe
 from sim_nodes.wire.graph import plan
@@ -24,9 +24,10 @@ def launch_description(**arguments: object) -> Any:
 
     from sim_nodes.standalone.launching import graph_actions
 
-    isolate()
+    graph = plan(arguments)
+    isolate(graph.settings.network.domains, graph.settings.network.discovery)
     # The tests go on after a verdict, and launch_testing would give up once every process had ended.
-    return LaunchDescription([*graph_actions(arguments, strict=False), KeepAliveProc(), ReadyToTest()])
+    return LaunchDescription([*graph_actions(graph, strict=False), KeepAliveProc(), ReadyToTest()])
 
 
 class SimulationTestCase(unittest.TestCase):
@@ -39,6 +40,7 @@ class SimulationTestCase(unittest.TestCase):
     arguments: ClassVar[Mapping[str, object]] = {}
     probe: ClassVar[Probe]
     _launched = False
+    _domain: ClassVar[int]
     _starter: ClassVar["subprocess.Popen[bytes]"]
 
     @classmethod
@@ -48,12 +50,15 @@ class SimulationTestCase(unittest.TestCase):
 
     @classmethod
     def setUpClass(cls) -> None:
+        graph = plan(cls.arguments)  # Bad arguments raise here.
+        network = graph.settings.network
         if not cls._launched:
-            prepare(plan(cls.arguments))  # bad arguments raise here, and a cold start uses up no timeout
-            isolate()
-        cls.probe = Probe(str(cls.arguments.get("namespace", "")), int(os.environ["ROS_DOMAIN_ID"]))
+            prepare(graph)  # A cold start then uses up no timeout.
+            isolate(network.domains, network.discovery)
+        cls._domain = int(os.environ["ROS_DOMAIN_ID"])
+        cls.probe = Probe(str(cls.arguments.get("namespace", "")), cls._domain, network.discovery)
         if not cls._launched:
-            words = [f"{name}:={value}" for name, value in cls.arguments.items()]
+            words = [f"{name}:={value}" for name, value in cls.arguments.items() if name != "domains"]
             cls._starter = subprocess.Popen([sys.executable, "-m", "sim_nodes", "up", *words])
         try:
             cls.probe.wait_until_ready()
@@ -63,7 +68,12 @@ class SimulationTestCase(unittest.TestCase):
 
     @classmethod
     def tearDownClass(cls) -> None:
-        cls.probe.close()
-        if not cls._launched:
+        if cls._launched:
+            cls.probe.close_and_check()
+            return
+        try:
+            cls.probe.close_and_check(has_exited=bool(cls._starter.poll()))
+        finally:
             cls._starter.terminate()
             cls._starter.wait()
+            release_domain(cls._domain)

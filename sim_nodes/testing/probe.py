@@ -1,13 +1,15 @@
 """A node from which a test watches and commands the simulator."""
 
+import contextlib
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from sim_nodes.output.exit_status import EXIT_STATUS
+from sim_nodes.output.exit_status import EXIT_STATUS, NORMAL_END, QUIT
+from sim_nodes.simulation.network_settings import LOCALHOST, NetworkSettings
 from sim_nodes.standalone import interfaces
 from sim_nodes.wire import topics
-from sim_nodes.wire.discovery import stay_on_this_host
+from sim_nodes.wire.discovery import within_users_process
 
 
 class Verdict(NamedTuple):
@@ -22,20 +24,23 @@ class Probe:
     Timeouts are wall seconds, and raise `TimeoutError`. `node` is there for anything that the methods do not cover.
     """
 
-    def __init__(self, namespace: str = "", domain: int | None = None) -> None:
+    def __init__(self, namespace: str = "", domain: int | None = None, discovery: str = LOCALHOST) -> None:
         import rclpy
         from rclpy.executors import SingleThreadedExecutor
         from rclpy.signals import SignalHandlerOptions
 
         interfaces.activate()
-        stay_on_this_host()
+        stays_here = NetworkSettings(discovery).discovery == LOCALHOST
         self._context = rclpy.Context()
-        rclpy.init(args=[], context=self._context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
-        self.node = rclpy.create_node("probe", namespace=namespace or None, context=self._context)
+        with within_users_process() if stays_here else contextlib.nullcontext():
+            no_handlers = SignalHandlerOptions.NO
+            rclpy.init(args=[], context=self._context, domain_id=domain, signal_handler_options=no_handlers)
+            self.node = rclpy.create_node("probe", namespace=namespace or None, context=self._context)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._publishers: dict[str, Any] = {}
         self._statuses = self.collect(topics.STATUS.name)
+        self._last_verdict: Verdict | None = None
 
     def __enter__(self) -> "Probe":
         return self
@@ -89,8 +94,40 @@ class Probe:
 
     def wait_for_verdict(self, timeout: float = 600.0) -> Verdict:
         self.wait_until(lambda: self._statuses and self._statuses[-1].message in EXIT_STATUS, timeout, "a verdict")
-        details = {pair.key: pair.value for pair in self._statuses[-1].values}
-        return Verdict(self._statuses[-1].message, details["reason"], float(details["sim_time"]))
+        self._last_verdict = _verdict_of(self._statuses[-1])
+        return self._last_verdict
+
+    def close_and_check(self, has_exited: bool = False) -> None:
+        """Close, and raise `AssertionError` if the run broke off and no test has had that from `wait_for_verdict`.
+
+        `has_exited` says that the simulator is known to be gone, so that it should have left a verdict.
+        """
+        try:
+            fault = self._unnoticed_end(has_exited)
+        finally:
+            self.close()
+        if fault:
+            raise AssertionError(f"the simulator ended while the tests ran: {fault}")
+
+    def _unnoticed_end(self, has_exited: bool) -> str:
+        for topic in list(self.node.subscriptions)[1:]:  # The first is the status, and the others would crowd it out.
+            self.node.destroy_subscription(topic)
+        heard = -1
+        while heard < len(self._statuses):
+            heard = len(self._statuses)
+            self._executor.spin_once(0.05)
+        if not self._statuses or self._statuses[-1].message not in EXIT_STATUS:
+            return "it left no verdict" if has_exited else ""
+        verdict = _verdict_of(self._statuses[-1])
+        is_expected = verdict == self._last_verdict or verdict.reason in (QUIT, NORMAL_END)
+        if is_expected or verdict.verdict not in ("error", "interrupted"):
+            return ""
+        return f"{verdict.verdict}: {verdict.reason}"
+
+
+def _verdict_of(status: Any) -> Verdict:
+    details = {pair.key: pair.value for pair in status.values}
+    return Verdict(status.message, details["reason"], float(details["sim_time"]))
 
 
 def _known(topic: str, type: Any) -> topics.Topic:

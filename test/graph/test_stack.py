@@ -102,3 +102,13 @@ def test_a_stack_that_crashes_or_hangs_is_a_verdict(tmp_path, stack, verdict, re
     result, _ = run(errand(tmp_path), stack, "--wall-timeout", 1)
     assert result["verdict"] == verdict
     assert reason in result["reason"]
+
+
+def test_the_stack_gets_its_map_as_text_and_a_domain_of_the_range(tmp_path):
+    (folder := tmp_path / "my p$(touch MARK)q").mkdir()
+    stack = f'cd {tmp_path}; echo "{{map_dir}}" $ROS_DOMAIN_ID > heard; exit 3'
+    run(errand(tmp_path), stack, "--map", plane(folder, 0.03), "--domains", "17-19")
+    path, _, domain = (tmp_path / "heard").read_text().rpartition(" ")
+    assert path == str(folder)
+    assert int(domain) in range(17, 20)
+    assert not (tmp_path / "MARK").exists()
