@@ -46,12 +46,7 @@ def graph_status(results: Sequence[Result]) -> int:
 def runs_not_begun(given: Settings, results: Sequence[Result]) -> list[Result]:
     """Return a result for each run of a folder of scenarios that has none among `results`."""
     playlist = Playlist(given)
+    if not playlist.is_folder:
+        return []
     done = {(result.scenario, result.variant) for result in results}
-    missing = []
-    is_new = playlist.is_folder
-    while is_new:
-        run = playlist.given.run
-        if (run.scenario, run.variant) not in done:
-            missing.append(Result.before_start(run, "interrupted", NOT_BEGUN))
-        is_new = playlist.advance()
-    return missing
+    return [Result(*run, "interrupted", NOT_BEGUN) for run in playlist.runs() if run not in done]

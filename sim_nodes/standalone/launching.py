@@ -17,13 +17,11 @@ from launch.event_handlers import OnProcessStart
 from launch_ros.actions import Node
 
 from sim_nodes.output.exit_status import status_of
-from sim_nodes.simulation.network_settings import LOCALHOST
 from sim_nodes.standalone.domains import refuse_unused_range
 from sim_nodes.standalone.outcome import Ending, ProvisionalJunit, outcome
-from sim_nodes.standalone.starter import clear_up_after, grace_of
+from sim_nodes.standalone.starter import clear_up_after, grace_of, viewer_variables
 from sim_nodes.standalone.warm import prepare
 from sim_nodes.standalone.watchdog import Watchdog
-from sim_nodes.wire import discovery
 from sim_nodes.wire.graph import COORDINATOR, Graph, Process, argument_help, plan
 
 _LOOK = 0.05  # The watchdog looks this often, in seconds.
@@ -68,6 +66,7 @@ class _Run:
         self._graph = graph
         self._junit = junit
         self._strict = strict
+        self._viewer_variables = viewer_variables(graph)
         self._result_file = Path(tempfile.mkdtemp(prefix="sim_nodes_"), "result.json")
         self._processes = graph.processes(str(self._result_file))
         self._alive = sum(process.essential for process in self._processes)
@@ -93,12 +92,9 @@ class _Run:
             parameters=[parameters],
             remappings=process.remappings,
             output="screen",
-            additional_env=None if process.essential else self._for_viewer(),
+            additional_env=None if process.essential else self._viewer_variables,
             on_exit=(lambda event, context: self._on_exit(process.name, event, context)) if process.essential else None,
         )
-
-    def _for_viewer(self) -> discovery.Variables:
-        return discovery.for_program() if self._graph.settings.network.discovery == LOCALHOST else {}
 
     def _on_start(self, event: Any, context: Any) -> None:
         self._coordinator = event.pid

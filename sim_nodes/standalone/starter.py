@@ -3,6 +3,7 @@
 import contextlib
 import json
 import math
+import os
 import signal
 import subprocess
 import sys
@@ -37,8 +38,7 @@ def run_graph(graph: Graph, stack: str = "", wall_timeout: float = math.inf) -> 
     ProvisionalJunit(graph)
     if stack:
         isolate(network.domains, network.discovery)
-    elif network.discovery == LOCALHOST:
-        discovery.apply(discovery.for_program())  # This is for RViz. Each node sees to itself.
+    viewer = viewer_variables(graph)
     prepare(graph)
     with contextlib.ExitStack() as scope:
         result_file = Path(scope.enter_context(tempfile.TemporaryDirectory(prefix="sim_nodes_")), "result.json")
@@ -54,12 +54,17 @@ def run_graph(graph: Graph, stack: str = "", wall_timeout: float = math.inf) -> 
         ending = Ending()
         try:
             for process in processes:
-                children[process.name] = _start(process, graph.namespace, forks and process.essential)
+                children[process.name] = _start(process, graph.namespace, forks and process.essential, viewer)
             watched |= {process.name: children[process.name] for process in processes if process.essential}
             ending = _watch(watched, watchdog, requests, wall_timeout)
         finally:
             _stop(graph, children, signal.SIGINT if ending.by_ctrl_c else signal.SIGTERM)
         return outcome(graph, result_file, ending)
+
+
+def viewer_variables(graph: Graph) -> discovery.Variables:
+    """Return what keeps RViz on this host. A node sees to that itself, but this raises once what each node would."""
+    return discovery.for_program() if graph.settings.network.discovery == LOCALHOST else {}
 
 
 def grace_of(graph: Graph) -> float:
@@ -73,7 +78,7 @@ def clear_up_after(graph: Graph, pid: int) -> None:
         remove_drafts(Path(path), pid)
 
 
-def _start(process: Process, namespace: str, as_fork: bool) -> _Child:
+def _start(process: Process, namespace: str, as_fork: bool, viewer: discovery.Variables) -> _Child:
     arguments = ["--ros-args", "-r", f"__ns:={namespace}"]
     for old, new in process.remappings:
         arguments += ["-r", f"{old}:={new}"]
@@ -88,7 +93,9 @@ def _start(process: Process, namespace: str, as_fork: bool) -> _Child:
     try:
         if as_fork:
             return ForkedNode(process.name, arguments)
-        return subprocess.Popen([*process.command, *arguments], stdin=subprocess.DEVNULL, stdout=2, **apart)
+        environment = None if process.essential else os.environ | viewer
+        command = [*process.command, *arguments]
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2, env=environment, **apart)
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
