@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from sim_nodes.core import limits
-from sim_nodes.core.settings import Section
+from sim_nodes.core.settings import Section, Spec
 from sim_nodes.simulation.settings import SECTIONS_OF, Settings
 from sim_nodes.vehicle.parameters import SETS, PlantParameters
 from sim_nodes.wire import topics
@@ -34,9 +34,15 @@ def settings() -> str:
 
 
 def section(name: str, values: Section, note: str = "") -> str:
-    rows = [(f"`{key}`", literal(spec.default), spec.allowed, spec.help) for key, spec in values.specs().items()]
+    rows = [(f"`{key}`", literal(spec.default), spec.allowed, meaning(spec)) for key, spec in values.specs().items()]
     about = " ".join(str(values.__doc__).split())
+    if values.WHEN:
+        about += f" These settings apply only {values.WHEN.text}."
     return f"## {name}\n\n{about}{note}\n\n{table(('Name', 'Default', 'Allowed', 'Meaning'), rows)}"
+
+
+def meaning(spec: Spec) -> str:
+    return f"{spec.help}. Only {spec.when.text}" if spec.when else spec.help
 
 
 def literal(value: object) -> str:

@@ -22,7 +22,7 @@ OpenSCENARIO:
         ObjectController: {Controller: {name: Autoware, Properties: {Property: []}}}
       - name: van
         CatalogReference: {catalogName: vehicles, entryName: van}
-        ObjectController: {Controller: {name: slow, Properties: {Property: [{name: maxSpeed, value: 6}]}}}
+        ObjectController: {Controller: {name: '', Properties: {Property: [{name: maxSpeed, value: 6}]}}}
       - name: pedestrian
         Pedestrian:
           name: adult

@@ -22,7 +22,7 @@ def as_text(value: object) -> object:
 def named_sections(setting: str, text: str, start: Callable[[str], _Section]) -> dict[str, _Section]:
     """Return each group as the changes that it makes to `start(name)`."""
     sections = {}
-    for name, values in _groups(setting, text).items():
+    for name, values in groups_in(setting, text).items():
         if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9])*", name)):
             raise InvalidSettingError(f"{setting}: got the name {name!r:.40}; expected one such as rear or roof_2")
         section = start(name)
@@ -35,7 +35,8 @@ def named_sections(setting: str, text: str, start: Callable[[str], _Section]) ->
     return sections
 
 
-def _groups(setting: str, text: str) -> dict[Any, Any]:
+def groups_in(setting: str, text: str) -> dict[Any, Any]:
+    """Return each group's values as they were given."""
     if not text.strip():
         return {}
     from sim_nodes.core.yaml_reading import parse_yaml

@@ -7,14 +7,32 @@ import dataclasses
 import math
 import numbers
 import os
-from collections.abc import Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, ClassVar, TypeVar
 
 from sim_nodes.core.errors import InvalidSettingError, suggestion
 
 _Value = TypeVar("_Value")
 _Section = TypeVar("_Section", bound="Section")
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
+
+
+@dataclasses.dataclass(frozen=True)
+class When:
+    """A condition without which a setting has no effect, and so must keep its default."""
+
+    text: str  # It completes the sentence "It applies only ...", in errors and in the manual.
+    holds: Callable[[Mapping[str, Any]], object]  # It is given all the settings of a run by name.
+
+
+def when_one_of(name: str, *choices: str) -> When:
+    listed = ", ".join(choices[:-1]) + " or " if len(choices) > 1 else ""
+    return When(f"if `{name}` is {listed}{choices[-1]}", lambda values: values[name] in choices)
+
+
+def when_set(*names: str) -> When:
+    """Return the condition that any of these settings is on, or is not zero or empty."""
+    return When("with " + " or ".join(f"`{name}`" for name in names), lambda values: any(values[n] for n in names))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,6 +44,7 @@ class Spec:
     high: float
     choices: tuple[str, ...]
     is_list: bool = False  # It is kept as text, with semicolons between its items.
+    when: When | None = None
 
     @property
     def allowed(self) -> str:
@@ -73,8 +92,9 @@ def setting(
     low: float = -math.inf,
     high: float = math.inf,
     choices: tuple[str, ...] = (),
+    when: When | None = None,
 ) -> _Value:
-    spec = Spec(default, help, unit, low, high, choices)
+    spec = Spec(default, help, unit, low, high, choices, when=when)
     return dataclasses.field(default=default, metadata={"spec": spec})
 
 
@@ -102,6 +122,8 @@ def overlaid(below: Mapping[str, object], above: Mapping[str, object], specs: Ma
 class Section:
     """A group of settings. An instance is always valid."""
 
+    WHEN: ClassVar[When | None] = None  # A condition for all of its settings, besides their own.
+
     def __post_init__(self) -> None:
         for name, spec in self.specs().items():
             object.__setattr__(self, name, spec.check(name, getattr(self, name)))
@@ -112,6 +134,14 @@ class Section:
 
     def values(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.specs()}
+
+    def without_effect(self, defaults: Mapping[str, Any], run: Mapping[str, Any]) -> Iterator[tuple[str, When]]:
+        """Yield each setting that is off its default to no effect in `run`, with the condition that is not met."""
+        for name, spec in self.specs().items():
+            if getattr(self, name) != defaults[name]:
+                unmet = [when for when in (spec.when, self.WHEN) if when and not when.holds(run)]
+                if unmet:
+                    yield name, unmet[0]
 
     def updated(self: _Section, values: Mapping[str, object]) -> _Section:
         """Return the section with those of `values` that belong to it."""

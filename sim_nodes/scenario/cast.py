@@ -32,7 +32,10 @@ SETTING_OF_PROPERTY = {
     "pointcloudPublishingDelay": "lidar_delay",
     "pointcloudVerticalFieldOfView": "lidar_vertical_fov",
 }
-_KNOWN_PROPERTIES = (*LIMIT_PROPERTIES, "isBlind", "isEgo", "clearance", "sharpCheck", *SETTING_OF_PROPERTY)
+NAVIGATOR_PROPERTIES = ("clearance", "sharpCheck")
+KNOWN_PROPERTIES = (*LIMIT_PROPERTIES, "isBlind", "isEgo", *NAVIGATOR_PROPERTIES, *SETTING_OF_PROPERTY)
+STACK_NAME = "Autoware"
+NAVIGATOR_NAME = "navigator"
 _MOST_STEERING = 1.0  # rad; files often say pi, for "no limit"
 
 
@@ -61,11 +64,11 @@ def cast_of(scenario: Scenario, dialect: Dialect, ego: str) -> Cast:
 
 def is_stack(controller: Controller, dialect: Dialect) -> bool:
     marks = (_flag(p) for p in controller.properties if p.name == "isEgo")
-    return dialect.marks_ego and (controller.name == "Autoware" or any(marks))
+    return dialect.marks_ego and (controller.name == STACK_NAME or any(marks))
 
 
 def navigation_of(controller: Controller | None) -> Navigation | None:
-    if controller is None or controller.name.strip().lower() != "navigator":
+    if controller is None or controller.name.strip().lower() != NAVIGATOR_NAME:
         return None
     given = {p.name: p for p in controller.properties}
     clearance, sharp = given.get("clearance"), given.get("sharpCheck")
@@ -103,8 +106,8 @@ def manner_of(o: ScenarioObject, controller: Controller | None, warn: Callable[[
             limits[p.name] = _limit(p)
         elif p.name == "isBlind":
             blind = _flag(p)
-        elif p.name not in _KNOWN_PROPERTIES:
-            warn(f"{p.where}: the controller property '{p.name}' is ignored; {suggestion(p.name, _KNOWN_PROPERTIES)}")
+        elif p.name not in KNOWN_PROPERTIES:
+            warn(unknown_property(p))
     if (most := o.performance) is not None:
         rates = most.max_acceleration_rate, most.max_deceleration_rate
         for name, value in zip(
@@ -112,6 +115,10 @@ def manner_of(o: ScenarioObject, controller: Controller | None, warn: Callable[[
         ):
             limits[name] = min(limits[name], value)
     return Manner._make((*limits.values(), blind, navigation))
+
+
+def unknown_property(p: Property) -> str:
+    return f"{p.where}: the controller property '{p.name}' is ignored; {suggestion(p.name, KNOWN_PROPERTIES)}"
 
 
 def _flag(p: Property) -> bool:

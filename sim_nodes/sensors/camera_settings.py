@@ -4,11 +4,14 @@ import dataclasses
 import math
 
 from sim_nodes.core.settings import Section, setting
+from sim_nodes.sensors.settings import when_sensor
 
 
 @dataclasses.dataclass(frozen=True)
 class CameraSettings(Section):
-    """The [camera](camera.md), with `sensors:=camera`."""
+    """The [camera](camera.md)."""
+
+    WHEN = when_sensor("camera", on_demand=True)
 
     camera_rate: float = setting(10.0, "Images a second; at most one a tick", "Hz", 0.01, 1000)
     camera_x: float = setting(2.0, "Its position ahead of `base_link`", "m", -1000, 1000)

@@ -6,7 +6,8 @@ from functools import cached_property
 
 from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.core.named_settings import as_text, named_sections
-from sim_nodes.core.settings import Section, setting
+from sim_nodes.core.settings import Section, setting, when_set
+from sim_nodes.sensors.settings import when_sensor
 
 STATUSES = ("fix", "sbas", "gbas")  # in the order of sensor_msgs/NavSatStatus
 
@@ -37,7 +38,9 @@ class GnssEvent(Section):
 
 @dataclasses.dataclass(frozen=True)
 class GnssSettings(Section):
-    """The [GNSS receiver](gnss.md), with `sensors:=gnss`. By default it is free of noise and sits at `base_link`."""
+    """The [GNSS receiver](gnss.md). By default it is free of noise and sits at `base_link`."""
+
+    WHEN = when_sensor("gnss")
 
     gnss_rate: float = setting(10.0, "Fixes a second; at most one a physics step", "Hz", 0.01, 1000)
     gnss_latency: float = setting(0.0, "From a fix's stamp until it is published", "s", 0, 60)
@@ -48,7 +51,14 @@ class GnssSettings(Section):
     gnss_vertical_noise: float = setting(0.0, "The same, up", "m", 0, 1e4)
     gnss_horizontal_wander: float = setting(0.0, "Standard deviation of a slow error, east and north", "m", 0, 1e4)
     gnss_vertical_wander: float = setting(0.0, "The same, up", "m", 0, 1e4)
-    gnss_wander_time: float = setting(60.0, "Correlation time of the slow error", "s", 0.001, 1e9)
+    gnss_wander_time: float = setting(
+        60.0,
+        "Correlation time of the slow error",
+        "s",
+        0.001,
+        1e9,
+        when=when_set("gnss_horizontal_wander", "gnss_vertical_wander"),
+    )
     gnss_velocity_noise: float = setting(0.0, "Standard deviation along each axis", "m/s", 0, 100)
     gnss_orientation_noise: float = setting(0.0, "Standard deviation about each axis", "rad", 0, 1)
     gnss_status: str = setting("fix", "The kind of fix to report; `gbas` is usual for RTK", choices=STATUSES)

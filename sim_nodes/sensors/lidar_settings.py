@@ -1,11 +1,15 @@
 """The LiDAR's settings and beam patterns."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from sim_nodes.core import limits
 from sim_nodes.core.errors import InvalidSettingError, suggestion
-from sim_nodes.core.settings import Section, setting
+from sim_nodes.core.settings import Section, When, setting, when_set
+from sim_nodes.sensors.settings import when_sensor
+
+_EVEN = When("without `lidar_beams`", lambda values: not values["lidar_beams"])
 
 
 def _even(count: int, low: float, high: float) -> tuple[float, ...]:
@@ -28,7 +32,9 @@ BEAMS = {
 
 @dataclasses.dataclass(frozen=True)
 class LidarSettings(Section):
-    """The [LiDAR](lidar.md), with `sensors:=lidar`. Its position is also the eye of the object lists."""
+    """The [LiDAR](lidar.md). Even when it is off, its position is the eye of the object lists."""
+
+    WHEN = when_sensor("lidar", on_demand=True)
 
     lidar_rate: float = setting(10.0, "Scans a second; at most one a tick", "Hz", 0.01, 1000)
     lidar_delay: float = setting(0.0, "From a scan's stamp until it is published", "s", 0, 60)
@@ -38,9 +44,9 @@ class LidarSettings(Section):
     lidar_roll: float = setting(0.0, "Its roll in `base_link`", "rad", -7, 7)
     lidar_pitch: float = setting(0.0, "Its pitch; positive looks down", "rad", -7, 7)
     lidar_yaw: float = setting(0.0, "Its yaw", "rad", -7, 7)
-    lidar_channels: int = setting(32, "Beams, evenly spaced", "", 1, 1024)
-    lidar_vertical_fov: float = setting(40.0, "From the lowest of them to the highest", "deg", 0, 180)
-    lidar_elevation: float = setting(-10.0, "Half way between those two", "deg", -90, 90)
+    lidar_channels: int = setting(32, "Beams, evenly spaced", "", 1, 1024, when=_EVEN)
+    lidar_vertical_fov: float = setting(40.0, "From the lowest of them to the highest", "deg", 0, 180, when=_EVEN)
+    lidar_elevation: float = setting(-10.0, "Half way between those two", "deg", -90, 90, when=_EVEN)
     lidar_beams: str = setting("", f"In place of those three: elevations in degrees, or one of {', '.join(BEAMS)}")
     lidar_horizontal_fov: float = setting(360.0, "About its x axis", "deg", 0.01, 360)
     lidar_resolution: float = setting(0.4, "From one firing to the next, rounded to fill the field", "deg", 0.01, 360)
@@ -50,7 +56,9 @@ class LidarSettings(Section):
     lidar_dropout: float = setting(0.0, "Probability that a return is lost", "", 0, 1)
     lidar_layout: str = setting("XYZIRCAEDT", "Autoware's type of `points`", choices=("XYZIRCAEDT", "XYZIRC"))
     lidar_folder: str = setting("", "Write each scan there, as one of CARLA's PLY files")
-    lidar_files: str = setting("plain", "Which kind of file", choices=("plain", "semantic"))
+    lidar_files: str = setting(
+        "plain", "Which kind of file", choices=("plain", "semantic"), when=when_set("lidar_folder")
+    )
     occupancy_cells: int = setting(200, "Along each side of the occupancy grid", "", 1, 2000)
     occupancy_resolution: float = setting(0.5, "The side of a cell", "m", 0.01, 100)
 
@@ -70,6 +78,12 @@ class LidarSettings(Section):
         if isinstance(beams := values.get("lidar_beams"), list | tuple | int | float):
             values = {**values, "lidar_beams": str(beams).strip("[](,)")}
         return Section.updated(self, values)
+
+    def without_effect(self, defaults: Mapping[str, Any], run: Mapping[str, Any]) -> Iterator[tuple[str, When]]:
+        is_eye = run["perception"] != "none" and not run["clairvoyant"]
+        for name, when in super().without_effect(defaults, run):
+            if not (is_eye and name in ("lidar_x", "lidar_y", "lidar_z")):
+                yield name, when
 
     @property
     def mount(self) -> tuple[float, ...]:

@@ -7,13 +7,27 @@ from pathlib import Path
 
 from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.core.named_settings import as_text, named_sections
-from sim_nodes.core.settings import Section, setting
+from sim_nodes.core.settings import Section, When, setting, when_one_of, when_set
 from sim_nodes.sensors.imu_devices import PRESETS, TRIADS, Triad, preset, read_kalibr
 
 MAIN_IMU = ""  # its name
 FILTERS = ("butterworth2", "butterworth4", "first_order", "average", "none")
 
 _OF_THE_BODY = ("gravity", "engine_vibration", "engine_vibration_frequency", "road_vibration")
+_HAS_CUTOFF = when_one_of("lowpass_filter", *FILTERS[:3])
+_ORIENTED = when_one_of("imu_orientation", "exact", "noisy")
+# The extra IMUs take the body's frequency, and one of them may have an amplitude of its own.
+_VIBRATES = When(
+    "with `engine_vibration`", lambda values: values["engine_vibration"] or "engine_vibration" in values["extra_imus"]
+)
+
+
+def when_sensor(name: str, on_demand: bool = False) -> When:
+    """Return the condition that a sensor is on. The Python API measures with some `on_demand`, even if they are off."""
+    return When(
+        f"with `{name}` in `sensors`" + (", or in Python" if on_demand else ""),
+        lambda values: name in values["sensors"] or (on_demand and values["on_demand"]),
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,7 +36,9 @@ class ImuSettings(Section):
 
     update_rate: float = setting(100.0, "Output data rate; at most one sample a physics step", "Hz", 0.01, 10_000)
     lowpass_filter: str = setting("butterworth2", "The anti-aliasing filter", choices=FILTERS)
-    lowpass_cutoff_frequency_ratio: float = setting(2.5, "Output rate over the filter's 3 dB frequency", "", 0.1, 1000)
+    lowpass_cutoff_frequency_ratio: float = setting(
+        2.5, "Output rate over the filter's 3 dB frequency", "", 0.1, 1000, when=_HAS_CUTOFF
+    )
     gravity: float = setting(9.80665, "What the accelerometer reads at rest", "m/s²", 0, 100)
     gravity_after_filter: bool = setting(False, "Add gravity to the filter's output, and not to its input")
     imu_frame: str = setting("imu_link", "The frame of its messages")
@@ -33,12 +49,16 @@ class ImuSettings(Section):
     imu_pitch: float = setting(0.0, "Then about the y axis", "rad", -6.3, 6.3)
     imu_yaw: float = setting(0.0, "Then about the z axis", "rad", -6.3, 6.3)
     imu_orientation: str = setting("exact", "The orientation in its messages", choices=("exact", "noisy", "absent"))
-    orientation_noise: float = setting(0.005, "Standard deviation about each axis, if `noisy`", "rad", 0, 1)
+    orientation_noise: float = setting(
+        0.005, "Standard deviation about each axis", "rad", 0, 1, when=when_one_of("imu_orientation", "noisy")
+    )
     imu_preset: str = setting("none", "A device whose errors to take", choices=tuple(PRESETS))
     imu_yaml: str = setting("", "Kalibr's `imu.yaml`, for the rate, noise densities and random walks")
     accelerometer_noise_density: float = setting(0.0, "White noise", "m/s²/√Hz", 0, 100)
     accelerometer_random_walk: float = setting(0.0, "Noise that drives the bias", "m/s³/√Hz", 0, 100)
-    accelerometer_bias_correlation_time: float = setting(0.0, "Of a Gauss-Markov bias; 0 is a random walk", "s", 0, 1e9)
+    accelerometer_bias_correlation_time: float = setting(
+        0.0, "Of a Gauss-Markov bias; 0 is a random walk", "s", 0, 1e9, when=when_set("accelerometer_random_walk")
+    )
     accelerometer_turn_on_bias: float = setting(0.0, "Standard deviation of a bias drawn once", "m/s²", 0, 100)
     accelerometer_scale_error: float = setting(0.0, "Standard deviation of each axis's gain", "", 0, 1)
     accelerometer_misalignment: float = setting(0.0, "Standard deviation of each cross-axis gain", "rad", 0, 1)
@@ -46,7 +66,9 @@ class ImuSettings(Section):
     accelerometer_bits: int = setting(0, "Resolution over that range; 0 is no rounding", "", 0, 32)
     gyroscope_noise_density: float = setting(0.0, "White noise", "rad/s/√Hz", 0, 100)
     gyroscope_random_walk: float = setting(0.0, "Noise that drives the bias", "rad/s²/√Hz", 0, 100)
-    gyroscope_bias_correlation_time: float = setting(0.0, "Of a Gauss-Markov bias; 0 is a random walk", "s", 0, 1e9)
+    gyroscope_bias_correlation_time: float = setting(
+        0.0, "Of a Gauss-Markov bias; 0 is a random walk", "s", 0, 1e9, when=when_set("gyroscope_random_walk")
+    )
     gyroscope_turn_on_bias: float = setting(0.0, "Standard deviation of a bias drawn once", "rad/s", 0, 100)
     gyroscope_scale_error: float = setting(0.0, "Standard deviation of each axis's gain", "", 0, 1)
     gyroscope_misalignment: float = setting(0.0, "Standard deviation of each cross-axis gain", "rad", 0, 1)
@@ -54,9 +76,11 @@ class ImuSettings(Section):
     gyroscope_bits: int = setting(0, "Resolution over that range; 0 is no rounding", "", 0, 32)
     linear_acceleration_stddev: float = setting(0.0, "To report in place of the true one, unless 0", "m/s²", 0, 1e6)
     angular_velocity_stddev: float = setting(0.0, "To report in place of the true one, unless 0", "rad/s", 0, 1e6)
-    orientation_stddev: float = setting(0.0, "To report in place of the true one, unless 0", "rad", 0, 1e6)
+    orientation_stddev: float = setting(
+        0.0, "To report in place of the true one, unless 0", "rad", 0, 1e6, when=_ORIENTED
+    )
     engine_vibration: float = setting(0.0, "Amplitude of a vertical tone", "m/s²", 0, 1000)
-    engine_vibration_frequency: float = setting(67.0, "Its frequency", "Hz", 0.01, 50_000)
+    engine_vibration_frequency: float = setting(67.0, "Its frequency", "Hz", 0.01, 50_000, when=_VIBRATES)
     road_vibration: float = setting(0.0, "Vertical RMS at 10 m/s, in proportion to speed", "m/s²", 0, 1000)
     extra_imus: str = setting("", "More IMUs by name, each with any of the above: `{rear: {imu_x: -1}}`")
 

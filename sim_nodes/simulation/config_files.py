@@ -14,11 +14,18 @@ CONFIG_VERSION = 1
 _FILES = ("map", "scenario", "imu_yaml", "learned_model", "acceleration_map_path", "plant_parameters")
 _RENAMED = {"vehicle_model_type": "model", "enable_road_slope_simulation": "consider_acceleration_by_road_slope"}
 _FIXED = {"simulated_frame_id": "base_link", "origin_frame_id": "map"}
+# Autoware's simulator_model.param.yaml files list these whichever model they name, and with their noise off.
+_LISTED_ANYWAY = (
+    *("vel_lim", "vel_rate_lim", "steer_lim", "steer_rate_lim", "steer_dead_band", "k_us", "acceleration_map_path"),
+    *(f"{part}_time_{term}" for part in ("acc", "vel", "steer") for term in ("delay", "constant")),
+    *(f"{part}_noise_stddev" for part in ("pos", "vel", "rpy", "steer")),
+)
 
 
-def read_config(path: Path, nodes: Collection[str]) -> dict[str, Any]:
-    """Return the settings by our names. A value holds for the whole graph, as nodes that disagreed could not work.
+def read_config(path: Path, nodes: Collection[str]) -> tuple[dict[str, Any], list[str]]:
+    """Return the settings by our names, and those of them that need not apply, since the file is one of Autoware's.
 
+    A value holds for the whole graph, as nodes that disagreed could not work.
     The caller adds the file's name to an InvalidSettingError.
     """
     document = read_yaml(path)
@@ -35,7 +42,8 @@ def read_config(path: Path, nodes: Collection[str]) -> dict[str, Any]:
     if values.pop("config_version", CONFIG_VERSION) not in (CONFIG_VERSION, str(CONFIG_VERSION)):
         raise InvalidSettingError(f"this release reads config_version {CONFIG_VERSION} only")
     _locate_files(values, path.parent)
-    return _translated(values)
+    spare = [name for name in _LISTED_ANYWAY if name in values] if "vehicle_model_type" in values else []
+    return _translated(values), spare
 
 
 def _parameter_blocks(document: dict[str, Any], nodes: Collection[str]) -> Iterator[dict[str, Any]]:

@@ -4,7 +4,7 @@ import dataclasses
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,8 @@ from sim_nodes.core import limits
 from sim_nodes.core.clock import to_ns
 from sim_nodes.core.errors import InvalidSettingError, suggestion
 from sim_nodes.core.files import expanded
-from sim_nodes.core.settings import Section, overlaid, setting
+from sim_nodes.core.named_settings import groups_in
+from sim_nodes.core.settings import Section, When, overlaid, setting, when_set
 from sim_nodes.evaluation.settings import CriteriaSettings
 from sim_nodes.sensors.camera_settings import CameraSettings
 from sim_nodes.sensors.gnss_settings import GnssSettings
@@ -37,6 +38,10 @@ from sim_nodes.vehicle.settings import (
 
 SENSORS: tuple[str, ...] = ("gnss", "lidar", "camera")  # the optional nodes, in the order in which a tick reaches them
 FRAME_READERS = ("lidar", "camera")  # those of them that are no stage, and are handed whole frames when they ask
+_SET_BY_SCENARIOS = ("vehicle", "perception", "lidar")  # These sections are judged once the scenario has been read.
+_IMPLY_OTHERS = ("profile", "plant_parameters", "imu_preset", "imu_yaml")
+# A timeout that is no shorter than the duration would not have struck either.
+_CAN_TIME_OUT = When("without a longer `duration`", lambda values: values["duration"] <= values["timeout"])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,7 +62,9 @@ class RunSettings(Section):
     model: str = setting(PH_SINGLE_TRACK, "The ego's vehicle model", choices=(*MODELS, LEARNED))
     driver: str = setting("builtin", "Who drives the ego", choices=("builtin", "external"))
     traffic: int = setting(0, "Vehicles of [background traffic](traffic.md)", "", 0, limits.ENTITIES)
-    pedestrians_per_car: float = setting(0.1, "People who use the crosswalks, for each of those vehicles", "", 0, 100)
+    pedestrians_per_car: float = setting(
+        0.1, "People who use the crosswalks, for each of those vehicles", "", 0, 100, when=when_set("traffic")
+    )
     sensors: str = setting("", f"Optional sensor nodes, separated by commas: {', '.join(SENSORS)}")
     step: float = setting(0.01, "Simulated time of one tick", "s", 1e-4, 1)
     physics_step: float = setting(0.001, "Longest sub-step of the ego's motion", "s", 1e-5, 0.05)
@@ -87,7 +94,9 @@ class PaceSettings(Section):
 
     real_time_factor: float = setting(1.0, "Simulated seconds in a wall second; 0 is flat out", "", 0, 1e6)
     duration: float = setting(0.0, "Simulated time after which the run ends with success; 0 is never", "s", 0, 1e9)
-    timeout: float = setting(600.0, "Simulated time after which a scenario has timed out", "s", 1e-4, 1e9)
+    timeout: float = setting(
+        600.0, "Simulated time after which a scenario has timed out", "s", 1e-4, 1e9, when=_CAN_TIME_OUT
+    )
     stall_timeout: float = setting(10.0, "Wall time after which a silent node ends the run", "s", 0.1, 1e6)
     paused: bool = setting(False, "Start paused, to be played or stepped through the [services](control.md)")
     keep_alive: bool = setting(False, "After a verdict, wait for a reset and do not shut down")
@@ -128,9 +137,12 @@ class Settings:
     lidar: LidarSettings = dataclasses.field(default_factory=LidarSettings)
     camera: CameraSettings = dataclasses.field(default_factory=CameraSettings)
     odometry: OdometrySettings = dataclasses.field(default_factory=OdometrySettings)
+    notes: tuple[str, ...] = dataclasses.field(
+        default=(), compare=False
+    )  # These name the inputs that were passed over.
 
     def sections(self) -> dict[str, Section]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return {name: section for name, section in vars(self).items() if isinstance(section, Section)}
 
     def values(self, node: str | None = None) -> dict[str, Any]:
         """Return the settings that `node` reads, or all, by name."""
@@ -143,7 +155,45 @@ class Settings:
             if name not in known:
                 raise InvalidSettingError(f"'{name}' is no setting; {suggestion(str(name), known)}")
         values = with_size_of_set(values, self.vehicle)
-        return Settings(**{name: section.updated(values) for name, section in self.sections().items()})  # type: ignore[arg-type]
+        sections: dict[str, Any] = {name: section.updated(values) for name, section in self.sections().items()}
+        return dataclasses.replace(self, **sections)
+
+    def noting(self, note: str) -> "Settings":
+        return dataclasses.replace(self, notes=(*self.notes, note))
+
+    def defaults(self) -> "Settings":
+        """Return what the settings are unless they are given: that depends on the profile, the car and the IMU."""
+        values, plain = self.values(), _PLAIN.values()
+        chosen = {name: values[name] for name in _IMPLY_OTHERS if values[name] != plain[name]}
+        return dataclasses.replace(settings_from(chosen), plant=_PLAIN.plant) if chosen else _PLAIN
+
+    def without_effect(self, sections: Collection[str] = (), on_demand: bool = True) -> dict[str, When]:
+        """Return the settings, of these sections or of all, that are off their defaults and yet change nothing.
+
+        They are judged by value, since nodes and bags pass every setting on. With `on_demand`, the LiDAR and the
+        camera count as switched on, as they are in the Python API.
+        """
+        defaults = self.defaults().values()
+        run = self.values() | {"on_demand": on_demand}
+        run["own_wheel_base"] = self.vehicle.wheel_base != defaults["wheel_base"]
+        found: dict[str, When] = {}
+        for name, section in self.sections().items():
+            if name in sections or not sections:
+                found.update(section.without_effect(defaults, run))
+        return found
+
+    def extra_imus_without_effect(self) -> dict[str, dict[str, When]]:
+        """Return the same for each extra IMU. Only what its own group gives is judged."""
+        found = {}
+        for name, given in groups_in("extra_imus", self.imu.extra_imus).items():
+            imu = self.imu.imus[name]
+            defaults = ImuSettings().updated({"imu_preset": imu.imu_preset}).values()
+            found[name] = {key: when for key, when in imu.without_effect(defaults, imu.values()) if key in given}
+        return found
+
+    def reset(self, names: Collection[str]) -> "Settings":
+        defaults = self.defaults().values()
+        return self.updated({name: defaults[name] for name in names})
 
     def checked(self) -> "Settings":
         """Refuse what is wrong only in combination."""
@@ -169,10 +219,32 @@ class Settings:
             )
         if self.stack.stamps == "wall" and (self.stack.lockstep or self.pace.real_time_factor != 1):
             raise InvalidSettingError("stamps: 'wall' needs a real_time_factor of 1, and no lockstep")
+        refuse(self.without_effect(self.sections().keys() - _SET_BY_SCENARIOS))
+        for name, idle in self.extra_imus_without_effect().items():
+            refuse(idle, label_of(name))
         return self
 
     def warnings(self) -> list[str]:
-        return self.imu.warnings()
+        return [*self.notes, *self.imu.warnings()]
+
+
+_PLAIN = Settings()
+
+
+def describe(without_effect: Mapping[str, When]) -> str:
+    """Name these settings, and say for each what would make it apply."""
+    groups: dict[str, list[str]] = {}
+    for name, when in without_effect.items():
+        groups.setdefault(when.text.replace("`", ""), []).append(name)
+    return "; ".join(
+        f"{', '.join(names)}: no effect in this run, as {'they apply' if names[1:] else 'it applies'} only {text}"
+        for text, names in groups.items()
+    )
+
+
+def refuse(without_effect: Mapping[str, When], label: str = "") -> None:
+    if without_effect:
+        raise InvalidSettingError(label + describe(without_effect))
 
 
 SECTIONS_OF = {
@@ -234,19 +306,25 @@ def settings_from(values: Mapping[str, object]) -> Settings:
     defaults = dict(PROFILE_DEFAULTS.get(str(values.get("profile")), {}))
     if any(f"imu_{axis}" in values for axis in ("x", "y", "z", "roll", "pitch", "yaw")):
         defaults.pop("imu_frame", None)  # one that is mounted elsewhere is not in base_link
+    if "update_rate" in defaults and values.get("imu_yaml"):  # A rate in Kalibr's file outranks the profile's.
+        profiled = ImuSettings().updated(defaults)
+        defaults["update_rate"] = profiled.updated({"imu_yaml": values["imu_yaml"]}).update_rate
     return Settings().updated(defaults | dict(values))
 
 
 def load_settings(config: str | os.PathLike[str] | None, overrides: Mapping[str, object]) -> Settings:
     """Return the defaults, changed by each configuration file and then by those `overrides` that are not None."""
     values: dict[str, object] = {}
+    spare: dict[str, str] = {}  # The file of each value that Autoware would pass over if its model had no use for it.
     names = os.fspath(config or "")
     for name in [names] if Path(names).is_file() else filter(None, names.split(os.pathsep)):
         try:
-            Settings().updated(read := read_config(expanded(name), SECTIONS_OF))
+            read, theirs = read_config(expanded(name), SECTIONS_OF)
+            Settings().updated(read)
         except InvalidSettingError as error:
             raise InvalidSettingError(f"{name}: {error}") from error
         values = overlaid(values, read, CriteriaSettings.specs())
+        spare = {key: file for key, file in spare.items() if key not in read} | dict.fromkeys(theirs, name)
     given = {name: value for name, value in overrides.items() if value is not None}
     values = overlaid(values, given, CriteriaSettings.specs())
     if "wheel_base" in values:
@@ -257,4 +335,8 @@ def load_settings(config: str | os.PathLike[str] | None, overrides: Mapping[str,
     if settings.run.profile == "autoware" and settings.perception.perception != "none":
         # Its planners wait for the obstacle cloud and the occupancy grid, whichever other sensors are asked for.
         settings = settings.updated({"sensors": ",".join(dict.fromkeys([*settings.run.sensor_nodes, "lidar"]))})
+    without_effect = settings.without_effect() if spare else {}
+    for file in dict.fromkeys(spare.values()):
+        if unused := {key: when for key, when in without_effect.items() if spare.get(key) == file and key not in given}:
+            settings = settings.reset(unused).noting(f"{file}: {describe(unused)}")
     return settings.checked()

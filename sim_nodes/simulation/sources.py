@@ -2,18 +2,25 @@
 
 import dataclasses
 import os
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 
 from sim_nodes.core.errors import InvalidSettingError, UnreadableFileError
 from sim_nodes.core.files import expanded
 from sim_nodes.core.inputs import note_inputs
+from sim_nodes.core.named_settings import groups_in
+from sim_nodes.core.settings import When
 from sim_nodes.road.source import is_opendrive, map_file
 from sim_nodes.scenario.cast import SETTING_OF_PROPERTY, Cast, cast_of, steering_of
+from sim_nodes.scenario.controllers import checked_controllers, controllers_of, missing_ego
 from sim_nodes.scenario.dialect import ASAM, DIALECTS, TIER_IV, Dialect
+from sim_nodes.scenario.model.entities import Controller, ScenarioObject
 from sim_nodes.scenario.model.storyboard import Scenario
 from sim_nodes.scenario.reading.reader import ScenarioFile
-from sim_nodes.simulation.settings import RunSettings, Settings
+from sim_nodes.simulation.settings import RunSettings, Settings, describe, refuse, settings_from
+
+_OF_THE_EGO = ("plant", "learned", "kinematic", "commands", "driving", "imu", "gnss", "lidar", "camera")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,30 +51,97 @@ def script_of(run: RunSettings) -> Script | None:
         raise InvalidSettingError(f"variant: got {run.variant}; {run.scenario} has {file.variants}, counted from 0")
     scenario = file.read(run.variant, run.seed)
     dialect = DIALECTS.get(run.dialect) or (ASAM if is_opendrive(run.map or scenario.logic_file or "") else TIER_IV)
-    return Script(scenario, cast_of(scenario, dialect, run.ego), dialect)
+    cast = cast_of(scenario, dialect, run.ego)
+    warnings = checked_controllers(scenario, cast, dialect, stack_drives=run.driver == "external")
+    return Script(dataclasses.replace(scenario, warnings=(*scenario.warnings, *warnings)), cast, dialect)
 
 
-def settled(settings: Settings, script: Script | None) -> Settings:
-    """Return the settings with the map's file named, and the ego's size and sensors as the scenario says."""
+def settled(settings: Settings, script: Script | None, on_demand: bool = True) -> Settings:
+    """Return the settings with the map's file named, and the ego's size and sensors as the scenario says.
+
+    They are refused if some have no effect on this run. `on_demand` is as for `Settings.without_effect`.
+    """
+    refuse(without_effect(settings, script, on_demand))
     if script is None:
         return settings.updated({"map": map_file(settings.run.map)})
     scenario = script.scenario
     if not settings.run.map and (scenario.logic_file is None or not scenario.logic_file.exists()):
         found = f"{scenario.logic_file} does not exist" if scenario.logic_file else "it has no LogicFile"
         raise UnreadableFileError(f"{scenario.path}: there is no map: {found}; name one with --map")
-    values: dict[str, object] = {"map": map_file(settings.run.map or str(scenario.logic_file))}
+    settings = settings.updated({"map": map_file(settings.run.map or str(scenario.logic_file))})
     if not script.cast.has_ego:
-        return settings.updated(values)
-    ego = script.cast.objects[0]
+        return _without_ego(settings, script)
+    for controller in _egos_controllers(script):
+        for name, when in _with_sensors_of(controller, settings).without_effect(on_demand=on_demand).items():
+            for p in controller.properties:
+                if SETTING_OF_PROPERTY.get(p.name) == name:
+                    settings = settings.noting(f"{p.where}: {describe({p.name: when})}")
+    return _as_the_ego_is(settings, script.cast.objects[0])
+
+
+def without_effect(settings: Settings, script: Script | None, on_demand: bool = True) -> dict[str, When]:
+    """Return the settings that are off their defaults to no effect, but for those whose values the scenario gives."""
+    found = settings.without_effect(on_demand=on_demand)
+    if not (found and script and script.cast.has_ego):
+        return found
+    ego, given = script.cast.objects[0], settings.values()
+    derived = _as_the_ego_is(settings.reset(found), ego).values()
+    return {name: when for name, when in found.items() if given[name] != derived[name]}
+
+
+def replayable(recorded: Mapping[str, object]) -> dict[str, object]:
+    """Return a bag's settings, with those that had no effect on its run at their defaults.
+
+    An earlier release may have accepted what this one refuses. `scenario` must be where the file now is. What is no
+    setting is passed through.
+    """
+    known = Settings().values()
+    settings = settings_from({name: value for name, value in recorded.items() if name in known})
+    script = script_of(settings.run)
+    if script and not script.cast.has_ego:
+        settings = settings.updated({"driver": "builtin", "lockstep": False})
+    # Resetting one setting may leave another without effect.
+    while found := without_effect(settings, script, on_demand=False):
+        settings = settings.reset(found)
+    if any((extra := settings.extra_imus_without_effect()).values()):
+        groups = groups_in("extra_imus", settings.imu.extra_imus)
+        kept = {name: {k: v for k, v in (groups[name] or {}).items() if k not in extra[name]} for name in groups}
+        settings = settings.updated({"extra_imus": kept})
+    return {**recorded, **{name: value for name, value in settings.values().items() if name in recorded}}
+
+
+def _without_ego(settings: Settings, script: Script) -> Settings:
+    path, remedy = script.scenario.path, missing_ego(script.scenario, script.dialect)
+    if settings.run.driver == "external":
+        raise InvalidSettingError(f"{path}: there is a stack (driver:=external), but no ego for it to drive: {remedy}")
+    # These are not refused, so that one configuration serves a folder in which only some scenarios have an ego.
+    given, defaults = settings.values(), settings.defaults().values()
+    names = ["model", "sensors", *(name for section in _OF_THE_EGO for name in settings.sections()[section].specs())]
+    if unused := [name for name in names if given[name] != defaults[name]]:
+        return settings.noting(f"{', '.join(unused)}: no effect on {path}, as it has no ego: {remedy}")
+    return settings
+
+
+def _as_the_ego_is(settings: Settings, ego: ScenarioObject) -> Settings:
     if settings.vehicle.ego_size == "scenario":
-        values["wheel_base"], values["max_steer_angle"] = steering_of(ego)
-    for p in ego.controller.properties if ego.controller else ():
+        wheel_base, lock = steering_of(ego)
+        settings = settings.updated({"wheel_base": wheel_base, "max_steer_angle": lock})
+    return _with_sensors_of(ego.controller, settings) if ego.controller else settings
+
+
+def _egos_controllers(script: Script) -> list[Controller]:
+    ego = script.cast.objects[0].name
+    return [controller for name, controller in controllers_of(script.scenario, script.cast) if name == ego]
+
+
+def _with_sensors_of(controller: Controller, settings: Settings) -> Settings:
+    for p in controller.properties:
         try:
             if p.name in SETTING_OF_PROPERTY:
                 settings = settings.updated({SETTING_OF_PROPERTY[p.name]: p.value})
         except InvalidSettingError as error:
             raise p.error(f"{p.name}, which sets {error}") from None
-    return settings.updated(values)
+    return settings
 
 
 @lru_cache(maxsize=1)  # the variants of a file are run one after another

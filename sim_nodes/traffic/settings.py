@@ -2,12 +2,14 @@
 
 import dataclasses
 
-from sim_nodes.core.settings import Section, setting
+from sim_nodes.core.settings import Section, setting, when_one_of
 
 
 @dataclasses.dataclass(frozen=True)
 class DriverSettings(Section):
     """The built-in driver."""
+
+    WHEN = when_one_of("driver", "builtin")
 
     max_speed: float = setting(50.0, "Never faster than this, nor than the lane's limit", "m/s", 0, 100)
     acceleration: float = setting(1.5, "When speeding up", "m/s²", 0.1, 10)

@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Mapping
 
 from sim_nodes.core.errors import InvalidSettingError
-from sim_nodes.core.settings import Section, Spec, setting
+from sim_nodes.core.settings import Section, Spec, setting, when_one_of
 from sim_nodes.vehicle.parameters import SETS, load_parameters
-from sim_nodes.vehicle.settings import VehicleSettings
+from sim_nodes.vehicle.settings import ALL_PLANTS, VehicleSettings
 
 FRICTION_SCALE = Spec(1.0, "Multiplies the tyres' friction coefficient", "", 0, 5, ())
 
@@ -15,7 +15,11 @@ FRICTION_SCALE = Spec(1.0, "Multiplies the tyres' friction coefficient", "", 0, 
 class PlantSettings(Section):
     """The car and the road's grip, for `ph_single_track` and `ph_four_wheel`."""
 
-    plant_parameters: str = setting("sedan", f"A parameter set ({', '.join(SETS)}), or a YAML file with your own")
+    plant_parameters: str = setting(
+        "sedan",
+        f"A parameter set ({', '.join(SETS)}), or a YAML file with your own",
+        when=when_one_of("model", *ALL_PLANTS),
+    )
     lane_friction: str = setting("", "Factors on the tyres' friction: LANE=FACTOR, separated by semicolons")
 
     def __post_init__(self) -> None:

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from sim_nodes.core.settings import Section, setting
+from sim_nodes.core.settings import Section, When, setting, when_one_of, when_set
 
 PH_SINGLE_TRACK, PH_FOUR_WHEEL = "ph_single_track", "ph_four_wheel"
 PLANTS = (PH_SINGLE_TRACK, PH_FOUR_WHEEL)
@@ -21,18 +21,43 @@ LEARNED = "learned"
 ALL_PLANTS = (*PLANTS, LEARNED)  # these run in `ph_plant` and keep energy books
 
 
+def _models(*names: str) -> When:
+    return when_one_of("model", *names)
+
+
+_BY_PEDAL = "DELAY_STEER_ACC_GEARED_WO_FALL_GUARD"
+_SCALED_MODELS = ("DELAY_STEER_ACC", "DELAY_STEER_ACC_GEARED", _BY_PEDAL)
+_SCALED = _models(*_SCALED_MODELS)
+_DEAD_BAND = _models("DELAY_STEER_VEL", *_SCALED_MODELS)
+_LAGGED_SPEED = _models("DELAY_STEER_VEL")
+_LAGGED_ACCELERATION = When(
+    "if `model` is a DELAY model other than DELAY_STEER_VEL", lambda values: values["model"] != "DELAY_STEER_VEL"
+)
+_MAPPED = _models("DELAY_STEER_MAP_ACC_GEARED")
+_NOISY = when_set("add_measurement_noise")
+# Whoever gives a wheel_base and also ego_size:=scenario has said that their whole vehicle is for bare maps.
+_SIZES_THE_EGO = When(
+    "on a bare map, or with `ego_size:=settings`",
+    lambda values: not values["scenario"] or values["ego_size"] == "settings" or values["own_wheel_base"],
+)
+_SIZES_THE_TRACK = When(
+    "on a bare map, with `ego_size:=settings`, or if `model` is ph_four_wheel",
+    lambda values: _SIZES_THE_EGO.holds(values) or values["model"] == PH_FOUR_WHEEL,
+)
+
+
 @dataclasses.dataclass(frozen=True)
 class VehicleSettings(Section):
     """The ego's size, for every model. The default is a BMW 320i."""
 
     wheel_base: float = setting(2.578913, "Distance between the axles", "m", 0.1, 15)
-    wheel_tread: float = setting(1.38, "Distance between the wheels of an axle", "m", 0.05, 4)
-    front_overhang: float = setting(0.9, "From the front axle to the nose", "m", 0, 10)
-    rear_overhang: float = setting(1.029, "From the rear axle to the tail", "m", 0, 10)
-    left_overhang: float = setting(0.115, "From the left wheels to the side", "m", 0, 2)
-    right_overhang: float = setting(0.115, "From the right wheels to the side", "m", 0, 2)
-    vehicle_height: float = setting(1.42, "From the ground to the roof", "m", 0.05, 6)
-    max_steer_angle: float = setting(0.7, "Largest tyre angle", "rad", 0.05, 1.4)
+    wheel_tread: float = setting(1.38, "Distance between the wheels of an axle", "m", 0.05, 4, when=_SIZES_THE_TRACK)
+    front_overhang: float = setting(0.9, "From the front axle to the nose", "m", 0, 10, when=_SIZES_THE_EGO)
+    rear_overhang: float = setting(1.029, "From the rear axle to the tail", "m", 0, 10, when=_SIZES_THE_EGO)
+    left_overhang: float = setting(0.115, "From the left wheels to the side", "m", 0, 2, when=_SIZES_THE_EGO)
+    right_overhang: float = setting(0.115, "From the right wheels to the side", "m", 0, 2, when=_SIZES_THE_EGO)
+    vehicle_height: float = setting(1.42, "From the ground to the roof", "m", 0.05, 6, when=_SIZES_THE_EGO)
+    max_steer_angle: float = setting(0.7, "Largest tyre angle", "rad", 0.05, 1.4, when=_SIZES_THE_EGO)
     wheel_radius: float = setting(0.344, "Accepted as part of Autoware's file; nothing depends on it", "m", 0.01, 2)
     wheel_width: float = setting(0.205, "Likewise", "m", 0.01, 2)
     ego_size: str = setting(
@@ -46,22 +71,31 @@ class VehicleSettings(Section):
 class KinematicSettings(Section):
     """The [kinematic models](kinematic.md). The defaults are those of Autoware's sample vehicle."""
 
+    WHEN = When(
+        "if `model` is one of the DELAY models, such as DELAY_STEER_ACC_GEARED",
+        lambda values: values["model"].startswith("DELAY_"),
+    )
+
     vel_lim: float = setting(50.0, "Largest speed", "m/s", 0, 150)
     vel_rate_lim: float = setting(7.0, "Largest acceleration and deceleration", "m/s²", 0, 100)
     steer_lim: float = setting(1.0, "Largest tyre angle that the model accepts", "rad", 0, 1.5)
     steer_rate_lim: float = setting(5.0, "Largest steering rate", "rad/s", 0.01, 100)
-    acc_time_delay: float = setting(0.1, "Dead time of the acceleration", "s", 0, 5)
-    acc_time_constant: float = setting(0.1, "Lag of the acceleration; at least 0.03 s is used", "s", 0, 10)
-    vel_time_delay: float = setting(0.25, "Dead time of the speed", "s", 0, 5)
-    vel_time_constant: float = setting(0.5, "Lag of the speed; at least 0.03 s is used", "s", 0, 10)
+    acc_time_delay: float = setting(0.1, "Dead time of the acceleration", "s", 0, 5, when=_LAGGED_ACCELERATION)
+    acc_time_constant: float = setting(
+        0.1, "Lag of the acceleration; at least 0.03 s is used", "s", 0, 10, when=_LAGGED_ACCELERATION
+    )
+    vel_time_delay: float = setting(0.25, "Dead time of the speed", "s", 0, 5, when=_LAGGED_SPEED)
+    vel_time_constant: float = setting(0.5, "Lag of the speed; at least 0.03 s is used", "s", 0, 10, when=_LAGGED_SPEED)
     steer_time_delay: float = setting(0.24, "Dead time of the steering", "s", 0, 5)
     steer_time_constant: float = setting(0.27, "Lag of the steering; at least 0.03 s is used", "s", 0, 10)
-    steer_dead_band: float = setting(0.0, "Steering error that is not corrected", "rad", 0, 0.5)
+    steer_dead_band: float = setting(0.0, "Steering error that is not corrected", "rad", 0, 0.5, when=_DEAD_BAND)
     steer_bias: float = setting(0.0, "Reported minus true tyre angle", "rad", -0.5, 0.5)
-    debug_acc_scaling_factor: float = setting(1.0, "Multiplies the commanded acceleration", "", 0, 10)
-    debug_steer_scaling_factor: float = setting(1.0, "Multiplies the commanded tyre angle", "", 0, 1.5)
-    k_us: float = setting(0.0, "Understeer of the model without fall guard", "s²/m", 0, 1)
-    acceleration_map_path: str = setting("", "CSV with what each command achieves at each speed; if none, itself")
+    debug_acc_scaling_factor: float = setting(1.0, "Multiplies the commanded acceleration", "", 0, 10, when=_SCALED)
+    debug_steer_scaling_factor: float = setting(1.0, "Multiplies the commanded tyre angle", "", 0, 1.5, when=_SCALED)
+    k_us: float = setting(0.0, "Understeer", "s²/m", 0, 1, when=_models(_BY_PEDAL))
+    acceleration_map_path: str = setting(
+        "", "CSV with what each command achieves at each speed; if none, itself", when=_MAPPED
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,9 +120,9 @@ class ReportSettings(Section):
         choices=("ORIGIN", "INITIAL_POSE_TOPIC"),
     )
     add_measurement_noise: bool = setting(False, "Switches the next four on")
-    pos_noise_stddev: float = setting(0.01, "On x and y", "m", 0, 100)
-    vel_noise_stddev: float = setting(0.01, "On the forward speed", "m/s", 0, 100)
-    rpy_noise_stddev: float = setting(0.0001, "On the heading", "rad", 0, 1)
-    steer_noise_stddev: float = setting(0.0001, "On the tyre angle", "rad", 0, 1)
+    pos_noise_stddev: float = setting(0.01, "On x and y", "m", 0, 100, when=_NOISY)
+    vel_noise_stddev: float = setting(0.01, "On the forward speed", "m/s", 0, 100, when=_NOISY)
+    rpy_noise_stddev: float = setting(0.0001, "On the heading", "rad", 0, 1, when=_NOISY)
+    steer_noise_stddev: float = setting(0.0001, "On the tyre angle", "rad", 0, 1, when=_NOISY)
     x_stddev: float = setting(0.0, "Goes into the covariance of x as it is, as in Autoware", "", 0, 1e6)
     y_stddev: float = setting(0.0, "The same for y", "", 0, 1e6)

@@ -160,7 +160,7 @@ def test_a_finished_sweep_gets_its_report_later_with_each_way_of_failing_first(t
 def test_a_sweep_with_a_stack_is_watched_as_it_goes(tmp_path):
     (tmp_path / "a.xosc").write_text("<OpenSCENARIO>")
     end = s.act(s.event(s.command("exitFailure"), s.after(0.1)))
-    files = tmp_path / "a.xosc", s.write(tmp_path, {"a": (s.car(), s.teleport(s.lane(204, 1)))}, end)
+    files = tmp_path / "a.xosc", s.write(tmp_path, {"a": (s.car(isEgo=True),)}, end)
     done = sim_nodes("run", *files, "--stack=sleep 600", "--report", tmp_path / "r.html")
     page = Page.read(tmp_path / "r.html")
     assert "Repeating" not in done.stderr

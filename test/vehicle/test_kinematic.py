@@ -41,12 +41,13 @@ def test_step_responses_match_the_closed_form(tmp_path, model, time):
 @pytest.mark.parametrize("model", KINEMATIC_MODELS)
 @pytest.mark.parametrize("speed", [2.0, -2.0])
 def test_a_steady_turn_has_the_bicycles_radius(tmp_path, model, speed):
-    simulation = car(tmp_path, model, speed=speed, wheel_base=3.0, k_us=0.25)
+    understeer = 0.25 if model == NO_FALL_GUARD else 0.0
+    simulation = car(tmp_path, model, speed=speed, wheel_base=3.0, k_us=understeer)
     simulation.command(0.25, 0.0, Gear.DRIVE if speed > 0 else Gear.REVERSE, speed=speed)
     simulation.step(6)
     before = simulation.ego
     simulation.step(2)
-    radius = (3 + 0.25 * 4 * (model == NO_FALL_GUARD)) / math.tan(0.25)
+    radius = (3 + understeer * 4) / math.tan(0.25)
     assert simulation.ego.heading - before.heading == pytest.approx(2 * speed / radius, rel=1e-6)
     assert math.dist(simulation.ego[1:4], before[1:4]) == pytest.approx(2 * radius * math.sin(2 / radius), rel=1e-6)
 

@@ -8,15 +8,19 @@ from sim_nodes.scenario.actions.task import Instant, Task
 from sim_nodes.scenario.cast import is_stack, manner_of
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model import actions as model
+from sim_nodes.sensors.objects_settings import PerceptionSettings
 from sim_nodes.traffic.navigator.navigators import compile_navigator
 
 _MOST_FRICTION = 5.0
+_CLEAR_SIGHT = PerceptionSettings().detection_range  # Fog beyond this hides nothing from the default sensors.
 
 
 def private_task(action: model.PrivateAction, context: Context, n: int) -> Task:
     if isinstance(action, model.VisibilityAction):
         if context.world.has_ego and not (action.sensors and action.traffic):
             raise action.error("hiding an entity from the ego is not supported")
+        if not action.traffic and (context.world.traffic or not context.dialect.literal):
+            raise action.error("hiding an entity from the drivers of the others is not supported")
         return Task()
     if context.is_literal(n):
         return _literal(action, context, n)
@@ -46,7 +50,7 @@ def private_task(action: model.PrivateAction, context: Context, n: int) -> Task:
                 raise action.error("an entity cannot become the ego in mid-run; give it this controller in Entities")
             manner = manner_of(context.cast.objects[n], action.controller, context.warn)
             if action.activation and False in (action.activation.lateral, action.activation.longitudinal):
-                context.warn(f"{action.where}: switching a domain off is ignored; the controller is always active")
+                raise action.error("a domain cannot be switched off; that needs --dialect asam, and no navigator")
             if manner.navigation:
                 if context.world.is_ego(n):
                     raise action.error("the navigator cannot drive the ego")
@@ -83,6 +87,7 @@ def global_tasks(action: model.GlobalAction, context: Context) -> list[Task]:
         case model.EnvironmentAction():
             if (action.friction_scale_factor or 0) > _MOST_FRICTION and context.dialect.heeds_friction:
                 raise action.error(f"frictionScaleFactor may be up to {_MOST_FRICTION:g}")
+            _check_weather(action, context)
             return [Instant(lambda: _set_environment(action, context))]
         case model.InertAction():
             return []
@@ -101,6 +106,20 @@ def _add(action: model.AddEntityAction, context: Context, n: int) -> list[Task]:
             raise aborted(action, f"'{context.world.names[n]}' is in the world already")
 
     return [Instant(require_absent), path.teleport(action, context, n)]
+
+
+def _check_weather(action: model.EnvironmentAction, context: Context) -> None:
+    """No sensor or vehicle feels the weather. A stack that is tested in fog would pass by seeing through it."""
+    foggy = action.visual_range < _CLEAR_SIGHT
+    if foggy and context.outside_stack:
+        raise action.error(
+            f"Fog: the ego's sensors would see beyond its visualRange of {action.visual_range:g} m; "
+            "remove it, and give the ego's controller a detectionSensorRange"
+        )
+    present = {"Fog": foggy, "Precipitation": action.precipitates, "Wind": action.windy}
+    if context.world.has_ego and any(present.values()):
+        names = " or ".join(name for name in present if present[name])
+        context.warn(f"{action.where}: neither the ego nor its sensors feel the {names}")
 
 
 def _set_environment(action: model.EnvironmentAction, context: Context) -> None:

@@ -1,5 +1,6 @@
-"""CustomCommandAction. A command that we do not know is logged, and never run."""
+"""CustomCommandAction. A slip in one of our commands is refused. Any other command is logged, and never run."""
 
+import difflib
 import math
 import re
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from sim_nodes.scenario.model.actions import CustomCommandAction
 from sim_nodes.traffic.entities import WALKING
 
 NEEDS_AUTOWARE = ("FaultInjectionAction", "RequestToCooperateCommandAction")
+_RESEMBLANCE = 0.75  # By difflib's ratio, "exitFail" reaches this, and no usual shell command does.
 
 
 class _Call:
@@ -112,6 +114,37 @@ def command(action: CustomCommandAction, context: Context) -> Task:
         raise action.error(f"{call.name} needs a real Autoware, and is not supported")
     if call.name in COMMANDS:
         return COMMANDS[call.name](call)
-    hint = suggestion(call.name, COMMANDS) if len(call.name) > 5 else ""
-    note = f" ({hint})" if hint.startswith("did you mean") else ""
-    return Instant(lambda: context.say_once(f"not run, as it is no known command: {call.text}{note}"))
+    if meant := _resembled(action.type):
+        raise action.error(f"'{action.type:.80}' is no command; did you mean '{meant}'? {_form(meant)}".strip())
+    if (meant := _resembled(action.content)) and action.type.strip() not in ("echo", "printf"):
+        raise action.error(f"'{action.content:.80}' is its content; did you mean the type '{meant}'?")
+    return Instant(lambda: context.say_once(f"not run, as it is no known command: {call.text}"))
+
+
+def _resembled(text: str) -> str | None:
+    """Return the command that `text` is a slip for: in spelling, case, spacing, version or the form of its arguments.
+
+    `test` and `:` do nothing, so a slip in those loses nothing.
+    """
+    known = {_letters(name): name for name in (*COMMANDS, *NEEDS_AUTOWARE) if name not in ("test", ":")}
+    words = [word for word in map(_letters, text[:200].partition("(")[0].split()) if word]
+    if not words:
+        return None
+    if words[0] == "exit" and words[1:] in ([], ["0"]):
+        return "exitSuccess"
+    # Further words are a shell command's arguments, unless the first one begins a name of ours.
+    spaced = any(name.startswith(words[0]) for name in known)
+    for given in ("".join(words), words[0]) if spaced else words[:1]:
+        if nearest := difflib.get_close_matches(given, known, n=1, cutoff=_RESEMBLANCE):
+            return known[nearest[0]]
+    if words[0].startswith("exit"):
+        return "exitSuccess" if re.search("succ|ok|pass", "".join(words)) else "exitFailure"
+    return next((name for letters, name in known.items() if words[0].startswith(letters)), None)
+
+
+def _letters(word: str) -> str:
+    return re.sub(r"[\W_]", "", word.partition("@")[0]).lower()
+
+
+def _form(name: str) -> str:
+    return "" if name.startswith("exit") else "Its arguments go in brackets."

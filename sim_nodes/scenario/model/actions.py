@@ -1,5 +1,6 @@
 """Actions."""
 
+import math
 from typing import Literal
 
 from sim_nodes.scenario.model.base import Element, Parameter, Value
@@ -168,6 +169,9 @@ class EnvironmentAction(Element):
     friction_scale_factor: float | None = None
     date_time: float | None = None  # s since 1970
     animation: bool = False
+    visual_range: float = math.inf  # m
+    precipitates: bool = False
+    windy: bool = False
 
 
 class AddEntityAction(Element):

@@ -1,5 +1,6 @@
 """The storyboard, and the scenario as a whole."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -77,3 +78,13 @@ class Scenario(Element):
     stop_trigger: Trigger
     warnings: tuple[str, ...] = ()
     minor_revision: int = 3
+
+    def actions(self) -> Iterator[tuple[Action, bool]]:
+        """Yield every action in order, and whether its actors include its act's triggering entities."""
+        for action in self.init:
+            yield action, False
+        groups = (group for story in self.stories for act in story.acts for group in act.maneuver_groups)
+        for group in groups:
+            for event in (event for maneuver in group.maneuvers for event in maneuver.events):
+                for action in event.actions:
+                    yield action, group.select_triggering_entities

@@ -157,7 +157,22 @@ def _environment(item: Item) -> model.EnvironmentAction:
         friction_scale_factor=road.number("frictionScaleFactor") if road and road.has("frictionScaleFactor") else None,
         date_time=time.get("dateTime", timestamp) if time and time.has("dateTime") else None,
         animation=bool(time and time.flag("animation", False)),
+        visual_range=_strength(environment.find("Weather", "Fog"), math.inf, "visualRange"),
+        precipitates=_precipitates(environment.find("Weather", "Precipitation")),
+        windy=_strength(environment.find("Weather", "Wind"), 0.0, "speed") > 0,
     )
+
+
+def _strength(weather: Item | None, default: float, *names: str) -> float:
+    if weather is None:
+        return default
+    return next((weather.number(name, infinite=True) for name in names if weather.has(name)), default)
+
+
+def _precipitates(item: Item | None) -> bool:
+    if item is None or item.text("precipitationType", "dry") == "dry":
+        return False
+    return _strength(item, 1.0, "precipitationIntensity", "intensity") > 0
 
 
 _READERS: dict[str, Callable[[Item], Any]] = {

@@ -3,7 +3,7 @@
 import dataclasses
 
 from sim_nodes.core.errors import InvalidSettingError
-from sim_nodes.core.settings import Section, setting
+from sim_nodes.core.settings import Section, setting, when_one_of
 from sim_nodes.vehicle.settings import LEARNED
 
 
@@ -21,11 +21,11 @@ class FitSettings(Section):
 class LearnedSettings(Section):
     """The plant of `model:=learned`."""
 
+    WHEN = when_one_of("model", LEARNED)
+
     learned_model: str = setting("", "The file that `sim-nodes plant fit` wrote")
     learned_noise: bool = setting(False, "Also apply the random forces that the fit found, drawn from the run's seed")
 
     def check_for(self, model: str, lane_friction: str) -> None:
-        if model != LEARNED and self.learned_model:
-            raise InvalidSettingError(f"learned_model: the model is {model}, which reads no file; choose learned")
         if model == LEARNED and lane_friction:
             raise InvalidSettingError("lane_friction: the learned plant knows only the grip of its logs")

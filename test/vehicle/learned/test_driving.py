@@ -130,7 +130,7 @@ def test_what_it_cannot_do_is_refused_by_name(tmp_path):
     (cut := tmp_path / "cut.json").write_bytes(MODEL_FILE.read_bytes()[:999])
     for settings, cause in (
         ({"model": "learned"}, "needs learned_model"),
-        ({"learned_model": MODEL_FILE}, "reads no file"),
+        ({"learned_model": MODEL_FILE}, "only if model is learned"),
         (LEARNED | {"learned_model": cut}, "cut short"),
         (LEARNED | {"lane_friction": "102=0.5"}, "only the grip of its logs"),
     ):

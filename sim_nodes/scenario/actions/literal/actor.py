@@ -7,7 +7,7 @@ from sim_nodes.scenario.actions.task import Task
 from sim_nodes.scenario.actions.transitions import FASTEST
 from sim_nodes.scenario.conditions import measures
 from sim_nodes.scenario.conditions.measures import Thing
-from sim_nodes.scenario.context import Context
+from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model.actions import DynamicConstraints
 from sim_nodes.scenario.model.base import Element
 from sim_nodes.scenario.model.entities import Performance
@@ -115,10 +115,12 @@ class Command(Task):
     """An action that is in charge of some of an entity's domains. A later one that needs any of them stops it."""
 
     domains: tuple[str, ...]
+    reaches_a_stack = False  # It is imposed on the ego or becomes its route, even if it takes time.
 
     def __init__(self, action: Element, context: Context, n: int) -> None:
         self.context, self.world, self.actor = context, context.world, Actor(context, n)
         self._element, self._needs_presence = action, True
+        self._stack_drives = False  # It did so when the action started.
 
     def begin(self) -> None:
         """Start the action's own work."""
@@ -133,6 +135,7 @@ class Command(Task):
     def start(self) -> None:
         context, actor = self.context, self.actor
         self.stopped = False
+        self._stack_drives = context.outside_stack is not None and not actor.is_puppet
         if self._needs_presence and not actor.present:
             self.give_up(f"'{actor.name}' is not in the world")
             return
@@ -145,7 +148,11 @@ class Command(Task):
     def advance(self) -> bool:
         if not self.stopped and not self.actor.present:
             self.stop()
-        if self.stopped or not self.proceed():
+        if self.stopped:
+            return True
+        if not self.proceed():
+            if self._stack_drives and not (self.reaches_a_stack or self.stopped):
+                raise aborted(self._element, "the ego cannot be told this while the outside stack drives it")
             return self.stopped
         self._resign()
         return True

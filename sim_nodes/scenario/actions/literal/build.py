@@ -4,10 +4,9 @@ from sim_nodes.scenario.actions.literal import lateral, longitudinal, routing
 from sim_nodes.scenario.actions.literal.control import EgoControl
 from sim_nodes.scenario.actions.literal.synchronize import Synchronize
 from sim_nodes.scenario.actions.task import Instant, Task
-from sim_nodes.scenario.cast import navigation_of
+from sim_nodes.scenario.cast import manner_of, navigation_of
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.model import actions as model
-from sim_nodes.scenario.model.entities import Controller
 from sim_nodes.traffic.scripted.puppets import Puppets
 
 
@@ -19,7 +18,9 @@ def set_up(context: Context) -> None:
     for n, o in enumerate(context.cast.objects):
         if not navigation_of(o.controller):
             puppets.take(n)
-            _check(o.controller, context, n)
+    if context.ego_control:
+        ego = context.cast.objects[0]
+        context.ego_control.assign(manner_of(ego, ego.controller, context.warn))
 
 
 def private_task(action: model.PrivateAction | model.AddEntityAction, context: Context, n: int) -> Task:
@@ -51,11 +52,24 @@ def private_task(action: model.PrivateAction | model.AddEntityAction, context: C
         case model.AssignControllerAction():
             if navigation_of(action.controller):
                 raise action.error("in this dialect the navigator must be given in Entities")
-            _check(action.controller, context, n)
-            return _activation(action.activation, context, n) if action.activation else Task()
+            return _assignment(action, context, n)
         case model.ActivateControllerAction():
             return _activation(action, context, n)
     raise TypeError(action)
+
+
+def _assignment(action: model.AssignControllerAction, context: Context, n: int) -> Task:
+    control = context.ego_control
+    if control is None or not context.world.is_ego(n):
+        return Task()
+    manner = manner_of(context.cast.objects[n], action.controller, context.warn)
+    activation = _activation(action.activation, context, n) if action.activation else Task()
+
+    def assign() -> None:
+        control.assign(manner)
+        activation.start()
+
+    return Instant(assign)
 
 
 def _activation(action: model.ActivateControllerAction, context: Context, n: int) -> Task:
@@ -66,12 +80,3 @@ def _activation(action: model.ActivateControllerAction, context: Context, n: int
         action = model.ActivateControllerAction(where=action.where, lateral=True, longitudinal=True)
     control.awaits_activation |= bool(action.lateral or action.longitudinal)
     return Instant(lambda: control.activate(action))
-
-
-def _check(controller: Controller | None, context: Context, n: int) -> None:
-    if controller and controller.name and not context.world.is_ego(n):
-        name = context.world.names[n]
-        context.warn(
-            f"{controller.where}: the controller '{controller.name}' is unknown, so '{name}' keeps its lane and speed; "
-            f"to have it driven, name it with --ego"
-        )

@@ -6,8 +6,9 @@ import numpy as np
 
 from sim_nodes.road.lanes import pose_on_lane
 from sim_nodes.road.matching import Match
-from sim_nodes.scenario.context import Context
+from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model.actions import ActivateControllerAction
+from sim_nodes.traffic.bodies import Manner
 from sim_nodes.traffic.itinerary import Itinerary
 from sim_nodes.traffic.scripted import rails
 from sim_nodes.traffic.scripted.puppets import Puppets
@@ -23,14 +24,21 @@ class EgoControl:
         self.awaits_activation = False  # the scenario has an action for it; otherwise it is active after Init
         self._lateral = self._longitudinal = False
         self._ride: Ride | None = None
+        self._blind = False  # Its controller says so.
+        self._last_activation: ActivateControllerAction | None = None
         if context.outside_stack:
             context.outside_stack.expects_goal = True
+            context.watchers.append(self._require_both_domains)
+
+    def assign(self, manner: Manner) -> None:
+        """Give the ego's driver the limits of a controller."""
+        self._blind = manner.blind
+        self._world.set_manner(0, manner._replace(blind=manner.blind or (self._lateral and not self._longitudinal)))
 
     def activate(self, action: ActivateControllerAction) -> None:
         self._lateral = self._lateral if action.lateral is None else action.lateral
         self._longitudinal = self._longitudinal if action.longitudinal is None else action.longitudinal
-        if self._context.outside_stack and self._lateral != self._longitudinal:
-            self._context.warn(f"{action.where}: an outside stack gets both domains, or neither")
+        self._last_activation = action
         self.update()
         if not self._context.initialising:
             self._give_a_goal()
@@ -48,7 +56,7 @@ class EgoControl:
             return
         driven = (self._lateral or self._longitudinal) and not (ride and ride.schedule)
         if driven:
-            world.set_manner(0, world.manner(0)._replace(blind=not self._longitudinal))
+            world.set_manner(0, world.manner(0)._replace(blind=self._blind or not self._longitudinal))
         if driven and 0 in puppets:
             if puppets.speed(0):
                 world.aim_for(0, puppets.speed(0))
@@ -80,6 +88,12 @@ class EgoControl:
             stack.route = tuple(pose_on_lane(world.map.tables, *goal, 0.0) for goal in [*goals, *goals[:closed]])
         else:
             world.itineraries[0] = Itinerary(world.map, [goal._replace(offset=0.0) for goal in goals], closed, False)
+
+    def _require_both_domains(self) -> None:
+        """This is checked a tick later, since two actions may activate a domain each."""
+        if self._last_activation and self._lateral != self._longitudinal:
+            active = "lateral" if self._lateral else "longitudinal"
+            raise aborted(self._last_activation, f"only {active} is active; an outside stack needs both, or neither")
 
     def _give_a_goal(self) -> None:
         """A stack such as Autoware does nothing without one, so "keep your lane" becomes a goal far along it."""

@@ -78,6 +78,8 @@ class RandomRoute(Task):
 class FollowTrajectory(Command):
     """The entity is put at the start. With times it is in charge of the speed too, and without it leaves that be."""
 
+    reaches_a_stack = True
+
     def __init__(self, action: model.FollowTrajectoryAction, context: Context, n: int) -> None:
         super().__init__(action, context, n)
         self._action, self._needs_presence = action, False
