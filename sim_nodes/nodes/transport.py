@@ -131,8 +131,8 @@ def called_chain(node: SimNode, stages: Sequence[str], timeout: float) -> Remote
     return chain
 
 
-def read_frames(node: SimNode, next_due: Callable[[int], int], publish: Callable[[Frame], None]) -> None:
-    """Serve one of the `FRAME_READERS`: it gets a run's first frame, then the first at or after `next_due(its time)`.
+def read_frames(node: SimNode, next_due: Callable[[Frame], int], publish: Callable[[Frame], None]) -> None:
+    """Serve one of the `FRAME_READERS`: it gets a run's first frame, then the first at or after `next_due(that one)`.
 
     It answers before it works, so the run goes on meanwhile, and waits only if the next frame is due first. In
     lockstep it works first, so that a stack has the data when the clock reaches it.
@@ -140,12 +140,12 @@ def read_frames(node: SimNode, next_due: Callable[[int], int], publish: Callable
 
     def work_and_answer(frame: Frame) -> int:
         publish(frame)
-        return next_due(frame.time)
+        return next_due(frame)
 
     if node.settings.stack.lockstep:
         serve(node, [node.name], work_and_answer)
     else:
-        serve(node, [node.name], lambda frame: next_due(frame.time), lambda frame, _: publish(frame))
+        serve(node, [node.name], next_due, lambda frame, _: publish(frame))
 
 
 def serve(

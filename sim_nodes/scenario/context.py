@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from sim_nodes.core.errors import NotOnMapError, ScenarioAbortedError
-from sim_nodes.scenario.cast import Cast
+from sim_nodes.scenario.cast import SETTING_OF_PROPERTY, Cast
 from sim_nodes.scenario.chart import Chart, chart_of
 from sim_nodes.scenario.dialect import Dialect
 from sim_nodes.scenario.lights import Lights
 from sim_nodes.scenario.model.base import Element, Parameter, Value
+from sim_nodes.scenario.model.entities import Controller
 from sim_nodes.scenario.stack import OutsideStack
 from sim_nodes.traffic.world import World
 
@@ -52,6 +53,7 @@ class Context:
         self.tracks: dict[int, Track] = {}  # that entities are following
         self.watchers: list[Callable[[], None]] = []  # called each tick, before the storyboard
         self.time_of_day = (math.nan, 0, False)  # in s since 1970, as it was at a simulated time; and whether it runs
+        self.sensor_changes: dict[str, str] = {}  # These are the settings that actions have given the ego's sensors.
         self._log, self._said = log, set[str]()
 
     @cached_property
@@ -61,6 +63,12 @@ class Context:
     def is_literal(self, n: int) -> bool:
         """Say whether an entity does exactly as it is told, or else has a driver that actions instruct."""
         return self.dialect.literal and n not in self.world.navigators
+
+    def set_up_sensors(self, controller: Controller) -> None:
+        """Take the properties of a controller that the ego has been assigned. Those that it lacks stay as they are."""
+        for p in controller.properties:
+            if p.name in SETTING_OF_PROPERTY:
+                self.sensor_changes[SETTING_OF_PROPERTY[p.name]] = p.value
 
     def say_once(self, line: str) -> None:
         if line not in self._said:

@@ -69,6 +69,7 @@ class Play:
     ) -> None:
         self.lights = Lights(world.map, scenario.signal_controllers)
         context = self._context = Context(world, cast, dialect, self.lights, outside_stack, log)
+        self.sensor_changes = context.sensor_changes
         world.warn = context.warn
         for warning in scenario.warnings:
             context.warn(warning)

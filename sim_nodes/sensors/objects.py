@@ -1,6 +1,5 @@
 """The other entities as a perception stack would list them: in range and in sight, late, misplaced or missed."""
 
-import collections
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from sim_nodes.core.seeds import stream_seed
 from sim_nodes.geometry.rotations import from_euler, rotate
 from sim_nodes.geometry.vectors import plus, store, vector
 from sim_nodes.road.lanes import Pose, Road, pose_on_ground, pose_on_lane
+from sim_nodes.sensors.delay_line import DelayLine
 from sim_nodes.sensors.objects_settings import PerceptionSettings
 from sim_nodes.traffic.entities import ROAMING, SCRIPTED, Scene, box_of, pose_of
 
@@ -31,61 +31,54 @@ class Sighting(NamedTuple):
     time: int  # of the measurement
     names: tuple[str, ...]  # of all entities
     objects: Array
-    entities: Array | None = None  # if there is an ego, from which some could be hidden
+    entities: Array | None = None  # These are given if some could be hidden from the ego.
+    noise: float = 0.0  # This is the standard deviation of the positions, in m.
 
 
 class ObjectSensor:
     def __init__(self, settings: PerceptionSettings, road: Road, seed: int) -> None:
-        self._settings, self._road = settings, road
-        self._seed = stream_seed(seed, f"objects/{settings.detection_seed}")
+        self.settings = settings  # A scenario may replace them between two lists.
+        self._road = road
+        self._seed = seed
         self._timer = Periodic(settings.object_rate)
-        self._true, self._detected = _Delay(settings.ground_truth_delay), _Delay(settings.detection_delay)
+        self._true = DelayLine[Sighting]()
+        self._detected = DelayLine[Sighting]()
 
     def __call__(self, scene: Scene, names: tuple[str, ...], has_ego: bool) -> tuple[list[Sighting], list[Sighting]]:
         """Return the true lists and the detected ones that are due now. Without an ego, range is no limit."""
         if self._timer.due(scene.time):
-            true = Sighting(scene.time, names, self._in_range(scene, has_ego), scene.entities if has_ego else None)
-            self._true.put(true)
-            self._detected.put(true._replace(objects=self._spoilt(true)))
-        return self._true.due(scene.time), self._detected.due(scene.time)
+            s = self.settings
+            hiding = scene.entities if has_ego and not s.clairvoyant else None
+            true = Sighting(scene.time, names, self._in_range(scene, has_ego), hiding)
+            detected = true._replace(objects=self._spoilt(true), noise=s.detection_noise)
+            self._true.put(true, scene.time + to_ns(s.ground_truth_delay))
+            self._detected.put(detected, scene.time + to_ns(s.detection_delay))
+        return self._true.take(scene.time), self._detected.take(scene.time)
 
     def _in_range(self, scene: Scene, has_ego: bool) -> Array:
         e = scene.entities
         listed = e["present"] != 0
         if has_ego:
-            listed &= np.hypot(e["x"] - e["x"][0], e["y"] - e["y"][0]) <= self._settings.detection_range
+            listed &= np.hypot(e["x"] - e["x"][0], e["y"] - e["y"][0]) <= self.settings.detection_range
             listed[0] = False
         objects = np.zeros(np.count_nonzero(listed), OBJECT)
         objects["entity"] = np.flatnonzero(listed)
-        _describe(self._road, scene, objects, self._settings.perception == "predicted")
+        _describe(self._road, scene, objects, self.settings.perception == "predicted")
         return objects
 
     def _spoilt(self, true: Sighting) -> Array:
-        s = self._settings
+        s = self.settings
         if not (s.detection_noise or s.detection_dropout):
             return true.objects
         # A draw for every entity, so that one going out of range changes nothing for the others.
-        random, rows = np.random.default_rng([self._seed, true.time]), true.objects["entity"]
+        random = np.random.default_rng([stream_seed(self._seed, f"objects/{s.detection_seed}"), true.time])
+        rows = true.objects["entity"]
         errors = s.detection_noise * random.normal(size=(len(true.names), 2))[rows]
         seen = random.random(len(true.names))[rows] >= s.detection_dropout
         objects = copy_table(true.objects)
         objects["pose"][:, :2] += errors
         objects["path"][:, :, :2] += errors[:, None]
         return objects[seen]
-
-
-class _Delay:
-    def __init__(self, seconds: float) -> None:
-        self._delay, self._queue = to_ns(seconds), collections.deque[Sighting]()
-
-    def put(self, sighting: Sighting) -> None:
-        self._queue.append(sighting)
-
-    def due(self, now: int) -> list[Sighting]:
-        due = []
-        while self._queue and self._queue[0].time + self._delay <= now:
-            due.append(self._queue.popleft())
-        return due
 
 
 @kernel

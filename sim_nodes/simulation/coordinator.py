@@ -150,4 +150,5 @@ class Coordinator:
         for column in _RATES if tick.flags & HELD else ():
             entities[column] = 0.0
         sensed, counts = (tick.imu, tick.extra_imus, tick.gnss), (world.collisions.count, world.count_lane_changes())
-        return Frame(tick.end, world.names, entities, world.signals, tick.ego, *sensed, *counts)
+        changes = self._director.sensor_changes
+        return Frame(tick.end, world.names, entities, world.signals, tick.ego, *sensed, *counts, changes)

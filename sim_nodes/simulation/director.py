@@ -14,6 +14,7 @@ from sim_nodes.scenario.stack import OutsideStack
 from sim_nodes.simulation.editing import Editor
 from sim_nodes.simulation.journal import Journal
 from sim_nodes.simulation.models import handling_of
+from sim_nodes.simulation.records import SensorChanges
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.simulation.sources import Script
 from sim_nodes.traffic import starts
@@ -66,6 +67,10 @@ class Director:
     @property
     def play(self) -> Play | None:
         return self._play
+
+    @property
+    def sensor_changes(self) -> SensorChanges:
+        return tuple(self._play.sensor_changes.items()) if self._play else ()
 
     def seen_pose(self, n: int) -> Pose:
         pose = self.world.pose(n)

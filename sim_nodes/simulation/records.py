@@ -63,6 +63,9 @@ class Tick(NamedTuple):
     gnss: Array | None = None
 
 
+SensorChanges = tuple[tuple[str, str], ...]  # These are the settings that a scenario has changed, with their values.
+
+
 class Frame(NamedTuple):
     """Everything about the end of one tick: what observers are given."""
 
@@ -76,6 +79,7 @@ class Frame(NamedTuple):
     gnss: Array | None = None
     collisions: int = 0  # this and the next count from the start of the run
     lane_changes: int = 0
+    sensor_changes: SensorChanges = ()
 
 
 class Begin(NamedTuple):

@@ -1,42 +1,81 @@
 """The LiDAR and the camera in a run. They change nothing in it, so they are no stages: they look at its frames."""
 
-import collections
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from sim_nodes.core.clock import SECOND, Periodic, to_ns
+from sim_nodes.core.clock import SECOND, to_ns
 from sim_nodes.core.compiled import Array, copy_table
 from sim_nodes.core.errors import InvalidCommandError
 from sim_nodes.core.files import expanded
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.sensors.camera import Camera, CameraImages
+from sim_nodes.sensors.delay_line import DelayLine
 from sim_nodes.sensors.lidar import Lidar, LidarScan
 from sim_nodes.simulation.coordinator import Observer
-from sim_nodes.simulation.records import Frame
+from sim_nodes.simulation.director import Director
+from sim_nodes.simulation.records import Frame, SensorChanges
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.traffic.world import World
 
 
 class Shutter:
-    """Picks the frames that a sensor measures, and holds each back for the delay."""
+    """Picks the frames that a sensor measures, and holds each back for the delay, which a scenario may change."""
 
-    def __init__(self, rate: float, step: float, delay: float = 0.0) -> None:
-        self._timer, self._period = Periodic(rate), to_ns(1 / rate)
-        self._delay = -(-to_ns(delay) // to_ns(step)) * to_ns(step)  # whole ticks
-        self._held: collections.deque[Frame] = collections.deque()
+    def __init__(self, rate: float, step: float, delay: Callable[[Frame], float] = lambda _: 0.0) -> None:
+        self._period = to_ns(1 / rate)
+        self._step = to_ns(step)
+        self._delay = delay
+        self._deadline = 0
+        self._held = DelayLine[Frame]()
 
-    def next_due(self, time: int) -> int:
-        """Return the first time after this at which a frame is taken or handed on."""
-        return min(time + self._period - (time - lag) % self._period for lag in (0, self._delay))
+    def next_due(self, frame: Frame) -> int:
+        """Return the next time at which a frame is taken or handed on. Ask before or after giving it this one."""
+        times = [self._next_deadline(frame), self._held.next_due(frame.time)]
+        if self._takes(frame):
+            times.append(self._due(frame))
+        return min(time for time in times if time is not None and time > frame.time)
 
     def __call__(self, frame: Frame) -> list[Frame]:
-        """Return the frames to publish now. Without an ego there is nothing to measure from."""
-        if self._timer.due(frame.time) and frame.ego is not None:
-            self._held.append(frame)
-        due = []
-        while self._held and self._held[0].time + self._delay <= frame.time:
-            due.append(self._held.popleft())
-        return due
+        """Return the frames to publish now."""
+        if self._takes(frame):
+            self._held.put(frame, self._due(frame))
+        self._deadline = self._next_deadline(frame)
+        return self._held.take(frame.time)
+
+    def _takes(self, frame: Frame) -> bool:
+        """Without an ego there is nothing to measure from."""
+        return frame.time >= self._deadline and frame.ego is not None
+
+    def _next_deadline(self, frame: Frame) -> int:
+        return (frame.time // self._period + 1) * self._period
+
+    def _due(self, frame: Frame) -> int:
+        ticks = -(-to_ns(self._delay(frame)) // self._step)
+        return frame.time + ticks * self._step
+
+
+class Scanner:
+    """The LiDAR in a run. Each scan has the settings that the scenario had given it by the time of its frame."""
+
+    def __init__(self, road_map: RoadMap, settings: Settings) -> None:
+        self._map = road_map
+        self._settings = settings
+        self._changes: SensorChanges = ()
+        self._lidar = Lidar(road_map, settings.lidar, settings.run.seed)
+        self.shutter = Shutter(settings.lidar.lidar_rate, settings.run.step, self._delay)
+
+    def lidar(self, changes: SensorChanges) -> Lidar:
+        if changes != self._changes:
+            self._changes = changes
+            self._lidar = Lidar(self._map, self._settings.lidar.updated(dict(changes)), self._settings.run.seed)
+        return self._lidar
+
+    def scan(self, frame: Frame) -> LidarScan:
+        return self.lidar(frame.sensor_changes).scan(frame.time, frame.names, frame.entities)
+
+    def _delay(self, frame: Frame) -> float:
+        return self._settings.lidar.updated(dict(frame.sensor_changes)).lidar_delay
 
 
 def save_scan(scan: LidarScan, time: int, settings: Settings) -> None:
@@ -51,12 +90,11 @@ def scan_writers(road_map: RoadMap, settings: Settings) -> list[Observer]:
     """Return what writes the files of `lidar_folder` in a run without nodes."""
     if not settings.lidar.lidar_folder:
         return []
-    lidar = Lidar(road_map, settings.lidar, settings.run.seed)
-    shutter = Shutter(settings.lidar.lidar_rate, settings.run.step, settings.lidar.lidar_delay)
+    scanner = Scanner(road_map, settings)
 
     def write(latest: Frame) -> None:
-        for frame in shutter(latest):
-            save_scan(lidar.scan(frame.time, frame.names, frame.entities), frame.time, settings)
+        for frame in scanner.shutter(latest):
+            save_scan(scanner.scan(frame), frame.time, settings)
 
     return [write]
 
@@ -64,28 +102,29 @@ def scan_writers(road_map: RoadMap, settings: Settings) -> list[Observer]:
 class Sights:
     """The part of `Simulation` that looks at the world when asked. Until then it costs nothing."""
 
+    _director: Director
     _map: RoadMap
     _settings: Settings
     _world: World
 
     def lidar(self) -> LidarScan:
         """Return a scan of the world as it is now."""
-        return self._lidar.scan(*self._moment())
+        return self._scanner.lidar(self._director.sensor_changes).scan(*self._moment())
 
     def camera(self) -> CameraImages:
         """Return the images of the world as it is now. Their flow is the motion since the last call."""
         return self._camera.shoot(*self._moment())
 
     @cached_property
-    def _lidar(self) -> Lidar:
-        return Lidar(self._map, self._settings.lidar, self._settings.run.seed)
+    def _scanner(self) -> Scanner:
+        return Scanner(self._map, self._settings)
 
     @cached_property
     def _camera(self) -> Camera:
         return Camera(self._map, self._settings.camera)
 
     def _forget_sensors(self) -> None:
-        for name in ("_lidar", "_camera"):
+        for name in ("_scanner", "_camera"):
             vars(self).pop(name, None)
 
     def _moment(self) -> tuple[int, tuple[str, ...], Array]:

@@ -19,14 +19,16 @@ MS = 1_000_000
 
 
 def test_a_shutter_asks_for_just_the_frames_that_it_takes_or_hands_on():
-    shutter, due, asked, handed = Shutter(rate=10, step=0.03, delay=0.13), 0, [], []
+    shutter, due, asked, handed = Shutter(rate=10, step=0.03, delay=lambda _: 0.13), 0, [], []
     for time in range(0, 460 * MS, 30 * MS):
         if time >= due:
             asked.append(time // MS)
-            due = shutter.next_due(time)
-            handed += [(frame.time // MS, time // MS) for frame in shutter(Frame(time, (), None, None, "ego", None))]
+            latest = Frame(time, (), None, None, "ego", None)
+            due = shutter.next_due(latest)
+            handed += [(frame.time // MS, time // MS) for frame in shutter(latest)]
+            assert shutter.next_due(latest) == due
     assert handed == [(0, 150), (120, 270), (210, 360), (300, 450)]
-    assert asked == [0, 60, 120, 150, 210, 270, 300, 360, 420, 450]
+    assert asked == [0, 120, 150, 210, 270, 300, 360, 420, 450]
 
 
 def test_a_run_that_does_not_look_never_loads_embree():

@@ -8,7 +8,9 @@ from sim_nodes.scenario.actions.task import Instant, Task
 from sim_nodes.scenario.cast import is_stack, manner_of
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model import actions as model
+from sim_nodes.scenario.model.entities import Controller
 from sim_nodes.sensors.objects_settings import PerceptionSettings
+from sim_nodes.traffic.bodies import Manner
 from sim_nodes.traffic.navigator.navigators import compile_navigator
 
 _MOST_FRICTION = 5.0
@@ -55,8 +57,14 @@ def private_task(action: model.PrivateAction, context: Context, n: int) -> Task:
                 if context.world.is_ego(n):
                     raise action.error("the navigator cannot drive the ego")
                 compile_navigator(context.world.map.tables)
-            return Instant(lambda: context.world.set_manner(n, manner))
+            return Instant(partial(_assign, action.controller, manner, context, n))
     raise action.error(path.NEEDS_ASAM)
+
+
+def _assign(controller: Controller, manner: Manner, context: Context, n: int) -> None:
+    context.world.set_manner(n, manner)
+    if context.world.is_ego(n):
+        context.set_up_sensors(controller)
 
 
 def _literal(action: model.PrivateAction | model.AddEntityAction, context: Context, n: int) -> Task:

@@ -5,9 +5,8 @@ from functools import partial
 
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.sensors.camera import Camera
-from sim_nodes.sensors.lidar import Lidar
 from sim_nodes.simulation.records import Frame
-from sim_nodes.simulation.sight import Shutter, save_scan
+from sim_nodes.simulation.sight import Scanner, Shutter, save_scan
 from sim_nodes.wire import sight_views, topics
 from sim_nodes.wire.publishers.outlets import Outlets, Output
 
@@ -22,14 +21,14 @@ class LidarPublisher:
             (outlets.output(topics.POINTS), partial(sight_views.points, layout=own.lidar_layout)),
             (outlets.output(topics.SEMANTIC_POINTS), sight_views.semantic_points),
         ]
-        self._lidar = Lidar(road_map, own, self._settings.run.seed)
-        self.shutter = Shutter(own.lidar_rate, self._settings.run.step, own.lidar_delay)
+        self._scanner = Scanner(road_map, self._settings)
+        self.shutter = self._scanner.shutter
 
     def __call__(self, latest: Frame) -> None:
         folder = self._settings.lidar.lidar_folder
         for frame in self.shutter(latest):
             if folder or any(output.heard for output, _ in self._outputs):
-                scan = self._lidar.scan(frame.time, frame.names, frame.entities)
+                scan = self._scanner.scan(frame)
                 for output, view in self._outputs:
                     output.publish(view, frame.time, scan)
                 if folder:

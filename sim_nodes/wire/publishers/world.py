@@ -4,7 +4,7 @@ from sim_nodes.core.clock import Periodic
 from sim_nodes.sensors.objects import ObjectSensor
 from sim_nodes.sensors.occlusion import Sight
 from sim_nodes.simulation.director import Director
-from sim_nodes.simulation.records import Frame
+from sim_nodes.simulation.records import Frame, SensorChanges
 from sim_nodes.traffic.entities import Scene
 from sim_nodes.wire import markers, perception_views, topics
 from sim_nodes.wire.publishers.outlets import Outlets, Output
@@ -32,7 +32,8 @@ class WorldPublisher:
         self._light_ids = [int(s.id) if s.id.isdecimal() else -1 - n for n, s in enumerate(world.map.signals)]
         self._lights_sent: set[Output] = set()
         self._sensor = None
-        self._sight = None if self._settings.clairvoyant else Sight(world.map, settings.lidar)
+        self._changes: SensorChanges = ()
+        self._sight = Sight(world.map, settings.lidar)
         if mode != "none":
             self._sensor = ObjectSensor(settings.perception, world.map.tables, settings.run.seed)
             predicted = mode == "predicted"
@@ -49,10 +50,12 @@ class WorldPublisher:
                 shown = self._director.lights(channel)
                 output.publish(perception_views.traffic_lights, frame.time, self._light_ids, shown)
         if self._sensor:
+            if frame.sensor_changes != self._changes:
+                self._changes = frame.sensor_changes
+                self._sensor.settings = self._settings.updated(dict(self._changes))
             scene = Scene(frame.time, frame.entities, self._director.world.plans, frame.signals)
             true, seen = self._sensor(scene, frame.names, frame.ego is not None)
             for sighting in true:
                 self._true.publish(perception_views.tracked_objects, sighting)
             for sighting in seen if seen and self._seen.heard else ():
-                in_sight = self._sight.unhidden(sighting) if self._sight else sighting
-                self._seen.publish(self._seen_view, in_sight, self._settings.detection_noise)
+                self._seen.publish(self._seen_view, self._sight.unhidden(sighting), sighting.noise)

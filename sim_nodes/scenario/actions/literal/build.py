@@ -67,6 +67,7 @@ def _assignment(action: model.AssignControllerAction, context: Context, n: int) 
 
     def assign() -> None:
         control.assign(manner)
+        context.set_up_sensors(action.controller)
         activation.start()
 
     return Instant(assign)
