@@ -17,6 +17,7 @@ from sim_nodes.simulation.local_run import LocalRun
 from sim_nodes.simulation.replayer import Replayer
 from sim_nodes.simulation.scenario_paths import is_scenario_path
 from sim_nodes.simulation.settings import Settings
+from sim_nodes.simulation.sources import replayable
 from sim_nodes.standalone.starter import stop_requests
 from sim_nodes.standalone.warm import report, warm_kernels
 from sim_nodes.wire.graph import Graph, OutputSettings, plan
@@ -45,7 +46,7 @@ def _planned(bag: Path, recording: Recording, paths: Sequence[str], given: Mappi
         raise UnreadableFileError(f"{bag}: '{name}' is no setting")
     if not Path(str(arguments["map"])).exists() and "map" not in {**moved, **given}:
         arguments["map"] = ""  # the scenario's or the bundled one, then, if it has the same hash
-    graph = plan({**arguments, "junit": junit}, also_read=[bag])
+    graph = plan({**replayable(arguments), "junit": junit}, also_read=[bag])
     found = set(file_hashes(graph.settings).values())
     for path, digest in recording.files.items():
         if digest not in found:

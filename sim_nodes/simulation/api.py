@@ -94,7 +94,7 @@ class Simulation(SensorReadings, Sights):
         given = load_settings(config, {"map": map, **settings})
         self._playlist = Playlist(given)
         self._begin(*self._playlist.current())
-        for warning in given.warnings():
+        for warning in self._settings.warnings():
             warnings.warn(warning, stacklevel=2)
 
     def _begin(

@@ -28,8 +28,9 @@ class Playlist:
         """The settings of the current run, before its scenario has had its say."""
         return self._given.updated({"scenario": self._files[self._at], "variant": self._variant})
 
-    def current(self) -> tuple[Settings, Script | None]:
-        return _read(self.given)
+    def current(self, on_demand: bool = True) -> tuple[Settings, Script | None]:
+        """`on_demand` says that the caller can measure with a LiDAR or a camera that is off, as Python's can."""
+        return _read(self.given, on_demand)
 
     def runs(self) -> Iterator[tuple[str, int]]:
         """Yield the file and the variant of each run that follows from this one with no reset."""
@@ -77,8 +78,8 @@ def variants_of(run: RunSettings) -> int:
     return scenario_file(run).variants
 
 
-def _read(given: Settings) -> tuple[Settings, Script | None]:
+def _read(given: Settings, on_demand: bool = True) -> tuple[Settings, Script | None]:
     if given.run.scenario:
         check_reachable(expanded(given.run.scenario))
     script = script_of(given.run)
-    return settled(given, script), script
+    return settled(given, script, on_demand), script

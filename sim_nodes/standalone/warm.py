@@ -35,6 +35,8 @@ def prepare(graph: Graph) -> None:
         raise MissingDependencyError(
             "the nodes need rclpy: source a ROS 2 install, or install this package's [ros] extra"
         )
+    for note in graph.settings.notes:
+        report(f"warning: {note}")
     file = Path(graph.settings.run.map)
     if not cached_map_path(file).exists():
         from sim_nodes.road.road_map import load_map

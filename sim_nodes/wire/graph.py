@@ -139,7 +139,7 @@ def plan(arguments: Mapping[str, object], also_read: Iterable[Path] = ()) -> Gra
     with noting_inputs() as noted:
         chosen = load_settings(graph.config, {name: given.get(name) for name in Settings().values()})
         playlist = Playlist(chosen)
-        settings, script = playlist.current()
+        settings, script = playlist.current(on_demand=False)
     inputs = [*input_files(settings, noted), *named_inputs(settings.run, graph.config), *also_read]
     _check_books(outputs, settings)
     check_files([*named_outputs({"junit": graph.junit}), *_outputs_of_runs(outputs, settings, playlist.runs())], inputs)

@@ -8,6 +8,7 @@ from sim_nodes import SimError, Simulation
 from sim_nodes.simulation.settings import Settings, load_settings
 from sim_nodes.simulation.sources import replayable, script_of, settled
 from sim_nodes.vehicle.settings import MODELS
+from sim_nodes.wire.graph import plan
 
 # This has the keys of simple_planning_simulator's default file, most of them off our defaults.
 SIMULATOR_MODEL = """simulated_frame_id: base_link, origin_frame_id: map, vehicle_model_type: DELAY_STEER_ACC_GEARED,
@@ -101,6 +102,17 @@ def test_a_sensors_property_that_nothing_reads_is_named(scenario):
     (note,) = settle(scenario=scenario).warnings()
     assert "pointcloudChannels: no effect" in note and "lidar in sensors" in note
     assert settle(scenario=scenario, sensors="lidar").warnings() == []
+
+
+def test_the_graph_refuses_the_settings_of_a_sensor_that_only_python_could_use():
+    with pytest.raises(SimError, match=r"camera_width: no effect.*camera in sensors"):
+        plan({"camera_width": 8})
+    assert Simulation(camera_width=8).camera().depth.shape[1] == 8
+
+
+def test_python_warns_of_what_the_scenario_gives_to_no_effect(tmp_path):
+    with pytest.warns(UserWarning, match="detectionSensorRange: no effect"):
+        s.play(tmp_path, {"ego": (s.car(isEgo=True, detectionSensorRange=9), PLACE)}, settings={"perception": "none"})
 
 
 def test_the_egos_settings_are_named_where_a_scenario_has_none(tmp_path):
