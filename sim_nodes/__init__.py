@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sim_nodes.core.errors import SimError
+    from sim_nodes.evaluation.criteria import Violation
     from sim_nodes.road.lanes import Pose
     from sim_nodes.road.opendrive.coordinates import OpenDrive, RoadPosition
     from sim_nodes.road.road_map import LanePosition, LaneRoute, RoadMap, load_map
@@ -42,11 +43,13 @@ __all__ = [
     "SimError",
     "Simulation",
     "Snapshot",
+    "Violation",
     "WheelSpeed",
     "load_map",
 ]
 _HOMES = {
     "core.errors": ("SimError",),
+    "evaluation.criteria": ("Violation",),
     "road.lanes": ("Pose",),
     "road.opendrive.coordinates": ("OpenDrive", "RoadPosition"),
     "road.road_map": ("LanePosition", "LaneRoute", "RoadMap", "load_map"),

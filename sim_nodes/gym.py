@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sim_nodes.core.errors import InvalidCommandError
+from sim_nodes.evaluation.criteria import COLLISION
 from sim_nodes.road.road_map import LanePosition
 from sim_nodes.simulation.api import Simulation
 from sim_nodes.vehicle.commands import Gear
@@ -48,7 +49,8 @@ class DriveEnv(gymnasium.Env[_Floats, _Floats]):
         simulation.command(steering * _STEERING, pedal * (_PUSH if pedal > 0 else _BRAKE), Gear.DRIVE)
         simulation.step(self._period)
         verdict, reason = simulation.verdict, simulation.reason
-        if verdict is None and (others := simulation.collisions(simulation.ego.name)):
+        hit = [violation.what for violation in simulation.violations if violation.name == COLLISION]
+        if verdict is None and (others := hit or simulation.collisions(simulation.ego.name)):
             verdict, reason = "failure", f"touched {others[0]}"
         elif verdict is None and simulation.ego.lane_position is None:
             verdict, reason = "failure", "left the lanes"

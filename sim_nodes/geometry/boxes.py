@@ -26,20 +26,31 @@ class Box(NamedTuple):
 @kernel
 def overlap(a: Box, b: Box) -> bool:
     """Say whether two boxes touch: they do unless one of 15 axes separates them."""
-    axes, gap = _axes(a) + _axes(b), plus(b.centre, a.centre, -1.0)
-    half_sizes = a.half_size + b.half_size
-    for n in range(15):
-        axis = axes[n] if n < 6 else cross(axes[(n - 6) // 3], axes[3 + n % 3])
-        reach = 0.0
-        for k in range(6):
-            reach += half_sizes[k] * abs(dot(axes[k], axis))
-        if abs(dot(gap, axis)) > reach + 1e-9:  # the margin disarms the null axis of parallel edges
+    axes = axes_of(a) + axes_of(b)
+    for n in range(15):  # noqa: SIM110, since numba compiles no generators.
+        if gap_along(a, b, axes, separating_axis(axes, n)) > 0:
             return False
     return True
 
 
 @kernel
-def _axes(box: Box) -> tuple[Vector, Vector, Vector]:
+def separating_axis(axes: tuple[Vector, ...], n: int) -> Vector:
+    """Return one of the 15: the six `axes` of two boxes, and then the cross product of each pair."""
+    return axes[n] if n < 6 else cross(axes[(n - 6) // 3], axes[3 + n % 3])
+
+
+@kernel
+def gap_along(a: Box, b: Box, axes: tuple[Vector, ...], axis: Vector) -> float:
+    """Return the free space between two boxes along an axis, times its length. It is negative if there is none."""
+    half_sizes = a.half_size + b.half_size
+    reach = 0.0
+    for k in range(6):
+        reach += half_sizes[k] * abs(dot(axes[k], axis))
+    return abs(dot(plus(b.centre, a.centre, -1.0), axis)) - (reach + 1e-9)  # The margin disarms a null axis.
+
+
+@kernel
+def axes_of(box: Box) -> tuple[Vector, Vector, Vector]:
     q = box.orientation
     return rotate(q, (1.0, 0.0, 0.0)), rotate(q, (0.0, 1.0, 0.0)), rotate(q, (0.0, 0.0, 1.0))
 

@@ -88,7 +88,8 @@ class Episode:
             try:
                 self._attend(self._operator, self.director.stack)
             except StackLostError as error:
-                self._coordinator.outcome, self._holding = ("error", str(error)), False
+                self._coordinator.end(("error", str(error)))
+                self._holding = False
         if frame := self._coordinator.hold() if self._holding else self._coordinator.tick():
             self._publish(frame)
 

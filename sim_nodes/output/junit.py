@@ -4,11 +4,12 @@ import itertools
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 from sim_nodes.output.result import Result
 
-_MARKS = {"failure": "failure", "timeout": "failure", "error": "error", "interrupted": "skipped"}
+_MARKS = {"failure": "failure", "timeout": "failure", "error": "error", "interrupted": "error"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -21,12 +22,24 @@ def junit(results: Sequence[Result]) -> bytes:
             names = {"classname": _text(Path(scenario).stem), "name": _text(result.name)}
             case = ElementTree.SubElement(suite, "testcase", names, time=f"{result.wall_time:.3f}")
             properties = ElementTree.SubElement(case, "properties")
-            for name, value in {"driver": result.driver, "sim_time": result.sim_time, **result.modifiers}.items():
+            for name, value in _properties(result):
                 ElementTree.SubElement(properties, "property", name=_text(name), value=_text(str(value)))
             if result.verdict in _MARKS:
-                ElementTree.SubElement(case, _MARKS[result.verdict], type=result.verdict, message=_text(result.reason))
+                mark = ElementTree.SubElement(case, _MARKS[result.verdict], type=result.verdict)
+                mark.set("message", _text(result.reason))
+                mark.text = _text("\n".join(map(_violation_line, result.violations)))
     ElementTree.indent(root)
     return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True) + b"\n"
+
+
+def _properties(result: Result) -> list[tuple[str, object]]:
+    margins = {f"margin.{name}": margin for name, margin in result.margins.items()}
+    measured = [(name, value) for name, value in (result.measures | margins).items() if value is not None]
+    return [("driver", result.driver), *measured, *result.modifiers.items()]
+
+
+def _violation_line(violation: dict[str, Any]) -> str:
+    return f"{violation['name']} at {violation['time']:.2f} s: {violation['message']}"
 
 
 def _counts(results: Sequence[Result]) -> dict[str, str]:
@@ -35,7 +48,7 @@ def _counts(results: Sequence[Result]) -> dict[str, str]:
     time = f"{sum(result.wall_time for result in results):.3f}"
     return {
         **{name: str(count) for name, count in counts.items()},
-        "skipped": str(marks.count("skipped")),
+        "skipped": "0",
         "time": time,
     }
 

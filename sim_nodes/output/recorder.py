@@ -4,11 +4,11 @@ import dataclasses
 import time
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sim_nodes.core.clock import to_seconds
+from sim_nodes.evaluation.evaluator import Evaluator
 from sim_nodes.output.result import Result
 from sim_nodes.output.tables import BooksTable, ImuTable, Table, TraceTable
 from sim_nodes.road.road_map import RoadMap
@@ -16,7 +16,6 @@ from sim_nodes.simulation.director import Director
 from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.simulation.sources import Script
-from sim_nodes.traffic.margins import Margins
 from sim_nodes.wire.graph import OutputSettings
 
 if TYPE_CHECKING:
@@ -36,10 +35,8 @@ class Recorder:
         self._tables: list[Table] = []
         self._bag: Bag | None = None
         self._report: Report | None = None
-        self._frames = self._time = self._entity_steps = 0
-        self._distance = 0.0
-        self._collisions = self._lane_changes = 0
-        self._margins = Margins(1 if script is None or script.cast.has_ego else len(script.cast.objects))
+        self._evaluator: Evaluator | None = None
+        self._frames = self._entity_steps = 0
         self._started = time.monotonic()
         try:
             if outputs.trace:
@@ -82,11 +79,7 @@ class Recorder:
             self._started = time.monotonic()
         else:
             self._entity_steps += np.count_nonzero(frame.entities["present"])
-            if frame.ego:
-                self._distance += abs(frame.entities["speed"].item(0)) * to_seconds(frame.time - self._time)
-        self._frames, self._time = self._frames + 1, frame.time
-        self._collisions, self._lane_changes = frame.collisions, frame.lane_changes
-        self._margins.update(frame.entities)
+        self._frames += 1
         for table in self._tables:
             table(frame)
         if self._bag:
@@ -95,6 +88,7 @@ class Recorder:
             self._report(frame)
 
     def watch(self, director: Director) -> None:
+        self._evaluator = director.evaluator
         if self._bag:
             self._bag.watch(director)
         if self._report:
@@ -106,21 +100,22 @@ class Recorder:
             self._result,
             verdict=verdict,
             reason=reason,
-            sim_time=to_seconds(self._time),
             wall_time=time.monotonic() - self._started,
             steps=max(self._frames - 1, 0),
             entity_steps=int(self._entity_steps),
-            ego_distance=self._distance,
-            collisions=self._collisions,
-            lane_changes=self._lane_changes,
-            least_distance=self._margins.distance,
-            least_time_to_collision=self._margins.time,
+            **self._evaluation(),
         )
         if self._bag:
             self._bag.conclude(result)
         if self._report:
             self._report.conclude(result)
         return result
+
+    def _evaluation(self) -> dict[str, Any]:
+        if self._evaluator is None:
+            return {}
+        violations = [violation._asdict() for violation in self._evaluator.violations]
+        return {**self._evaluator.measures, "violations": violations, "margins": self._evaluator.margins}
 
     def _discard(self) -> None:
         for table in self._tables:

@@ -3,12 +3,16 @@
 import dataclasses
 import json
 from pathlib import Path
+from typing import Any
 
+from sim_nodes.evaluation.measures import MEASURES, Values
 from sim_nodes.simulation.settings import RunSettings
 
 
 @dataclasses.dataclass(frozen=True)
 class Result:
+    """Its fields are plain values, which JSON carries without loss. `evaluation.measures` defines the measures."""
+
     scenario: str  # or the map, where there is no scenario
     variant: int
     verdict: str
@@ -22,8 +26,25 @@ class Result:
     modifiers: dict[str, str] = dataclasses.field(default_factory=dict)
     collisions: int = 0
     lane_changes: int = 0
-    least_distance: float | None = None  # m, from the ego, or without one from any of the scenario's entities
-    least_time_to_collision: float | None = None  # s
+    least_distance: float | None = None
+    least_time_to_collision: float | None = None
+    least_closing_time_to_collision: float | None = None
+    least_headway: float | None = None
+    impact_speed: float | None = None
+    progress: float | None = None
+    max_acceleration: float | None = None
+    max_deceleration: float | None = None
+    max_lateral_acceleration: float | None = None
+    max_jerk: float | None = None
+    max_total_jerk: float | None = None
+    max_yaw_rate: float | None = None
+    max_yaw_acceleration: float | None = None
+    max_lane_offset: float | None = None
+    max_overspeed: float | None = None
+    wrong_way_distance: float | None = None
+    stop_signs_run: int | None = None
+    violations: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # With the fields of a `Violation`.
+    margins: Values = dataclasses.field(default_factory=dict)
 
     @classmethod
     def before_start(cls, run: RunSettings, verdict: str, reason: str) -> "Result":
@@ -33,6 +54,10 @@ class Result:
     def name(self) -> str:
         return Path(self.scenario).stem + (f"_{self.variant}" if self.modifiers or self.variant else "")
 
+    @property
+    def measures(self) -> Values:
+        return {name: getattr(self, name) for name in MEASURES}
+
     def to_json(self) -> str:
         return json.dumps(dataclasses.asdict(self))
 
@@ -40,9 +65,15 @@ class Result:
         pace = f" ({self.sim_time / self.wall_time:.1f} times real time)" if self.sim_time and self.wall_time else ""
         ego = f"; the {self.driver} driver took the ego {self.ego_distance:.0f} m" if self.driver != "none" else ""
         run = f"{self.sim_time:g} s simulated in {self.wall_time:.2f} s{pace}{ego}"
-        return f"{self.verdict}: {self.reason}. {run}.{self._margins()}"
+        return f"{self.verdict}: {self.reason}. {run}.{self._gaps()}{self._broken()}"
 
-    def _margins(self) -> str:
+    def _broken(self) -> str:
+        """A run that ended badly for another reason may have broken criteria too."""
+        names = dict.fromkeys(violation["name"] for violation in self.violations)
+        unsaid = [name for name in names if name not in self.reason]
+        return f" It broke {', '.join(unsaid)}." if unsaid else ""
+
+    def _gaps(self) -> str:
         if self.least_distance is None:
             return ""
         time = "none" if self.least_time_to_collision is None else f"{self.least_time_to_collision:.2f} s"

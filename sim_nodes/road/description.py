@@ -7,6 +7,7 @@ from sim_nodes.core.compiled import Array
 from sim_nodes.geo.reference import GeoReference
 
 TURNS = ("straight", "left", "right")
+LARGEST_AREA = 5000.0  # m across
 
 
 class LaneKind(enum.IntFlag):
@@ -67,6 +68,14 @@ class Regulation:
 
 
 @dataclasses.dataclass(frozen=True)
+class Area:
+    """Ground for vehicles that is no lane, such as a car park. Its lines together close, round any holes too."""
+
+    id: str
+    lines: tuple[Polyline, ...]
+
+
+@dataclasses.dataclass(frozen=True)
 class Controller:
     """Signals that always show the same aspect."""
 
@@ -107,3 +116,4 @@ class MapDescription:
     objects: tuple[MapObject, ...] = ()
     markings: tuple[Marking, ...] = ()
     controllers: tuple[Controller, ...] = ()
+    areas: tuple[Area, ...] = ()

@@ -7,12 +7,13 @@ from sim_nodes.core.errors import InvalidMapError
 from sim_nodes.core.xml_reading import read_xml
 from sim_nodes.road.build import build_road, misfits
 from sim_nodes.road.description import MapDescription, Outline
+from sim_nodes.road.drivable import DrivableArea, drivable_area
 from sim_nodes.road.lanes import Road
 from sim_nodes.road.opendrive.reader import read_opendrive
 from sim_nodes.road.opendrive.records import RoadRecords
 
 
-def read_map(file: Path) -> tuple[MapDescription, Road, tuple[Outline, ...], RoadRecords | None]:
+def read_map(file: Path) -> tuple[MapDescription, Road, DrivableArea, tuple[Outline, ...], RoadRecords | None]:
     root, records = read_xml(file), None
     if root.tag == "OpenDRIVE":
         description, outlines, records = read_opendrive(file, root)
@@ -27,4 +28,5 @@ def read_map(file: Path) -> tuple[MapDescription, Road, tuple[Outline, ...], Roa
         )
     tables = build_road(description, outlines)
     warnings = description.warnings + misfits(description, outlines, tables)
-    return dataclasses.replace(description, warnings=warnings), tables, tuple(outlines), records
+    drivable = drivable_area(description, outlines)
+    return dataclasses.replace(description, warnings=warnings), tables, drivable, tuple(outlines), records

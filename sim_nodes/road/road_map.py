@@ -20,6 +20,7 @@ from sim_nodes.geometry.mesh import Mesh
 from sim_nodes.road import matching
 from sim_nodes.road.batch_matching import BatchMatcher, LaneMatches
 from sim_nodes.road.description import (
+    Area,
     Controller,
     Lane,
     LaneKind,
@@ -30,6 +31,7 @@ from sim_nodes.road.description import (
     Regulation,
 )
 from sim_nodes.road.distances import Route, Ruler
+from sim_nodes.road.drivable import EDGE, POLYGON, DrivableArea
 from sim_nodes.road.lanes import KNOT, LANE, NEARBY, STOP, Pose, Road, pose_on_lane
 from sim_nodes.road.lanes import LanePosition as LanePosition
 from sim_nodes.road.mesh import road_mesh
@@ -43,9 +45,9 @@ from sim_nodes.road.surface import Surface, ground_at
 _PACKER = Packer(
     [
         *(MapDescription, Lane, LaneKind, Regulation, MapObject, Marking, Controller, GeoReference, Road, Surface),
-        *(Outline, RoadRecords, layout.Layout, RoadInfo, SignalInfo, Span),
+        *(Outline, RoadRecords, layout.Layout, RoadInfo, SignalInfo, Span, Area, DrivableArea),
     ],
-    [LANE, KNOT, STOP, NEARBY, SLOT, *layout.TABLES],
+    [LANE, KNOT, STOP, NEARBY, SLOT, EDGE, POLYGON, *layout.TABLES],
 )
 _VEHICLE_LANES = LaneKind.ROAD | LaneKind.SHOULDER | LaneKind.BICYCLE
 
@@ -66,12 +68,14 @@ class RoadMap:
         path: Path,
         description: MapDescription,
         tables: Road,
+        drivable: DrivableArea,
         outlines: tuple[Outline, ...],
         records: RoadRecords | None,
     ) -> None:
         self.path = path
         self.description = description
         self.tables = tables
+        self.drivable = drivable
         self.outlines = outlines  # each lane's bounds as drawn, for the mesh
         self.lane_ids = tuple(lane.id for lane in description.lanes)
         self.signals = tuple(rule for rule in description.regulations if rule.kind == "traffic_light")

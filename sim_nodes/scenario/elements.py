@@ -18,6 +18,12 @@ from sim_nodes.scenario.model.actions import PrivateAction
 STANDBY, RUNNING, COMPLETE = "standbyState", "runningState", "completeState"
 
 
+class EventExit(Exit):
+    def __init__(self, verdict: str, reason: str, mishaps: set[str]) -> None:
+        super().__init__(verdict, reason)
+        self.mishaps = mishaps
+
+
 class Machine:
     """An element whose work is that of its children. As it stands it serves for stories and maneuver groups."""
 
@@ -27,6 +33,7 @@ class Machine:
         self.name, self.state, self.children = element.name, STANDBY, children
         self.element = element
         self.trigger: Trigger | None = None  # that starts it
+        self.mishaps: set[str] = set()  # those of the ego that started it, or an element above it
         self.left: dict[str, int] = {}  # the serial at which it last left each state or transition
         self._context, self._executions, self._count = context, executions, 0
         context.machines[element.key] = self
@@ -34,6 +41,8 @@ class Machine:
     def update(self) -> None:
         if self.state is STANDBY and self.may_start():
             self._count += 1
+            if self.trigger:
+                self.mishaps = self.mishaps | self.trigger.mishaps()
             self.pass_through("startTransition", RUNNING)
             self.begin()
         if self.state is RUNNING and self.run():
@@ -51,6 +60,7 @@ class Machine:
     def begin(self) -> None:
         for child in self.children:
             child.reset()
+            child.mishaps = self.mishaps
 
     def run(self) -> bool:
         complete = True
@@ -136,7 +146,7 @@ class Event(Machine):
         except Exit as exit:
             event = f" in event '{self.name}'" if self.name else ""
             cause = f", on {self._trigger.describe()}" if self._trigger else ""
-            raise Exit(exit.verdict, exit.reason + event + cause) from None
+            raise EventExit(exit.verdict, exit.reason + event + cause, self.mishaps) from None
 
 
 class Act(Machine):

@@ -93,6 +93,7 @@ class Play:
         self._stories = [elements.story(story, context) for story in scenario.stories]
         self._stop = Trigger(scenario.stop_trigger, context)
         self._serial = 0
+        self.awaited_mishaps: set[str] = set()  # Those of the ego on which an exitSuccess has fired.
 
     def watch(self, on_transition: Callable[[elements.Machine, str], None]) -> tuple[list[elements.Machine], Trigger]:
         """Call it before the start. Return Init's actions and the stories, and the stop trigger."""
@@ -129,6 +130,8 @@ class Play:
                 if machine.state is not elements.COMPLETE:
                     machine.update()
         except Exit as exit:
+            if isinstance(exit, elements.EventExit) and exit.verdict == "success":
+                self.awaited_mishaps = exit.mishaps
             return exit.verdict, exit.reason
         finally:
             context.world.signals = self.lights.aspects()

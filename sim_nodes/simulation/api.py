@@ -14,6 +14,7 @@ from sim_nodes.core.clock import to_ns, to_seconds
 from sim_nodes.core.errors import InvalidCommandError, InvalidSettingError
 from sim_nodes.core.files import expanded
 from sim_nodes.core.memento import Memento
+from sim_nodes.evaluation.criteria import Violation
 from sim_nodes.road.lanes import Pose, Road, pose_on_ground
 from sim_nodes.road.road_map import LanePosition, RoadMap
 from sim_nodes.road.surface import Surface
@@ -28,7 +29,6 @@ from sim_nodes.simulation.settings import Settings, load_settings
 from sim_nodes.simulation.sight import Sights
 from sim_nodes.simulation.sources import Script
 from sim_nodes.simulation.spawnables import spawnable
-from sim_nodes.traffic.entities import first_collision
 from sim_nodes.traffic.navigator.state import NavigatorBooks
 from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import Command, Gear, Order, Placement, SpeedCommand, checked
@@ -128,6 +128,21 @@ class Simulation(SensorReadings, Sights):
     def reason(self) -> str:
         """Why the run has ended."""
         return self._coordinator.outcome[1] if self._coordinator.outcome else ""
+
+    @property
+    def measures(self) -> dict[str, float | None]:
+        """Every measure of the run so far, by name. One with nothing to measure is None."""
+        return self._director.evaluator.measures
+
+    @property
+    def violations(self) -> list[Violation]:
+        """The breaches of the run's criteria so far. Any of them turns a success into a failure."""
+        return self._director.evaluator.violations
+
+    @property
+    def margins(self) -> dict[str, float | None]:
+        """How far each criterion is from being broken. It is negative beyond that point."""
+        return self._director.evaluator.margins
 
     @property
     def ego(self) -> EntityState:
@@ -238,11 +253,11 @@ class Simulation(SensorReadings, Sights):
         return Bounds(body.centre, body.size)
 
     def collisions(self, name: str) -> list[str]:
-        """Return the entities whose boxes touch this one's."""
+        """Return the entities whose boxes touch this one's, or passed through it in the last tick."""
         me, others, found = self._editor.index(name), np.arange(len(self._world.names)), []
-        while (other := first_collision(self._world.entities, me, others)) >= 0:
+        while (other := self._world.first_met(me, others)) >= 0:
             found.append(self._world.names[other])
-            others = others[others > other]
+            others = others[others != other]
         return found
 
     def reset(self, *, seed: int | None = None, keep_spawned: bool = False) -> None:

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol, runtime_checkable
 
-from sim_nodes.core.clock import to_ns
+from sim_nodes.core.clock import to_ns, to_seconds
 from sim_nodes.core.compiled import copy_table
 from sim_nodes.core.errors import ScenarioAbortedError
+from sim_nodes.evaluation.evaluator import EgoTick
 from sim_nodes.scenario.play import Outcome
 from sim_nodes.simulation.director import Director
-from sim_nodes.simulation.records import AWAITS, HELD, LOCKED, SHADOWED, SILENT, Frame, Tick
+from sim_nodes.simulation.records import AWAITS, HELD, LOCKED, RESUMES, SHADOWED, SILENT, Frame, Tick
 from sim_nodes.simulation.stages import Stage
 from sim_nodes.vehicle.motion import pose_of
 
@@ -61,18 +62,26 @@ class Coordinator:
 
     def start(self) -> Frame:
         """Place every entity and return the frame at time 0."""
+        outcome: Outcome | None
         try:
-            self.outcome = self._director.start()
+            outcome = self._director.start()
         except ScenarioAbortedError as error:
-            self.outcome = "error", str(error)
-        return self._exchange(Tick(0, 0, self._world.ego_present, self._world.take_ego_placement()))
+            outcome = "error", str(error)
+        frame = self._exchange(Tick(0, 0, self._world.ego_present, self._world.take_ego_placement()))
+        self.end(outcome)
+        return frame
+
+    def end(self, outcome: Outcome | None) -> None:
+        """End the run, unless it has ended or there is no outcome. Its criteria may turn a success into a failure."""
+        if outcome and not self.outcome:
+            self.outcome = self._director.conclude(outcome)
 
     def tick(self) -> Frame | None:
         """Take the world one step on and return the new frame, unless the run ends now, with an `outcome`."""
         try:
             return None if self.decide() else self._exchange(self._next_tick())
         except ScenarioAbortedError as error:
-            self.outcome = "error", str(error)
+            self.end(("error", str(error)))
             return None
 
     def decide(self) -> Outcome | None:
@@ -81,9 +90,9 @@ class Coordinator:
             self._states = stack.reported
             self._director.journal.add("states", states=stack.reported)
         try:
-            self.outcome = self.outcome or self._director.update()
+            self.end(self.outcome or self._director.update())
         except ScenarioAbortedError as error:
-            self.outcome = "error", str(error)
+            self.end(("error", str(error)))
         return self.outcome
 
     def hold(self, flags: int = 0) -> Frame:
@@ -102,7 +111,8 @@ class Coordinator:
         world = self._world
         self._director.journal.add("resume")
         placement = world.ego_placement() if world.ego_present else None
-        return self._frame(self._pass(Tick(world.time, world.time, world.ego_present, placement, flags=flags)))
+        tick = Tick(world.time, world.time, world.ego_present, placement, flags=RESUMES | flags)
+        return self._frame(self._pass(tick))
 
     def _next_tick(self) -> Tick:
         world = self._world
@@ -127,16 +137,21 @@ class Coordinator:
 
     def _exchange(self, tick: Tick) -> Frame:
         world = self._world
+        is_driven = tick.override is None
         self._chain.send(tick)
+        world.collisions.begin(world.entities)
         if tick.end > tick.start:
             world.advance(tick.end)
         tick = self._chain.receive()
+        ego_tick = None
         if (ego := tick.ego) is not None:
             motion = ego.motion if ego.on_road is None else ego.on_road
             world.follow_ego(motion, tick.decision.plan if tick.decision else None, tick.placement is not None)
+            ego_tick = EgoTick(motion, is_driven, ego.commanded_at)
             if self._director.stack:
                 self._director.stack.turn_lever = ego.panel.turn
-        world.collisions.check(world.entities)
+        world.collisions.check(world.entities, to_seconds(tick.end - tick.start))
+        self._director.evaluator.update(tick.start, ego_tick)
         frame = self._frame(tick)
         for observer in self._observers:
             observer(frame)

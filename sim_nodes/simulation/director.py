@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 from sim_nodes.core.clock import to_ns
+from sim_nodes.evaluation.evaluator import Evaluator
 from sim_nodes.road.lanes import Pose, pose_on_lane
 from sim_nodes.road.matching import Match
 from sim_nodes.road.road_map import RoadMap
@@ -56,6 +57,9 @@ class Director:
         self._play = None
         if script:
             self._play = Play(script.scenario, script.cast, script.dialect, self.world, self.stack, log)
+        subjects = len(script.cast.objects) if script and not has_ego else 1
+        command_timeout = to_ns(settings.commands.command_timeout)
+        self.evaluator = Evaluator(self.world, settings.criteria, subjects, self.stack, command_timeout)
         self._cycle = DefaultCycle(road_map) if self.world.traffic or not script else None
         self._end = to_ns(settings.pace.duration) or math.inf
         self._timeout = to_ns(settings.pace.timeout) if script else math.inf
@@ -111,6 +115,9 @@ class Director:
         if world.traffic:
             world.traffic.decide(world.signals, world.time, world.step)
         return None
+
+    def conclude(self, outcome: Outcome) -> Outcome:
+        return self.evaluator.conclude(outcome, self._play.awaited_mishaps if self._play else ())
 
     def _cycle_lights(self) -> None:
         if cycle := self._cycle:

@@ -1,6 +1,5 @@
 """The stage of `ego_vehicle`: it owns the ego's state, picks the command, and steps the vehicle model."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from sim_nodes.core.clock import SECOND, to_ns, to_seconds
 from sim_nodes.core.compiled import Array, Row, kernel
 from sim_nodes.road.lanes import Pose
 from sim_nodes.simulation.models import Model, slope_gravity
-from sim_nodes.simulation.records import HELD, SHADOWED, EgoReport, Outside, Tick
+from sim_nodes.simulation.records import HELD, RESUMES, SHADOWED, EgoReport, Outside, Tick
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.vehicle import commands
 from sim_nodes.vehicle.books import Books
@@ -32,7 +31,7 @@ class Ego:
         gravity = slope_gravity(settings)
         self._speed_controller = SpeedController(settings.vehicle.wheel_base, self._max_steering, gravity)
         self.controls = controls or Controls(settings.commands.initial_engage_state)
-        self.steering, self.time, self._aloft = 0.0, 0, False
+        self.steering, self._aloft = 0.0, False
         self.ports: tuple[Port, ...] = ()  # forces from outside, which hold until they are replaced
         self.recorded: Outside | None = None  # in a replay, this takes the place of all of these
         self._outside: Outside | None = None
@@ -42,12 +41,16 @@ class Ego:
         self._own_gear = False  # the gear is our choice, and not the lever's
         self._placement: Placement | None = None
 
+    @property
+    def time(self) -> int:
+        return self.controls.time
+
     def command(self, source: Source, order: Order) -> str:
         """Take a command from outside. Return a warning if it had to be clipped."""
         # Autoware's models have limits of their own, or none.
         unlimited = isinstance(order, Command) and self._run.model in KINEMATIC_MODELS
         order, warning = commands.admitted(order, MAX_STEERING if unlimited else self._max_steering)
-        self.controls.take(source, order, math.inf if source == Source.PYTHON else self.time + self._timeout)
+        self.controls.take(source, order)
         return warning
 
     def place(self, placement: Placement) -> None:
@@ -56,7 +59,10 @@ class Ego:
     def __call__(self, tick: Tick) -> EgoReport:
         if tick.start == tick.end:
             self._state = self._outside = None
-            self.controls.forget()
+            if not tick.flags & RESUMES:  # The command that ended a hold may be the only one that ever comes.
+                self.controls.forget()
+        if tick.start != self.controls.time:
+            self.controls.set_clock(tick.start)
         outside = self.recorded or self._gather(tick)
         placement = tick.placement or outside.placement
         if placement is not None:
@@ -80,10 +86,12 @@ class Ego:
         # A stack echoes the pose that we initialise it with, and a scenario's ego must not move for that.
         placement, self._placement = None if tick.flags & HELD and self._run.scenario else self._placement, None
         controls = self.controls
-        return Outside(controls.pick(tick.start), placement, self.ports, controls.engaged, controls.panel())
+        order = controls.pick(self._timeout)
+        return Outside(order, placement, self.ports, controls.engaged, controls.panel(), controls.commanded_at)
 
     def _report(self, tick: Tick, motion: Array, books: Books | None, outside: Outside) -> EgoReport:
-        self.time, self._last = tick.end, motion[-1:]
+        self.controls.time = tick.end
+        self._last = motion[-1:]
         panel, overridden = outside.panel, tick.override is not None
         if self._own_gear or overridden:
             manual = panel.manual or (overridden and not tick.flags & SHADOWED)
@@ -91,11 +99,12 @@ class Ego:
         news = None
         if outside != self._outside and tick.end > tick.start:
             news = self._outside = outside
+        commanded_at = outside.commanded_at if outside.engaged else None
         if self._run.consider_pose_by_road_slope:
-            return EgoReport(motion, self._obeyed, self.steering, books, panel, None, news)
+            return EgoReport(motion, self._obeyed, self.steering, books, panel, None, news, commanded_at)
         level = levelled(motion, self._last_level)
         self._last_level = level[-1:]
-        return EgoReport(level, self._obeyed, self.steering, books, panel, motion, news)
+        return EgoReport(level, self._obeyed, self.steering, books, panel, motion, news, commanded_at)
 
     def _at_rest(self, placement: Placement | None) -> Placement | None:
         self._obeyed, self._own_gear = commands.stop(self._obeyed.steering, 0.0), False

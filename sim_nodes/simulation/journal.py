@@ -39,7 +39,10 @@ def outside_of(event: Event) -> Outside:
     order = order._replace(gear=Gear(order.gear)) if isinstance(order, Command) else order
     placement = event["placement"] and checked(Placement(**event["placement"]))
     ports = tuple(checked_port(Port(**port)) for port in event["ports"])
-    return Outside(order, placement, ports, bool(event["engaged"]), Panel(**event["panel"]))
+    commanded_at = event.get("commanded_at")  # A bag of format 1 has none.
+    return Outside(
+        order, placement, ports, bool(event["engaged"]), Panel(**event["panel"]), commanded_at and int(commanded_at)
+    )
 
 
 def body_of(fields: Event) -> Body:

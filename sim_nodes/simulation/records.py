@@ -23,6 +23,7 @@ LOCKED = 2  # in lockstep with a stack
 AWAITS = 4  # the ego first waits for the command that is stamped with the tick's start
 SILENT = 8  # it ends between two control periods, so neither clock nor state is published
 SHADOWED = 16  # the override goes unreported, so that a stack stays engaged and can take over at once
+RESUMES = 32  # it places the ego at the end of a hold, and not at the start of a run
 
 
 class Outside(NamedTuple):
@@ -33,6 +34,7 @@ class Outside(NamedTuple):
     ports: tuple[Port, ...]
     engaged: bool
     panel: Panel  # as the levers stand
+    commanded_at: int | None = None  # the time of a stack's last command
 
 
 class EgoReport(NamedTuple):
@@ -43,6 +45,7 @@ class EgoReport(NamedTuple):
     panel: Panel
     on_road: Array | None = None  # the motion with its tilt, if `motion` is levelled
     outside: Outside | None = None  # if it is not as in the tick before
+    commanded_at: int | None = None  # the time of a stack's last command, unless the ego is disengaged
 
 
 class Tick(NamedTuple):

@@ -84,7 +84,6 @@ def _compile() -> None:
     from sim_nodes.simulation.settings import load_settings
     from sim_nodes.simulation.sources import script_of, settled
     from sim_nodes.traffic.background.fleet import MODELS
-    from sim_nodes.traffic.margins import Margins
     from sim_nodes.traffic.signals import DARK
     from sim_nodes.traffic.trajectory.follower import Follower, Limits, Start, Trajectory, Waypoint
     from sim_nodes.traffic.world import World
@@ -103,7 +102,6 @@ def _compile() -> None:
 
     def draw(frame: Frame) -> None:
         entity_markers(frame._replace(signals=dark))  # some scenarios are on another map
-        Margins(1).update(frame.entities)
 
     def play(**given: object) -> None:
         settings = load_settings(None, {"step": 0.05, **given})
@@ -119,6 +117,10 @@ def _compile() -> None:
     if traffic := busy._world.traffic:
         traffic.enrol_car(1, MODELS["car"], returns=True)  # as one that has left the map
     busy.step()
+    report("Compiling the kernels: criteria")
+    reckless = Simulation(braking=False, step=0.05)
+    reckless.spawn("crate", reckless.pose_on_ground(reckless.ego.x + 5, reckless.ego.y), body="obstacle")
+    reckless.step(60)  # By then it has run a red light too.
     report("Compiling the kernels: sensors")
     imu_messages.MessageFilter(load_settings(None, {}).imu)([])
     if importlib.util.find_spec("embreex"):

@@ -135,9 +135,14 @@ def extent(entity: Row) -> float:
 
 @kernel
 def footprint(entity: Row) -> Rectangle:
-    c, s = math.cos(entity.heading), math.sin(entity.heading)
+    return footprint_at(entity, entity.x, entity.y, entity.heading)
+
+
+@kernel
+def footprint_at(entity: Row, x: float, y: float, heading: float) -> Rectangle:
+    c, s = math.cos(heading), math.sin(heading)
     ahead, left = entity.box_centre[0], entity.box_centre[1]
-    x, y = entity.x + ahead * c - left * s, entity.y + ahead * s + left * c
+    x, y = x + ahead * c - left * s, y + ahead * s + left * c
     return Rectangle(x, y, c, s, entity.box_size[0] / 2, entity.box_size[1] / 2)
 
 

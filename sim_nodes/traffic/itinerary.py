@@ -24,6 +24,10 @@ class Itinerary:
         self.unreachable: Match | None = None
 
     @property
+    def goals(self) -> tuple[Match, ...]:
+        return self._all_goals
+
+    @property
     def goal(self) -> Match:
         return self._all_goals[-1]
 

@@ -16,6 +16,7 @@ _CLEARANCE = 0.2  # m beside the vehicle that must be free
 _CROSSWALK_CLEARANCE = 1.5  # m
 _AMBER_DECELERATION = 3.0  # m/s²; if stopping takes more, drive on
 _RED_DECELERATION = 8.0
+ARROW_REACH = 50.0  # m of lanes that may lie between a light's lane and the turn that its arrows govern
 
 
 class Obstacle(NamedTuple):
@@ -88,7 +89,9 @@ def nearest_obstacle(road: Road, scene: Scene, me: int, horizon: float, careful:
             alignment = (c.dx * box.cos + c.dy * box.sin) / math.hypot(c.dx, c.dy)
             # In a tight bend an oncoming car's nose swings over the line. Waiting for each other would never end.
             oncoming = other.kind == _VEHICLE and alignment < -0.3 and other.lane >= 0 and abs(other.offset) < 0.6
-            if not oncoming or on_route(route, other.lane):
+            # On a two-way lane it has a lane of its own, but on the same ground.
+            head_on = careful and abs(c.dx * (box.y - c.y) - c.dy * (box.x - c.x)) < half_width
+            if not oncoming or head_on or on_route(route, other.lane):
                 nearest = Obstacle(n, ahead + gap, other.speed * alignment)
             break
     return nearest
@@ -121,7 +124,7 @@ def next_line(lanes: Array, stops: Array, entity: Row, plan: Row, signals: Array
         for n in range(lanes[lane].stops[0], lanes[lane].stops[1]):
             stop = stops[n]
             gap = start + stop.s - nose(entity)
-            aspect = _aspect_for(lanes, plan.route, k, signals[stop.signal]) if stop.signal >= 0 else STOP_SIGN
+            aspect = aspect_for(lanes, plan.route, k, signals[stop.signal]) if stop.signal >= 0 else STOP_SIGN
             if gap < 0:
                 if plan.cleared_stop == n:
                     plan.cleared_stop = -1
@@ -154,11 +157,13 @@ def next_yield(road: Road, scene: Scene, me: int, horizon: float) -> float:
 
 
 @kernel
-def _aspect_for(lanes: Array, route: Array, k: int, signal: int) -> int:
-    """Return what a signal on the route's lane `k` means to us, given any green arrow for the turn that we take."""
-    turn = lanes[route[k]].turn
-    if turn < 0 and k + 1 < len(route) and route[k + 1] >= 0:  # its line may be drawn on the lane before the turn
-        turn = lanes[route[k + 1]].turn
+def aspect_for(lanes: Array, route: Array, k: int, signal: int) -> int:
+    """Return what a signal on the route's lane `k` means to us, given any green arrow for the turn that it leads to."""
+    turn, between = lanes[route[k]].turn, 0.0
+    while turn < 0 and between < ARROW_REACH and k + 1 < len(route) and route[k + 1] >= 0:
+        k += 1
+        turn = lanes[route[k]].turn
+        between += lanes[route[k]].length
     return GREEN if signal & (FIRST_ARROW << max(turn, 0)) else signal & ASPECTS
 
 

@@ -18,7 +18,7 @@ from sim_nodes.road.road_map import RoadMap
 from sim_nodes.traffic import movement, placing
 from sim_nodes.traffic.bodies import Body, Manner
 from sim_nodes.traffic.collisions import Collisions
-from sim_nodes.traffic.entities import CARRIED, IDLE, SCRIPTED, Scene, new_tables
+from sim_nodes.traffic.entities import CARRIED, IDLE, SCRIPTED, Scene, first_collision, new_tables
 from sim_nodes.traffic.itinerary import Itinerary
 from sim_nodes.traffic.navigator.navigators import Navigators, compile_navigator
 from sim_nodes.traffic.settings import DriverSettings
@@ -95,6 +95,13 @@ class World:
 
     def matcher(self, n: int) -> Matcher:
         return Matcher(float(self.entities["matching_distance"][n]), int(self.entities["lane_kinds"][n]), False)
+
+    def first_met(self, n: int, others: Array) -> int:
+        """Return the first of `others` that the entity touches now, or passed through in the last tick, or -1."""
+        other = first_collision(self.entities, n, others)
+        if other < 0 and self.collisions.contacts:
+            return min((k for k in self.collisions.passed_through(n) if k in others), default=-1)
+        return other
 
     def place(self, n: int, pose: Pose, match: Match = UNMATCHED) -> None:
         """Put an entity somewhere, and add it if it is absent. It keeps its speed. Without a match it is matched."""

@@ -42,7 +42,8 @@ class Controls:
     def __init__(self, engaged: bool) -> None:
         self.engaged, self.manual = engaged, False
         self._levers = dict.fromkeys(_HIGHEST, UNSET)
-        self._commands: dict[Source, tuple[Order, float]] = {}
+        self._commands: dict[Source, tuple[Order, int]] = {}  # With the time at which each came.
+        self.time = 0
 
     @property
     def commanded(self) -> bool:
@@ -53,17 +54,32 @@ class Controls:
             raise InvalidCommandError(f"refused: got {position}; expected 0 to {_HIGHEST[lever]}")
         self._levers[lever] = position
 
-    def take(self, source: Source, order: Order, expiry: float) -> None:
-        self._commands[source] = order, expiry
+    @property
+    def commanded_at(self) -> int | None:
+        """When the last command came on a topic that counts in autonomous mode, or None if that mode has had none."""
+        if self.manual or Source.PYTHON in self._commands:
+            return None
+        return max((time for source, (_, time) in self._commands.items() if source != Source.MANUAL), default=None)
+
+    def take(self, source: Source, order: Order) -> None:
+        self._commands[source] = order, self.time
+
+    def set_clock(self, time: int) -> None:
+        """Count from another time, as at the end of a hold. Each command keeps its age."""
+        shift = time - self.time
+        self._commands = {source: (order, came + shift) for source, (order, came) in self._commands.items()}
+        self.time = time
 
     def forget(self) -> None:
         """Drop the commands. The levers stay, since a stack may set each only once."""
         self._commands.clear()
 
-    def pick(self, now: int) -> Order | None:
+    def pick(self, timeout: int) -> Order | None:
+        """A command from a topic goes stale after `timeout`."""
         for source in sorted(self._commands):
-            order, expiry = self._commands[source]
-            if now < expiry and self.manual == (source == Source.MANUAL):
+            order, came = self._commands[source]
+            is_fresh = source == Source.PYTHON or self.time < came + timeout
+            if is_fresh and self.manual == (source == Source.MANUAL):
                 return self._in_gear(order) if isinstance(order, Command) and source != Source.PYTHON else order
         return None
 

@@ -7,8 +7,10 @@ import numpy as np
 
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.compiled import Array
+from sim_nodes.evaluation.proximity import Proximity
 from sim_nodes.output.report.packing import column
 from sim_nodes.simulation.records import Frame
+from sim_nodes.traffic.world import World
 from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import Gear
 
@@ -16,6 +18,8 @@ POINTS = 8000  # of one curve
 _ENDING = 1000  # the last points are never thinned
 _BATCH = 2000  # ticks
 _MOTION = ("speed", "height", "steering", "acceleration", "speed_command", "steering_command", "acceleration_command")
+_SAFETY = ("gap", "time_to_collision", "closing_time_to_collision", "lane_offset")
+_LONGEST_TIME = 10.0  # s to a collision. A longer one, or none, is drawn as this.
 _IMU = ("ax", "ay", "az", "gx", "gy", "gz")
 _BOOKS = Books._fields[1:]
 
@@ -53,8 +57,9 @@ class Curve:
 
 
 class Curves:
-    def __init__(self) -> None:
-        self._curves = {name: Curve() for name in (*_MOTION, *_IMU, *_BOOKS)}
+    def __init__(self, world: World) -> None:
+        self._world, self._proximity = world, Proximity(1)
+        self._curves = {name: Curve() for name in (*_MOTION, *_SAFETY, *_IMU, *_BOOKS)}
         self._motion: list[tuple[float, ...]] = []
         self._books: list[tuple[float, ...]] = []
         self._imu: list[Array] = []
@@ -67,7 +72,7 @@ class Curves:
         asked = -command.acceleration if command.gear == Gear.REVERSE else command.acceleration
         achieved = entities["speed"].item(0), entities["z"].item(0), ego.steering, entities["acceleration"].item(0)
         commanded = math.nan if command.speed is None else command.speed, command.steering, asked
-        self._motion.append((frame.time, *achieved, *commanded))
+        self._motion.append((frame.time, *achieved, *commanded, *self._safety()))
         if ego.books:
             self._books.append((frame.time, *ego.books[1:]))
         if frame.imu is not None and len(frame.imu):
@@ -79,9 +84,19 @@ class Curves:
         self._fold()
         return {name: curve.content() for name, curve in self._curves.items() if len(curve.times)}
 
+    def _safety(self) -> tuple[float, ...]:
+        match = self._world.match(0)
+        offset = match.offset if match.lane >= 0 else math.nan
+        self._proximity.forget()
+        self._proximity.update(self._world)
+        gap, *times = self._proximity.values().values()
+        if gap is None:
+            return math.nan, math.nan, math.nan, offset
+        return gap, *(_LONGEST_TIME if time is None else min(time, _LONGEST_TIME) for time in times), offset
+
     def _fold(self) -> None:
         if self._motion:
-            self._extend(_MOTION, np.array(self._motion))
+            self._extend((*_MOTION, *_SAFETY), np.array(self._motion))
         if self._books:
             rows = np.array(self._books)
             rows[:, 1:] = self._sums + np.cumsum(rows[:, 1:], axis=0)

@@ -13,9 +13,10 @@ from string import Template
 
 from sim_nodes.core.errors import MissingDependencyError
 from sim_nodes.core.files import write_whole
+from sim_nodes.evaluation.measures import MEASURES
 from sim_nodes.output.result import Result
 
-FORMAT = 1
+FORMAT = 2
 _WEB = Path(__file__).parent / "web"
 _SCRIPTS = ("dom", "unpack", "tracks", "backdrop", "replay", "verdict", "timeline", "plots", "run", "sweep", "main")
 _DATA = re.compile(r'<script type="application/json" id="data">(.*?)</script>')
@@ -42,6 +43,7 @@ class Page:
     def html(self) -> bytes:
         runs = [{"name": result.name, "result": dataclasses.asdict(result)} for result in self.results]
         data = {"format": FORMAT, "total": self.total, "runs": runs, "replays": self.replays, "maps": self.maps}
+        data["units"] = {name: measure.unit for name, measure in MEASURES.items()}
         ours = "\n".join((_WEB / f"{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS)
         scripts = [*(path.read_text(encoding="utf-8") for path in library_files()), f'"use strict";\n{ours}']
         text = Template((_WEB / "page.html").read_text(encoding="utf-8")).substitute(

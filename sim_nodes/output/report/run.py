@@ -27,25 +27,22 @@ class Report:
         library_files()
         self._file = OutputFile(path)
         self._result = dataclasses.replace(result, verdict="error", reason="the run broke off")
-        self._curves = Curves()
         self._collisions: list[dict[str, Any]] = []
-        self._touching: frozenset[tuple[int, ...]] = frozenset()
         self._begun = False
 
     def watch(self, director: Director) -> None:
         self._director, self._world = director, director.world
         self._tracks = Tracks(director.world)
+        self._curves = Curves(director.world)
         self._story = Story(director.play, director.world) if director.play else None
 
     def __call__(self, frame: Frame) -> None:
         self._begun = True
         self._tracks(frame)
         self._curves(frame)
-        if (touching := self._world.collisions.touching) is not self._touching:
-            for pair in sorted(touching - self._touching):
-                collision = {"time": to_seconds(frame.time), "entities": [self._tracks.number(n) for n in pair]}
-                self._collisions[_MOST_COLLISIONS - 1 :] = [collision]
-            self._touching = touching
+        for first, second, _ in self._world.collisions.contacts:
+            entities = [self._tracks.number(first), self._tracks.number(second)]
+            self._collisions[_MOST_COLLISIONS - 1 :] = [{"time": to_seconds(frame.time), "entities": entities}]
 
     def conclude(self, result: Result) -> None:
         self._result = result

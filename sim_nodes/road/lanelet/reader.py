@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from sim_nodes.core.errors import InvalidMapError
-from sim_nodes.road.description import Lane, MapDescription, Outline
+from sim_nodes.road.description import Lane, LaneKind, MapDescription, Outline
+from sim_nodes.road.lanelet.areas import read_areas
 from sim_nodes.road.lanelet.network import Network
 from sim_nodes.road.lanelet.osm import Element, read_osm
 from sim_nodes.road.lanelet.projection import locate_nodes
@@ -44,9 +45,14 @@ def read_lanelet2(path: Path) -> tuple[MapDescription, list[Outline]]:
                 conflicts=network.conflicts(n),
                 yields_to=tuple(sorted(priorities[n])),
                 reverse_of=network.reverse_of[n],
+                type=source.tags.get("subtype", "") if network.kinds[n] == LaneKind.OTHER else "",
             )
         )
-    return MapDescription("Lanelet2", tuple(lanes), rules.regulations(), geo_reference, tuple(warnings)), outlines
+    areas = read_areas(osm, points, warnings)
+    description = MapDescription(
+        "Lanelet2", tuple(lanes), rules.regulations(), geo_reference, tuple(warnings), areas=areas
+    )
+    return description, outlines
 
 
 def _checked(outline: Outline, source: Element) -> Outline:

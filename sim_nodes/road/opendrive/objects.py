@@ -1,4 +1,4 @@
-"""Objects and signals as posed boxes, and crosswalks as outlines."""
+"""Objects and signals as posed boxes, crosswalks as outlines, and parking spaces as areas."""
 
 import itertools
 import math
@@ -8,7 +8,7 @@ import numpy as np
 
 from sim_nodes.core.compiled import Array
 from sim_nodes.geometry.rotations import from_euler, rotate
-from sim_nodes.road.description import LaneKind, MapObject, Outline
+from sim_nodes.road.description import LARGEST_AREA, Area, LaneKind, MapObject, Outline
 from sim_nodes.road.opendrive import rules
 from sim_nodes.road.opendrive.layout import Layout, edges_of, point_at, reference_at, station_at
 from sim_nodes.road.opendrive.node import Node
@@ -78,6 +78,14 @@ class Roadside:
             left, right = (np.column_stack([middle + side * width * aside, heights]) for side in (0.5, -0.5))
             yield Outline(left, right, weight=1e-4)
 
+    def parking_areas(self) -> Iterator[Area]:
+        for node in self._road.node.all("objects/object[@type='parkingSpace']"):
+            for ring in self._parking_rings(node):
+                if len(ring) < 3 or np.ptp(ring, axis=0).max() > LARGEST_AREA:
+                    node.warn("is a parking space without a usable outline, and is left out")
+                else:
+                    yield Area(node.text("id"), (tuple(map(tuple, np.vstack([ring, ring[:1]]).tolist())),))
+
     def painted_crosswalk(self, marking: Placement) -> Outline | None:
         """Return the crosswalk of a marking, whose value is its width, over the lanes that are driven."""
         width = marking.signal.number("value", 4.0) * (-1 if marking.node.text("orientation") == "-" else 1)
@@ -90,7 +98,37 @@ class Roadside:
         left, right = (np.array([self._ground(s, t) for t in (min(edges) - 1, max(edges) + 1)]) for s in ends)
         return Outline(left, right, weight=1e-4)
 
-    def _repeated(self, node: Node, repeat: Node) -> Iterator[MapObject]:
+    def _parking_rings(self, node: Node) -> Iterator[Array]:
+        if not node.all("repeat"):
+            yield from self._rings_at(node, node.number("s"), {})
+        for repeat in node.all("repeat"):
+            places = self._repeats(node, repeat)
+            if repeat.number("distance", 0.0):
+                for s, given in places:
+                    yield from self._rings_at(node, s, given)
+                continue
+            left = [self._ground(s, given["t"] + given["width"] / 2) for s, given in places]
+            right = [self._ground(s, given["t"] - given["width"] / 2) for s, given in places]
+            yield np.array([*left, *reversed(right)])
+
+    def _rings_at(self, node: Node, s: float, given: Mapping[str, float]) -> Iterator[Array]:
+        """Yield an object's outlines or else its rectangle, at its own place or at that of a repeat."""
+        foot = self._point(s, given.get("t", node.number("t", 0.0)), 0.0)
+        turn = from_euler(0.0, 0.0, self._heading(s) - self._heading(node.number("s", s)))
+        for outline in _outlines(node):
+            corners = self._corners(node, outline)[:, :3]
+            if given:
+                offsets = (corners - self._local(node, 0.0, 0.0, 0.0)).tolist()
+                corners = np.array([foot + rotate(turn, tuple(offset)) for offset in offsets])
+            yield corners
+        if not _outlines(node):
+            length, width = (given.get(name, node.number(name, 0.0)) for name in ("length", "width"))
+            turn = from_euler(0.0, 0.0, self._heading(s) + node.number("hdg", 0.0))
+            signs = (1, 1), (-1, 1), (-1, -1), (1, -1)
+            yield np.array([foot + rotate(turn, (u * length / 2, v * width / 2, 0.0)) for u, v in signs])
+
+    def _repeats(self, node: Node, repeat: Node) -> list[tuple[float, dict[str, float]]]:
+        """Return s and the values there: of each object, or of each joint between a continuous one's panels."""
         start, gap = repeat.number("s", node.number("s", 0.0)), repeat.number("distance", 0.0)
         span = max(repeat.number("length"), 0.0)
         length = max(min(span, self._road.length - start), 0.0)
@@ -105,12 +143,19 @@ class Roadside:
             return found
 
         if gap:
-            stations = (start + n * gap for n in range(int(length / gap + 1e-9) + 1))
-            yield from (self._upright(node, s, given) for s in stations if (given := values(s))["height"] > 0)
+            stations = [start + n * gap for n in range(int(length / gap + 1e-9) + 1)]
+        else:
+            stations = np.linspace(start, start + length, math.ceil(length / _PANEL) + 1).tolist()
+        return [(s, values(s)) for s in stations]
+
+    def _repeated(self, node: Node, repeat: Node) -> Iterator[MapObject]:
+        places = self._repeats(node, repeat)
+        if repeat.number("distance", 0.0):
+            yield from (self._upright(node, s, given) for s, given in places if given["height"] > 0)
             return
-        for ends in itertools.pairwise(np.linspace(start, start + length, math.ceil(length / _PANEL) + 1).tolist()):
-            a, b = (self._point(s, (given := values(s))["t"], given["zOffset"]) for s in ends)
-            middle = values(sum(ends) / 2)
+        for ends in itertools.pairwise(places):
+            a, b = (self._point(s, given["t"], given["zOffset"]) for s, given in ends)
+            middle = {name: (value + ends[1][1][name]) / 2 for name, value in ends[0][1].items()}
             yield from _wall(node, a, b, middle["width"] or 2 * middle["radius"], middle["height"])
 
     def _upright(self, node: Node, s: float, given: Mapping[str, float]) -> MapObject:

@@ -69,6 +69,7 @@ def read_opendrive(path: Path, xml: object) -> tuple[MapDescription, list[Outlin
         (*(box for side in sides.values() for box in side.boxes()), *(box for _, box in standing)),
         tuple(mark for road in roads.values() for mark in read_marks(layout, road)),
         read_controllers(root, {sign.signal.text("id") for sign in signals}),
+        tuple(area for side in sides.values() for area in side.parking_areas()),
     )
     records = _records(root, roads, layout, signals, {piece: index[course] for piece, course in course_of.items()})
     return dataclasses.replace(description, warnings=tuple(dict.fromkeys(root.warnings))), outlines, records

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable
 from functools import singledispatch
+from typing import Any
 
 import numpy as np
 
 from sim_nodes.core.clock import SECOND
+from sim_nodes.core.compiled import Array
 from sim_nodes.road.lanes import pose_on_ground
 from sim_nodes.scenario.cast import KINDS
 from sim_nodes.scenario.conditions import frames, histories, measures
@@ -17,11 +19,25 @@ from sim_nodes.scenario.model import conditions as model
 from sim_nodes.scenario.model.base import Rule
 from sim_nodes.scenario.model.positions import Position
 from sim_nodes.scenario.positions.locators import locator
-from sim_nodes.traffic.entities import first_collision
 
 _AXES = {None: 0, "longitudinal": 0, "lateral": 1, "vertical": 2}
 _STRAIGHT = model.Metric(freespace=False), model.Metric(freespace=True)
 _ANGLES = {"roll": 3, "pitch": 4, "heading": 5}  # their places in a pose
+
+
+class MishapCheck(Check):
+    """A check of something that fails a run, unless the scenario succeeds on it."""
+
+    def __init__(self, mishap: str, befell_ego: Callable[[], bool], *check: Any) -> None:
+        super().__init__(*check)
+        self._mishap, self._befell_ego = mishap, befell_ego
+        self.seen: set[str] = set()  # The name of that criterion, once the check has held for the ego.
+
+    def __call__(self) -> bool:
+        holds = super().__call__()
+        if holds and self._befell_ego():
+            self.seen.add(self._mishap)
+        return holds
 
 
 @singledispatch
@@ -142,7 +158,7 @@ def _time_to_collision(c: model.TimeToCollisionCondition, context: Context, n: i
         gap, closing = abs(_distance_of(context, c.metric, a, b)), _closing_speed(context, c.metric, a, b)
         return gap / closing if closing > 1e-9 or math.isnan(closing) else math.inf
 
-    return Check(_label(context, n, "time to collision"), _between(context, n, c.target, time), c.rule, c.value)
+    return Check(_label(context, n, "closing time to collision"), _between(context, n, c.target, time), c.rule, c.value)
 
 
 @check_of.register
@@ -150,12 +166,17 @@ def _collision(c: model.CollisionCondition, context: Context, n: int) -> Check:
     world = context.world
     named, kind = np.array([context.index[name] for name in c.entities], np.int64), KINDS.get(c.by_type or "")
 
+    def others() -> Array:
+        return named if kind is None else np.flatnonzero(world.entities["kind"] == kind)
+
     def touched() -> str:
-        others = named if kind is None else np.flatnonzero(world.entities["kind"] == kind)
-        other = first_collision(world.entities, n, others)
+        other = world.first_met(n, others())
         return world.names[other] if other >= 0 else "nothing"
 
-    return Check(_label(context, n, "collides with"), touched, "notEqualTo", "nothing")
+    def befell_ego() -> bool:
+        return world.has_ego and (n == 0 or world.first_met(n, others()[others() == 0]) == 0)
+
+    return MishapCheck("collision", befell_ego, _label(context, n, "collides with"), touched, "notEqualTo", "nothing")
 
 
 @check_of.register
@@ -209,13 +230,18 @@ def _traveled(c: model.TraveledDistanceCondition, context: Context, n: int) -> C
 @check_of.register
 def _end_of_road(c: model.EndOfRoadCondition, context: Context, n: int) -> Check:
     watch = histories.Stopwatch(context, n, histories.at_end_of_road)
-    return Check(_label(context, n, "time at the end of the road"), lambda: watch.seconds, "greaterOrEqual", c.duration)
+    return _leaving_the_road(context, n, "time at the end of the road", watch, c.duration)
 
 
 @check_of.register
 def _offroad(c: model.OffroadCondition, context: Context, n: int) -> Check:
     watch = histories.Stopwatch(context, n, histories.off_road)
-    return Check(_label(context, n, "time off the road"), lambda: watch.seconds, "greaterOrEqual", c.duration)
+    return _leaving_the_road(context, n, "time off the road", watch, c.duration)
+
+
+def _leaving_the_road(context: Context, n: int, what: str, watch: histories.Stopwatch, duration: float) -> Check:
+    check = _label(context, n, what), lambda: watch.seconds, "greaterOrEqual", duration
+    return MishapCheck("off_road", lambda: context.world.is_ego(n), *check)
 
 
 @check_of.register

@@ -28,6 +28,10 @@ class _EntityChecks:
     def satisfying(self) -> list[int]:
         return [n for members, held in zip(self._members, self._held, strict=True) if held for n in members]
 
+    def mishaps(self) -> set[str]:
+        checks = [check for group in self._checks for check in group if isinstance(check, by_entity.MishapCheck)]
+        return set() if self._rule == "none" else {mishap for check in checks for mishap in check.seen}
+
     def describe(self) -> str:
         telling = [group for group, held in zip(self._checks, self._held, strict=True) if held] or self._checks
         return ", ".join(check.describe() for group in telling for check in group)
@@ -38,7 +42,7 @@ class _Condition:
         inner = condition.condition
         by_entities = isinstance(inner, model.ByEntityCondition)
         self.check = _EntityChecks(inner, context) if by_entities else by_value.check_of(inner, context)  # type: ignore[arg-type]
-        self._model, self._world = condition, context.world
+        self._model, self._world, self._machines = condition, context.world, context.machines
         self._edge, self._delay = condition.condition_edge, to_ns(condition.delay)
         self._last: bool | None = None
         self._changes: deque[tuple[int, bool]] = deque()  # results on their way through the delay
@@ -51,6 +55,12 @@ class _Condition:
             result = self._through_edge(result)
         self.held = self._through_delay(result) if self._delay else result
         return self.held
+
+    def mishaps(self) -> set[str]:
+        inner = self._model.condition
+        if isinstance(inner, model.StoryboardElementStateCondition):
+            return self._machines[inner.element].mishaps
+        return self.check.mishaps() if isinstance(self.check, _EntityChecks) else set()
 
     def describe(self) -> str:
         c = self._model
@@ -98,6 +108,10 @@ class Trigger:
     def describe(self) -> str:
         """Return the conditions that fired, with their values."""
         return " or ".join(" and ".join(condition.describe() for condition in group) for group in self._fired)
+
+    def mishaps(self) -> set[str]:
+        """Return what it fired on of the ego's collision and its leaving the road, by their criteria's names."""
+        return {mishap for group in self._fired for condition in group for mishap in condition.mishaps()}
 
     def standing(self) -> list[list[tuple[str, bool]]]:
         """Return every condition as it was last evaluated, and whether it held."""

@@ -20,6 +20,9 @@ function plotSpecs({curves, ego}) {
   const inKilojoules = (line) => line && {...line, value: line.value.map((value) => value / 1000)};
   return [
     {title: "Speed", unit: "m/s", least: 1, other: "speed", lines: [own("speed", "speed"), commanded("speed")]},
+    {title: "Gap", unit: "m", least: 1, lines: [line("nearest", "gap", COLOURS.ego)]},
+    {title: "Time to collision", unit: "s", least: 1, lines: [line("boxes", "time_to_collision", COLOURS.ego), line("closing", "closing_time_to_collision", COLOURS.grey, {dashed: true})]},
+    {title: "Lane offset", unit: "m", least: 0.2, lines: [line("to the left", "lane_offset", COLOURS.ego)]},
     {title: "Acceleration", unit: "m/s²", least: 0.2, lines: achieved("acceleration")},
     {title: "Steering", unit: "rad", least: 0.02, lines: achieved("steering")},
     {title: "Height", unit: "m", least: 0.5, other: "z", lines: [own("height", "z")]},

@@ -8,6 +8,8 @@ function sweepColumns(data) {
   const parameters = new Set(data.runs.flatMap(({result}) => Object.keys(result.modifiers)));
   const parameter = (name) => ({title: name, kind: "parameter", value: ({result}) => (Object.hasOwn(result.modifiers, name) ? result.modifiers[name] : "")});
   const margin = (title, key) => ({title, kind: "number", value: ({result}) => result[key]?.toFixed(2) ?? ""});
+  const shown = ["sim_time", "collisions", "least_distance", "least_time_to_collision"];
+  const bounded = Object.keys(data.units).filter((name) => !shown.includes(name) && data.runs.some(({result}) => name in result.margins));
   const link = ({number, name}) => el("a", {href: `#${number}`}, name);
   return [
     {title: "Verdict", value: ({result}) => VERDICTS.indexOf(result.verdict), cell: ({result}) => badge(result.verdict)},
@@ -18,6 +20,7 @@ function sweepColumns(data) {
     {title: "Collisions", kind: "number", value: ({result}) => result.collisions},
     margin("Least distance, m", "least_distance"),
     margin("Least TTC, s", "least_time_to_collision"),
+    ...bounded.map((name) => margin(data.units[name] ? `${name}, ${data.units[name]}` : name, name)),
     {title: "Reason", kind: "reason", value: ({result}) => shortReason(result)},
   ];
 }

@@ -54,16 +54,37 @@ function stillWaiting(story) {
   return listed.slice(0, MOST_WAITING).map(({title, conditions}) => [el("h2", {}, title), conditionList(conditions)]);
 }
 
-function verdictView({name, result}, content) {
+// Where the run has a replay, each violation's time leads to it.
+function violationList(violations, time) {
+  const when = (violation) => (time ? el("button.link", {onclick: () => time.set(violation.time)}, seconds(violation.time)) : seconds(violation.time));
+  const line = (violation) => el("li.held", {}, el("i", {}, violation.name), when(violation), ` ${violation.message}`);
+  return [el("h2", {}, "Criteria broken"), el("ul.conditions.violations", {}, violations.map(line))];
+}
+
+const amount = (value, unit) => (value === null ? "" : `${Number.isInteger(value) ? value : value.toFixed(2)} ${unit}`.trim());
+
+function measureList(result, units) {
+  const entry = (name, text) => el("span", {}, `${name} `, el("b", {}, text));
+  const measures = Object.entries(units).filter(([name]) => result[name] !== null).map(([name, unit]) => entry(name, amount(result[name], unit)));
+  const margins = Object.entries(result.margins).filter(([, margin]) => margin !== null).map(([name, margin]) => entry(`margin of ${name}`, amount(margin, "")));
+  return el("details.measures", {}, el("summary", {}, "Measures and margins"), el("div", {}, measures, margins));
+}
+
+function verdictView({name, result}, units, run) {
   const ego = result.driver === "none" ? {} : {driver: result.driver, driven: `${result.ego_distance.toFixed(0)} m`};
-  const amount = (value, unit) => (value === null ? "" : `${value.toFixed(2)} ${unit}`);
-  const margins = {"least distance": amount(result.least_distance, "m"), "least TTC": amount(result.least_time_to_collision, "s")};
-  const facts = Object.entries({...ego, collisions: result.collisions, ...margins, ...content?.facts}).filter(([, value]) => value !== "");
+  const gaps = {"least distance": amount(result.least_distance, "m"), "least TTC": amount(result.least_time_to_collision, "s")};
+  const facts = Object.entries({...ego, collisions: result.collisions, ...gaps, ...run?.facts}).filter(([, value]) => value !== "");
   const fact = ([key, value]) => el("span", {title: value}, `${key} `, el("b", {}, key === "map" ? value.split("/").slice(-2).join("/") : value));
-  const waiting = content?.story && result.verdict !== "success" ? stillWaiting(content.story) : [];
+  const {violations} = result;
+  const failedOnCriteria = violations.length > 0 && result.reason.startsWith(`${violations[0].name} at `);
+  const waiting = run?.story && result.verdict !== "success" && !failedOnCriteria ? stillWaiting(run.story) : [];
   return el(`header.card.verdict.${result.verdict}`, {},
     el("div.headline", {}, badge(result.verdict), el("h1", {title: result.scenario}, name), el("span.at", {}, `at ${seconds(result.sim_time)}`),
       Object.entries(result.modifiers).map(([key, value]) => el("span.chip", {}, `${key} = ${value}`)),
       el("div.facts", {}, facts.map(fact))),
-    el("div.why", {}, el("div.cause", {title: result.reason}, causeOf(result, content?.story)), waiting.length > 0 && el("div.waiting", {}, waiting)));
+    el("div.why", {},
+      !failedOnCriteria && el("div.cause", {title: result.reason}, causeOf(result, run?.story)),
+      violations.length > 0 && el("div.broken", {}, violationList(violations, run?.time)),
+      waiting.length > 0 && el("div.waiting", {}, waiting)),
+    measureList(result, units));
 }

@@ -1,0 +1,24 @@
+"""Where the ego's box was during a tick. It is looked at every 10 ms, so that a long step hides nothing."""
+
+from sim_nodes.core.compiled import Array, Row, kernel
+from sim_nodes.geometry.rotations import quaternion, rotate
+from sim_nodes.geometry.vectors import Vector, plus, vector
+
+_INTERVAL = 10_000_000  # ns
+
+
+@kernel
+def next_look(motion: Array, row: int) -> int:
+    """Return the row of the motion to look at after this one. The last always has its turn."""
+    due = motion[row].time + _INTERVAL
+    while row < len(motion) - 1 and motion[row].time < due:
+        row += 1
+    return row
+
+
+@kernel
+def box_point(ego: Row, row: Row, ahead: float, left: float) -> Vector:
+    """Return a point on the ground under the box. `ahead` and `left` run from -1 to 1 between its edges."""
+    x = ego.box_centre[0] + ahead * ego.box_size[0] / 2
+    y = ego.box_centre[1] + left * ego.box_size[1] / 2
+    return plus(vector(row.position), rotate(quaternion(row.orientation), (x, y, 0.0)), 1.0)

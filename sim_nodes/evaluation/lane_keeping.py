@@ -1,0 +1,134 @@
+"""The ego among the lanes: its offset, its speed against the limit, driving the wrong way, and its headway."""
+
+import math
+
+import numpy as np
+
+from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.evaluation.measures import Values
+from sim_nodes.geometry.grid import rows_in_cell
+from sim_nodes.road.description import LaneKind
+from sim_nodes.road.lanes import Pose, Road, centre_at, foot_on, knot_near
+from sim_nodes.road.matching import NEARBY_CELL
+from sim_nodes.traffic.entities import nose, pose_of
+
+ALIGNED = math.sqrt(0.5)  # The cosine of the widest angle between a heading and a lane that it follows.
+LANE_UNDER = table(lane="i8", s="f8", alignment="f8")
+MOST_LANES_UNDER = 64
+_ROAD = int(LaneKind.ROAD)
+_ON_FOOT = int(LaneKind.CROSSWALK | LaneKind.WALKWAY)
+_STOREY = 2.0  # m
+_JOINT = 0.05  # m by which two lanes may fail to meet
+_HORIZON = 200.0  # m within which an entity can be the one ahead
+_MOST_LANES_AHEAD = 50
+_STANDING = 0.1  # m/s. A car that starts on a hill may roll back at less than this.
+_VALUES = table(max_lane_offset="f8", max_overspeed="f8", wrong_way_distance="f8", least_headway="f8")
+
+
+class LaneKeeping:
+    def __init__(self, road: Road) -> None:
+        self._road = road
+        self._under = np.zeros(MOST_LANES_UNDER, LANE_UNDER)
+        self._values = np.zeros(1, _VALUES)
+        self._values["max_lane_offset"] = self._values["max_overspeed"] = -math.inf
+        self._values["least_headway"] = math.inf
+
+    def update(self, entities: Array, plans: Array, motion: Array) -> None:
+        _measure(self._road, entities, plans, motion, self._under, self._values)
+
+    def values(self) -> Values:
+        values = zip(_VALUES.names or (), self._values.item(0), strict=True)
+        return {name: value if math.isfinite(value) else None for name, value in values}
+
+
+@kernel
+def lanes_under(road: Road, pose: Pose, found: Array) -> int:
+    """Fill `found` with the lanes for vehicles that have the point between their bounds, and return their number."""
+    count = 0
+    first, stop = rows_in_cell(road.nearby_slots, math.floor(pose.x / NEARBY_CELL), math.floor(pose.y / NEARBY_CELL))
+    for n in range(first, stop):
+        lane = road.nearby[n].lane
+        row = road.lanes[lane]
+        if row.kind & _ON_FOOT or count == len(found):
+            continue
+        s, offset, centre = foot_on(road.knots, row, road.nearby[n].s, pose.x, pose.y)
+        knot = knot_near(road, lane, s)
+        if -_JOINT <= s <= row.length + _JOINT and -knot.right <= offset <= knot.left:
+            if abs(pose.z - centre.z) < _STOREY:
+                found[count].lane, found[count].s = lane, s
+                found[count].alignment = math.cos(pose.heading - math.atan2(centre.dy, centre.dx))
+                count += 1
+    return count
+
+
+@kernel
+def _measure(road: Road, entities: Array, plans: Array, motion: Array, under: Array, all_values: Array) -> None:
+    ego, values = entities[0], all_values[0]
+    if ego.lane < 0:
+        return
+    values.max_lane_offset = max(values.max_lane_offset, abs(ego.offset))
+    values.max_overspeed = max(values.max_overspeed, abs(ego.speed) - road.lanes[ego.lane].speed_limit, 0.0)
+    turn = _turn_from_lane(road, ego)
+    knot = knot_near(road, ego.lane, ego.s)
+    in_own_lane = math.cos(turn) * ego.speed >= 0 and -knot.right <= ego.offset <= knot.left
+    if abs(ego.speed) > _STANDING and not in_own_lane and _goes_wrong_way(road, ego, under):
+        first, last = motion[0].position, motion[len(motion) - 1].position
+        values.wrong_way_distance += math.hypot(last[0] - first[0], last[1] - first[1])
+    if ego.speed > _STANDING and math.cos(turn) > 0:
+        reach = min(values.least_headway * ego.speed, _HORIZON)
+        values.least_headway = min(values.least_headway, _gap_ahead(road, entities, plans[0].route, reach) / ego.speed)
+
+
+@kernel
+def _turn_from_lane(road: Road, entity: Row) -> float:
+    centre = centre_at(road, entity.lane, entity.s)
+    return entity.heading - math.atan2(centre.dy, centre.dx)
+
+
+@kernel
+def _goes_wrong_way(road: Road, ego: Row, under: Array) -> bool:
+    against = False
+    for n in range(lanes_under(road, pose_of(ego), under)):
+        alignment = under[n].alignment * math.copysign(1.0, ego.speed)
+        if alignment > ALIGNED:
+            return False
+        if alignment < -ALIGNED and road.lanes[under[n].lane].kind == _ROAD:
+            against = True
+    return against
+
+
+@kernel
+def _gap_ahead(road: Road, entities: Array, route: Array, reach: float) -> float:
+    """Return the free space to the nearest entity in the ego's way, or infinity if none is within about `reach`."""
+    ego, least = entities[0], math.inf
+    for n in range(1, len(entities)):
+        other = entities[n]
+        farthest = reach + nose(ego) + abs(other.box_centre[0]) + other.box_size[0] + other.box_size[1]
+        if not other.present or other.lane < 0 or max(abs(other.x - ego.x), abs(other.y - ego.y)) > farthest:
+            continue
+        ahead = _start_of_lane(road, ego, route, other.lane) + other.s
+        if not 0 < ahead < math.inf:
+            continue
+        turn = _turn_from_lane(road, other)
+        cos, sin = math.cos(turn), math.sin(turn)
+        centre, size = other.box_centre, other.box_size
+        aside = other.offset + centre[0] * sin + centre[1] * cos - ego.offset - ego.box_centre[1]
+        if abs(aside) < (ego.box_size[1] + size[0] * abs(sin) + size[1] * abs(cos)) / 2:
+            rear = ahead + centre[0] * cos - centre[1] * sin - (size[0] * abs(cos) + size[1] * abs(sin)) / 2
+            least = min(least, max(rear - nose(ego), 0.0))
+    return least
+
+
+@kernel
+def _start_of_lane(road: Road, ego: Row, route: Array, wanted: int) -> float:
+    """Return the distance to a lane's start, along the ego's route or else straight on. It is infinite off that way."""
+    lane, start = ego.lane, -ego.s
+    for n in range(1, _MOST_LANES_AHEAD):
+        if lane == wanted:
+            return start
+        start += road.lanes[lane].length
+        is_planned = n < len(route) and route[n - 1] == lane and route[n] >= 0
+        lane = route[n] if is_planned else road.lanes[lane].straight_on
+        if lane < 0 or start > _HORIZON:
+            break
+    return math.inf

@@ -1,0 +1,75 @@
+"""The criterion `off_road`: no corner of the ego may be more than 0.3 m outside the drivable area, as in nuPlan.
+
+An ego that was put farther out is held only to the nearest that it has come since. It may drive in, but not away.
+"""
+
+import math
+
+import numpy as np
+
+from sim_nodes.core.clock import to_seconds
+from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.evaluation.criteria import OFF_ROAD, Violation
+from sim_nodes.evaluation.ego_path import box_point, next_look
+from sim_nodes.road.drivable import DrivableArea, distance_outside
+from sim_nodes.traffic.world import World
+
+TOLERANCE = 0.3  # m
+_STATE = table(
+    excused="f8",  # How far outside it is through no fault of its own.
+    margin="f8",
+    is_out="?",
+    last_lane="i8",
+)
+
+
+class OffRoad:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._state = np.zeros(1, _STATE)
+        self._state["margin"] = math.inf
+        self._state["last_lane"] = -1
+
+    @property
+    def margin(self) -> float:
+        return self._state["margin"].item(0)
+
+    def update(self, motion: Array, is_driven: bool) -> Violation | None:
+        time = _watch(self._world.map.drivable, self._world.entities, motion, is_driven, self._state)
+        if time < 0:
+            return None
+        lane = self._state["last_lane"].item(0)
+        what = self._world.map.lane_ids[lane] if lane >= 0 else ""
+        return Violation(OFF_ROAD, to_seconds(time), what, f"the ego left the road{what and f' from lane {what}'}")
+
+
+@kernel
+def _watch(area: DrivableArea, entities: Array, motion: Array, is_driven: bool, states: Array) -> int:
+    """Return the time at which the ego left the road in this tick, or -1."""
+    ego, state = entities[0], states[0]
+    if ego.lane >= 0:
+        state.last_lane = ego.lane
+    if not is_driven or motion[0].jump:
+        state.excused = _farthest_corner(area, ego, motion[0 if is_driven else len(motion) - 1])
+    left_at, row = -1, 0
+    while is_driven and row < len(motion) - 1:
+        row = next_look(motion, row)
+        distance = _farthest_corner(area, ego, motion[row])
+        state.excused = min(state.excused, distance)
+        margin = TOLERANCE - distance + (state.excused if state.excused > TOLERANCE else 0.0)
+        state.margin = min(state.margin, margin)
+        if margin < 0 and not state.is_out:
+            state.is_out = True
+            left_at = motion[row].time
+        elif distance == 0:
+            state.is_out = False
+    return left_at
+
+
+@kernel
+def _farthest_corner(area: DrivableArea, ego: Row, row: Row) -> float:
+    farthest = 0.0
+    for ahead in (-1.0, 1.0):
+        for left in (-1.0, 1.0):
+            farthest = max(farthest, distance_outside(area, box_point(ego, row, ahead, left)))
+    return farthest

@@ -1,0 +1,96 @@
+"""The share of its route that the ego has covered, as CARLA's leaderboard counts route completion.
+
+What is left is the shortest way along the lanes through the goals still to come, so a stack may choose its own route.
+"""
+
+import math
+from collections.abc import Sequence
+
+from sim_nodes.road.matching import Match, match_afresh
+from sim_nodes.scenario.stack import OutsideStack
+from sim_nodes.traffic.itinerary import ARRIVAL
+from sim_nodes.traffic.world import World
+
+
+class Progress:
+    """When a new route takes the place of another, what was covered of the old one still counts."""
+
+    def __init__(self, world: World, stack: OutsideStack | None) -> None:
+        self._world, self._stack = world, stack
+        self._given: object = None  # The stack's route, or the built-in driver's itinerary.
+        self._goals: list[Match] = []  # Those still to come.
+        self._covered_before = 0.0  # m, on earlier routes
+        self._length = self._least_left = math.inf  # m, of this route
+        self._lane = -1
+        self._to_next = math.inf  # m from the start of `_lane` to the next goal
+        self._after_next = 0.0  # m from that goal to the last
+
+    @property
+    def share(self) -> float | None:
+        """It is None until the ego has a goal that the lanes lead to."""
+        if self._length == math.inf:
+            return None
+        if self._least_left <= ARRIVAL:
+            return 1.0
+        return 1 - self._least_left / (self._covered_before + self._length)
+
+    def update(self) -> None:
+        given = self._stack.route if self._stack else self._world.itineraries.get(0)
+        if given and given is not self._given:
+            self._given = given
+            self._begin(self._stack_goals(self._stack) if self._stack else self._world.itineraries[0].goals)
+        if not self._goals:
+            return
+        entities = self._world.entities
+        lane, s = entities["lane"].item(0), entities["s"].item(0)
+        if lane < 0:
+            return
+        if lane != self._lane:
+            self._enter(lane, s)
+        while self._goals and s >= self._to_next:
+            self._pass_goal(lane, s)
+        left = self._to_next - s + self._after_next if self._goals else 0.0
+        if self._length == math.inf:
+            self._length = left
+        self._least_left = min(self._least_left, left)
+
+    def _stack_goals(self, stack: OutsideStack) -> list[Match]:
+        return [match_afresh(self._world.map.tables, pose, self._world.matcher(0)) for pose in stack.route]
+
+    def _begin(self, goals: Sequence[Match]) -> None:
+        if self._length < math.inf:
+            self._covered_before += self._length - self._least_left
+        self._length = self._least_left = math.inf
+        self._lane = -1
+        self._goals = [goal for goal in goals if goal.lane >= 0] if goals and goals[-1].lane >= 0 else []
+        here = self._world.match(0)
+        # A route's first waypoint is often where the ego was put, or just behind that.
+        if len(self._goals) > 1 and self._goals[0].lane == here.lane and self._goals[0].s <= here.s:
+            del self._goals[0]
+
+    def _enter(self, lane: int, s: float) -> None:
+        road_map = self._world.map
+        if self._lane >= 0 and lane in road_map.description.lanes[self._lane].successors:
+            if self._to_next <= road_map.tables.lanes["length"][self._lane]:  # It passed the goal between two ticks.
+                del self._goals[0]
+        self._aim_from(lane, s)
+
+    def _pass_goal(self, lane: int, s: float) -> None:
+        del self._goals[0]
+        self._aim_from(lane, s)
+
+    def _aim_from(self, lane: int, s: float) -> None:
+        self._lane = lane
+        places = [Match(lane, s, 0.0), *self._goals]
+        legs = list(map(self._distance, places, self._goals))
+        self._to_next = s + legs[0] if legs else math.inf
+        self._after_next = sum(legs[1:])
+
+    def _distance(self, start: Match, goal: Match) -> float:
+        """A goal that is just behind has been reached, and is no reason to go round the block."""
+        ruler = self._world.map.ruler
+        near = ruler.separation(start, goal, True)
+        if near is not None and -ARRIVAL <= near.along <= 0:
+            return 0.0
+        route = ruler.route(start, goal, True)
+        return math.inf if route is None else route.along

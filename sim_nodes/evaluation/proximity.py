@@ -1,0 +1,104 @@
+"""How near to a collision a run comes, in plan view: the gap between boxes, and two times to collision.
+
+The first time is that until the boxes would touch if each kept its velocity and did not turn, as in nuPlan. The second
+is OpenSCENARIO's, the gap over the closing speed, which is finite for two cars that will pass each other too.
+"""
+
+import math
+
+import numpy as np
+
+from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.evaluation.measures import Values
+from sim_nodes.geometry.boxes import Rectangle, distance_between
+from sim_nodes.traffic.bodies import Kind
+from sim_nodes.traffic.entities import extent, footprint
+from sim_nodes.traffic.world import World
+
+_OBJECT = int(Kind.OBJECT)
+_CLOSING = 1e-6  # m/s; anything slower is rounding
+_LEAST = table(least_distance="f8", least_time_to_collision="f8", least_closing_time_to_collision="f8")
+
+
+class Proximity:
+    """The least values between any of the first `count` entities and any other."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._least = np.zeros(1, _LEAST)
+        self.forget()
+
+    def forget(self) -> None:
+        self._least[0] = math.inf
+
+    def update(self, world: World) -> None:
+        if len(world.entities) > 1:
+            _narrow(world.entities, self._count, self._least)
+        for contact in world.collisions.contacts:  # It may have come and gone between two ticks.
+            if contact.first < self._count:
+                self._least[0] = 0.0
+
+    def values(self) -> Values:
+        least = zip(_LEAST.names or (), self._least.item(0), strict=True)
+        return {name: value if value < math.inf else None for name, value in least}
+
+
+@kernel
+def _narrow(entities: Array, count: int, least: Array) -> None:
+    for first in range(count):
+        a = entities[first]
+        if not a.present:
+            continue
+        for second in range(first + 1, len(entities)):
+            b = entities[second]
+            if b.present and not (a.kind == _OBJECT and b.kind == _OBJECT):
+                _compare(a, b, least[0])
+
+
+@kernel
+def _compare(a: Row, b: Row, least: Row) -> None:
+    apart = math.sqrt((a.x - b.x) ** 2 + (a.y - b.y) ** 2)
+    surely_free = apart - extent(a) - extent(b)
+    fastest = abs(a.speed) + abs(a.speed_y) + abs(b.speed) + abs(b.speed_y)
+    longest = max(least.least_time_to_collision, least.least_closing_time_to_collision)
+    if not (surely_free < least.least_distance or surely_free < longest * fastest) or _one_over_the_other(a, b, apart):
+        return
+    box_a, box_b = footprint(a), footprint(b)
+    (ax, ay), (bx, by) = _velocity(a, box_a), _velocity(b, box_b)
+    vx, vy = bx - ax, by - ay
+    least.least_time_to_collision = min(least.least_time_to_collision, _time_to_touch(box_a, box_b, vx, vy))
+    closing = -((b.x - a.x) * vx + (b.y - a.y) * vy) / max(apart, 1e-9)
+    if surely_free < least.least_distance or surely_free < least.least_closing_time_to_collision * closing:
+        gap = distance_between(box_a, box_b)
+        least.least_distance = min(least.least_distance, gap)
+        if closing > _CLOSING:
+            least.least_closing_time_to_collision = min(least.least_closing_time_to_collision, gap / closing)
+
+
+@kernel
+def _one_over_the_other(a: Row, b: Row, apart: float) -> bool:
+    """Say whether they differ in height by more than their slopes explain, as on a bridge and under it."""
+    slope = max(abs(a.pitch) + abs(a.roll), abs(b.pitch) + abs(b.roll))
+    rise = abs(a.z + a.box_centre[2] - b.z - b.box_centre[2])
+    return rise > (a.box_size[2] + b.box_size[2]) / 2 + slope * apart
+
+
+@kernel
+def _velocity(entity: Row, box: Rectangle) -> tuple[float, float]:
+    forward = entity.speed * math.cos(entity.pitch)
+    return forward * box.cos - entity.speed_y * box.sin, forward * box.sin + entity.speed_y * box.cos
+
+
+@kernel
+def _time_to_touch(a: Rectangle, b: Rectangle, vx: float, vy: float) -> float:
+    """They touch while they overlap on all four of their axes. `vx` and `vy` are b's velocity less a's."""
+    begins, ends = 0.0, math.inf
+    for x, y in ((a.cos, a.sin), (-a.sin, a.cos), (b.cos, b.sin), (-b.sin, b.cos)):
+        gap, rate, reach = (b.x - a.x) * x + (b.y - a.y) * y, vx * x + vy * y, 0.0
+        for box in (a, b):
+            reach += box.half_length * abs(box.cos * x + box.sin * y) + box.half_width * abs(box.cos * y - box.sin * x)
+        if abs(rate) > _CLOSING:
+            begins, ends = max(begins, -gap / rate - reach / abs(rate)), min(ends, -gap / rate + reach / abs(rate))
+        elif abs(gap) > reach:
+            return math.inf
+    return begins if begins <= ends else math.inf

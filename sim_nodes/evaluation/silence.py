@@ -1,0 +1,35 @@
+"""The criterion `stack_silent`: a stack that has engaged must not let its commands go stale."""
+
+import math
+
+from sim_nodes.core.clock import to_seconds
+from sim_nodes.evaluation.criteria import STACK_SILENT, Violation
+from sim_nodes.scenario.stack import OutsideStack
+
+
+class Silence:
+    def __init__(self, stack: OutsideStack, timeout: int) -> None:
+        self._stack, self._timeout = stack, timeout
+        self._excused_until = 0
+        self._longest = -1  # ns
+        self._is_silent = False
+
+    @property
+    def margin(self) -> float:
+        return to_seconds(self._timeout - self._longest) if self._longest >= 0 else math.inf
+
+    def update(self, start: int, commanded_at: int | None, is_standing: bool) -> Violation | None:
+        """`commanded_at` is None while no stack has the ego. One that has brought it to its goal may rest."""
+        if commanded_at is None or (is_standing and self._has_arrived()):
+            self._excused_until = start
+            return None
+        since = max(commanded_at, self._excused_until)
+        self._longest = max(self._longest, start - since)
+        was_silent, self._is_silent = self._is_silent, start - since >= self._timeout
+        if was_silent or not self._is_silent:
+            return None
+        message = f"the stack fell silent, with no command since {to_seconds(since):g} s, so the ego was braked"
+        return Violation(STACK_SILENT, to_seconds(start), "the stack", message)
+
+    def _has_arrived(self) -> bool:
+        return self._stack.at_goal() or self._stack.state("currentState") == "ARRIVED_GOAL"

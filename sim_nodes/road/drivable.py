@@ -1,0 +1,139 @@
+"""The drivable area: all the ground that a vehicle may be on, as polygons with the bounds that the map draws."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.geometry.grid import cell_keys, index_cells, rows_in_cell
+from sim_nodes.geometry.vectors import Vector, clip
+from sim_nodes.road.description import Area, Lane, LaneKind, MapDescription, Outline
+from sim_nodes.road.polylines import plan_lengths
+
+FARTHEST = 4.0  # m. A point that is farther outside reads as this far.
+_CELL = 16.0  # m
+_PIECE = 8.0  # m of lane in one polygon
+_STOREY = 2.0  # m above or below a polygon from which a point is on another level
+_DRIVABLE_KINDS = LaneKind.ROAD | LaneKind.SHOULDER | LaneKind.BICYCLE
+_RESERVED_TYPES = ("bus", "taxi", "hov", "bus_lane", "emergency_lane")  # These are paved for some vehicles.
+
+EDGE = table(x0="f8", y0="f8", x1="f8", y1="f8")
+POLYGON = table(low=("f8", 3), high=("f8", 3), first_edge="i8", stop_edge="i8")
+
+
+class DrivableArea(NamedTuple):
+    polygons: Array
+    edges: Array
+    slots: Array  # A cell's rows of `nearby`.
+    nearby: Array  # The polygons within FARTHEST of each cell.
+
+
+def is_drivable(lane: Lane) -> bool:
+    return bool(lane.kind & _DRIVABLE_KINDS) or lane.type.lower() in _RESERVED_TYPES
+
+
+def drivable_area(description: MapDescription, outlines: Sequence[Outline]) -> DrivableArea:
+    shapes = [_area_edges(area) for area in description.areas]
+    for lane, outline in zip(description.lanes, outlines, strict=True):
+        if is_drivable(lane) and lane.reverse_of < 0:
+            shapes += _lane_pieces(outline)
+    counts = np.array([len(shape) for shape in shapes], np.int64)
+    ends = np.concatenate([np.zeros((0, 2, 3)), *shapes])
+
+    polygons = np.zeros(len(shapes), POLYGON)
+    polygons["stop_edge"] = np.cumsum(counts)
+    polygons["first_edge"] = polygons["stop_edge"] - counts
+    polygons["low"] = np.minimum.reduceat(ends.min(axis=1), polygons["first_edge"])
+    polygons["high"] = np.maximum.reduceat(ends.max(axis=1), polygons["first_edge"])
+
+    edges = np.zeros(len(ends), EDGE)
+    edges["x0"], edges["y0"] = ends[:, 0, :2].T
+    edges["x1"], edges["y1"] = ends[:, 1, :2].T
+    return DrivableArea(polygons, edges, *_index(polygons))
+
+
+def _edges_of(line: Array) -> Array:
+    """Return the two ends of each edge of a polyline, as an (n, 2, 3) array."""
+    return np.stack([line[:-1], line[1:]], axis=1)
+
+
+def _area_edges(area: Area) -> Array:
+    return np.concatenate([_edges_of(np.array(line)) for line in area.lines])
+
+
+def _lane_pieces(outline: Outline) -> list[Array]:
+    """Cut a lane across, so that each polygon has few edges and lies at one height."""
+    count = max(math.ceil(plan_lengths(outline.left)[-1] / _PIECE), 1)
+    cuts = np.linspace(0.0, 1.0, count + 1)
+    sides, corners = [], []
+    for bound in (outline.left, outline.right):
+        along = plan_lengths(bound)
+        marks = cuts * along[-1]
+        places = np.union1d(along, marks)
+        points = np.column_stack([np.interp(places, along, column) for column in bound.T])
+        at_cuts = np.searchsorted(places, marks)
+        sides.append(np.split(_edges_of(points), at_cuts[1:-1]))
+        corners.append(points[at_cuts])
+    across = np.stack(corners, axis=1)
+    return [np.concatenate([sides[0][n], sides[1][n], across[n : n + 2]]) for n in range(count)]
+
+
+def _index(polygons: Array) -> tuple[Array, Array]:
+    first = np.floor((polygons["low"][:, :2] - FARTHEST) / _CELL).astype(np.int64)
+    spans = np.floor((polygons["high"][:, :2] + FARTHEST) / _CELL).astype(np.int64) - first + 1
+    counts = spans.prod(axis=1)
+    owners = np.repeat(np.arange(len(polygons)), counts)
+    places = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+    j, i = np.divmod(places, spans[owners, 0])
+    keys = cell_keys(first[owners, 0] + i, first[owners, 1] + j)
+    order = np.argsort(keys, kind="stable")
+    return index_cells(keys[order]), owners[order]
+
+
+@kernel
+def distance_outside(area: DrivableArea, point: Vector) -> float:
+    """Return how far a point is from the drivable area of its own level in plan view, which is 0 inside it."""
+    x, y, _ = point
+    first, stop = rows_in_cell(area.slots, math.floor(x / _CELL), math.floor(y / _CELL))
+    for n in range(first, stop):
+        polygon = area.polygons[area.nearby[n]]
+        if _is_near(polygon, point, 0.0) and _contains(area.edges, polygon, x, y):
+            return 0.0
+    least = FARTHEST
+    for n in range(first, stop):
+        polygon = area.polygons[area.nearby[n]]
+        if _is_near(polygon, point, least):
+            for k in range(polygon.first_edge, polygon.stop_edge):
+                least = min(least, _distance_to_edge(area.edges[k], x, y))
+    return least
+
+
+@kernel
+def _is_near(polygon: Row, point: Vector, reach: float) -> bool:
+    low, high = polygon.low, polygon.high
+    return (
+        low[0] - reach <= point[0] <= high[0] + reach
+        and low[1] - reach <= point[1] <= high[1] + reach
+        and low[2] - _STOREY < point[2] < high[2] + _STOREY
+    )
+
+
+@kernel
+def _contains(edges: Array, polygon: Row, x: float, y: float) -> bool:
+    """A ray from a point inside crosses an odd number of edges. That holds with holes too, in any order of edges."""
+    inside = False
+    for n in range(polygon.first_edge, polygon.stop_edge):
+        edge = edges[n]
+        if (edge.y0 > y) != (edge.y1 > y):
+            if x < edge.x0 + (y - edge.y0) / (edge.y1 - edge.y0) * (edge.x1 - edge.x0):
+                inside = not inside
+    return inside
+
+
+@kernel
+def _distance_to_edge(edge: Row, x: float, y: float) -> float:
+    dx, dy = edge.x1 - edge.x0, edge.y1 - edge.y0
+    share = clip(((x - edge.x0) * dx + (y - edge.y0) * dy) / max(dx * dx + dy * dy, 1e-18), 0.0, 1.0)
+    return math.sqrt((x - edge.x0 - share * dx) ** 2 + (y - edge.y0 - share * dy) ** 2)
