@@ -131,6 +131,8 @@ def _sweep(arguments: argparse.Namespace, files: "VerdictFiles") -> int:
 
     if not arguments.paths:
         raise InvalidSettingError("give a PATH: a scenario, a folder of them, or a map (see 'sim-nodes run --help')")
+    if arguments.domains and not arguments.stack:
+        raise InvalidSettingError("--domains: only a run with --stack takes a free domain; here, set ROS_DOMAIN_ID")
     manner = Manner(arguments.nodes, arguments.stack or "", debug=arguments.debug)
     if arguments.wall_timeout is not None:
         seconds = Spec(1.0, "", "s", 0.001, 1e9, ()).check("wall-timeout", arguments.wall_timeout)

@@ -33,9 +33,10 @@ def conclude(result: "Result", interrupted: int) -> int:
 def _up(arguments: argparse.Namespace) -> int:
     from sim_nodes.core.settings import overlaid
     from sim_nodes.output.exit_status import is_open_ended, status_of
+    from sim_nodes.output.verdict_files import guarded_plan
     from sim_nodes.standalone.domains import refuse_unused_range
     from sim_nodes.standalone.starter import run_graph
-    from sim_nodes.wire.graph import argument_specs, plan
+    from sim_nodes.wire.graph import argument_specs
 
     given: dict[str, object] = {}
     for word in arguments.arguments:
@@ -44,7 +45,7 @@ def _up(arguments: argparse.Namespace) -> int:
         name, value = word.split(":=", 1)
         given = overlaid(given, {name: value}, argument_specs())
     refuse_unused_range(given)
-    graph = plan(given)
+    graph = guarded_plan(given)
     if is_open_ended(graph.settings):
         arguments.interrupted = 0  # This is for a Ctrl-C that comes before the nodes have started.
     result = run_graph(graph)

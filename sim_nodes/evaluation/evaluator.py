@@ -87,7 +87,6 @@ class Evaluator:
     def __init__(
         self, world: World, settings: CriteriaSettings, subjects: int, stack: OutsideStack | None, command_timeout: int
     ) -> None:
-        settings.check_waivers()
         self._world = world
         self._requirements = settings.requirements
         self._waived = settings.waived
@@ -103,13 +102,14 @@ class Evaluator:
         self._counts = Counter[str]()
         self._broken_at: dict[Requirement, float] = {}
         self._is_concluded = False
+        self._time = 0.0  # Of the last whole tick. The world is ahead of it if a node was lost in the next.
 
     @property
     def measures(self) -> Values:
         """Every measure, so far. One with nothing to measure is None."""
         world = self._world
         values = dict.fromkeys(MEASURES) | self._proximity.values()
-        values["sim_time"] = to_seconds(world.time)
+        values["sim_time"] = self._time
         values["collisions"] = world.collisions.count
         values["lane_changes"] = world.count_lane_changes()
         return values | (self._ego.values() if self._ego else {"ego_distance": 0.0})
@@ -118,11 +118,11 @@ class Evaluator:
     def violations(self) -> list[Violation]:
         """In the order of their times. A bound that could still be met counts once the run has ended."""
         found = [violation for violation in self._violations if violation.name not in self._waived]
-        measures, now = self.measures, to_seconds(self._world.time)
+        measures = self.measures
         for requirement in self._requirements:
             value = measures[requirement.measure]
             if not requirement.holds(value) and (self._is_concluded or requirement in self._broken_at):
-                found.append(requirement.violation(self._broken_at.get(requirement, now), value))
+                found.append(requirement.violation(self._broken_at.get(requirement, self._time), value))
         return sorted(found, key=lambda violation: violation.time)
 
     @property
@@ -138,6 +138,7 @@ class Evaluator:
 
     def update(self, start: int, ego: EgoTick | None) -> None:
         """Take in the tick from `start` to the world's time. `ego` is None while there is no ego in the world."""
+        self._time = to_seconds(self._world.time)
         self._proximity.update(self._world)
         if self._ego and ego:
             for violation in self._ego.update(start, ego):
@@ -170,4 +171,4 @@ class Evaluator:
         for requirement in self._requirements:
             value = measures[requirement.measure]
             if value is not None and not requirement.holds(value) and requirement.is_final:
-                self._broken_at.setdefault(requirement, to_seconds(self._world.time))
+                self._broken_at.setdefault(requirement, self._time)

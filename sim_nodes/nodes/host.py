@@ -103,6 +103,7 @@ class Host:
 
     def _rehearsed(self, playlist: Playlist) -> Episode:
         settings, script = playlist.current()
+        check_outputs(self._node.outputs.of_run(self._episodes + 1), settings)
         rehearse(settings, script)
         return Episode(self._node, self.links, settings, script)
 
@@ -125,11 +126,7 @@ class Host:
         if self.under_way:
             self.episode.end("interrupted", "reset")
         self.episode, self.under_way, self._episodes = episode, False, self._episodes + 1
-        outputs = self._node.outputs
-        if self._episodes > 1:
-            files = {name: Path(path) for name, path in outputs.values().items() if path}
-            outputs = outputs.updated({n: f.with_suffix(f".{self._episodes}{f.suffix}") for n, f in files.items()})
-        episode.open(outputs)
+        episode.open(self._node.outputs.of_run(self._episodes))
         self.under_way = True
         episode.begin(rewind)
         world, run = episode.director.world, episode.director.settings.run

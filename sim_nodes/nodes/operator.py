@@ -97,9 +97,8 @@ class Operator:
         yield from self._engage()
         while self._stack.reported.get("currentState", "DRIVING") != "DRIVING" and not self._stack.at_goal():
             yield f"the stack's state, which is {self._stack.reported['currentState']}, to be DRIVING"
-        if self._settings.lockstep:  # it sends each state once, so discovery must have joined the topics both ways
-            yield from self._first_command()
-        self.engaged = True
+        # One that never commands must not pass by standing still. Lockstep also needs the topics joined both ways.
+        yield from self._first_command()
 
     def _engage(self) -> Job:
         # Not every stack has the first, and one may refuse either until it has had the other.

@@ -25,7 +25,7 @@ def is_open_ended(settings: Settings) -> bool:
 def status_of(result: Result) -> int:
     """Return the exit status of `up`, of a launch file or of the coordinator, after this one run."""
     if result.verdict == "interrupted" and result.reason == NORMAL_END:
-        return EXIT_STATUS["failure" if getattr(result, "violations", ()) else "success"]
+        return EXIT_STATUS["failure" if result.violations else "success"]
     return EXIT_STATUS[result.verdict]
 
 

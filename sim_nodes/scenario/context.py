@@ -9,6 +9,7 @@ from sim_nodes.core.errors import NotOnMapError, ScenarioAbortedError
 from sim_nodes.scenario.cast import SETTING_OF_PROPERTY, Cast
 from sim_nodes.scenario.chart import Chart, chart_of
 from sim_nodes.scenario.dialect import Dialect
+from sim_nodes.scenario.frame_times import FrameTimes
 from sim_nodes.scenario.lights import Lights
 from sim_nodes.scenario.model.base import Element, Parameter, Value
 from sim_nodes.scenario.model.entities import Controller
@@ -54,6 +55,7 @@ class Context:
         self.watchers: list[Callable[[], None]] = []  # called each tick, before the storyboard
         self.time_of_day = (math.nan, 0, False)  # in s since 1970, as it was at a simulated time; and whether it runs
         self.sensor_changes: dict[str, str] = {}  # These are the settings that actions have given the ego's sensors.
+        self.frame_times = FrameTimes()
         self._log, self._said = log, set[str]()
 
     @cached_property

@@ -16,7 +16,7 @@ from sim_nodes.scenario.cast import (
     navigation_of,
 )
 from sim_nodes.scenario.dialect import TIER_IV, Dialect
-from sim_nodes.scenario.model.actions import AssignControllerAction
+from sim_nodes.scenario.model.actions import AssignControllerAction, InertAction
 from sim_nodes.scenario.model.entities import Controller, Property
 from sim_nodes.scenario.model.storyboard import Scenario
 
@@ -41,6 +41,7 @@ def controllers_of(scenario: Scenario, cast: Cast) -> Iterator[tuple[str, Contro
 
 def checked_controllers(scenario: Scenario, cast: Cast, dialect: Dialect, stack_drives: bool) -> list[str]:
     """Refuse a property with a slip in its name. Return a warning for each controller or property that does nothing."""
+    _refuse_overrides(scenario, cast)
     warnings = []
     for name, controller in controllers_of(scenario, cast):
         is_ego = cast.has_ego and name == cast.objects[0].name
@@ -68,6 +69,15 @@ def missing_ego(scenario: Scenario, dialect: Dialect) -> str:
             return f"the controller of '{o.name}' is named '{o.controller.name}'; did you mean '{STACK_NAME}'?"
     marking = f", or name its controller {STACK_NAME}" if dialect.marks_ego else ""
     return f"name a vehicle with --ego{marking}; {suggestion('ego', [o.name for o in vehicles])}"
+
+
+def _refuse_overrides(scenario: Scenario, cast: Cast) -> None:
+    """Only the ego has pedals and a steering wheel, so only there would an override change the run."""
+    for action, _ in scenario.actions():
+        own = action.action
+        if isinstance(own, AssignControllerAction | InertAction) and own.overrides:
+            if cast.has_ego and cast.objects[0].name in action.actors:
+                raise own.error(f"OverrideControllerValueAction on the ego's {own.overrides[0]} is not supported")
 
 
 def _unknown(name: str, controller: Controller, dialect: Dialect) -> str:

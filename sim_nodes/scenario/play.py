@@ -71,6 +71,7 @@ class Play:
         context = self._context = Context(world, cast, dialect, self.lights, outside_stack, log)
         self.sensor_changes = context.sensor_changes
         world.warn = context.warn
+        self.frame_times = context.frame_times
         for warning in scenario.warnings:
             context.warn(warning)
         for n, o in enumerate(cast.objects):

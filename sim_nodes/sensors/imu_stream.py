@@ -34,6 +34,7 @@ _LARGEST = 1e100  # beyond it the filter could overflow, and would never recover
 
 class ImuStream:
     def __init__(self, settings: ImuSettings, seed: int = 0) -> None:
+        settings.check_for_recording()
         self._state = np.zeros(1, _STREAM)
         self._state["rate"] = settings.update_rate
         self._filter = lowpass.design(settings.lowpass_filter, settings.cutoff, instants=True)

@@ -14,6 +14,7 @@ MAIN_IMU = ""  # its name
 FILTERS = ("butterworth2", "butterworth4", "first_order", "average", "none")
 
 _OF_THE_BODY = ("gravity", "engine_vibration", "engine_vibration_frequency", "road_vibration")
+_MOUNTING = ("imu_x", "imu_y", "imu_z", "imu_roll", "imu_pitch", "imu_yaw")
 _HAS_CUTOFF = when_one_of("lowpass_filter", *FILTERS[:3])
 _ORIENTED = when_one_of("imu_orientation", "exact", "noisy")
 # The extra IMUs take the body's frequency, and one of them may have an amplitude of its own.
@@ -105,6 +106,12 @@ class ImuSettings(Section):
             measured = read_kalibr(Path(device.imu_yaml).expanduser())
             implied |= {key: self.specs()[key].check(f"{device.imu_yaml}: {key}", v) for key, v in measured.items()}
         return Section.updated(self, implied | {name: as_text(value) for name, value in values.items()})
+
+    def check_for_recording(self) -> None:
+        """Refuse what the filter cannot do to readings from elsewhere, which have their mounting and gravity."""
+        for name in (*_MOUNTING, *_OF_THE_BODY, "gravity_after_filter", "extra_imus"):
+            if getattr(self, name) != self.specs()[name].default:
+                raise InvalidSettingError(f"{name}: no effect on readings from elsewhere; only a simulated IMU has it")
 
     @cached_property
     def imus(self) -> dict[str, "ImuSettings"]:

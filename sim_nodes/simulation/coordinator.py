@@ -1,5 +1,6 @@
 """The tick: the one sequence that runs the stages, in this process or across nodes."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import Protocol, runtime_checkable
 
@@ -7,6 +8,7 @@ from sim_nodes.core.clock import to_ns, to_seconds
 from sim_nodes.core.compiled import copy_table
 from sim_nodes.core.errors import ScenarioAbortedError
 from sim_nodes.evaluation.evaluator import EgoTick
+from sim_nodes.scenario.frame_times import FrameTimes
 from sim_nodes.scenario.play import Outcome
 from sim_nodes.simulation.director import Director
 from sim_nodes.simulation.records import AWAITS, HELD, LOCKED, RESUMES, SHADOWED, SILENT, Frame, Tick
@@ -56,6 +58,7 @@ class Coordinator:
         self.first_deadline: int | None = None  # from then on, the ego awaits a command each control period
         self.flags = 0  # of the last tick
         self._states: dict[str, str] = {}
+        self._frame_times = director.play.frame_times if director.play else FrameTimes()
         for observer in observers:
             if isinstance(observer, Watcher):
                 observer.watch(director)
@@ -68,6 +71,7 @@ class Coordinator:
         except ScenarioAbortedError as error:
             outcome = "error", str(error)
         frame = self._exchange(Tick(0, 0, self._world.ego_present, self._world.take_ego_placement()))
+        self._show(frame)
         self.end(outcome)
         return frame
 
@@ -78,11 +82,21 @@ class Coordinator:
 
     def tick(self) -> Frame | None:
         """Take the world one step on and return the new frame, unless the run ends now, with an `outcome`."""
+        began = time.perf_counter()
+        if self.decide():
+            return None
+        decided = time.perf_counter()
         try:
-            return None if self.decide() else self._exchange(self._next_tick())
+            frame = self._exchange(self._next_tick())
         except ScenarioAbortedError as error:
             self.end(("error", str(error)))
             return None
+        moved = time.perf_counter()
+        self._show(frame)
+        if self._frame_times.is_read:
+            self._frame_times.add(decided - began, moved - decided, time.perf_counter() - moved)
+            self._director.journal.add("frame_times", seconds=dict(self._frame_times.seconds))
+        return frame
 
     def decide(self) -> Outcome | None:
         """The first part of a tick: let the scenario act on the world as it is."""
@@ -152,10 +166,11 @@ class Coordinator:
                 self._director.stack.turn_lever = ego.panel.turn
         world.collisions.check(world.entities, to_seconds(tick.end - tick.start))
         self._director.evaluator.update(tick.start, ego_tick)
-        frame = self._frame(tick)
+        return self._frame(tick)
+
+    def _show(self, frame: Frame) -> None:
         for observer in self._observers:
             observer(frame)
-        return frame
 
     def _frame(self, tick: Tick) -> Frame:
         world, entities = self._world, copy_table(self._world.entities)

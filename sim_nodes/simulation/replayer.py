@@ -17,6 +17,8 @@ class Replayer:
                 run.ego.recorded = journal.outside_of(event)
             case "states" if stack:
                 stack.reported = dict(event["states"])
+            case "frame_times" if run.director.play:
+                run.director.play.frame_times.replay(event["seconds"])
             case "resume":
                 run.begin_stages()
                 run.coordinator.resume()

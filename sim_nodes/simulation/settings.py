@@ -137,9 +137,8 @@ class Settings:
     lidar: LidarSettings = dataclasses.field(default_factory=LidarSettings)
     camera: CameraSettings = dataclasses.field(default_factory=CameraSettings)
     odometry: OdometrySettings = dataclasses.field(default_factory=OdometrySettings)
-    notes: tuple[str, ...] = dataclasses.field(
-        default=(), compare=False
-    )  # These name the inputs that were passed over.
+    # These name the inputs that were passed over.
+    notes: tuple[str, ...] = dataclasses.field(default=(), compare=False)
 
     def sections(self) -> dict[str, Section]:
         return {name: section for name, section in vars(self).items() if isinstance(section, Section)}
@@ -197,6 +196,7 @@ class Settings:
 
     def checked(self) -> "Settings":
         """Refuse what is wrong only in combination."""
+        self.criteria.check_waivers()
         physics_rate = self.run.substeps / self.run.step
         rates = {f"{label_of(name)}update_rate": imu.update_rate for name, imu in self.imu.imus.items()}
         rates |= {"gnss_rate": self.gnss.gnss_rate} if "gnss" in self.run.sensor_nodes else {}

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 
 from sim_nodes.core.clock import SECOND, to_ns
 from sim_nodes.core.compiled import Array, copy_table
 from sim_nodes.core.errors import InvalidCommandError
 from sim_nodes.core.files import expanded
+from sim_nodes.core.outputs import check_files
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.sensors.camera import Camera, CameraImages
 from sim_nodes.sensors.delay_line import DelayLine
@@ -15,6 +15,7 @@ from sim_nodes.sensors.lidar import Lidar, LidarScan
 from sim_nodes.simulation.coordinator import Observer
 from sim_nodes.simulation.director import Director
 from sim_nodes.simulation.records import Frame, SensorChanges
+from sim_nodes.simulation.run_files import named_inputs, scan_outputs
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.traffic.world import World
 
@@ -79,17 +80,18 @@ class Scanner:
 
 
 def save_scan(scan: LidarScan, time: int, settings: Settings) -> None:
-    run, folder = settings.run, expanded(settings.lidar.lidar_folder)
-    if run.scenario:
-        folder /= f"{Path(run.scenario).stem}.{run.variant}"
+    (output,) = scan_outputs(settings.lidar.lidar_folder, settings.run.scenario, settings.run.variant)
+    folder = expanded(output.path)
     seconds, ns = divmod(time, SECOND)
     scan.save_to_disk(folder / f"{seconds:06d}.{ns:09d}.ply", settings.lidar.lidar_files == "semantic")
 
 
 def scan_writers(road_map: RoadMap, settings: Settings) -> list[Observer]:
     """Return what writes the files of `lidar_folder` in a run without nodes."""
+    run = settings.run
     if not settings.lidar.lidar_folder:
         return []
+    check_files(scan_outputs(settings.lidar.lidar_folder, run.scenario, run.variant), named_inputs(run))
     scanner = Scanner(road_map, settings)
 
     def write(latest: Frame) -> None:

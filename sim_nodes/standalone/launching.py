@@ -17,12 +17,13 @@ from launch.event_handlers import OnProcessStart
 from launch_ros.actions import Node
 
 from sim_nodes.output.exit_status import status_of
+from sim_nodes.output.verdict_files import guarded_plan
 from sim_nodes.standalone.domains import refuse_unused_range
 from sim_nodes.standalone.outcome import Ending, ProvisionalJunit, outcome
 from sim_nodes.standalone.starter import clear_up_after, grace_of, viewer_variables
 from sim_nodes.standalone.warm import prepare
 from sim_nodes.standalone.watchdog import Watchdog
-from sim_nodes.wire.graph import COORDINATOR, Graph, Process, argument_help, plan
+from sim_nodes.wire.graph import COORDINATOR, Graph, Process, argument_help
 
 _LOOK = 0.05  # The watchdog looks this often, in seconds.
 
@@ -37,7 +38,7 @@ def launch_description(**defaults: str) -> LaunchDescription:
     def start(context: Any) -> list[Any]:
         given = {name: context.launch_configurations[name] for name in argument_help()}
         refuse_unused_range(given)
-        return [*_misspellings(context.argv), *graph_actions(plan(given), strict=True)]
+        return [*_misspellings(context.argv), *graph_actions(guarded_plan(given), strict=True)]
 
     return LaunchDescription([*arguments, OpaqueFunction(function=start)])
 

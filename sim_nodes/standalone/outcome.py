@@ -92,7 +92,7 @@ def _broke_off(graph: Graph, results: list[Result], missing: list[Result], endin
 
 
 def _explained(graph: Graph, stopped: Result, ending: Ending) -> Result:
-    """The coordinator knows only that it was told to stop. Say why it was, in the report too."""
+    """The coordinator knows only that it was told to stop. Say why it was, in the report and the bag too."""
     was_asked = stopped.reason in (QUIT, NORMAL_END) and ending.exited == COORDINATOR and ending.status >= 0
     if ending.stall:
         result = dataclasses.replace(stopped, verdict="error", reason=ending.stall)
@@ -106,6 +106,10 @@ def _explained(graph: Graph, stopped: Result, ending: Ending) -> Result:
         from sim_nodes.output.report.page import correct_result
 
         correct_result(Path(graph.outputs.report), stopped, result)
+    if graph.outputs.record:
+        from sim_nodes.output import bag
+
+        bag.correct_result(Path(graph.outputs.record), stopped, result)
     return result
 
 

@@ -7,10 +7,10 @@ import unittest
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from sim_nodes.output.verdict_files import guarded_plan
 from sim_nodes.standalone.domains import isolate, release_domain
 from sim_nodes.standalone.warm import prepare
 from sim_nodes.testing.probe import Probe
-from sim_nodes.wire.graph import plan
 
 
 def launch_description(**arguments: object) -> Any:
@@ -24,7 +24,7 @@ def launch_description(**arguments: object) -> Any:
 
     from sim_nodes.standalone.launching import graph_actions
 
-    graph = plan(arguments)
+    graph = guarded_plan(arguments)
     isolate(graph.settings.network.domains, graph.settings.network.discovery)
     # The tests go on after a verdict, and launch_testing would give up once every process had ended.
     return LaunchDescription([*graph_actions(graph, strict=False), KeepAliveProc(), ReadyToTest()])
@@ -50,7 +50,7 @@ class SimulationTestCase(unittest.TestCase):
 
     @classmethod
     def setUpClass(cls) -> None:
-        graph = plan(cls.arguments)  # Bad arguments raise here.
+        graph = guarded_plan(cls.arguments)  # Bad arguments raise here.
         network = graph.settings.network
         if not cls._launched:
             prepare(graph)  # A cold start then uses up no timeout.

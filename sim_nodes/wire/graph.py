@@ -102,7 +102,9 @@ class Graph:
     def _of_coordinator(self) -> dict[str, Any]:
         """It settles each scenario that it plays, so it needs all that the user gave, and nothing else."""
         defaults = settings_from({"profile": self.given.run.profile}).values()
-        changed = {name: value for name, value in self.given.values().items() if value != defaults[name]}
+        implied = self.given.defaults().values()  # A value may undo what a preset implies.
+        values = self.given.values()
+        changed = {name: value for name, value in values.items() if not value == defaults[name] == implied[name]}
         return self.given.values(COORDINATOR) | changed | self.outputs.values()
 
 
@@ -142,6 +144,8 @@ def plan(arguments: Mapping[str, object], also_read: Iterable[Path] = ()) -> Gra
         settings, script = playlist.current(on_demand=False)
     inputs = [*input_files(settings, noted), *named_inputs(settings.run, graph.config), *also_read]
     _check_books(outputs, settings)
+    if script and not script.cast.has_ego and (outputs.imu or outputs.books):
+        settings = settings.noting(f"imu and books: {script.scenario.path} has no ego, so these files get no rows")
     check_files([*named_outputs({"junit": graph.junit}), *_outputs_of_runs(outputs, settings, playlist.runs())], inputs)
     if not re.fullmatch(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*/?)?", graph.namespace, re.ASCII):
         raise InvalidSettingError(f"namespace: got '{graph.namespace}'; expected a ROS name such as sim or /team/sim_1")

@@ -1,4 +1,4 @@
-"""A stack that stops sending commands. One test runs it in a process of its own; the others hand the ego its commands."""
+"""A stack that stops sending commands. One test starts a real one; the others hand the ego its commands."""
 
 import json
 import shlex

@@ -112,3 +112,12 @@ def test_the_stack_gets_its_map_as_text_and_a_domain_of_the_range(tmp_path):
     assert path == str(folder)
     assert int(domain) in range(17, 20)
     assert not (tmp_path / "MARK").exists()
+
+
+def test_a_stack_that_engages_and_never_commands_does_not_pass_by_standing_still(tmp_path):
+    (tmp_path / "config.yaml").write_text("/**: {ros__parameters: {engage_timeout: 4}}")
+    result, _ = run(
+        errand(tmp_path, until=[s.after(0.5)]), f"{STACK} --commands 0", "--config", tmp_path / "config.yaml"
+    )
+    assert (result["verdict"], result["sim_time"]) == ("error", 0)
+    assert "(engage_timeout)" in result["reason"]

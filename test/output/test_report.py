@@ -9,8 +9,10 @@ from support import scenarios as s
 from support.browser import CHROMIUM, chromium, opened
 from support.command import read_csv
 from support.data import ROOT
+from support.judged import two_way_road
 
 from sim_nodes.cli.main import main
+from sim_nodes.evaluation.measures import MEASURES
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on PATH (apt install chromium)")
 
@@ -161,9 +163,9 @@ def test_the_plots_and_the_storyboard_share_their_time(page):
     page.mouse.move(x + 200, y, steps=4)
     page.mouse.up()
     page.wait_for_selector(".axis span:text-is('0 s')", state="detached")
-    assert page.evaluate(starts) == pytest.approx([halfway] * 7, abs=0.1)
+    assert page.evaluate(starts) == pytest.approx([halfway] * 10, abs=0.1)
     page.mouse.dblclick(x, y)
-    assert page.evaluate(starts) == [0] * 7
+    assert page.evaluate(starts) == [0] * 10
 
 
 def test_the_storyboard_says_when_and_why_each_event_ran(browser, tmp_path):
@@ -236,3 +238,31 @@ def test_a_sweep_is_a_sortable_table_with_replays_of_its_failures(browser, tmp_p
         page.get_by_role("link", name="All runs").click()
         page.wait_for_selector("table")
         assert len(column("Verdict")) == len(failures)
+
+
+def test_a_run_that_breaks_a_criterion_shows_the_violation_its_measures_and_their_plots(browser, tmp_path, capfd):
+    entities = {
+        "ego": (s.car(isEgo=True), s.teleport(s.world(10, -1.25)), s.speed(10)),
+        "parked": (s.car(maxSpeed=0), s.teleport(s.world(90, -1.75))),
+        MARKUP: (s.obstacle(), s.teleport(s.world(40, -1.75))),
+    }
+    path = s.write(tmp_path, entities, s.act(s.succeed(s.after(4))), map=two_way_road().write(tmp_path))
+    (tmp_path / "c.yaml").write_text("/**: {ros__parameters: {driver: external}}")
+    words = "--config", tmp_path / "c.yaml", "--model=IDEAL_STEER_ACC", "--json", "--report", tmp_path / "r.html"
+    assert run(path, *words) == 1
+    result = json.loads(capfd.readouterr().out)
+    gap = 30 - 0.5 - s.NOSE
+    with opened(browser, tmp_path / "r.html") as page:
+        assert MARKUP in page.inner_text(".violations")
+        assert (page.locator("img").count(), page.locator(".cause, .waiting").count()) == (0, 0)
+        assert MARKUP in legend(page, "Speed")
+        page.locator(".violations button").click()
+        assert now(page) == pytest.approx(gap / 10, abs=0.01)
+        scrub(page, 1)
+        assert legend(page, "Gap") == pytest.approx({"nearest": gap - 10}, abs=0.01)
+        assert legend(page, "Time to collision")["boxes"] == pytest.approx((gap - 10) / 10, abs=0.01)
+        assert legend(page, "Lane offset") == {"to the left": 0.5}
+        page.get_by_text("Measures and margins").click()
+        shown = dict(re.findall(r"^(\w+)\s+([\d.]+)", page.inner_text(".measures div"), re.M))
+        measured = {name: result[name] for name in MEASURES if result[name] is not None}
+        assert {name: float(value) for name, value in shown.items()} == pytest.approx(measured, abs=0.006)

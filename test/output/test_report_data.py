@@ -137,12 +137,12 @@ def test_a_report_that_cannot_be_written_is_refused_before_the_run(tmp_path, cap
     assert [path.name for path in tmp_path.iterdir()] == ["file"]
 
 
-def test_a_run_that_never_starts_leaves_an_earlier_report_alone(tmp_path):
+def test_a_run_that_never_starts_leaves_no_earlier_verdict_in_the_report(tmp_path):
+    assert run(TOWN, "--duration=0.1", "--report", tmp_path / "r.html") == 0
     path = s.write(tmp_path, {"a": (s.car(), s.teleport(s.lane(99999, 1)))})
-    (tmp_path / "r.html").write_text("earlier")
     assert run(path, "--report", tmp_path / "r.html") == 2
     assert sorted(file.name for file in tmp_path.iterdir()) == ["r.html", "scenario.yaml"]
-    assert (tmp_path / "r.html").read_text() == "earlier"
+    assert [result.verdict for result in Page.read(tmp_path / "r.html").results] == ["error"]
 
 
 def test_a_finished_sweep_gets_its_report_later_with_each_way_of_failing_first(tmp_path, monkeypatch):

@@ -201,7 +201,7 @@ def test_standing_still_reaching_and_accelerating(tmp_path, road):
         assert ends_at(simulation) == pytest.approx(when, abs=0.011)
 
 
-def test_relative_heading_and_the_frame_times(tmp_path, road, caplog):
+def test_relative_heading(tmp_path, road):
     def value(name, rule, number):
         return by_value("UserDefinedValueCondition", name=name, rule=rule, value=number)
 
@@ -209,12 +209,10 @@ def test_relative_heading_and_the_frame_times(tmp_path, road, caplog):
         value("RelativeHeadingCondition(a)", "greaterThan", 0.299),
         value("RelativeHeadingCondition(a)", "lessThan", 0.301),
         value("RelativeHeadingCondition(a, 4, 10)", "greaterThan", math.pi - 0.301),
-        value("/simulation/interpreter/execution_time/update", "equalTo", 0),
     ]
     assert (
         ends_at(play(tmp_path, {"a": (car(), teleport(lane(1, 5, h=-0.3)))}, act(succeed(*conditions)), map=road)) == 0
     )
-    assert "read 0" in caplog.text
 
 
 def phases(name, signal, *listed, **more):

@@ -8,6 +8,7 @@ from support.imus import alone, on_board, rows_of, settings
 from support.inertial import G, drift
 from support.responses import CASES, measure, shortfalls, times_of
 
+from sim_nodes import SimError
 from sim_nodes.sensors import lowpass
 from sim_nodes.sensors.imu_stream import ImuStream
 from sim_nodes.sensors.settings import FILTERS
@@ -115,3 +116,8 @@ def test_the_output_does_not_depend_on_how_the_input_is_cut_up():
     whole, stream = (ImuStream(settings(imu_preset="bmi088")) for _ in range(2))
     parts = [stream(stamps[n : n + 7], rows[n : n + 7])[0] for n in range(0, len(stamps), 7)]
     assert np.concatenate(parts).tobytes() == whole(stamps, rows)[0].tobytes()
+
+
+def test_the_filter_alone_refuses_a_mounting():
+    with pytest.raises(SimError, match="imu_yaw: no effect on readings from elsewhere"):
+        ImuStream(settings(imu_yaw=1.0))

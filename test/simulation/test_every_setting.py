@@ -53,6 +53,8 @@ TRIADS = ("accelerometer", "gyroscope")
 TERMS = ("noise_density", "random_walk", "turn_on_bias", "scale_error", "misalignment", "range")
 
 CHANGES = {
+    "require": to("sim_time > 5"),
+    "allow": to("sim_time", require="sim_time > 5"),
     "map": to(ROOT / "maps/oval.xodr", **BARE),
     "scenario": to("@alone.yaml"),
     "variant": to(1, scenario="@variants.yaml"),
@@ -170,8 +172,6 @@ SHOWN_ELSEWHERE = {
 EXCEPTIONS = {
     "wheel_radius": "Autoware's vehicle_info.param.yaml has it, and no model turns its wheels.",
     "wheel_width": "Autoware's vehicle_info.param.yaml has it, and a tyre touches the road at a point.",
-    "require": "The criteria are not judged yet.",
-    "allow": "The criteria are not judged yet.",
 }
 EXCEPTIONS_UNDER = {("lane_friction", model): "The kinematic models have no tyres." for model in KINEMATIC_MODELS}
 

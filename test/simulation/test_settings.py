@@ -3,6 +3,7 @@ from support.data import ROOT
 
 from sim_nodes import SimError, Simulation
 from sim_nodes.simulation.settings import Settings, load_settings
+from sim_nodes.wire.graph import plan
 
 
 def test_no_two_sections_share_a_name():
@@ -44,3 +45,9 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, text, message):
 def test_more_cars_than_fit_are_refused_with_the_number():
     with pytest.raises(SimError, match=r"room for \d+ cars"):
         Simulation(traffic=5000)
+
+
+def test_a_value_that_undoes_a_preset_reaches_the_coordinator():
+    graph = plan({"imu_preset": "bmi088", "gyroscope_noise_density": 0})
+    (coordinator,) = (process for process in graph.processes() if process.name == "entity_simulator")
+    assert coordinator.parameters["gyroscope_noise_density"] == 0

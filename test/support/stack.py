@@ -49,7 +49,8 @@ class Stack(Node):
     def offer(self, type, name, needs, stage):
         def serve(request, response):
             response.status.success = needs is None or self.stage in needs
-            print(f"stack: {name} {'done' if response.status.success else 'REFUSED'}", file=sys.stderr)
+            # One write, so that no line of the simulator's log lands inside this one.
+            sys.stderr.write(f"stack: {name} {'done' if response.status.success else 'REFUSED'}\n")
             if response.status.success:
                 self.stage = stage
                 if stage == "engaged" and self.options.late:

@@ -21,7 +21,7 @@ _MOST_COLLISIONS = 200  # the first ones, and the last
 
 
 class Report:
-    """The file is written at `close`, so a run that never starts leaves an earlier one alone."""
+    """The file is written at `close`, and only if the run has begun."""
 
     def __init__(self, path: Path, result: Result) -> None:
         library_files()

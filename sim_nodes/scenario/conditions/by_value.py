@@ -7,13 +7,12 @@ from functools import lru_cache, singledispatch
 
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.errors import suggestion
+from sim_nodes.scenario import frame_times
 from sim_nodes.scenario.conditions import measures, stack_states
 from sim_nodes.scenario.conditions.rules import Check
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.lights import Bulb, describe
 from sim_nodes.scenario.model import conditions as model
-
-_FRAME_TIME_TOPICS = "/simulation/interpreter/execution_time/"
 
 
 @singledispatch
@@ -82,12 +81,20 @@ def _user_defined(c: model.UserDefinedValueCondition, context: Context) -> Check
     if call := re.fullmatch(r"RelativeHeadingCondition\((.*)\)", c.name.strip()):
         heading = _relative_heading(c, context, [word.strip() for word in call[1].split(",")])
         return Check(c.name, heading, c.rule, _number(c, c.value))
-    if c.name.startswith(_FRAME_TIME_TOPICS):
-        context.warn(f"{_FRAME_TIME_TOPICS}* are scenario_simulator_v2's own frame times, and read 0 here")
-        return Check(c.name, lambda: 0.0, c.rule, _number(c, c.value))
+    if c.name.startswith(frame_times.TOPICS):
+        return Check(c.name, _frame_time(c, context), c.rule, _number(c, c.value))
     if c.name.startswith("/"):
         raise c.error(f"the topic condition {c.name} needs a real Autoware, and is not supported")
     return Check(c.name, stack_states.reader(c, context), c.rule, c.value.strip())
+
+
+def _frame_time(c: model.UserDefinedValueCondition, context: Context) -> Callable[[], float]:
+    part = c.name.removeprefix(frame_times.TOPICS)
+    if part not in frame_times.PARTS:
+        raise c.error(f"there is no timing '{part}'; {suggestion(part, frame_times.PARTS)}")
+    context.warn(f"{frame_times.TOPICS}* are wall times, so this scenario's verdict may not repeat")
+    context.frame_times.is_read = True
+    return lambda: context.frame_times.seconds[part]
 
 
 def _relative_heading(

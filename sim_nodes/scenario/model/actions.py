@@ -156,6 +156,7 @@ class ActivateControllerAction(Element):
 class AssignControllerAction(Element):
     controller: Controller
     activation: ActivateControllerAction | None = None
+    overrides: tuple[str, ...] = ()  # These are the controls for which an override beside it is active.
 
 
 class VisibilityAction(Element):
@@ -214,9 +215,10 @@ class CustomCommandAction(Element):
 
 
 class InertAction(Element):
-    """One that is accepted and changes nothing: AppearanceAction, or an OverrideControllerValueAction that is off."""
+    """One that is accepted and changes nothing: AppearanceAction, or OverrideControllerValueAction."""
 
     name: str
+    overrides: tuple[str, ...] = ()  # These are the controls for which it is active.
 
 
 PrivateAction = (

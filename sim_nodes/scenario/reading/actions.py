@@ -112,7 +112,7 @@ def _follow_trajectory(item: Item) -> model.FollowTrajectoryAction:
 def _controller_action(item: Item) -> model.PrivateAction | model.InertAction:
     """Revision 1.0 demands two children, so files carry an override that is switched off."""
     assign, override = item.find("AssignControllerAction"), item.find("OverrideControllerValueAction")
-    active = [child.tag for child in override.children if child.flag("active")] if override else []
+    active = tuple(child.tag for child in override.children if child.flag("active")) if override else ()
     if override and active:
         override.warn(f"is ignored, although it is active for {', '.join(active)}")
     activation = _plain(activate) if (activate := item.find("ActivateControllerAction")) else None
@@ -120,12 +120,14 @@ def _controller_action(item: Item) -> model.PrivateAction | model.InertAction:
         names = {"lateral": "activateLateral", "longitudinal": "activateLongitudinal"}
         if flags := {domain: assign.flag(name) for domain, name in names.items() if assign.has(name)}:
             activation = activation or assign.build(model.ActivateControllerAction, **flags)
-        return _plain(assign, controller=controller(assign), activation=activation)
+        return _plain(assign, controller=controller(assign), activation=activation, overrides=active)
+    if activation and active:
+        raise item.error("cannot both activate a controller and override it")
     if activation:
         return activation
     if not override:
         raise item.error("needs AssignControllerAction, ActivateControllerAction or OverrideControllerValueAction")
-    return override.build(model.InertAction, name=override.tag)
+    return override.build(model.InertAction, name=override.tag, overrides=active)
 
 
 def _entity_action(item: Item) -> model.AddEntityAction | model.DeleteEntityAction:

@@ -99,5 +99,6 @@ def test_ncap_rear_test_through_nodes_collides_only_without_braking(tmp_path, br
     (tmp_path / "driver.yaml").write_text(json.dumps({"driver": {"ros__parameters": {"braking": braking}}}))
     done = sim_nodes("run", path, "--ego", "Ego", "--nodes", "--json", "--config", tmp_path / "driver.yaml")
     found = json.loads(done.stdout)
-    assert (found["verdict"], found["driver"], found["collisions"]) == ("success", "builtin", int(not braking))
+    assert (found["verdict"], found["collisions"]) == (("success", 0) if braking else ("failure", 1))
+    assert found["driver"] == "builtin"
     assert found["least_distance"] > 1 if braking else found["least_distance"] == 0

@@ -252,7 +252,7 @@ def test_private_action_needs_actors_or_triggering_entities(read):
 def test_override_warns_only_when_active(read, active):
     override = d.nest("PrivateAction/ControllerAction/OverrideControllerValueAction/Brake", {"active": active})
     scenario = read(d.scenario(override))
-    assert d.action_of(scenario) == a.InertAction(name="OverrideControllerValueAction")
+    assert d.action_of(scenario) == a.InertAction(name="OverrideControllerValueAction", overrides=("Brake",) * active)
     assert ["active for Brake" in warning for warning in scenario.warnings] == [True] * active
 
 
