@@ -9,6 +9,8 @@ from pathlib import Path
 
 from sim_nodes.core import limits
 from sim_nodes.core.settings import Section, Spec
+from sim_nodes.evaluation.criteria import COMFORT_BOUNDS
+from sim_nodes.evaluation.measures import MEASURES
 from sim_nodes.simulation.settings import SECTIONS_OF, Settings
 from sim_nodes.vehicle.parameters import SETS, PlantParameters
 from sim_nodes.wire import topics
@@ -70,11 +72,23 @@ def plant_parameters() -> str:
     return table(("Name", *(f"`{name}`" for name in SETS), "Allowed", "Meaning"), rows)
 
 
+def measures() -> str:
+    rows = [(f"`{name}`", measure.unit, measure.meaning) for name, measure in MEASURES.items()]
+    return table(("Measure", "Unit", "Meaning"), rows)
+
+
+def comfort() -> str:
+    rows = [(f"`{name}`", f"{bound:g} {MEASURES[name].unit}") for name, bound in COMFORT_BOUNDS.items()]
+    return table(("Measure", "At most"), rows)
+
+
 def listing(file: str) -> str:
     return f"```{'python' if file.endswith('.py') else 'yaml'}\n{(ROOT / file).read_text(encoding='utf-8')}```\n"
 
 
 KINDS: dict[str, Callable[..., str]] = {"settings": settings, "topics": topics_of, "file": listing}
+KINDS["measures"] = measures
+KINDS["comfort"] = comfort
 KINDS["plant_parameters"] = plant_parameters
 KINDS["limits"] = lambda: table(("What", "At most"), ((limit.what, f"{limit:,}") for limit in limits.ALL))
 
