@@ -21,7 +21,7 @@ from sim_nodes.wire.graph import argument_help
 TABLES = runpy.run_path(str(ROOT / "docs/make_tables.py"))
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text(encoding="utf-8")
-    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    for path in [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 }
 
 
