@@ -1,4 +1,8 @@
-"""Cholesky's method for banded systems. scipy has it, but takes longer to import than most scenarios take to run."""
+"""Cholesky's method for banded systems.
+
+scipy's takes 0.3 s to import, which makes a short run over 10 % longer, and it gives up at a pivot that is lost to
+rounding, as some are in the last steps of `fit`.
+"""
 
 import math
 
