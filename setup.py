@@ -42,6 +42,7 @@ setup(
     ],
     install_requires=[
         "bokeh>=3.9,<4",  # for its JavaScript, which goes into reports
+        "charset-normalizer",
         "embreex>=4.4",
         "lanelet2",
         "lxml",
@@ -51,6 +52,7 @@ setup(
         # move the private parts that core/kernel_cache.py builds on.
         "numba>=0.61.2,<0.69",
         "numpy",
+        "pyarrow>=16,<26",  # Later ones refuse numpy 1, which a ROS install has.
         "pyfqmr",
         "pyproj",
         "pyyaml",
