@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from sim_nodes.core.errors import NotOnMapError, ScenarioAbortedError
+from sim_nodes.scenario.actor import Actor
 from sim_nodes.scenario.cast import SETTING_OF_PROPERTY, Cast
 from sim_nodes.scenario.chart import Chart, chart_of
 from sim_nodes.scenario.dialect import Dialect
@@ -14,12 +15,8 @@ from sim_nodes.scenario.lights import Lights
 from sim_nodes.scenario.model.base import Element, Parameter, Value
 from sim_nodes.scenario.model.entities import Controller
 from sim_nodes.scenario.stack import OutsideStack
+from sim_nodes.traffic.trajectory.track import Track
 from sim_nodes.traffic.world import World
-
-if TYPE_CHECKING:
-    from sim_nodes.scenario.actions.literal.control import EgoControl
-    from sim_nodes.scenario.elements import Machine
-    from sim_nodes.traffic.trajectory.track import Track
 
 
 class Exit(Exception):
@@ -27,6 +24,14 @@ class Exit(Exception):
 
     def __init__(self, verdict: str, reason: str) -> None:
         self.verdict, self.reason = verdict, reason
+
+
+class ElementState(Protocol):
+    """What conditions can read of a storyboard element."""
+
+    state: str
+    left: dict[str, int]
+    mishaps: set[str]
 
 
 class Context:
@@ -43,14 +48,14 @@ class Context:
         self.outside_stack = outside_stack
         self.index = {o.name: n for n, o in enumerate(cast.objects)}
         self.values: dict[Parameter, Value] = {}  # of the parameters that have been changed
-        self.machines: dict[int, Machine] = {}  # the storyboard's elements, by key
-        self.owners: dict[tuple[int, str], object] = {}  # the action in charge of an entity's "speed" or "path"
+        self.machines: dict[int, ElementState] = {}  # the storyboard's elements, by key
+        self.owners: dict[tuple[int, str], object] = {}  # The action in charge of each domain of an entity.
+        self.actors: list[Actor] = []  # Each entity of the cast, with the controller that it has now.
         self.serial = 0  # counts the storyboard's transitions
         self.serial_a_tick_ago = 0
-        self.on_transition: Callable[[Machine, str], None] = lambda *_: None
+        self.on_transition: Callable[[Any, str], None] = lambda *_: None
         self.initialising = True
         self.revision = 3  # the file's minor one
-        self.ego_control: EgoControl | None = None  # in a literal dialect
         self.tracks: dict[int, Track] = {}  # that entities are following
         self.watchers: list[Callable[[], None]] = []  # called each tick, before the storyboard
         self.time_of_day = (math.nan, 0, False)  # in s since 1970, as it was at a simulated time; and whether it runs
@@ -61,10 +66,6 @@ class Context:
     @cached_property
     def chart(self) -> Chart:
         return chart_of(self.world.map)
-
-    def is_literal(self, n: int) -> bool:
-        """Say whether an entity does exactly as it is told, or else has a driver that actions instruct."""
-        return self.dialect.literal and n not in self.world.navigators
 
     def set_up_sensors(self, controller: Controller) -> None:
         """Take the properties of a controller that the ego has been assigned. Those that it lacks stay as they are."""
@@ -85,10 +86,6 @@ class Context:
             return self.world.map.lane_index(id.strip())
         except NotOnMapError as error:
             raise element.error(str(error)) from None
-
-    def require_present(self, element: Element, n: int) -> None:
-        if not self.world.entities["present"][n]:
-            raise aborted(element, f"'{self.world.names[n]}' is not in the world; teleport or add it first")
 
 
 def aborted(element: Element, problem: str) -> ScenarioAbortedError:

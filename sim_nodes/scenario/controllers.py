@@ -46,12 +46,12 @@ def checked_controllers(scenario: Scenario, cast: Cast, dialect: Dialect, stack_
     for name, controller in controllers_of(scenario, cast):
         is_ego = cast.has_ego and name == cast.objects[0].name
         navigates = navigation_of(controller) is not None
-        if not dialect.literal or navigates:  # Otherwise the properties are those of another tool's controller.
+        if not dialect.direct_control or navigates:  # Otherwise they are the properties of another tool's controller.
             for p in controller.properties:
                 _refuse_slip(p)
         if not is_ego and not navigates and (problem := _unknown(name, controller, dialect)):
             warnings.append(f"{controller.where}: {problem}")
-            if dialect.literal:
+            if dialect.direct_control:
                 continue
         for p in controller.properties:
             if need := _unmet_need(p, is_ego, navigates, dialect, stack_drives):
@@ -83,10 +83,10 @@ def _refuse_overrides(scenario: Scenario, cast: Cast) -> None:
 def _unknown(name: str, controller: Controller, dialect: Dialect) -> str:
     if is_stack(controller, dialect):
         return f"another entity is the ego, so '{name}' has the default driver"
-    if controller.name in _DEFAULT_DRIVERS[: 1 if dialect.literal else None]:
+    if controller.name in _DEFAULT_DRIVERS[: 1 if dialect.direct_control else None]:
         return ""
     problem = f"the controller '{controller.name}' is unknown"
-    if dialect.literal:
+    if dialect.direct_control:
         return f"{problem}, so '{name}' keeps its lane and speed; to have it driven, name it with --ego"
     hints = [f"; did you mean '{own}'?" for own in (STACK_NAME, NAVIGATOR_NAME) if _resembles(controller.name, own)]
     return f"{problem}, so '{name}' has the default driver{''.join(hints)}"
@@ -99,7 +99,7 @@ def _unmet_need(p: Property, is_ego: bool, navigates: bool, dialect: Dialect, st
         return "" if navigates else f"it is for a controller named {NAVIGATOR_NAME}"
     if p.name in _DRIVER_PROPERTIES and is_ego:
         return "the outside stack is not told of it" if stack_drives else ""
-    if dialect.literal and not (is_ego or navigates):
+    if dialect.direct_control and not (is_ego or navigates):
         return "in the ASAM dialect it has no driver; name it with --ego, or choose --dialect tier4"
     return ""
 

@@ -3,6 +3,10 @@
 from collections.abc import Callable
 
 from sim_nodes.scenario import elements
+from sim_nodes.scenario.actor import Actor
+from sim_nodes.scenario.actors.direct import DirectActor
+from sim_nodes.scenario.actors.driven import driven_actor
+from sim_nodes.scenario.actors.handover import HandoverActor
 from sim_nodes.scenario.cast import Cast, manner_of, navigation_of
 from sim_nodes.scenario.conditions.triggers import Trigger
 from sim_nodes.scenario.context import Context, Exit
@@ -11,13 +15,16 @@ from sim_nodes.scenario.lights import Lights
 from sim_nodes.scenario.model.actions import (
     AddEntityAction,
     AssignControllerAction,
+    DistanceAction,
     FollowTrajectoryAction,
+    LaneOffsetAction,
     SpeedAction,
     TeleportAction,
 )
 from sim_nodes.scenario.model.storyboard import Action, Scenario
 from sim_nodes.scenario.stack import OutsideStack
 from sim_nodes.traffic.entities import IDLE, SCRIPTED
+from sim_nodes.traffic.scripted.puppets import DirectController
 from sim_nodes.traffic.world import World
 
 Outcome = tuple[str, str]  # a verdict and its reason
@@ -26,15 +33,18 @@ _PLACING = TeleportAction, FollowTrajectoryAction
 
 def _turn(action: object, dialect: Dialect) -> int:
     """Return how early in Init an action goes."""
-    if isinstance(action, FollowTrajectoryAction) and dialect.literal:  # it puts the entity at its start
+    if isinstance(action, FollowTrajectoryAction) and dialect.direct_control:  # It puts the entity at its start.
         return 1
     if isinstance(action, AssignControllerAction):  # it decides whether a goal must be on a lane
         return 0 if navigation_of(action.controller) else 2
     return 0 if isinstance(action, TeleportAction | AddEntityAction) else 2
 
 
-def _after_their_references(init: list[Action]) -> list[Action]:
-    """Put an action that refers to another entity after those that give this one its place or speed."""
+def _after_their_references(init: list[Action], dialect: Dialect) -> list[Action]:
+    """Put an action that refers to another entity after those that give this one its place or speed.
+
+    TIER IV's dialect keeps the file's order for the actions that scenario_simulator_v2 has.
+    """
     done: dict[int, Action] = {}
     begun: set[int] = set()
 
@@ -45,14 +55,33 @@ def _after_their_references(init: list[Action]) -> list[Action]:
             parts = own, getattr(own, "position", None), getattr(own, "target", None)
             names = {getattr(part, "entity_ref", None) for part in parts} - {None, *action.actors}
             needed = _PLACING if isinstance(own, _PLACING) else SpeedAction
-            for other in init if names else ():
-                if names.intersection(other.actors) and isinstance(other.action, needed):
-                    add(other)
+            if names and (dialect.direct_control or isinstance(own, DistanceAction | LaneOffsetAction)):
+                for other in init:
+                    if names.intersection(other.actors) and isinstance(other.action, needed):
+                        add(other)
             done[action.key] = action
 
     for action in init:
         add(action)
     return list(done.values())
+
+
+def _take_control(context: Context, n: int) -> Actor:
+    """Give an entity its first controller: the navigator if the file names it, or else the dialect's own."""
+    world = context.world
+    entity = context.cast.objects[n]
+    if world.direct is None or navigation_of(entity.controller):
+        world.set_manner(n, manner_of(entity, entity.controller, context.warn))
+        idle = entity.type == "miscellaneous" or (world.is_ego(n) and context.cast.ego_waits)
+        world.set_mode(n, IDLE if idle else SCRIPTED)
+        return driven_actor(context, n)
+    world.set_manner(n, manner_of(entity, None, context.warn))
+    world.direct.take(n)
+    if not world.is_ego(n):
+        return DirectActor(context, n, world.direct)
+    ego = HandoverActor(context, n, world.direct)
+    ego.assign(manner_of(entity, entity.controller, context.warn))
+    return ego
 
 
 class Play:
@@ -74,22 +103,12 @@ class Play:
         self.frame_times = context.frame_times
         for warning in scenario.warnings:
             context.warn(warning)
-        for n, o in enumerate(cast.objects):
-            controller = o.controller if navigation_of(o.controller) or not dialect.literal else None
-            world.set_manner(n, manner_of(o, controller, context.warn))
-            if context.is_literal(n):
-                continue
-            idle = o.type == "miscellaneous" or (world.is_ego(n) and cast.ego_waits)
-            world.set_mode(n, IDLE if idle else SCRIPTED)
         context.revision = scenario.minor_revision
-        if dialect.literal:
-            from sim_nodes.scenario.actions.literal.build import set_up  # the other dialect need not load it
-
-            set_up(context)
+        if dialect.direct_control:
+            world.direct = DirectController(world, len(cast.objects))
+        context.actors = [_take_control(context, n) for n in range(len(cast.objects))]
         # Init's actions happen together, so every entity is in place before any is told what to do.
-        init = sorted(scenario.init, key=lambda a: _turn(a.action, dialect))
-        if dialect.literal:
-            init = _after_their_references(init)
+        init = _after_their_references(sorted(scenario.init, key=lambda a: _turn(a.action, dialect)), dialect)
         self._machines: list[elements.Machine] = [elements.Action(action, context) for action in init]
         self._stories = [elements.story(story, context) for story in scenario.stories]
         self._stop = Trigger(scenario.stop_trigger, context)
@@ -103,11 +122,11 @@ class Play:
 
     def start(self) -> Outcome | None:
         context, outcome = self._context, self._run()
-        if context.dialect.literal:  # each action sees what the later ones have done
+        if context.dialect.direct_control:  # each action sees what the later ones have done
             outcome = outcome or self._run()
         context.initialising = False
-        if context.ego_control:
-            context.ego_control.end_init()
+        for actor in context.actors:
+            actor.end_init()
         self._machines += self._stories
         return outcome
 

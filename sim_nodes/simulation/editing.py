@@ -80,9 +80,9 @@ class Editor:
         world = self._world
         world.place(n, pose._replace(heading=math.remainder(pose.heading, math.tau)))
         world.set_speed(n, speed)
-        if world.puppets and n in world.puppets:
-            world.puppets.mount(n)
-            world.puppets.set_speed(n, speed)
+        if world.direct and n in world.direct:
+            world.direct.mount(n)
+            world.direct.set_speed(n, speed)
             return
         if world.is_ego(n) or world.bodies[n].kind == Kind.OBJECT:
             return

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from sim_nodes.core.errors import ScenarioAbortedError
 from sim_nodes.road.matching import Match
 from sim_nodes.traffic.entities import CUBIC
@@ -10,6 +12,8 @@ from sim_nodes.traffic.world import World
 
 
 def update_routes(world: World) -> None:
+    for n, random in world.roamers.items():
+        _pick_turns(world, n, random)
     for n, itinerary in list(world.itineraries.items()):
         if n in world.followers:
             continue
@@ -29,6 +33,17 @@ def update_routes(world: World) -> None:
             world.warn(problem)
         if itinerary.finished:
             del world.itineraries[n]
+
+
+def _pick_turns(world: World, n: int, random: np.random.Generator) -> None:
+    """Fill the end of the route before the driver does, which would go straight on."""
+    route = world.plans["route"][n]
+    if route[-1] >= 0:
+        return
+    lanes = world.map.description.lanes
+    for k in range(1, len(route)):
+        if route[k] < 0 <= route[k - 1] and (choices := lanes[route[k - 1]].successors):
+            route[k] = choices[random.integers(len(choices))]
 
 
 def ego_to_goal(world: World) -> float:

@@ -14,7 +14,7 @@ from sim_nodes.traffic.entities import Scene, nose
 from sim_nodes.traffic.junctions import wait_at_junction
 from sim_nodes.traffic.lookahead import nearest_obstacle, next_stop, route_end
 
-_REACTION, _QUICK_REACTION = 0.7, 0.45  # s
+_REACTION, QUICK_REACTION = 0.7, 0.45  # s
 _HEADWAY = 0.6  # s, on top of the reaction time
 _STANDING_GAP = 2.5  # m behind another entity
 _LINE_GAP = 1.0  # m before a line
@@ -69,7 +69,7 @@ def _as_told(plan: Row, v: float, style: Style) -> float:
     up, down = (style.acceleration, style.deceleration) if math.isnan(plan.ramp) else (plan.ramp, plan.ramp)
     if plan.target_speed <= 0 and v < 0.3:
         return -min(max(down, 0.5), style.deceleration)
-    return clip((plan.target_speed - v) / _QUICK_REACTION, -down, up)
+    return clip((plan.target_speed - v) / QUICK_REACTION, -down, up)
 
 
 @kernel

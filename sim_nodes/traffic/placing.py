@@ -4,11 +4,11 @@ import math
 
 from sim_nodes.core.compiled import Array, kernel
 from sim_nodes.geometry.vectors import vector
-from sim_nodes.road.lanes import Pose, Road, centre_at
+from sim_nodes.road.lanes import Pose, Road, centre_at, pose_on_lane
 from sim_nodes.road.matching import Match
 from sim_nodes.traffic import movement
 from sim_nodes.traffic.entities import rematch, set_pose
-from sim_nodes.traffic.routes import move_up
+from sim_nodes.traffic.routes import fill_straight_on, move_up, offset_at
 from sim_nodes.vehicle import motion as motions
 
 
@@ -31,6 +31,18 @@ def track(road: Road, entities: Array, plans: Array, n: int, match: Match) -> No
     if match.lane >= 0:
         c = centre_at(road, match.lane, match.s)
         plan.facing = -1.0 if c.dx * math.cos(entity.heading) + c.dy * math.sin(entity.heading) < -0.1 else 1.0
+
+
+@kernel
+def slide(road: Road, entities: Array, plans: Array, n: int, ahead: float) -> None:
+    """Move the entity at once along its route. Any sideways move goes on from there."""
+    entity = entities[n]
+    plan = plans[n]
+    fill_straight_on(road, plan)
+    movement.step_along(road, plan, plan.facing * ahead)
+    offset = offset_at(plan.shift, plan.shift.progress)[0]
+    set_pose(entity, pose_on_lane(road, plan.route[0], plan.s, offset, 0.0 if plan.facing > 0 else math.pi))
+    entity.lane, entity.s, entity.offset = plan.route[0], plan.s, offset
 
 
 @kernel

@@ -12,13 +12,14 @@ import numpy as np
 
 from sim_nodes.core.clock import to_seconds
 from sim_nodes.core.compiled import Array, copy_table, with_row
+from sim_nodes.core.seeds import stream_seed
 from sim_nodes.road.lanes import Pose, pose_on_ground, pose_on_lane
 from sim_nodes.road.matching import UNMATCHED, Match, Matcher
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.traffic import movement, placing
 from sim_nodes.traffic.bodies import Body, Manner
 from sim_nodes.traffic.collisions import Collisions
-from sim_nodes.traffic.entities import CARRIED, IDLE, SCRIPTED, Scene, first_collision, new_tables
+from sim_nodes.traffic.entities import CARRIED, IDLE, LINEAR, SCRIPTED, Scene, first_collision, new_tables
 from sim_nodes.traffic.itinerary import Itinerary
 from sim_nodes.traffic.navigator.navigators import Navigators, compile_navigator
 from sim_nodes.traffic.settings import DriverSettings
@@ -28,9 +29,9 @@ from sim_nodes.vehicle.commands import Placement
 
 if TYPE_CHECKING:  # a run that needs neither does not load them
     from sim_nodes.traffic.background.traffic import Traffic
-    from sim_nodes.traffic.scripted.puppets import Puppets
+    from sim_nodes.traffic.scripted.puppets import DirectController
 
-_FARTHEST_LANE_CHANGE = 20.0  # m sideways
+FARTHEST_LANE_CHANGE = 20.0  # m sideways
 
 
 class World:
@@ -43,9 +44,12 @@ class World:
         self.friction_scale = 1.0  # on the tyres of the ego's plant, all over the map
         self.warn: Callable[[str], None] = lambda _: None
         self.itineraries: dict[int, Itinerary] = {}
+        self.roamers: dict[int, np.random.Generator] = {}  # The drivers that pick their turns at random.
+        self._turns: dict[int, np.random.Generator] = {}
         self.followers: dict[int, Follower] = {}
+        self.timed_followers: set[int] = set()
         self.navigators = Navigators()
-        self.puppets: Puppets | None = None
+        self.direct: DirectController | None = None
         self.collisions, self.lane_changes = Collisions(), 0  # those of background traffic apart
         self.traffic: Traffic | None = None
         self.ego_driver: DriverSettings | None = None  # if it is the built-in one
@@ -78,7 +82,7 @@ class World:
         """Return the ego's motion over the coming tick in that many steps, unless its model is to move it."""
         if 0 in self.followers:
             return self.followers[0].sample(self.time + self.step * np.arange(1, count + 1) // count)
-        return self.puppets.ego_samples(count) if self.puppets and 0 in self.puppets else None
+        return self.direct.ego_samples(count) if self.direct and 0 in self.direct else None
 
     def snapshot(self) -> Scene:
         """Return a copy of what the ego's driver needs to see."""
@@ -115,6 +119,7 @@ class World:
     def remove(self, n: int) -> None:
         self.drop_trajectory(n)
         self.itineraries.pop(n, None)
+        self.roamers.pop(n, None)
         self.navigators.halt(n)
         if self.traffic:
             self.traffic.forget(n)
@@ -166,9 +171,45 @@ class World:
 
     def send_to(self, n: int, goals: Sequence[Match], closed: bool) -> None:
         """The ego stops at the last goal. Others drive on from it."""
-        self.itineraries[n] = Itinerary(self.map, goals, closed, stops=self.is_ego(n))
+        self.set_itinerary(n, Itinerary(self.map, goals, closed, stops=self.is_ego(n)))
 
-    def place_beside(self, n: int, lane: int, farthest: float = _FARTHEST_LANE_CHANGE) -> Match | None:
+    def set_itinerary(self, n: int, itinerary: Itinerary) -> None:
+        self.roamers.pop(n, None)
+        self.itineraries[n] = itinerary
+
+    def random_turns(self, n: int) -> np.random.Generator:
+        """Return the stream from which an entity picks its turns."""
+        if n not in self._turns:
+            self._turns[n] = np.random.default_rng(stream_seed(self.seed, f"{self.names[n]} route"))
+        return self._turns[n]
+
+    def roam(self, n: int) -> None:
+        """Have a driver drop its goals, and pick its turns at random."""
+        self.itineraries.pop(n, None)
+        self.roamers[n] = self.random_turns(n)
+        self.plans["route"][n, 1:] = -1
+        self.plans["goal_at"][n] = -1
+
+    def slide(self, n: int, ahead: float) -> None:
+        """Move a driver's entity at once along its lanes, or straight ahead if it follows none."""
+        plan = self.plans[n]
+        if plan["route"][0] >= 0 and plan["mode"] in (IDLE, SCRIPTED):
+            placing.slide(self._road, self.entities, self.plans, n, ahead)
+            return
+        pose = self.pose(n)
+        x = pose.x + ahead * math.cos(pose.heading)
+        y = pose.y + ahead * math.sin(pose.heading)
+        self.place(n, pose_on_ground(self._road.surface, x, y, pose.z, pose.heading))
+
+    def drift(self, n: int, offset: float, rate: float) -> None:
+        """Have a driver change its present offset at this rate for the next second. A rate of 0 keeps the offset."""
+        shift = self.plans["shift"][n]
+        shift["start"] = offset
+        shift["end"] = offset + rate
+        shift["progress"] = 0.0 if rate else 1.0
+        self.pace_lane_change(n, LINEAR, seconds=1.0)
+
+    def place_beside(self, n: int, lane: int, farthest: float = FARTHEST_LANE_CHANGE) -> Match | None:
         """Return the entity's place on `lane`, or on the lane that continues it, if it is beside that."""
         beside = self.map.ruler.abreast(lane, *self.pose(n)[:2])
         return None if beside is None or abs(beside.offset) > farthest else beside
@@ -194,7 +235,9 @@ class World:
         """Put the entity where its lane change ends."""
         plan = self.plans[n]
         match = Match(int(plan["route"][0]), float(plan["s"]), float(plan["shift"]["end"]))
+        start = float(plan["shift"]["start"])
         self.place(n, pose_on_lane(self._road, *match, 0.0 if plan["facing"] > 0 else math.pi), match)
+        plan["shift"]["start"] = start  # The ego's driver keeps only an offset that it has moved over to.
 
     def count_lane_changes(self) -> int:
         return self.lane_changes + (self.traffic.lane_changes if self.traffic else 0)
@@ -208,6 +251,8 @@ class World:
         start = Start(self.time, self.pose(n), *rates, None if math.isnan(target) else target, self.matcher(n))
         limits = Limits._make((*self._manners[n][:5], self.bodies[n].max_curvature))
         self.followers[n] = Follower(self.map, trajectory, start, limits)
+        if any(waypoint.time is not None for waypoint in trajectory.waypoints):
+            self.timed_followers.add(n)
         self._modes_after.setdefault(n, int(self.plans["mode"][n]))
         self.plans["mode"][n] = CARRIED
         self.navigators.halt(n)
@@ -216,6 +261,7 @@ class World:
     def drop_trajectory(self, n: int) -> None:
         """Hand the entity back to its driver, which goes on from the lane that it is matched to."""
         if self.followers.pop(n, None) is not None:
+            self.timed_followers.discard(n)
             self.plans["mode"][n] = self._modes_after.pop(n)
             placing.track(self._road, self.entities, self.plans, n, self.match(n))
             if n in self.itineraries:
@@ -231,7 +277,7 @@ class World:
     def advance(self, end: int) -> None:
         """Move everything but the ego to the time `end`."""
         first, dt = int(self.has_ego), to_seconds(end - self.time)
-        all_moved = self.puppets is not None and self.puppets.advance(end - self.time)
+        all_moved = self.direct is not None and self.direct.advance(end - self.time)
         if len(self.entities) > first and not all_moved:
             scene = Scene(self.time, self.entities, self.plans, self.signals)
             for warning in self.navigators.advance(self._road, scene, dt):

@@ -1,83 +1,56 @@
 """From an action of the model to the task that carries it out."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
-from sim_nodes.scenario.actions import path, speed
+from sim_nodes.scenario.actions import control, lateral, longitudinal, routing
 from sim_nodes.scenario.actions.commands import command
+from sim_nodes.scenario.actions.synchronize import Synchronize
 from sim_nodes.scenario.actions.task import Instant, Task
-from sim_nodes.scenario.cast import is_stack, manner_of
+from sim_nodes.scenario.actor import EntityAction
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model import actions as model
-from sim_nodes.scenario.model.entities import Controller
 from sim_nodes.sensors.objects_settings import PerceptionSettings
-from sim_nodes.traffic.bodies import Manner
-from sim_nodes.traffic.navigator.navigators import compile_navigator
 
 _MOST_FRICTION = 5.0
 _CLEAR_SIGHT = PerceptionSettings().detection_range  # Fog beyond this hides nothing from the default sensors.
 
+_TASKS: dict[type, Callable[[Any, Context, int], Task]] = {
+    model.SpeedAction: longitudinal.Speed,
+    model.SpeedProfileAction: longitudinal.SpeedProfile,
+    model.LongitudinalDistanceAction: longitudinal.Distance,
+    model.SynchronizeAction: Synchronize,
+    model.LaneChangeAction: lateral.LaneChange,
+    model.LaneOffsetAction: lateral.LaneOffset,
+    model.LateralDistanceAction: lateral.Distance,
+    model.TeleportAction: routing.Teleport,
+    model.AddEntityAction: routing.Teleport,
+    model.AcquirePositionAction: routing.Route,
+    model.AssignRouteAction: routing.Route,
+    model.RandomRouteAction: routing.RandomRoute,
+    model.FollowTrajectoryAction: routing.FollowTrajectory,
+    model.AssignControllerAction: control.AssignController,
+    model.ActivateControllerAction: control.ActivateController,
+}
 
-def private_task(action: model.PrivateAction, context: Context, n: int) -> Task:
+
+def private_task(action: EntityAction, context: Context, n: int) -> Task:
     if isinstance(action, model.VisibilityAction):
         if context.world.has_ego and not (action.sensors and action.traffic):
             raise action.error("hiding an entity from the ego is not supported")
-        if not action.traffic and (context.world.traffic or not context.dialect.literal):
+        if not action.traffic and (context.world.traffic or not context.dialect.direct_control):
             raise action.error("hiding an entity from the drivers of the others is not supported")
         return Task()
-    if context.is_literal(n):
-        return _literal(action, context, n)
-    if context.cast.objects[n].type == "miscellaneous" and not isinstance(action, model.TeleportAction):
-        raise action.error(f"'{context.world.names[n]}' is a MiscObject, which can only be teleported")
-    gradual = isinstance(action, model.SpeedAction) and action.dynamics.dynamics_shape != "step"
-    if context.outside_stack and context.world.is_ego(n):
-        if gradual or isinstance(action, model.SpeedProfileAction | model.LaneChangeAction):
-            raise action.error("the ego cannot be told this with driver:=external, since the outside stack drives it")
-    match action:
-        case model.SpeedAction():
-            return speed.Speed(action, context, n)
-        case model.SpeedProfileAction():
-            return speed.SpeedProfile(action, context, n)
-        case model.LaneChangeAction():
-            return path.LaneChange(action, context, n)
-        case model.FollowTrajectoryAction():
-            return path.FollowTrajectory(action, context, n)
-        case model.TeleportAction():
-            return path.teleport(action, context, n)
-        case model.AcquirePositionAction():
-            return path.route(action, [action.position], False, context, n)
-        case model.AssignRouteAction():
-            return path.route(action, action.waypoints, action.closed, context, n)
-        case model.AssignControllerAction():
-            if is_stack(action.controller, context.dialect) and not context.world.is_ego(n):
-                raise action.error("an entity cannot become the ego in mid-run; give it this controller in Entities")
-            manner = manner_of(context.cast.objects[n], action.controller, context.warn)
-            if action.activation and False in (action.activation.lateral, action.activation.longitudinal):
-                raise action.error("a domain cannot be switched off; that needs --dialect asam, and no navigator")
-            if manner.navigation:
-                if context.world.is_ego(n):
-                    raise action.error("the navigator cannot drive the ego")
-                compile_navigator(context.world.map.tables)
-            return Instant(partial(_assign, action.controller, manner, context, n))
-    raise action.error(path.NEEDS_ASAM)
-
-
-def _assign(controller: Controller, manner: Manner, context: Context, n: int) -> None:
-    context.world.set_manner(n, manner)
-    if context.world.is_ego(n):
-        context.set_up_sensors(controller)
-
-
-def _literal(action: model.PrivateAction | model.AddEntityAction, context: Context, n: int) -> Task:
-    from sim_nodes.scenario.actions.literal import build  # the other dialect need not load it
-
-    return build.private_task(action, context, n)
+    context.actors[n].prepare(action)
+    return _TASKS[type(action)](action, context, n)
 
 
 def global_tasks(action: model.GlobalAction, context: Context) -> list[Task]:
     lights = context.lights
     match action:
         case model.AddEntityAction():
-            return [task for name in action.entities for task in _add(action, context, context.index[name])]
+            return [private_task(action, context, context.index[name]) for name in action.entities]
         case model.DeleteEntityAction():
             return [Instant(partial(context.world.remove, context.index[name])) for name in action.entities]
         case model.ParameterSetAction():
@@ -103,17 +76,6 @@ def global_tasks(action: model.GlobalAction, context: Context) -> list[Task]:
             from sim_nodes.scenario.actions.traffic import traffic_task  # few scenarios need its kernels
 
             return [traffic_task(action, context)]
-
-
-def _add(action: model.AddEntityAction, context: Context, n: int) -> list[Task]:
-    if context.is_literal(n):
-        return [_literal(action, context, n)]
-
-    def require_absent() -> None:
-        if context.world.entities["present"][n]:
-            raise aborted(action, f"'{context.world.names[n]}' is in the world already")
-
-    return [Instant(require_absent), path.teleport(action, context, n)]
 
 
 def _check_weather(action: model.EnvironmentAction, context: Context) -> None:

@@ -65,6 +65,8 @@ def _walk_straight(call: _Call) -> Task:
             raise call.action.error(f"there is no entity '{name}'; {suggestion(name, context.index)}")
         if context.cast.objects[context.index[name]].type != "pedestrian":
             raise call.action.error(f"only a pedestrian can walk, and '{name}' is none")
+        if not context.actors[context.index[name]].has_driver:
+            raise call.action.error(f"'{name}' has no driver to walk it; use a trajectory, or --dialect tier4")
 
     def walk() -> None:
         for name in call.arguments:

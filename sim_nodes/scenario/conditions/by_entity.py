@@ -75,7 +75,7 @@ def _distance_name(metric: model.Metric) -> str:
 
 def _by_frames(context: Context, metric: model.Metric) -> bool:
     """The other way is scenario_simulator_v2's, for the two systems that it has."""
-    return context.dialect.literal or metric.coordinate_system not in ("entity", "lane")
+    return context.dialect.standard_measures or metric.coordinate_system not in ("entity", "lane")
 
 
 def _distance_of(context: Context, metric: model.Metric, a: Thing, b: Thing) -> float:
@@ -100,7 +100,7 @@ def _signed(context: Context, metric: model.Metric) -> bool:
 
 @check_of.register
 def _reach(c: model.ReachPositionCondition, context: Context, n: int) -> Check:
-    axes = 2 if context.dialect.literal else 3  # the standard's tolerance is a circle
+    axes = 2 if context.dialect.standard_measures else 3  # the standard's tolerance is a circle
     find, matcher = locator(context, c.position), context.world.matcher(n)
 
     def measure() -> float:
@@ -188,7 +188,7 @@ def _speed(c: model.SpeedCondition, context: Context, n: int) -> Check:
 @check_of.register
 def _acceleration(c: model.AccelerationCondition, context: Context, n: int) -> Check:
     columns = "acceleration", "acceleration_y", "acceleration_z"
-    if c.direction is None and context.dialect.literal and context.revision >= 2:  # which brought directions
+    if c.direction is None and context.dialect.standard_measures and context.revision >= 2:  # which brought directions
         x, y, z = (_of(context, n, column) for column in columns)
 
         def total() -> float:

@@ -54,7 +54,7 @@ def at_end_of_road(context: Context, n: int) -> bool:
     if lane < 0:
         return False
     reach = _AT_END
-    if not (world.puppets and n in world.puppets) and entities["still_for"].item(n):
+    if not (world.direct and n in world.direct) and entities["still_for"].item(n):
         reach = world.bodies[n].centre[0] + world.bodies[n].size[0] / 2 + _WAITING
     if reach < s < chart.lengths[lane] - reach:
         return False

@@ -30,12 +30,12 @@ def located(context: Context, element: Element, locate: Locator, n: int) -> Plac
 
 
 def last_place(context: Context, name: str) -> Place | None:
-    """Return where an entity is. In a literal dialect, one that has been deleted is still where it last was."""
+    """Return where an entity is. Under direct control, one that has been deleted is still where it last was."""
     world, n = context.world, context.index[name]
     if world.entities["present"].item(n):
         return Place(world.pose(n), world.match(n))
-    if world.puppets and (match := world.puppets.match(n)).lane >= 0:
-        return Place(world.pose(n), match if n in world.puppets else Match(-1, 0.0, 0.0))
+    if world.direct and (match := world.direct.match(n)).lane >= 0:
+        return Place(world.pose(n), match if n in world.direct else Match(-1, 0.0, 0.0))
     return None
 
 

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 _NO_PIECES = np.zeros(0, PIECE)
 
 
-class Puppets:
-    """Any of the world's first `count` entities can be one. As one, the ego overrides its vehicle model."""
+class DirectController:
+    """It can take any of the world's first `count` entities. With the ego, it overrides the vehicle model."""
 
     def __init__(self, world: "World", count: int) -> None:
         self._world, self._road = world, world.map.tables
@@ -44,7 +44,7 @@ class Puppets:
         return n < len(self._kinds) and self._kinds.item(n) != FREE
 
     def take(self, n: int) -> None:
-        """Make a puppet of an entity, as and where it is."""
+        """Take control of an entity, as and where it is."""
         self._world.set_mode(n, CARRIED)
         self._speeds[n] = self._next_speeds[n] = self._world.entities["speed"][n]
         self._kinds[n] = ON_LANES

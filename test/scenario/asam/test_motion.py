@@ -202,8 +202,6 @@ def test_the_dialect_can_be_chosen_on_either_map(play, after):
     assert after(1, {"a": (s.car(), s.teleport(at(0)))}, settings={"dialect": "tier4"})["a"].speed > 1
     now = after(2, {"a": car(s.lane(204, 5), 7, a.lane_offset(0.5))}, map=TOWN, settings={"dialect": "asam"})["a"]
     assert now.lane_position[1:] == approx((19, 0.5), abs=0.1)
-    with pytest.raises(Exception, match=r"LaneOffsetAction: .*--dialect asam"):
-        play({"a": car(s.lane(204, 5), 7, a.lane_offset(0.5))}, map=TOWN)
 
 
 def test_what_cannot_be_done_is_a_warning(after, caplog):

@@ -10,7 +10,7 @@ Where that would mean reversing, the actor stops, waits and sets off again, at (
 
 import math
 
-from sim_nodes.scenario.actions.literal.longitudinal import Longitudinal
+from sim_nodes.scenario.actions.longitudinal import Longitudinal
 from sim_nodes.scenario.conditions import frames, measures
 from sim_nodes.scenario.conditions.measures import Thing
 from sim_nodes.scenario.context import Context
@@ -31,13 +31,15 @@ class _Approach:
 
     def __call__(self) -> tuple[float, float]:
         """Return the distance, which is negative once it is past, and its speed towards the target."""
-        context, n, puppets = self._context, self._n, self._context.world.puppets
-        if (track := context.tracks.get(n)) is not None and puppets:
+        context = self._context
+        n = self._n
+        direct = context.world.direct
+        if (track := context.tracks.get(n)) is not None and direct:
             if self._foot[0] is not track:
                 self._foot, self._near = (track, track.foot(self._target.pose.x, self._target.pose.y)[0]), None
-            if n in puppets.rides:
-                speed = puppets.speed(n)
-                return self._foot[1] - puppets.columns["along"].item(n), puppets.rides[n].facing(speed) * speed
+            if n in direct.rides:
+                speed = direct.speed(n)
+                return self._foot[1] - direct.columns["along"].item(n), direct.rides[n].facing(speed) * speed
             x, y, *_ = context.world.pose(n)
             self._near = track.foot(x, y, self._near)[0]
             return self._foot[1] - self._near, context.world.entities["speed"].item(n)

@@ -1,13 +1,41 @@
-"""What the shapes and dimensions of TransitionDynamics come to, in either dialect."""
+"""What the shapes and dimensions of TransitionDynamics come to."""
 
+import dataclasses
 import math
 
 from sim_nodes.scenario.model import actions as model
+from sim_nodes.scenario.speed_profiles import Profile
 from sim_nodes.traffic.entities import CUBIC, LINEAR, SINUSOIDAL
+from sim_nodes.traffic.routes import eased
 
 SHAPES = {"linear": LINEAR, "cubic": CUBIC, "sinusoidal": SINUSOIDAL}
 PEAK_RATES = {"linear": 1.0, "cubic": 1.5, "sinusoidal": math.pi / 2}  # of each shape, over its mean rate
 FASTEST = 1000.0  # m/s
+
+
+@dataclasses.dataclass
+class SpeedTransition:
+    """The target that a SpeedAction gives: a way from one speed to another."""
+
+    start: float
+    target: float
+    duration: float  # s
+    shape: model.DynamicsShape
+    within_limits: bool  # The entity's own limits go before the shape, as in mode follow.
+    continuous: bool  # The target moves, and the transition never ends.
+    rounded: Profile | None = None  # This replaces the shape where a controller has limited the jerk.
+
+    @property
+    def peak_rate(self) -> float:
+        return abs(self.target - self.start) / self.duration * PEAK_RATES[self.shape]
+
+    def at(self, elapsed: float) -> float:
+        if self.rounded:
+            return self.rounded.at(elapsed)
+        if elapsed >= self.duration * (1 - 1e-12):
+            return self.target
+        share = eased(SHAPES[self.shape], elapsed / self.duration)[0]
+        return self.start + (self.target - self.start) * share
 
 
 def require_a_rate(dynamics: model.TransitionDynamics, what: str) -> None:

@@ -2,42 +2,44 @@
 
 import math
 
-from sim_nodes.core.clock import SECOND
 from sim_nodes.core.errors import NotOnMapError
-from sim_nodes.road.matching import Match
-from sim_nodes.scenario.actions.literal.actor import LATERAL, Command
-from sim_nodes.scenario.actions.literal.longitudinal import stiffness
-from sim_nodes.scenario.actions.transitions import PEAK_RATES, SHAPES, require_a_rate
-from sim_nodes.scenario.conditions import frames, histories
+from sim_nodes.scenario.actions.longitudinal import stiffness
+from sim_nodes.scenario.actions.private import LATERAL, PrivateTask
+from sim_nodes.scenario.conditions import frames, histories, measures
 from sim_nodes.scenario.conditions.measures import Thing
-from sim_nodes.scenario.context import Context
+from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model import actions as model
+from sim_nodes.scenario.transitions import PEAK_RATES, SHAPES, require_a_rate
 from sim_nodes.traffic.entities import LINEAR
+from sim_nodes.traffic.world import FARTHEST_LANE_CHANGE
 
 _REACHED = 0.01  # m
 # The peak acceleration of a move of 1 m in 1 s. A linear one has none to speak of, and takes the time of a cubic.
 _PEAK_ACCELERATIONS = {"step": 0.0, "linear": 6.0, "cubic": 6.0, "sinusoidal": math.pi**2 / 2}
 
 
-class _Lateral(Command):
+class _Lateral(PrivateTask):
     domains = (LATERAL,)
 
     def let_go(self) -> None:
-        """It keeps to the lane that it has come to."""
-        actor = self.actor
-        if actor.is_puppet and actor.present and self.world.puppets:
-            actor.drift(0.0)
-            self.world.puppets.slide(actor.n)
-            self.world.puppets.mount(actor.n, self.world.match(actor.n))
+        if self.actor.present:
+            self.actor.drift(0.0)
+            self.actor.keep_lane()
+
+    @property
+    def response_time(self) -> float:
+        """The seconds in which the entity can make up a small error in its offset."""
+        return self.actor.dt if self.actor.exact else 1.0
 
     def on_lane(self) -> bool:
         if self.actor.match.lane < 0:
             self.give_up(f"'{self.actor.name}' is on no lane")
-        return not self.stopped
+        return not self.abandoned
 
     def beside(self, name: str, system: model.CoordinateSystem) -> tuple[Thing, Thing, float, float] | None:
         """Return both entities, how far the actor is to the other's left, and 1 if its own offset grows that way."""
-        me, other = self.actor.thing, self.reference(name)
+        me = measures.entity(self.context, self.actor.n)
+        other = self.reference(name)
         if me is None or other is None:
             return None
         if (found := frames.bearing(self.context, system, other, me)) is None:
@@ -48,52 +50,103 @@ class _Lateral(Command):
 
 
 class LaneChange(_Lateral):
+    """The standard's target is a lane of the road that the entity is on. TIER IV's is a lanelet, which it waits for."""
+
     def __init__(self, action: model.LaneChangeAction, context: Context, n: int) -> None:
         super().__init__(action, context, n)
         self._action = action
+        self._by_road = context.dialect.lane_changes_by_road
+        self._awaited_lane: int | None = None
+        if isinstance(action.target, model.AbsoluteTargetLane) and not self._by_road:
+            context.lane(action.target, action.target.value)
         require_a_rate(action.dynamics, "lane")
 
     def begin(self) -> None:
+        if not self._by_road:
+            self._awaited_lane = self._lanelet()
+            return
         try:
-            target = self._target() if self.on_lane() else None
+            lane = self._lane_of_road() if self.on_lane() else None
         except NotOnMapError as error:
             self.give_up(str(error))
             return
-        if target is None:
-            return
-        if (match := self.world.place_beside(self.actor.n, target.lane, math.inf)) is None:
+        if lane is not None and not self._set_off(lane, math.inf):
             self.give_up(f"'{self.actor.name}' is not beside the target lane")
-            return
-        dynamics = self._action.dynamics
-        shape, dimension, value = dynamics.dynamics_shape, dynamics.dynamics_dimension, dynamics.value
-        offset = self.context.chart.sense(match.lane) * self._action.target_lane_offset
-        if shape == "step":
-            self.actor.move_over(match, offset, LINEAR, 0.0)
-        elif dimension == "distance":
-            self.actor.move_over(match, offset, SHAPES[shape], math.inf, value)
-        else:
-            aside = abs(offset - match.offset)
-            seconds = value if dimension == "time" else aside * PEAK_RATES[shape] / value
-            self.actor.move_over(match, offset, SHAPES[shape], seconds if aside > 1e-9 else 0.0)
 
     def proceed(self) -> bool:
-        if self.actor.moving_over and not self.actor.speed and histories.at_end_of_road(self.context, self.actor.n):
-            self.actor.drift(0.0)
-        return not self.actor.moving_over
+        actor = self.actor
+        if self._awaited_lane is not None:
+            if not self._set_off(self._awaited_lane, FARTHEST_LANE_CHANGE):
+                self.context.warn(f"{self._action.where}: '{actor.name}' is not beside the target lane")
+                return False
+            self._awaited_lane = None
+        if not actor.moving_over:
+            return True
+        if self._by_road and not actor.speed and histories.at_end_of_road(self.context, actor.n):
+            actor.drift(0.0)
+            return not actor.moving_over
+        return False
 
-    def _target(self) -> Match | None:
-        chart, target, here = self.context.chart, self._action.target, self.world.match(self.actor.n)
-        here = here if here.lane >= 0 else self.actor.match
+    def let_go(self) -> None:
+        if self.actor.present:
+            self.actor.keep_lane()
+
+    def _set_off(self, lane: int, farthest: float) -> bool:
+        """Begin the move, unless the entity is not beside the lane."""
+        match = self.world.place_beside(self.actor.n, lane, farthest)
+        if match is None:
+            return False
+        offset = self._action.target_lane_offset
+        if self._by_road:
+            offset *= self.context.chart.sense(match.lane)
+        dynamics = self._action.dynamics
+        shape = dynamics.dynamics_shape
+        aside = abs(offset - match.offset)
+        if shape == "step":
+            self.actor.move_over(match, offset, LINEAR, 0.0)
+        elif dynamics.dynamics_dimension == "distance":
+            self.actor.move_over(match, offset, SHAPES[shape], math.inf, dynamics.value)
+        elif aside <= 1e-9:
+            self.actor.move_over(match, offset, SHAPES[shape], 0.0)
+        elif dynamics.dynamics_dimension == "time":
+            self.actor.move_over(match, offset, SHAPES[shape], dynamics.value)
+        else:
+            self.actor.move_over(match, offset, SHAPES[shape], aside * PEAK_RATES[shape] / dynamics.value)
+        return True
+
+    def _lane_of_road(self) -> int | None:
+        chart = self.context.chart
+        target = self._action.target
+        here = self.world.match(self.actor.n)
+        if here.lane < 0:
+            here = self.actor.match
         if isinstance(target, model.AbsoluteTargetLane):
-            return chart.abreast(here, target.value)
+            return chart.abreast(here, target.value).lane
         if (other := self.reference(target.entity_ref)) is None:
             return None
         there = other.match if other.match.lane >= 0 else chart.nearest(other.pose)
         left = math.copysign(1.0, math.cos(other.pose.heading - chart.heading(there)))
         if (apart := chart.apart(there, here)) and chart.road(there.lane) != chart.road(here.lane):
-            followed = chart.moved(there, apart[0])[0]  # its lane may have another id where the actor is
-            there = followed if chart.road(followed.lane) == chart.road(here.lane) else there
-        return chart.abreast(here, chart.lane_id(there, int(left * chart.sense(there.lane)) * target.value))
+            followed = chart.moved(there, apart[0])[0]  # Its lane may have another id where the actor is.
+            if chart.road(followed.lane) == chart.road(here.lane):
+                there = followed
+        return chart.abreast(here, chart.lane_id(there, int(left * chart.sense(there.lane)) * target.value)).lane
+
+    def _lanelet(self) -> int | None:
+        target = self._action.target
+        if isinstance(target, model.AbsoluteTargetLane):
+            return self.context.lane(target, target.value)
+        if (other := self.reference(target.entity_ref)) is None:
+            return None
+        lanes = self.world.map.description.lanes
+        lane = other.match.lane
+        for _ in range(abs(target.value)):
+            if lane >= 0:
+                lane = lanes[lane].left if target.value > 0 else lanes[lane].right
+        if lane < 0:
+            side = "left" if target.value > 0 else "right"
+            raise aborted(target, f"there is no lane {abs(target.value)} to the {side} of '{target.entity_ref}'")
+        return lane
 
 
 class LaneOffset(_Lateral):
@@ -104,30 +157,34 @@ class LaneOffset(_Lateral):
             raise action.error("with a maxLateralAcc of 0 the offset would never change")
 
     def begin(self) -> None:
-        action, actor = self._action, self.actor
+        action = self._action
+        actor = self.actor
         if self.on_lane() and (offset := self._wanted()) is not None:
             peak = abs(offset - actor.match.offset) * _PEAK_ACCELERATIONS[action.dynamics_shape]
             seconds = math.sqrt(peak / (action.max_lateral_acc or math.inf))
             actor.move_over(actor.match, offset, SHAPES.get(action.dynamics_shape, LINEAR), seconds)
 
     def proceed(self) -> bool:
-        action, actor = self._action, self.actor
+        action = self._action
+        actor = self.actor
         if not action.continuous:
             return not actor.moving_over
         if action.entity_ref not in (None, actor.name) and (offset := self._wanted()) is not None:
-            if actor.moving_over and actor.is_puppet:
+            if actor.moving_over and actor.exact:
                 actor.retarget(offset)
             else:
-                actor.drift((offset - actor.match.offset) * (SECOND / self.world.step if actor.is_puppet else 1.0))
+                actor.drift((offset - actor.match.offset) / self.response_time)
         return False
 
     def _wanted(self) -> float | None:
-        action, match = self._action, self.actor.match
+        action = self._action
+        match = self.actor.match
         if action.entity_ref is None:
             return self.context.chart.sense(match.lane) * action.value
         if (found := self.beside(action.entity_ref, "road")) is None:
             return None
-        return match.offset + found[3] * (action.value - found[2])
+        _, _, across, sense = found
+        return match.offset + sense * (action.value - across)
 
 
 class Distance(_Lateral):
@@ -135,7 +192,8 @@ class Distance(_Lateral):
 
     def __init__(self, action: model.LateralDistanceAction, context: Context, n: int) -> None:
         super().__init__(action, context, n)
-        self._action, given = action, action.dynamic_constraints or model.DynamicConstraints()
+        self._action = action
+        given = action.dynamic_constraints or model.DynamicConstraints()
         self._top = given.max_speed or math.inf
         self._most = given.max_acceleration or given.max_deceleration or math.inf
         self._jerk = given.max_acceleration_rate or given.max_deceleration_rate or math.inf
@@ -154,9 +212,10 @@ class Distance(_Lateral):
         if not self._action.continuous and abs(error) < _REACHED:
             self.let_go()
             return True
-        dt, top = self.world.step / SECOND, min(self._top, abs(self.actor.speed))
+        dt = self.actor.dt
+        top = min(self._top, abs(self.actor.speed))
         if math.isinf(self._most) and math.isinf(self._jerk):
-            self._rate = error / dt if self.actor.is_puppet else error
+            self._rate = error / self.response_time
         else:
             k = stiffness(self._most, dt)
             change = k * error - 2 * math.sqrt(k) * self._rate - self._acceleration

@@ -1,1 +1,0 @@
-"""Actions as the standard has them: the entity does exactly this, whatever is around it."""

@@ -1,0 +1,78 @@
+"""Actions that say where an entity is and where it goes: teleports, routes and trajectories."""
+
+from sim_nodes.scenario.actions.private import LATERAL, LONGITUDINAL, PrivateTask, stop_refused
+from sim_nodes.scenario.context import Context, aborted
+from sim_nodes.scenario.model import actions as model
+from sim_nodes.scenario.positions.locators import locator
+from sim_nodes.scenario.positions.place import goal_on_lane, located
+
+
+class Teleport(PrivateTask):
+    """It adds an entity that is absent, and ends any lateral action."""
+
+    domains = (LATERAL,)
+    needs_presence = False
+
+    def __init__(self, action: model.TeleportAction | model.AddEntityAction, context: Context, n: int) -> None:
+        super().__init__(action, context, n)
+        self._locate = locator(context, action.position)
+
+    def start(self) -> None:
+        if isinstance(self.element, model.AddEntityAction) and self.actor.present:
+            self.give_up(f"'{self.actor.name}' is in the world already")
+        else:
+            super().start()
+
+    def begin(self) -> None:
+        place = located(self.context, self.element, self._locate, self.actor.n)
+        self.actor.teleport(place.pose, place.match)
+
+
+class Route(PrivateTask):
+    """A single goal is a route of one waypoint."""
+
+    def __init__(self, action: model.AcquirePositionAction | model.AssignRouteAction, context: Context, n: int) -> None:
+        super().__init__(action, context, n)
+        positions = action.waypoints if isinstance(action, model.AssignRouteAction) else (action.position,)
+        self._closed = isinstance(action, model.AssignRouteAction) and action.closed
+        self._waypoints = [(position, locator(context, position)) for position in positions]
+
+    def begin(self) -> None:
+        actor = self.actor
+        places = []
+        for position, locate in self._waypoints:
+            place = located(self.context, self.element, locate, actor.n)
+            if actor.follows_lanes:
+                place = place._replace(match=goal_on_lane(self.context, place, self.world.matcher(actor.n)))
+                if place.match.lane < 0:
+                    raise aborted(position, f"this goal of '{actor.name}' is on no lane")
+            places.append(place)
+        actor.send(places, self._closed)
+
+
+class RandomRoute(PrivateTask):
+    def begin(self) -> None:
+        self.actor.roam()
+
+
+class FollowTrajectory(PrivateTask):
+    reaches_a_stack = True
+
+    def __init__(self, action: model.FollowTrajectoryAction, context: Context, n: int) -> None:
+        super().__init__(action, context, n)
+        self._tracker = self.actor.trajectory_tracker(action)
+        self.needs_presence = not self._tracker.adds_entity
+        self.domains = (LATERAL, LONGITUDINAL) if self._tracker.sets_speed else (LATERAL,)
+
+    def begin(self) -> None:
+        self._tracker.start()
+        stop_refused(self.context, self.actor.n)
+
+    def proceed(self) -> bool:
+        done = self._tracker.advance()
+        if self._tracker.interrupted:
+            self.stop()
+        return done
+
+    def let_go(self) -> None:
+        self._tracker.let_go()

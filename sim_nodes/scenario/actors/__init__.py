@@ -1,0 +1,1 @@
+"""How each controller takes the targets that actions give it."""

@@ -1,0 +1,254 @@
+"""Targets for the direct controller, which meets each to the letter, within the vehicle's performance."""
+
+import itertools
+import math
+
+import numpy as np
+
+from sim_nodes.core.clock import SECOND, to_seconds
+from sim_nodes.road.lanes import Pose
+from sim_nodes.road.matching import Match
+from sim_nodes.scenario import speed_profiles
+from sim_nodes.scenario.actor import Actor, EntityAction, EntrySpeed, Tracker, Waypoints
+from sim_nodes.scenario.cast import navigation_of
+from sim_nodes.scenario.context import Context, aborted
+from sim_nodes.scenario.model import actions as model
+from sim_nodes.scenario.positions.locators import locator
+from sim_nodes.scenario.positions.tracks import TrackMaker
+from sim_nodes.scenario.transitions import PEAK_RATES, SpeedTransition
+from sim_nodes.traffic.scripted.puppets import DirectController
+from sim_nodes.traffic.scripted.way import Way
+from sim_nodes.traffic.trajectory.track import Ride
+
+
+class DirectActor(Actor):
+    has_driver = False
+
+    def __init__(self, context: Context, n: int, controller: DirectController) -> None:
+        super().__init__(context.world, n, context.cast.objects[n].performance)
+        self.context = context
+        self.controller = controller
+        self._limits = self.limits()
+        self._speeds = controller.columns["speed"]
+
+    def prepare(self, action: EntityAction) -> None:
+        if isinstance(action, model.AssignControllerAction) and navigation_of(action.controller):
+            raise action.error("in this dialect the navigator must be given in Entities")
+
+    @property
+    def max_speed(self) -> float:
+        return self._limits.max_speed
+
+    @property
+    def exact(self) -> bool:
+        return True
+
+    @property
+    def speed(self) -> float:
+        return self._speeds.item(self.n)
+
+    @property
+    def match(self) -> Match:
+        return self.controller.match(self.n)
+
+    @property
+    def facing(self) -> float:
+        return self.controller.columns["facing"].item(self.n)
+
+    def set_speed(self, speed: float) -> None:
+        self.controller.set_speed(self.n, speed)
+
+    def hold(self, speed: float) -> None:
+        self.controller.drive(self.n, speed)
+
+    def drive(self, speed: float) -> None:
+        self.controller.drive(self.n, speed)
+
+    def follow_curve(self, speed: float) -> None:
+        """Take the next speed of a curve that was planned ahead."""
+        self.controller.drive(self.n, speed)
+
+    def slide(self, ahead: float) -> None:
+        self.controller.slide(self.n, ahead)
+
+    def start_transition(self, transition: SpeedTransition) -> None:
+        """One that is beyond the vehicle's performance keeps its shape and takes longer."""
+        limits = self._limits
+        gain = transition.target - transition.start
+        most = limits.max_acceleration if gain > 0 else limits.max_deceleration
+        transition.duration = max(transition.duration, abs(gain) * PEAK_RATES[transition.shape] / most)
+        jerk_limited = min(limits.max_acceleration_rate, limits.max_deceleration_rate) < math.inf
+        if transition.within_limits and jerk_limited and transition.duration < math.inf:
+            acceleration = self.world.entities["acceleration"].item(self.n)
+            entries = [(transition.target, transition.duration)]
+            transition.rounded = speed_profiles.smooth(transition.start, acceleration, entries, limits)
+            transition.duration = transition.rounded.duration
+
+    def track(self, transition: SpeedTransition, elapsed: float) -> bool:
+        if elapsed < transition.duration - 1e-9:
+            self.follow_curve(transition.at(elapsed + self.dt))
+            return False
+        if transition.continuous:
+            speed = self.speed
+            change = min(transition.target - speed, self._limits.max_acceleration * self.dt)
+            self.follow_curve(speed + max(change, -self._limits.max_deceleration * self.dt))
+            return False
+        self.hold(transition.target)
+        return True
+
+    def profile_tracker(self, action: model.SpeedProfileAction, speed_of: EntrySpeed) -> Tracker:
+        return _ExactProfile(self, action, speed_of)
+
+    def move_over(self, match: Match, offset: float, shape: int, seconds: float, metres: float = math.inf) -> None:
+        if match.lane != self.match.lane:
+            self.world.lane_changes += 1
+        self.controller.mount(self.n, match)
+        if seconds <= 0 or metres <= 0:
+            self.controller.drift(self.n, 0.0)
+            self.controller.slide(self.n, offset=offset)
+        else:
+            self.controller.shift(self.n, offset, shape, seconds, metres)
+
+    @property
+    def moving_over(self) -> bool:
+        return self.controller.shifting(self.n)
+
+    def retarget(self, offset: float) -> None:
+        self.controller.columns["shift"]["end"][self.n] = offset
+
+    def drift(self, rate: float) -> None:
+        self.controller.drift(self.n, rate)
+
+    def keep_lane(self) -> None:
+        """It keeps to the lane that it has come to."""
+        self.controller.drift(self.n, 0.0)
+        self.controller.slide(self.n)
+        self.controller.mount(self.n, self.world.match(self.n))
+
+    def teleport(self, pose: Pose, match: Match) -> None:
+        self.controller.put(self.n, pose, match)
+
+    def send(self, waypoints: Waypoints, closed: bool) -> None:
+        way = Way(self.world.map, [match for _, match in waypoints], closed, self.match)
+        self.take_way(way, closed)
+
+    def take_way(self, way: Way, closed: bool) -> None:
+        self.controller.send(self.n, way)
+
+    def roam(self) -> None:
+        self.controller.send(self.n, self.world.random_turns(self.n))
+
+    def trajectory_tracker(self, action: model.FollowTrajectoryAction) -> Tracker:
+        return _ExactTrajectory(self, action)
+
+    def begin_ride(self, ride: Ride, along: float) -> None:
+        self.controller.follow(self.n, ride, along)
+
+    def end_ride(self, ride: Ride) -> None:
+        if self.controller.rides.get(self.n) is ride:
+            self.controller.mount(self.n)
+
+
+class _ExactProfile(Tracker):
+    """The whole curve is planned at the start."""
+
+    def __init__(self, actor: DirectActor, action: model.SpeedProfileAction, speed_of: EntrySpeed) -> None:
+        self._actor = actor
+        self._action = action
+        self._speed_of = speed_of
+
+    def start(self) -> None:
+        actor = self._actor
+        limits = actor.limits(self._action.dynamic_constraints)
+        entries = [(self._speed_of(entry), entry.time) for entry in self._action.entries]
+        if self._action.following_mode == "follow":
+            acceleration = actor.world.entities["acceleration"].item(actor.n)
+            self._profile = speed_profiles.smooth(actor.speed, acceleration, entries, limits)
+        else:
+            self._profile = speed_profiles.straight(actor.speed, entries, limits)
+        self._began = actor.world.time
+        if self._profile.at(0.0) != actor.speed:
+            actor.set_speed(self._profile.at(0.0))
+
+    def advance(self) -> bool:
+        actor = self._actor
+        elapsed = (actor.world.time - self._began) / SECOND
+        if elapsed >= self._profile.duration - 1e-9:
+            actor.hold(self._profile.final)
+            return True
+        actor.follow_curve(self._profile.at(elapsed + actor.dt))
+        return False
+
+    def let_go(self) -> None:
+        """It has changed nothing but the speed."""
+
+
+class _ExactTrajectory(Tracker):
+    """The entity is put at the start. With times it is in charge of the speed too, and without it leaves that be."""
+
+    adds_entity = True
+
+    def __init__(self, actor: DirectActor, action: model.FollowTrajectoryAction) -> None:
+        self._actor = actor
+        self._action = action
+        self._make_track = TrackMaker(actor.context, action, action.shape, action.closed, locator)
+        timed = [(k, time) for k, time in enumerate(self._make_track.times) if time is not None and action.timing]
+        if any(later < time for (_, time), (_, later) in itertools.pairwise(timed)):
+            raise action.error("the times of its trajectory must not fall")
+        if action.timing and (len(timed) < 2 or timed[0][1] == timed[-1][1]):
+            problem = action.error("it has a Timing, but its trajectory has no span of times")
+            actor.context.warn(f"{problem}; it keeps its speed")
+            timed = []
+        self._timed = timed
+        self.sets_speed = bool(timed)
+
+    def start(self) -> None:
+        actor = self._actor
+        track = self._make_track(actor.world.matcher(actor.n), actor.world.pose(actor.n) if actor.present else None)
+        if track is None:
+            raise aborted(self._action, "its trajectory is relative to an entity that is not in the world")
+        self.interrupted = False
+        self._ride = Ride(track, self._action.closed)
+        self._along = min(self._action.initial_distance_offset, track.length)
+        if self._action.timing and self._timed:
+            self._schedule(self._action.timing)
+        actor.context.tracks[actor.n] = track
+        actor.begin_ride(self._ride, self._along)
+
+    def advance(self) -> bool:
+        actor = self._actor
+        ride = self._ride
+        if actor.controller.rides.get(actor.n) is ride:
+            if actor.context.initialising:  # It may have been given a speed since, which says how it faces.
+                actor.controller.show_ride(actor.n)
+            along = actor.controller.columns["along"].item(actor.n)
+            onward = ride.facing(actor.speed) * actor.speed
+        elif actor.exact:  # It has been put somewhere else.
+            self.interrupted = True
+            return False
+        else:  # The ego's driver has the trajectory for its route.
+            pose = actor.world.pose(actor.n)
+            along = self._along = ride.track.foot(pose.x, pose.y, self._along)[0]
+            onward = actor.speed
+        if ride.closed:
+            return False
+        if ride.schedule:
+            done = to_seconds(actor.world.time) >= ride.schedule[-1] - 1e-9
+        else:
+            done = along >= ride.track.length - 1e-9 if onward >= 0 else along <= 0
+        if done:
+            self.let_go()
+        return done
+
+    def let_go(self) -> None:
+        self._actor.context.tracks.pop(self._actor.n, None)
+        self._actor.end_ride(self._ride)
+
+    def _schedule(self, timing: model.Timing) -> None:
+        times = [timing.offset + timing.scale * time for _, time in self._timed]
+        times, stations = self._ride.track.timetable([k for k, _ in self._timed], times)
+        if timing.domain_absolute_relative == "relative":
+            skipped = float(np.interp(self._along, stations, times)) - times[0] if self._along else 0.0
+            times = [time + to_seconds(self._actor.world.time) - skipped for time in times]
+        eases = self._action.following_mode == "follow" and isinstance(self._action.shape, tuple)
+        self._ride.keep_times(times, stations, self._actor.speed if eases else None)
