@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from sim_nodes.core.errors import NodeLostError, SimError
 from sim_nodes.nodes.base import Restart, SimNode, interface, qos_of
 from sim_nodes.simulation.records import PACKER, Begin, Frame
-from sim_nodes.wire.cdr import unwrap_bytes, wrap_bytes
+from sim_nodes.wire.bulk import unwrap_bytes, wrap_bytes
 from sim_nodes.wire.topics import Topic
 
 # Deep and volatile, so that the history never fills: Fast DDS then asks for an acknowledgement of every message.

@@ -5,18 +5,16 @@ import dataclasses
 import functools
 import json
 import re
-import struct
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from rosbags.rosbag2 import Reader
-from rosbags.typesys import Stores, get_typestore
 
 from sim_nodes.core.errors import UnreadableFileError
 from sim_nodes.core.file_kinds import BAG
 from sim_nodes.core.files import check_writable, expanded
-from sim_nodes.output.bag_reading import damage_reported, our_types, reading
+from sim_nodes.output.bag_reading import damage_reported, reading
 from sim_nodes.output.mcap import McapWriter
 from sim_nodes.output.provenance import PathDigest, file_hashes, machine, release
 from sim_nodes.output.result import Result
@@ -25,6 +23,7 @@ from sim_nodes.simulation.journal import ego_event
 from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.wire import topics, views
+from sim_nodes.wire.cdr import definition, typestore
 from sim_nodes.wire.publishers.everything import publish_everything
 from sim_nodes.wire.topics import Topic
 
@@ -94,7 +93,7 @@ class Bag:
     def _write(self, name: str, topic: Topic, message: bytes) -> None:
         assert self._writer
         if name not in self._channels:
-            self._channels[name] = self._writer.add_channel(name, topic.type, _definition(topic.type), _qos(topic))
+            self._channels[name] = self._writer.add_channel(name, topic.type, definition(topic.type), _qos(topic))
         self._writer.write(self._channels[name], self._time, message)
 
 
@@ -102,7 +101,7 @@ def notes_in(reader: Reader, topic: Topic) -> Iterator[Any]:
     """Yield the content of each message on one of the three topics that a replay needs."""
     connections = [connection for connection in reader.connections if connection.topic == f"/{topic.name}"]
     for _, _, data in reader.messages(connections) if connections else ():
-        yield json.loads(bytes(data[8 : 7 + struct.unpack_from("<I", data, 4)[0]]))
+        yield json.loads(typestore().deserialize_cdr(data, topic.type).data)
 
 
 def correct_result(path: Path, written: Result, true: Result) -> None:
@@ -137,15 +136,3 @@ def _qos(topic: Topic) -> dict[str, str]:
     profile |= {"liveliness": 1, "avoid_ros_namespace_conventions": False}
     times = dict.fromkeys(("deadline", "lifespan", "liveliness_lease_duration"), _NEVER)
     return {"offered_qos_profiles": json.dumps([{**profile, **times}])}
-
-
-@functools.cache
-def _types() -> Any:
-    return get_typestore(Stores.ROS2_JAZZY)
-
-
-@functools.cache
-def _definition(type: str) -> str:
-    if type not in (types := _types()).types:
-        types.register(our_types(type.partition("/")[0]))
-    return str(types.generate_msgdef(type, ros_version=2)[0])

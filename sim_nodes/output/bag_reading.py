@@ -10,7 +10,6 @@ from rosbags.rosbag2 import Reader
 from rosbags.typesys import get_types_from_idl, get_types_from_msg
 
 from sim_nodes.core.errors import SimError, UnreadableFileError
-from sim_nodes.core.paths import PACKAGE
 
 
 @contextlib.contextmanager
@@ -32,14 +31,6 @@ def reading(source: Path) -> Iterator[Reader]:
         reader.open()
     with contextlib.closing(reader):
         yield reader
-
-
-def our_types(package: str) -> dict[str, Any]:
-    """Return the messages of a package whose definitions we bundle."""
-    found: dict[str, Any] = {}
-    for file in (PACKAGE / "wire/interfaces" / package / "msg").glob("*.msg"):
-        found |= get_types_from_msg(file.read_text(encoding="utf-8"), f"{package}/msg/{file.stem}")
-    return found
 
 
 def types_in(definition: str, type: str) -> dict[str, Any]:

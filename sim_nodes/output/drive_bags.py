@@ -12,9 +12,10 @@ from rosbags.typesys import Stores, get_typestore
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import InvalidSettingError, UnusableLogError, suggestion
-from sim_nodes.output.bag_reading import damage_reported, our_types, reading, types_in
+from sim_nodes.output.bag_reading import damage_reported, reading, types_in
 from sim_nodes.vehicle.learned.logs import Log
 from sim_nodes.wire import topics
+from sim_nodes.wire.cdr import bundled_types
 
 _ODOMETRY = (topics.KINEMATIC_STATE.type,)
 _CONTROLS = (topics.CONTROL_CMD.type, "autoware_auto_control_msgs/msg/AckermannControlCommand")
@@ -71,7 +72,7 @@ def _types_for(connection: Any) -> Any:
     if connection.msgdef.data:
         found = types_in(connection.msgdef.data, connection.msgtype)
     else:  # sqlite files from before Iron have no definitions, so take ours
-        found = our_types(connection.msgtype.partition("/")[0])
+        found = bundled_types(connection.msgtype.partition("/")[0])
     types.register({name: fields for name, fields in found.items() if name not in types.types})
     return types
 

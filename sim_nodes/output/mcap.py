@@ -1,7 +1,8 @@
 """An MCAP writer whose file is whole after every chunk, so that a killed run leaves one that any reader opens.
 
-The libraries write the index and the footer once, on closing. We write them behind each chunk, and the next chunk
-overwrites them. The format is described at https://mcap.dev/spec.
+The `mcap` library writes the index and the footer only on closing, and without them neither rosbags nor its own default
+reader opens the file; nor can it add to a file. We write them behind each chunk, and the next chunk overwrites them.
+The format is described at https://mcap.dev/spec.
 """
 
 import collections

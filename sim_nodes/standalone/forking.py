@@ -26,8 +26,10 @@ def preload(nodes: Iterable[str], map: str) -> None:
     """Do what each node would do for itself. ROS is not started, since its threads would not survive a fork."""
     with importing():
         from sim_nodes.road.road_map import load_map
+        from sim_nodes.wire.cdr import typestore
 
         interfaces.activate()
+        typestore()
         for module in (*_IMPORTED_ON_USE, *(f"sim_nodes.nodes.{node}" for node in nodes)):
             importlib.import_module(module)
         load_map(map).height(0.0, 0.0)  # the first call of a kernel sets numba up

@@ -1,20 +1,31 @@
 """The plant's books and their audit as `diagnostic_msgs/DiagnosticArray`, in CDR."""
 
-from sim_nodes.vehicle.books import Books
+from collections.abc import Mapping
+from typing import Any
+
 from sim_nodes.vehicle.ledger import Ledger
-from sim_nodes.wire.cdr import Cdr
+from sim_nodes.wire.cdr import serialise
+from sim_nodes.wire.fields import diagnostic_msgs, header, key_values
 from sim_nodes.wire.views import ERROR, OK
 
 
 def energy_books(time: int, ledger: Ledger) -> bytes:
-    cdr = Cdr().header(time, "").i32(2)
-    for name, books, problem in (("tick", ledger.tick, ledger.tick_problem), ("run", ledger.run, ledger.run_problem)):
-        cdr.u8(ERROR if problem else OK).text(name, problem or "joules", "ph_plant")
-        cdr.pairs(zip(Books._fields, map(repr, books), strict=True))
-    return cdr.done()
+    tick = _status("tick", ledger.tick_problem, "joules", ledger.tick._asdict())
+    run = _status("run", ledger.run_problem, "joules", ledger.run._asdict())
+    return serialise(diagnostic_msgs.DiagnosticArray(header=header(time, ""), status=[tick, run]))
 
 
 def audit(time: int, ledger: Ledger) -> bytes:
-    cdr = Cdr().header(time, "").i32(1).u8(ERROR if ledger.run_problem else OK)
-    cdr.text("ph_plant: energy books", ledger.run_problem or "they close", "ph_plant")
-    return cdr.pairs([("failed_ticks", str(ledger.failures)), ("residual", repr(ledger.run.residual))]).done()
+    figures = {"failed_ticks": ledger.failures, "residual": ledger.run.residual}
+    status = _status("ph_plant: energy books", ledger.run_problem, "they close", figures)
+    return serialise(diagnostic_msgs.DiagnosticArray(header=header(time, ""), status=[status]))
+
+
+def _status(name: str, problem: str, otherwise: str, figures: Mapping[str, float]) -> Any:
+    return diagnostic_msgs.DiagnosticStatus(
+        level=ERROR if problem else OK,
+        name=name,
+        message=problem or otherwise,
+        hardware_id="ph_plant",
+        values=key_values((key, repr(figure)) for key, figure in figures.items()),
+    )

@@ -1,6 +1,7 @@
 """The IMU's filter for other people's `sensor_msgs/Imu` messages, in CDR: from a topic or from a bag.
 
 An output is the input at which it fell due, with new readings and covariances. Its stamp, frame and orientation stay.
+The fields are read and replaced in place, since filtering takes nearly three times as long through rosbags' serialiser.
 """
 
 import math

@@ -7,18 +7,16 @@ from sim_nodes.sensors import wheel_speed
 from sim_nodes.sensors.imu import mounting
 from sim_nodes.sensors.imu_errors import variances
 from sim_nodes.sensors.settings import ImuSettings, OdometrySettings
-from sim_nodes.wire.cdr import Cdr
+from sim_nodes.wire import fields
+from sim_nodes.wire.cdr import Package, serialise
+from sim_nodes.wire.fields import covariance, geometry_msgs, header, quaternion, vector
 from sim_nodes.wire.topics import Topic
-from sim_nodes.wire.views import BASE_FRAME
+from sim_nodes.wire.views import BASE_FRAME, transforms
+
+sensor_msgs = Package("sensor_msgs")
 
 UNMEASURED = 1e6  # the variance of a twist's component that a sensor says nothing about
 ABSENT = -1.0  # as a covariance's first element, by REP 145
-
-
-def diagonal(*values: float) -> list[float]:
-    matrix = [0.0] * len(values) ** 2
-    matrix[:: len(values) + 1] = values
-    return matrix
 
 
 def topic_of(topic: Topic, imu: str) -> Topic:
@@ -27,32 +25,47 @@ def topic_of(topic: Topic, imu: str) -> Topic:
 
 
 def imu_transforms(imus: Iterable[ImuSettings]) -> bytes:
-    mounted = [imu for imu in imus if imu.imu_frame != BASE_FRAME]
-    cdr = Cdr().i32(len(mounted))
-    for settings in mounted:
-        position, rotation = mounting(settings)
-        cdr.header(0, BASE_FRAME).text(settings.imu_frame).f64(*position, *rotation)
-    return cdr.done()
+    links = []
+    for settings in imus:
+        if settings.imu_frame != BASE_FRAME:
+            position, rotation = mounting(settings)
+            links.append(fields.transform(0, BASE_FRAME, settings.imu_frame, (*position, *rotation)))
+    return transforms(links)
 
 
 class ImuViews:
     def __init__(self, settings: ImuSettings) -> None:
         self._frame = settings.imu_frame
-        self._covariances = [diagonal(v, max(v, 0), max(v, 0)) for v in variances(settings)]
+        self._variances = variances(settings)
 
     def imu(self, sample: Row) -> bytes:
-        cdr = Cdr().header(int(sample["time"]), self._frame)
-        for field, covariance in zip(
-            ("orientation", "angular_velocity", "acceleration"), self._covariances, strict=True
-        ):
-            cdr.raw(8, sample[field].tobytes()).f64(*covariance)
-        return cdr.done()
+        message = sensor_msgs.Imu(
+            header=header(int(sample["time"]), self._frame),
+            orientation=quaternion(sample["orientation"].tolist()),
+            orientation_covariance=_covariance(self._variances.orientation),
+            angular_velocity=vector(sample["angular_velocity"].tolist()),
+            angular_velocity_covariance=_covariance(self._variances.angular_velocity),
+            linear_acceleration=vector(sample["acceleration"].tolist()),
+            linear_acceleration_covariance=_covariance(self._variances.acceleration),
+        )
+        return serialise(message)
 
     def bias(self, sample: Row) -> bytes:
-        cdr = Cdr().header(int(sample["time"]), self._frame).f64(0, 0, 0, 1, ABSENT).zeros(8)
-        return cdr.f64(*sample["gyroscope_bias"]).zeros(9).f64(*sample["accelerometer_bias"]).zeros(9).done()
+        message = sensor_msgs.Imu(
+            header=header(int(sample["time"]), self._frame),
+            orientation=quaternion((0, 0, 0, 1)),
+            orientation_covariance=_covariance(ABSENT),
+            angular_velocity=vector(sample["gyroscope_bias"].tolist()),
+            linear_acceleration=vector(sample["accelerometer_bias"].tolist()),
+        )
+        return serialise(message)
 
 
 def wheel_twist(settings: OdometrySettings, seed: int, motion: Array) -> bytes:
     time, speed, variance = wheel_speed.read(settings, seed, motion)
-    return Cdr().header(time, BASE_FRAME).f64(speed).zeros(5).f64(*diagonal(variance, *[UNMEASURED] * 5)).done()
+    twist = fields.twist_with_covariance((speed, 0, 0), (0, 0, 0), (variance,) + (UNMEASURED,) * 5)
+    return serialise(geometry_msgs.TwistWithCovarianceStamped(header=header(time, BASE_FRAME), twist=twist))
+
+
+def _covariance(variance: float) -> Array:
+    return covariance(3, (ABSENT,) if variance == ABSENT else (variance,) * 3)

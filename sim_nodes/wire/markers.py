@@ -14,7 +14,7 @@ from sim_nodes.road.road_map import RoadMap
 from sim_nodes.simulation.records import Frame
 from sim_nodes.traffic.entities import box_of
 from sim_nodes.traffic.signals import AMBER, ASPECTS, GREEN, RED
-from sim_nodes.wire.cdr import Cdr
+from sim_nodes.wire.bulk import BulkMessage
 from sim_nodes.wire.views import MAP_FRAME
 
 Colour = tuple[float, float, float, float]
@@ -105,7 +105,7 @@ def _segments(line: Array) -> Array:
 
 
 def _marker_array(time: int, markers: Sequence[_Marker]) -> bytes:
-    cdr = Cdr().i32(len(markers))
+    cdr = BulkMessage().i32(len(markers))
     for marker in markers:
         action = 3 if marker.shown is None else 0 if marker.shown else 2  # delete all, add, or delete
         cdr.header(time, MAP_FRAME).text(marker.namespace).i32(marker.id, marker.type, action)

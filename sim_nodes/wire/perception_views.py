@@ -8,8 +8,12 @@ from typing import Any
 from sim_nodes.core.clock import to_ns
 from sim_nodes.scenario.lights import Bulb
 from sim_nodes.sensors.objects import PATH_LENGTH, PATH_STEP, Sighting
-from sim_nodes.wire.cdr import Cdr
+from sim_nodes.wire.bulk import BulkMessage
+from sim_nodes.wire.cdr import Package, serialise
+from sim_nodes.wire.fields import stamp
 from sim_nodes.wire.views import MAP_FRAME
+
+perception_msgs = Package("autoware_perception_msgs")
 
 _AVAILABLE, _BOUNDING_BOX = 2, 0
 _STATIONARY = 1e-3  # m/s
@@ -34,16 +38,16 @@ _SHAPES = (
 def detected_objects(sighting: Sighting, noise: float) -> bytes:
     cdr = _begin(sighting)
     for _, category, pose, size, twist, *_ in sighting.objects.tolist():
-        _classify(cdr, category).raw(8, pose.tobytes()).diagonal(noise**2, noise**2).u8(noise > 0, _AVAILABLE)
-        _shape(cdr.raw(8, twist.tobytes()).zeros(36).u8(1, 0), size)
+        _classify(cdr, category).raw(8, pose.tobytes()).covariance(noise**2, noise**2).u8(noise > 0, _AVAILABLE)
+        _shape(cdr.raw(8, twist.tobytes()).covariance().u8(1, 0), size)
     return cdr.done()
 
 
 def tracked_objects(sighting: Sighting) -> bytes:
     cdr = _begin(sighting)
     for entity, category, pose, size, twist, acceleration, _ in sighting.objects.tolist():
-        _classify(cdr.raw(1, object_id(sighting.names[entity])), category).raw(8, pose.tobytes()).zeros(36)
-        cdr.raw(8, twist.tobytes()).zeros(36).raw(8, acceleration.tobytes()).zeros(36)
+        _classify(cdr.raw(1, object_id(sighting.names[entity])), category).raw(8, pose.tobytes()).covariance()
+        cdr.raw(8, twist.tobytes()).covariance().raw(8, acceleration.tobytes()).covariance()
         _shape(cdr.u8(_AVAILABLE, bool(abs(twist[0]) < _STATIONARY)), size)
     return cdr.done()
 
@@ -52,22 +56,20 @@ def predicted_objects(sighting: Sighting, noise: float) -> bytes:
     cdr = _begin(sighting)
     for entity, category, pose, size, twist, acceleration, path in sighting.objects.tolist():
         _classify(cdr.raw(1, object_id(sighting.names[entity])), category)
-        cdr.raw(8, pose.tobytes()).diagonal(noise**2, noise**2)
-        cdr.raw(8, twist.tobytes()).zeros(36).raw(8, acceleration.tobytes()).zeros(36)
+        cdr.raw(8, pose.tobytes()).covariance(noise**2, noise**2)
+        cdr.raw(8, twist.tobytes()).covariance().raw(8, acceleration.tobytes()).covariance()
         _shape(cdr.i32(1, PATH_LENGTH).raw(8, path.tobytes()).duration(to_ns(PATH_STEP)).f32(1.0), size)
     return cdr.done()
 
 
 def traffic_lights(time: int, ids: Sequence[int], shown: Sequence[tuple[frozenset[Bulb], float]]) -> bytes:
     """A light that nothing has switched on is left out."""
-    groups = [(id, bulbs, confidence) for id, (bulbs, confidence) in zip(ids, shown, strict=True) if bulbs]
-    cdr = Cdr().time(time).i32(len(groups))
-    for id, bulbs, confidence in groups:
-        cdr.raw(8, id.to_bytes(8, "little", signed=True)).i32(len(bulbs))
-        for colour, status, shape in sorted(bulbs):
-            cdr.u8(_COLOURS.index(colour), _SHAPES.index(shape), _STATUSES.index(status)).f32(confidence)
-        cdr.i32(0)  # no predictions
-    return cdr.done()
+    groups = []
+    for id, (bulbs, confidence) in zip(ids, shown, strict=True):
+        if bulbs:
+            elements = [_light_element(bulb, confidence) for bulb in sorted(bulbs)]
+            groups.append(perception_msgs.TrafficLightGroup(traffic_light_group_id=id, elements=elements))
+    return serialise(perception_msgs.TrafficLightGroupArray(stamp=stamp(time), traffic_light_groups=groups))
 
 
 @functools.lru_cache(maxsize=4096)
@@ -75,14 +77,21 @@ def object_id(name: str) -> bytes:
     return hashlib.sha256(name.encode()).digest()[:16]
 
 
-def _begin(sighting: Sighting) -> Cdr:
-    return Cdr().header(sighting.time, MAP_FRAME).i32(len(sighting.objects))
+def _begin(sighting: Sighting) -> BulkMessage:
+    return BulkMessage().header(sighting.time, MAP_FRAME).i32(len(sighting.objects))
 
 
-def _classify(cdr: Cdr, category: int) -> Cdr:
+def _classify(cdr: BulkMessage, category: int) -> BulkMessage:
     """The probability that it exists, and its one class."""
     return cdr.f32(1.0).i32(1).u8(category).f32(1.0)
 
 
-def _shape(cdr: Cdr, size: Any) -> None:
+def _shape(cdr: BulkMessage, size: Any) -> None:
     cdr.u8(_BOUNDING_BOX).i32(0).raw(8, size.tobytes())
+
+
+def _light_element(bulb: Bulb, confidence: float) -> Any:
+    colour, status, shape = bulb
+    return perception_msgs.TrafficLightElement(
+        color=_COLOURS.index(colour), shape=_SHAPES.index(shape), status=_STATUSES.index(status), confidence=confidence
+    )

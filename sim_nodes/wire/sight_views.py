@@ -12,8 +12,10 @@ from sim_nodes.sensors.camera import CameraImages
 from sim_nodes.sensors.camera_settings import CameraSettings
 from sim_nodes.sensors.lidar import POINT, LidarScan
 from sim_nodes.sensors.lidar_settings import LidarSettings
-from sim_nodes.wire.cdr import Cdr
-from sim_nodes.wire.views import BASE_FRAME, MAP_FRAME
+from sim_nodes.wire.cdr import serialise
+from sim_nodes.wire.fields import header, pose, stamp, transform
+from sim_nodes.wire.imu_views import sensor_msgs
+from sim_nodes.wire.views import BASE_FRAME, MAP_FRAME, nav_msgs, transforms
 
 LIDAR_FRAME, CAMERA_FRAME, OPTICAL_FRAME = "lidar_link", "camera_link", "camera_optical_link"
 ENCODINGS = {"depth": "32FC1", "semantic": "mono8", "instance": "mono16", "normals": "32FC3", "flow": "32FC2"}
@@ -24,12 +26,12 @@ _FIELD_TYPES = {"uint8": 2, "uint16": 4, "uint32": 6, "float32": 7}
 
 
 def lidar_transform(settings: LidarSettings) -> bytes:
-    return _transforms([(BASE_FRAME, LIDAR_FRAME, settings.mount)])
+    return transforms([_link(BASE_FRAME, LIDAR_FRAME, settings.mount)])
 
 
 def camera_transforms(settings: CameraSettings) -> bytes:
     optical = (0.0, 0.0, 0.0, -math.pi / 2, 0.0, -math.pi / 2)
-    return _transforms([(BASE_FRAME, CAMERA_FRAME, settings.mount), (CAMERA_FRAME, OPTICAL_FRAME, optical)])
+    return transforms([_link(BASE_FRAME, CAMERA_FRAME, settings.mount), _link(CAMERA_FRAME, OPTICAL_FRAME, optical)])
 
 
 def points(time: int, scan: LidarScan, layout: str) -> bytes:
@@ -50,15 +52,30 @@ def obstacle_points(time: int, scan: LidarScan) -> bytes:
 
 def occupancy_grid(time: int, scan: LidarScan) -> bytes:
     grid = scan.occupancy_grid()
-    cdr = Cdr().header(time, MAP_FRAME).time(time).f32(grid.resolution).i32(*grid.cells.shape[::-1])
-    return cdr.f64(*grid.origin, 0, 0, 0, 1).i32(grid.cells.size).raw(1, grid.cells.tobytes()).done()
+    height, width = grid.cells.shape
+    info = nav_msgs.MapMetaData(
+        map_load_time=stamp(time),
+        resolution=grid.resolution,
+        width=width,
+        height=height,
+        origin=pose((*grid.origin, 0, 0, 0, 1)),
+    )
+    return serialise(nav_msgs.OccupancyGrid(header=header(time, MAP_FRAME), info=info, data=_octets(grid.cells)))
 
 
 def camera_info(time: int, settings: CameraSettings) -> bytes:
     f, cx, cy = settings.intrinsics
-    cdr = Cdr().header(time, OPTICAL_FRAME).i32(settings.camera_height, settings.camera_width)
-    cdr.text("plumb_bob").i32(5).zeros(5).f64(f, 0, cx, 0, f, cy, 0, 0, 1).f64(1, 0, 0, 0, 1, 0, 0, 0, 1)
-    return cdr.f64(f, 0, cx, 0, 0, f, cy, 0, 0, 0, 1, 0).i32(0, 0, 0, 0, 0, 0).u8(0).done()  # no binning, no region
+    message = sensor_msgs.CameraInfo(
+        header=header(time, OPTICAL_FRAME),
+        height=settings.camera_height,
+        width=settings.camera_width,
+        distortion_model="plumb_bob",
+        d=np.zeros(5),
+        k=np.array([f, 0, cx, 0, f, cy, 0, 0, 1], float),
+        r=np.eye(3).ravel(),
+        p=np.array([f, 0, cx, 0, 0, f, cy, 0, 0, 0, 1, 0], float),
+    )
+    return serialise(message)
 
 
 def ros_image(time: int, images: CameraImages, name: str) -> bytes:
@@ -69,11 +86,9 @@ def carla_image(time: int, images: CameraImages, name: str) -> bytes:
     return _image(time, images.carla(name), "bgra8")
 
 
-def _transforms(links: Sequence[tuple[str, str, Sequence[float]]]) -> bytes:
-    cdr = Cdr().i32(len(links))
-    for parent, child, pose in links:
-        cdr.header(0, parent).text(child).f64(*pose[:3], *from_euler(*pose[3:]))
-    return cdr.done()
+def _link(parent: str, child: str, mount: Sequence[float]) -> Any:
+    """Return the static transform to a frame that is mounted at x, y, z, roll, pitch and yaw."""
+    return transform(0, parent, child, (*mount[:3], *from_euler(*mount[3:])))
 
 
 def _shortened(points: Array) -> Array:
@@ -81,13 +96,34 @@ def _shortened(points: Array) -> Array:
 
 
 def _cloud(time: int, frame: str, rows: Array) -> bytes:
-    fields: Any = rows.dtype.fields
-    cdr = Cdr().header(time, frame).i32(1, len(rows), len(fields))
-    for name, (kind, offset, *_) in fields.items():
-        cdr.text(name).i32(offset).u8(_FIELD_TYPES[kind.name]).i32(1)
-    return cdr.u8(0).i32(rows.itemsize, rows.nbytes, rows.nbytes).raw(1, rows.tobytes()).u8(1).done()
+    columns: Any = rows.dtype.fields
+    message = sensor_msgs.PointCloud2(
+        header=header(time, frame),
+        height=1,
+        width=len(rows),
+        fields=[
+            sensor_msgs.PointField(name=name, offset=offset, datatype=_FIELD_TYPES[kind.name], count=1)
+            for name, (kind, offset, *_) in columns.items()
+        ],
+        point_step=rows.itemsize,
+        row_step=rows.nbytes,
+        data=_octets(rows),
+        is_dense=True,
+    )
+    return serialise(message)
 
 
 def _image(time: int, pixels: Array, encoding: str) -> bytes:
-    cdr = Cdr().header(time, OPTICAL_FRAME).i32(*pixels.shape[:2]).text(encoding).u8(0)
-    return cdr.i32(pixels[0].nbytes, pixels.nbytes).raw(1, pixels.tobytes()).done()
+    message = sensor_msgs.Image(
+        header=header(time, OPTICAL_FRAME),
+        height=pixels.shape[0],
+        width=pixels.shape[1],
+        encoding=encoding,
+        step=pixels[0].nbytes,
+        data=_octets(pixels),
+    )
+    return serialise(message)
+
+
+def _octets(array: Array) -> Array:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)

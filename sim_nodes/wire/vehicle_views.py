@@ -1,36 +1,44 @@
 """The ego's state and Autoware's vehicle reports, in CDR."""
 
 from sim_nodes.core.compiled import Row
-from sim_nodes.wire.cdr import Cdr
-from sim_nodes.wire.views import BASE_FRAME, MAP_FRAME
+from sim_nodes.wire.cdr import Package, serialise
+from sim_nodes.wire.fields import geometry_msgs, header, pose_with_covariance, stamp
+from sim_nodes.wire.views import BASE_FRAME, MAP_FRAME, pose_of
+
+vehicle_msgs = Package("autoware_vehicle_msgs")
 
 AUTONOMOUS, MANUAL = 1, 4
-_DISABLE = 1
-_POSE_VARIANCES = (0.0225,) * 3 + (0.000625,) * 3  # what Autoware's simulator gives a localiser
+_DISABLE = 1  # The lights' reports have no value for "no command", which is 0.
+_POSE_VARIANCES = (0.0225,) * 3 + (0.000625,) * 3  # Autoware's simulator gives these to a localiser.
 
 
 def pose_estimate(row: Row) -> bytes:
-    cdr = Cdr().header(int(row["time"]), MAP_FRAME)
-    return cdr.raw(8, row["position"].tobytes() + row["orientation"].tobytes()).diagonal(*_POSE_VARIANCES).done()
+    pose = pose_with_covariance(pose_of(row), _POSE_VARIANCES)
+    return serialise(geometry_msgs.PoseWithCovarianceStamped(header=header(int(row["time"]), MAP_FRAME), pose=pose))
 
 
 def velocity_report(row: Row) -> bytes:
-    cdr = Cdr().header(int(row["time"]), BASE_FRAME)
-    return cdr.f32(*row["velocity"][:2].tolist(), row["angular_velocity"].item(2)).done()
+    report = vehicle_msgs.VelocityReport(
+        header=header(int(row["time"]), BASE_FRAME),
+        longitudinal_velocity=row["velocity"][0],
+        lateral_velocity=row["velocity"][1],
+        heading_rate=row["angular_velocity"][2],
+    )
+    return serialise(report)
 
 
 def steering_report(time: int, steering: float) -> bytes:
-    return Cdr().time(time).f32(steering).done()
+    return serialise(vehicle_msgs.SteeringReport(stamp=stamp(time), steering_tire_angle=steering))
 
 
 def gear_report(time: int, gear: int) -> bytes:
-    return Cdr().time(time).u8(gear).done()
+    return serialise(vehicle_msgs.GearReport(stamp=stamp(time), report=gear))
 
 
 def control_mode_report(time: int, manual: bool) -> bytes:
-    return Cdr().time(time).u8(MANUAL if manual else AUTONOMOUS).done()
+    return serialise(vehicle_msgs.ControlModeReport(stamp=stamp(time), mode=MANUAL if manual else AUTONOMOUS))
 
 
 def lights_report(time: int, command: int) -> bytes:
-    """For the turn indicators and the hazard lights, whose reports have no value for "no command"."""
-    return Cdr().time(time).u8(max(command, _DISABLE)).done()
+    """Return a report of the turn indicators. That of the hazard lights has the same fields."""
+    return serialise(vehicle_msgs.TurnIndicatorsReport(stamp=stamp(time), report=max(command, _DISABLE)))

@@ -1,48 +1,72 @@
 """Public messages as views of the records, in CDR."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from sim_nodes.core.compiled import Row
 from sim_nodes.geometry.rotations import from_euler
 from sim_nodes.road.lanes import Pose
-from sim_nodes.wire.cdr import Cdr
+from sim_nodes.wire import fields
+from sim_nodes.wire.cdr import Package, serialise, text
+from sim_nodes.wire.fields import diagnostic_msgs, geometry_msgs, header, std_msgs
+
+geographic_msgs = Package("geographic_msgs")
+nav_msgs = Package("nav_msgs")
+rosgraph_msgs = Package("rosgraph_msgs")
+tf2_msgs = Package("tf2_msgs")
 
 MAP_FRAME, BASE_FRAME = "map", "base_link"
 OK, WARN, ERROR = 0, 1, 2
 
 
 def clock(time: int) -> bytes:
-    return Cdr().time(time).done()
+    return serialise(rosgraph_msgs.Clock(clock=fields.stamp(time)))
 
 
 def odometry(row: Row, variances: tuple[float, ...] = ()) -> bytes:
-    cdr = Cdr().header(int(row["time"]), MAP_FRAME).text(BASE_FRAME)
-    cdr.raw(8, row["position"].tobytes() + row["orientation"].tobytes()).diagonal(*variances)
-    return cdr.raw(8, row["velocity"].tobytes() + row["angular_velocity"].tobytes()).zeros(36).done()
+    message = nav_msgs.Odometry(
+        header=header(int(row["time"]), MAP_FRAME),
+        child_frame_id=BASE_FRAME,
+        pose=fields.pose_with_covariance(pose_of(row), variances),
+        twist=fields.twist_with_covariance(row["velocity"].tolist(), row["angular_velocity"].tolist()),
+    )
+    return serialise(message)
 
 
 def acceleration(row: Row, frame: str = BASE_FRAME, variance: float = 0.0) -> bytes:
-    cdr = Cdr().header(int(row["time"]), frame)
-    cdr.raw(8, row["acceleration"].tobytes() + row["angular_acceleration"].tobytes())
-    return cdr.diagonal(*[variance] * 6).done()
+    linear = row["acceleration"].tolist()
+    angular = row["angular_acceleration"].tolist()
+    accel = fields.accel_with_covariance(linear, angular, (variance,) * 6)
+    return serialise(geometry_msgs.AccelWithCovarianceStamped(header=header(int(row["time"]), frame), accel=accel))
 
 
 def pose_stamped(time: int, pose: Pose) -> bytes:
-    return Cdr().header(time, MAP_FRAME).f64(*pose[:3], *from_euler(*pose[3:])).done()
+    values = (pose.x, pose.y, pose.z, *from_euler(pose.roll, pose.pitch, pose.heading))
+    return serialise(geometry_msgs.PoseStamped(header=header(time, MAP_FRAME), pose=fields.pose(values)))
 
 
 def base_transform(row: Row, child: str = BASE_FRAME) -> bytes:
-    cdr = Cdr().i32(1).header(int(row["time"]), MAP_FRAME).text(child)
-    return cdr.raw(8, row["position"].tobytes() + row["orientation"].tobytes()).done()
+    return transforms([fields.transform(int(row["time"]), MAP_FRAME, child, pose_of(row))])
+
+
+def transforms(links: list[Any]) -> bytes:
+    return serialise(tf2_msgs.TFMessage(transforms=links))
 
 
 def status(level: int, state: str, details: Mapping[str, object]) -> bytes:
-    return Cdr().u8(level).text("sim_nodes", state, "").pairs((k, str(v)) for k, v in details.items()).done()
+    values = fields.key_values((key, text(str(value))) for key, value in details.items())
+    return serialise(diagnostic_msgs.DiagnosticStatus(level=level, name="sim_nodes", message=state, values=values))
 
 
-def string(text: str) -> bytes:
-    return Cdr().text(text).done()
+def string(data: str) -> bytes:
+    return serialise(std_msgs.String(data=text(data)))
 
 
 def geo_point(latitude: float, longitude: float, altitude: float) -> bytes:
-    return Cdr().header(0, MAP_FRAME).f64(latitude, longitude, altitude).done()
+    position = geographic_msgs.GeoPoint(latitude=latitude, longitude=longitude, altitude=altitude)
+    return serialise(geographic_msgs.GeoPointStamped(header=header(0, MAP_FRAME), position=position))
+
+
+def pose_of(row: Row) -> list[float]:
+    """Return the position and orientation in a row of motion."""
+    return row["position"].tolist() + row["orientation"].tolist()

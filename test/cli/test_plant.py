@@ -20,7 +20,8 @@ from sim_nodes.vehicle.learned.model_file import load_model
 from sim_nodes.vehicle.learned.settings import FitSettings
 from sim_nodes.vehicle.learned.training import fit, score
 from sim_nodes.vehicle.learned.windows import STEPS, Track
-from sim_nodes.wire.cdr import Cdr
+from sim_nodes.wire import fields, views
+from sim_nodes.wire.cdr import Package, serialise
 
 EPOCH = 1_700_000_000 * 10**9
 CONTROL, ACKERMANN = "autoware_control_msgs/msg/Control", "ackermann_msgs/msg/AckermannDrive"
@@ -138,6 +139,7 @@ def test_units_in_the_header_are_honoured(tmp_path):
 
 def write_bag(path, rows, odometry=("/kinematic_state",), kind=CONTROL, stamped=True):
     """Each command is sent with the row before the one that it acts until, and all is recorded on a slower clock."""
+    messages = Package(kind.partition("/")[0])
     types = get_typestore(Stores.ROS2_JAZZY)
     for file in (ROOT / "sim_nodes/wire/interfaces" / kind).parent.glob("*.msg"):
         types.register(get_types_from_msg(file.read_text(), f"{kind.rpartition('/')[0]}/{file.stem}"))
@@ -146,13 +148,23 @@ def write_bag(path, rows, odometry=("/kinematic_state",), kind=CONTROL, stamped=
         commands = bag.add_connection("/control_cmd", kind, typestore=types)
         for (time, x, y, heading, vx, vy, r, *_, z), (steering, push) in zip(rows[:-1], rows[1:, 7:9], strict=True):
             ns, turn = round(time * 1e9), (0, 0, math.sin(heading / 2), math.cos(heading / 2))
-            message = Cdr().header(ns + 10**9, "map").text("base_link").f64(x, y, z, *turn).zeros(36)
-            message.f64(vx, vy, 0, 0, 0, r).zeros(36)
+            state = views.nav_msgs.Odometry(
+                header=fields.header(ns + 10**9, "map"),
+                child_frame_id="base_link",
+                pose=fields.pose_with_covariance((x, y, z, *turn)),
+                twist=fields.twist_with_covariance((vx, vy, 0), (0, 0, r)),
+            )
             for connection in states:
-                bag.write(connection, EPOCH + 2 * ns, message.done())
-            order = Cdr().time((ns + 10**9) * stamped).i32(*[0] * 6).f32(steering, 0).u8(0).i32(0, 0, 0, 0)
-            order = order.f32(0, push, 0).u8(1, 0) if kind == CONTROL else Cdr().f32(steering, 0, 0, push, 0)
-            bag.write(commands, EPOCH + 2 * ns, order.done())
+                bag.write(connection, EPOCH + 2 * ns, serialise(state))
+            if kind == CONTROL:
+                order = messages.Control(
+                    stamp=fields.stamp((ns + 10**9) * stamped),
+                    lateral=messages.Lateral(steering_tire_angle=steering),
+                    longitudinal=messages.Longitudinal(acceleration=push, is_defined_acceleration=True),
+                )
+            else:
+                order = messages.AckermannDrive(steering_angle=steering, acceleration=push)
+            bag.write(commands, EPOCH + 2 * ns, serialise(order))
     return path
 
 

@@ -1,4 +1,4 @@
-"""Our hand-made CDR, read back by the real middleware."""
+"""Our CDR, read back by the real middleware."""
 
 import numpy as np
 import pytest
