@@ -1,4 +1,7 @@
-"""Nodes as forks of the starter. Importing is most of a node's start, and so it is done once for all of them."""
+"""Nodes as forks of the starter. Importing is most of a node's start, and so it is done once for all of them.
+
+multiprocessing's forkserver is a new interpreter, which would spend 0.3 s on what the starter has already imported.
+"""
 
 import importlib
 import os

@@ -1,4 +1,8 @@
-"""A process that does one job after another, so that a run that crashes or hangs takes nothing else with it."""
+"""A process that does one job after another, so that a run that crashes or hangs takes nothing else with it.
+
+The pools of pebble and loky leave a busy worker running when its owner is killed, and neither has a deadline that a
+sign of life renews, so most of this file and of serving.py would stay around them.
+"""
 
 import contextlib
 import signal
