@@ -30,7 +30,8 @@ def ours(ring: Path, cars: int) -> Simulation:
 
 def same_cars(simulation: Simulation) -> list[sumo_ring.Car]:
     world, cars = simulation._world, []
-    for entity, mind in zip(world.entities[1:], world.traffic.minds[1:] if world.traffic else (), strict=True):
+    traffic = simulation._director.controllers.traffic
+    for entity, mind in zip(world.entities[1:], traffic.minds[1:] if traffic else (), strict=True):
         lane = world.map.lane_ids[entity["lane"]]
         place = rings.LANES + int(lane.split("/")[-1]), (entity["s"] + mind["nose"]) / world.map.length(lane) % 1
         driver = mind[["eagerness", "top_speed", "acceleration", "deceleration", "headway"]].item()
@@ -73,7 +74,7 @@ def main() -> None:
         rates = in_turn({name: rate(work) for name, work in works.items()}, runs)
         sumo_ring.close()
     median = {name: statistics.median(values) for name, values in rates.items()}
-    changes = {OURS: few._world.count_lane_changes(), MANY: many._world.count_lane_changes()}
+    changes = {OURS: few._world.lane_changes, MANY: many._world.lane_changes}
     table(
         [f"One core, median (range) of {runs} runs", "Entity-steps a CPU second", "Times libsumo", "Lane changes"],
         ([n, spread(rates[n], ",.0f"), f"{median[n] / median[PEER]:.1f}", changes.get(n, "-")] for n in rates),

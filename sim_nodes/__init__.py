@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sim_nodes.controllers.navigator.state import NavigatorBooks
     from sim_nodes.core.errors import SimError
     from sim_nodes.evaluation.criteria import Violation
     from sim_nodes.road.lanes import Pose
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from sim_nodes.sensors.occupancy import OccupancyGrid
     from sim_nodes.simulation.api import Bounds, EntityState, Simulation, Snapshot
     from sim_nodes.simulation.readings import GnssFix, ImuReading, ImuSample, WheelSpeed
-    from sim_nodes.traffic.navigator.state import NavigatorBooks
     from sim_nodes.vehicle.books import Books
     from sim_nodes.vehicle.commands import Gear
 
@@ -58,7 +58,7 @@ _HOMES = {
     "sensors.occupancy": ("OccupancyGrid",),
     "simulation.api": ("Bounds", "EntityState", "Simulation", "Snapshot"),
     "simulation.readings": ("GnssFix", "ImuReading", "ImuSample", "WheelSpeed"),
-    "traffic.navigator.state": ("NavigatorBooks",),
+    "controllers.navigator.state": ("NavigatorBooks",),
     "vehicle.books": ("Books",),
     "vehicle.commands": ("Gear",),
 }

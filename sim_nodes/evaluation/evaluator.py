@@ -21,7 +21,7 @@ from sim_nodes.evaluation.silence import Silence
 from sim_nodes.evaluation.stop_lines import StopLines
 from sim_nodes.scenario.play import Outcome
 from sim_nodes.scenario.stack import OutsideStack
-from sim_nodes.traffic.world import World
+from sim_nodes.world.world import World
 
 MOST_VIOLATIONS = 100  # Of each criterion, so that a long run takes no more memory.
 _STANDING = 0.01  # m/s
@@ -52,7 +52,7 @@ class _EgoMonitors:
         speed = abs(world.entities["speed"].item(0))
         self._distance += speed * to_seconds(world.time - start)
         self._comfort.update(motion)
-        self._lane_keeping.update(world.entities, world.plans, motion)
+        self._lane_keeping.update(world.entities, world.controls, motion)
         self._progress.update()
         found = [self._off_road.update(motion, tick.is_driven), *self.stop_lines.update(motion, tick.is_driven)]
         for contact in world.collisions.contacts:
@@ -111,7 +111,7 @@ class Evaluator:
         values = dict.fromkeys(MEASURES) | self._proximity.values()
         values["sim_time"] = self._time
         values["collisions"] = world.collisions.count
-        values["lane_changes"] = world.count_lane_changes()
+        values["lane_changes"] = world.lane_changes
         return values | (self._ego.values() if self._ego else {"ego_distance": 0.0})
 
     @property

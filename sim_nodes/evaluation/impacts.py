@@ -6,8 +6,8 @@ from sim_nodes.core.clock import to_seconds
 from sim_nodes.evaluation.criteria import COLLISION, Violation
 from sim_nodes.geometry.boxes import Rectangle, distance_between
 from sim_nodes.road.lanes import knot_near, project
-from sim_nodes.traffic.collisions import Contact, Moment
-from sim_nodes.traffic.world import World
+from sim_nodes.world.collisions import Contact, Moment
+from sim_nodes.world.world import World
 
 _STANDING = 0.05  # m/s
 _TOUCH = 0.02  # m from a bumper, within which the contact is there

@@ -10,7 +10,7 @@ from sim_nodes.geometry.grid import rows_in_cell
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.lanes import Pose, Road, centre_at, foot_on, knot_near
 from sim_nodes.road.matching import NEARBY_CELL
-from sim_nodes.traffic.entities import nose, pose_of
+from sim_nodes.world.entities import nose, pose_of
 
 ALIGNED = math.sqrt(0.5)  # The cosine of the widest angle between a heading and a lane that it follows.
 LANE_UNDER = table(lane="i8", s="f8", alignment="f8")
@@ -33,8 +33,8 @@ class LaneKeeping:
         self._values["max_lane_offset"] = self._values["max_overspeed"] = -math.inf
         self._values["least_headway"] = math.inf
 
-    def update(self, entities: Array, plans: Array, motion: Array) -> None:
-        _measure(self._road, entities, plans, motion, self._under, self._values)
+    def update(self, entities: Array, controls: Array, motion: Array) -> None:
+        _measure(self._road, entities, controls, motion, self._under, self._values)
 
     def values(self) -> Values:
         values = zip(_VALUES.names or (), self._values.item(0), strict=True)
@@ -62,7 +62,7 @@ def lanes_under(road: Road, pose: Pose, found: Array) -> int:
 
 
 @kernel
-def _measure(road: Road, entities: Array, plans: Array, motion: Array, under: Array, all_values: Array) -> None:
+def _measure(road: Road, entities: Array, controls: Array, motion: Array, under: Array, all_values: Array) -> None:
     ego, values = entities[0], all_values[0]
     if ego.lane < 0:
         return
@@ -76,7 +76,9 @@ def _measure(road: Road, entities: Array, plans: Array, motion: Array, under: Ar
         values.wrong_way_distance += math.hypot(last[0] - first[0], last[1] - first[1])
     if ego.speed > _STANDING and math.cos(turn) > 0:
         reach = min(values.least_headway * ego.speed, _HORIZON)
-        values.least_headway = min(values.least_headway, _gap_ahead(road, entities, plans[0].route, reach) / ego.speed)
+        values.least_headway = min(
+            values.least_headway, _gap_ahead(road, entities, controls[0].route, reach) / ego.speed
+        )
 
 
 @kernel

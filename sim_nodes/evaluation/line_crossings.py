@@ -11,7 +11,7 @@ from sim_nodes.evaluation.lane_keeping import ALIGNED
 from sim_nodes.geometry.vectors import Vector, store, vector
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.lanes import Road, centre_at, knot_near
-from sim_nodes.traffic.signals import RED
+from sim_nodes.world.signals import RED
 
 OVERSHOOT = 0.3  # m by which a car may stop beyond a line
 _BESIDE = 3.5  # m beside its lane within which a line is crossed too, as by a car that overtakes the queue

@@ -12,7 +12,7 @@ from sim_nodes.core.compiled import Array, Row, kernel, table
 from sim_nodes.evaluation.criteria import OFF_ROAD, Violation
 from sim_nodes.evaluation.ego_path import box_point, next_look
 from sim_nodes.road.drivable import DrivableArea, distance_outside
-from sim_nodes.traffic.world import World
+from sim_nodes.world.world import World
 
 TOLERANCE = 0.3  # m
 _STATE = table(

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from sim_nodes.road.matching import Match, match_afresh
 from sim_nodes.scenario.stack import OutsideStack
-from sim_nodes.traffic.itinerary import ARRIVAL
-from sim_nodes.traffic.world import World
+from sim_nodes.world.itinerary import ARRIVAL
+from sim_nodes.world.world import World
 
 
 class Progress:

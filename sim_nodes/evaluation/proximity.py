@@ -11,9 +11,9 @@ import numpy as np
 from sim_nodes.core.compiled import Array, Row, kernel, table
 from sim_nodes.evaluation.measures import Values
 from sim_nodes.geometry.boxes import Rectangle, distance_between
-from sim_nodes.traffic.bodies import Kind
-from sim_nodes.traffic.entities import extent, footprint
-from sim_nodes.traffic.world import World
+from sim_nodes.world.bodies import Kind
+from sim_nodes.world.entities import extent, footprint
+from sim_nodes.world.world import World
 
 _OBJECT = int(Kind.OBJECT)
 _CLOSING = 1e-6  # m/s; anything slower is rounding

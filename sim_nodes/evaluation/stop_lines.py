@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sim_nodes.controllers.lookahead import ARROW_REACH, aspect_for
 from sim_nodes.core.clock import to_seconds
 from sim_nodes.core.compiled import Array
 from sim_nodes.evaluation.criteria import RED_LIGHT, Violation
@@ -19,9 +20,8 @@ from sim_nodes.evaluation.lane_keeping import ALIGNED, LANE_UNDER, MOST_LANES_UN
 from sim_nodes.evaluation.line_crossings import OVERSHOOT, Crossing, LineCrossings
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.lanes import Pose
-from sim_nodes.traffic.lookahead import ARROW_REACH, aspect_for
-from sim_nodes.traffic.signals import ASPECTS, RED, STOP_SIGN
-from sim_nodes.traffic.world import World
+from sim_nodes.world.signals import ASPECTS, RED, STOP_SIGN
+from sim_nodes.world.world import World
 
 _STOP_WITHIN = 5.0  # m before a stop sign's line
 _BEFORE_LINE = 0.5  # m. The ways begin here, before lanes part at the line.

@@ -12,7 +12,7 @@ from sim_nodes.nodes.host import Host
 from sim_nodes.nodes.poses import fill_header, fill_pose, fill_vector, read_pose
 from sim_nodes.road.lanes import Pose
 from sim_nodes.simulation.spawnables import BUILT_IN, spawnable
-from sim_nodes.traffic.bodies import Body, Kind
+from sim_nodes.world.bodies import Body, Kind
 
 UNSUPPORTED, OK, NOT_FOUND, INCORRECT_STATE, FAILED = range(5)
 _NO_BOUNDS, _BOX, _SPHERE = 0, 1, 3

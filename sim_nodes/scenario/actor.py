@@ -13,11 +13,9 @@ from sim_nodes.road.matching import Match
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.model.entities import Performance
 from sim_nodes.scenario.transitions import FASTEST, SpeedTransition
-from sim_nodes.traffic.bodies import Manner
-from sim_nodes.traffic.trajectory.follower import Limits
-from sim_nodes.traffic.world import World
-
-LIMIT_NAMES = ("max_speed", "max_acceleration", "max_deceleration", "max_acceleration_rate", "max_deceleration_rate")
+from sim_nodes.world.bodies import LIMIT_NAMES, Manner
+from sim_nodes.world.trajectory.follower import Limits
+from sim_nodes.world.world import World
 
 EntityAction = model.PrivateAction | model.AddEntityAction
 Waypoints = Sequence[tuple[Pose, Match]]

@@ -8,7 +8,7 @@ from sim_nodes.core.errors import InvalidSettingError, suggestion
 from sim_nodes.scenario.dialect import Dialect
 from sim_nodes.scenario.model.entities import Controller, Property, ScenarioObject
 from sim_nodes.scenario.model.storyboard import Scenario
-from sim_nodes.traffic.bodies import Body, Category, Kind, Manner, Navigation
+from sim_nodes.world.bodies import LIMIT_NAMES, Body, Category, Kind, Manner, Navigation
 
 KINDS = {"vehicle": Kind.VEHICLE, "pedestrian": Kind.PEDESTRIAN, "miscellaneous": Kind.OBJECT}
 _CATEGORIES = {category.name.lower(): category for category in Category} | {
@@ -17,7 +17,13 @@ _CATEGORIES = {category.name.lower(): category for category in Category} | {
     "motorbike": Category.MOTORCYCLE,
     "wheelchair": Category.PEDESTRIAN,
 }
-LIMIT_PROPERTIES = ("maxSpeed", "maxAcceleration", "maxDeceleration", "maxAccelerationRate", "maxDecelerationRate")
+LIMIT_PROPERTIES = {
+    "maxSpeed": "max_speed",
+    "maxAcceleration": "max_acceleration",
+    "maxDeceleration": "max_deceleration",
+    "maxAccelerationRate": "max_acceleration_rate",
+    "maxDecelerationRate": "max_deceleration_rate",
+}
 # These set up the ego's perception. The built-in driver does not read them.
 SETTING_OF_PROPERTY = {
     "detectionSensorRange": "detection_range",
@@ -100,21 +106,18 @@ def body_of(o: ScenarioObject) -> Body:
 def manner_of(o: ScenarioObject, controller: Controller | None, warn: Callable[[str], None]) -> Manner:
     """Return the limits that a controller gives an entity, within what the entity can do."""
     navigation = navigation_of(controller)
-    limits, blind = dict(zip(LIMIT_PROPERTIES, Manner()[:5], strict=True)), o.type != "vehicle" and not navigation
+    limits = {name: getattr(Manner(), name) for name in LIMIT_NAMES}
+    blind = o.type != "vehicle" and not navigation
     for p in controller.properties if controller else ():
-        if p.name in limits:
-            limits[p.name] = _limit(p)
+        if p.name in LIMIT_PROPERTIES:
+            limits[LIMIT_PROPERTIES[p.name]] = _limit(p)
         elif p.name == "isBlind":
             blind = _flag(p)
         elif p.name not in KNOWN_PROPERTIES:
             warn(unknown_property(p))
-    if (most := o.performance) is not None:
-        rates = most.max_acceleration_rate, most.max_deceleration_rate
-        for name, value in zip(
-            limits, (most.max_speed, most.max_acceleration, most.max_deceleration, *rates), strict=True
-        ):
-            limits[name] = min(limits[name], value)
-    return Manner._make((*limits.values(), blind, navigation))
+    if o.performance is not None:
+        limits = {name: min(value, getattr(o.performance, name)) for name, value in limits.items()}
+    return Manner(**limits, blind=blind, navigation=navigation)
 
 
 def unknown_property(p: Property) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Protocol
 
+from sim_nodes.controllers.dispatch import Controllers
 from sim_nodes.core.errors import NotOnMapError, ScenarioAbortedError
 from sim_nodes.scenario.actor import Actor
 from sim_nodes.scenario.cast import SETTING_OF_PROPERTY, Cast
@@ -15,8 +16,7 @@ from sim_nodes.scenario.lights import Lights
 from sim_nodes.scenario.model.base import Element, Parameter, Value
 from sim_nodes.scenario.model.entities import Controller
 from sim_nodes.scenario.stack import OutsideStack
-from sim_nodes.traffic.trajectory.track import Track
-from sim_nodes.traffic.world import World
+from sim_nodes.world.trajectory.track import Track
 
 
 class Exit(Exception):
@@ -37,14 +37,18 @@ class ElementState(Protocol):
 class Context:
     def __init__(
         self,
-        world: World,
+        controllers: Controllers,
         cast: Cast,
         dialect: Dialect,
         lights: Lights,
         outside_stack: OutsideStack | None,
         log: Callable[[str], None],
     ) -> None:
-        self.world, self.cast, self.dialect, self.lights = world, cast, dialect, lights
+        self.controllers = controllers
+        self.world = controllers.world
+        self.cast = cast
+        self.dialect = dialect
+        self.lights = lights
         self.outside_stack = outside_stack
         self.index = {o.name: n for n, o in enumerate(cast.objects)}
         self.values: dict[Parameter, Value] = {}  # of the parameters that have been changed

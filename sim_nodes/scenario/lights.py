@@ -12,7 +12,7 @@ from sim_nodes.core.errors import suggestion
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.scenario.model.base import Element
 from sim_nodes.scenario.model.storyboard import TrafficSignalController
-from sim_nodes.traffic.signals import AMBER, DARK, FIRST_ARROW, GREEN, RED, STOP_SIGN
+from sim_nodes.world.signals import AMBER, DARK, FIRST_ARROW, GREEN, RED, STOP_SIGN
 
 CHANNELS = ("conventional", "v2i", "conventional_detected", "v2i_detected")
 _ARROWS = ("up", "left", "right")  # for each of the road's TURNS

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from sim_nodes.controllers.direct.controller import DirectController
+from sim_nodes.controllers.dispatch import Controllers
 from sim_nodes.scenario import elements
 from sim_nodes.scenario.actor import Actor
 from sim_nodes.scenario.actors.direct import DirectActor
@@ -23,9 +25,7 @@ from sim_nodes.scenario.model.actions import (
 )
 from sim_nodes.scenario.model.storyboard import Action, Scenario
 from sim_nodes.scenario.stack import OutsideStack
-from sim_nodes.traffic.entities import IDLE, SCRIPTED
-from sim_nodes.traffic.scripted.puppets import DirectController
-from sim_nodes.traffic.world import World
+from sim_nodes.world.entities import FOLLOWING_LANES, IDLE
 
 Outcome = tuple[str, str]  # a verdict and its reason
 _PLACING = TeleportAction, FollowTrajectoryAction
@@ -69,17 +69,18 @@ def _after_their_references(init: list[Action], dialect: Dialect) -> list[Action
 def _take_control(context: Context, n: int) -> Actor:
     """Give an entity its first controller: the navigator if the file names it, or else the dialect's own."""
     world = context.world
+    direct = context.controllers.direct
     entity = context.cast.objects[n]
-    if world.direct is None or navigation_of(entity.controller):
-        world.set_manner(n, manner_of(entity, entity.controller, context.warn))
+    if direct is None or navigation_of(entity.controller):
+        context.controllers.assign(n, manner_of(entity, entity.controller, context.warn))
         idle = entity.type == "miscellaneous" or (world.is_ego(n) and context.cast.ego_waits)
-        world.set_mode(n, IDLE if idle else SCRIPTED)
+        world.set_first_mode(n, IDLE if idle else FOLLOWING_LANES)
         return driven_actor(context, n)
     world.set_manner(n, manner_of(entity, None, context.warn))
-    world.direct.take(n)
+    direct.take(n)
     if not world.is_ego(n):
-        return DirectActor(context, n, world.direct)
-    ego = HandoverActor(context, n, world.direct)
+        return DirectActor(context, n, direct)
+    ego = HandoverActor(context, n, direct)
     ego.assign(manner_of(entity, entity.controller, context.warn))
     return ego
 
@@ -92,12 +93,13 @@ class Play:
         scenario: Scenario,
         cast: Cast,
         dialect: Dialect,
-        world: World,
+        controllers: Controllers,
         outside_stack: OutsideStack | None,
         log: Callable[[str], None],
     ) -> None:
+        world = controllers.world
         self.lights = Lights(world.map, scenario.signal_controllers)
-        context = self._context = Context(world, cast, dialect, self.lights, outside_stack, log)
+        context = self._context = Context(controllers, cast, dialect, self.lights, outside_stack, log)
         self.sensor_changes = context.sensor_changes
         world.warn = context.warn
         self.frame_times = context.frame_times
@@ -105,7 +107,7 @@ class Play:
             context.warn(warning)
         context.revision = scenario.minor_revision
         if dialect.direct_control:
-            world.direct = DirectController(world, len(cast.objects))
+            controllers.direct = DirectController(world, len(cast.objects))
         context.actors = [_take_control(context, n) for n in range(len(cast.objects))]
         # Init's actions happen together, so every entity is in place before any is told what to do.
         init = _after_their_references(sorted(scenario.init, key=lambda a: _turn(a.action, dialect)), dialect)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sim_nodes.traffic.trajectory.follower import Limits
+from sim_nodes.world.trajectory.follower import Limits
 
 Entry = tuple[float, float | None]  # a speed, and the time since the one before; without one, as soon as it can be
 

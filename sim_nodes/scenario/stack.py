@@ -3,8 +3,8 @@
 import math
 
 from sim_nodes.road.lanes import Pose
-from sim_nodes.traffic.itinerary import ARRIVAL
-from sim_nodes.traffic.world import World
+from sim_nodes.world.itinerary import ARRIVAL
+from sim_nodes.world.world import World
 
 _INDICATORS = {2: "ENABLE_LEFT", 3: "ENABLE_RIGHT"}
 
@@ -29,7 +29,9 @@ class OutsideStack:
             return None
         if not self.route:
             return "WAITING_FOR_ROUTE"
-        return "ARRIVED_GOAL" if self.at_goal() and self._world.entities["still_for"][0] > 0 else "DRIVING"
+        return (
+            "ARRIVED_GOAL" if self.at_goal() and self._world.entities["still_for"][self._world.ego] > 0 else "DRIVING"
+        )
 
     def at_goal(self) -> bool:
-        return bool(self.route) and math.dist(self._world.pose(0)[:3], self.route[-1][:3]) <= ARRIVAL
+        return bool(self.route) and math.dist(self._world.pose(self._world.ego)[:3], self.route[-1][:3]) <= ARRIVAL

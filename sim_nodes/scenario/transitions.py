@@ -5,8 +5,8 @@ import math
 
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.speed_profiles import Profile
-from sim_nodes.traffic.entities import CUBIC, LINEAR, SINUSOIDAL
-from sim_nodes.traffic.routes import eased
+from sim_nodes.world.entities import CUBIC, LINEAR, SINUSOIDAL
+from sim_nodes.world.routes import eased
 
 SHAPES = {"linear": LINEAR, "cubic": CUBIC, "sinusoidal": SINUSOIDAL}
 PEAK_RATES = {"linear": 1.0, "cubic": 1.5, "sinusoidal": math.pi / 2}  # of each shape, over its mean rate

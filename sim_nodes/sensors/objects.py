@@ -12,7 +12,7 @@ from sim_nodes.geometry.vectors import plus, store, vector
 from sim_nodes.road.lanes import Pose, Road, pose_on_ground, pose_on_lane
 from sim_nodes.sensors.delay_line import DelayLine
 from sim_nodes.sensors.objects_settings import PerceptionSettings
-from sim_nodes.traffic.entities import ROAMING, SCRIPTED, Scene, box_of, pose_of
+from sim_nodes.world.entities import Scene, box_of, follows_route, pose_of
 
 PATH_STEP, PATH_LENGTH = 0.5, 21  # s between the poses of a predicted path, and how many: 10 s, as in Autoware
 
@@ -94,21 +94,21 @@ def _describe(road: Road, scene: Scene, objects: Array, with_paths: bool) -> Non
         store(out.twist, (e.speed - yaw_rate * e.box_centre[1], sideways, e.speed_z, 0.0, 0.0, yaw_rate))
         store(out.acceleration, (e.acceleration, e.acceleration_y, e.acceleration_z))
         for k in range(PATH_LENGTH if with_paths else 0):
-            pose = _ahead(road, e, scene.plans[out.entity], e.speed * k * PATH_STEP)
+            pose = _ahead(road, e, scene.controls[out.entity], e.speed * k * PATH_STEP)
             turned = from_euler(pose.roll, pose.pitch, pose.heading)
             store(out.path[k], plus((pose.x, pose.y, pose.z), rotate(turned, vector(e.box_centre)), 1.0) + turned)
 
 
 @kernel
-def _ahead(road: Road, e: Row, plan: Row, distance: float) -> Pose:
+def _ahead(road: Road, e: Row, control: Row, distance: float) -> Pose:
     """Return where the entity is after `distance`: along the lanes that it means to take, then straight on."""
     pose = pose_of(e)
-    if distance > 0 and plan.mode in (ROAMING, SCRIPTED) and plan.route[0] >= 0 and plan.facing > 0:
-        s, n = plan.s + distance, 0
-        while s > road.lanes[plan.route[n]].length and n + 1 < len(plan.route) and plan.route[n + 1] >= 0:
-            s, n = s - road.lanes[plan.route[n]].length, n + 1
-        distance = max(s - road.lanes[plan.route[n]].length, 0.0)
-        pose = pose_on_lane(road, plan.route[n], s - distance, plan.shift.end, 0.0)
+    if distance > 0 and follows_route(control) and control.route[0] >= 0 and control.facing > 0:
+        s, n = control.s + distance, 0
+        while s > road.lanes[control.route[n]].length and n + 1 < len(control.route) and control.route[n + 1] >= 0:
+            s, n = s - road.lanes[control.route[n]].length, n + 1
+        distance = max(s - road.lanes[control.route[n]].length, 0.0)
+        pose = pose_on_lane(road, control.route[n], s - distance, control.lateral.end, 0.0)
     if distance == 0:
         return pose
     x, y = pose.x + distance * np.cos(pose.heading), pose.y + distance * np.sin(pose.heading)

@@ -14,7 +14,7 @@ from sim_nodes.road import mesh
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.sensors import rays
 from sim_nodes.sensors.rays import Fan, Hits
-from sim_nodes.traffic.bodies import Category, Kind
+from sim_nodes.world.bodies import Category, Kind
 
 GROUND_TAGS = (Tag.ROAD, Tag.SIDEWALK, Tag.ROAD_LINE, Tag.GROUND)
 LAST_INSTANCE = 65535  # a map's objects count down from here, and entities up from 1

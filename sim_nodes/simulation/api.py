@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sim_nodes.controllers.navigator.state import NavigatorBooks
 from sim_nodes.core.clock import to_ns, to_seconds
 from sim_nodes.core.errors import InvalidCommandError, InvalidSettingError
 from sim_nodes.core.files import expanded
@@ -29,7 +30,6 @@ from sim_nodes.simulation.settings import Settings, load_settings
 from sim_nodes.simulation.sight import Sights
 from sim_nodes.simulation.sources import Script
 from sim_nodes.simulation.spawnables import spawnable
-from sim_nodes.traffic.navigator.state import NavigatorBooks
 from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import Command, Gear, Order, Placement, SpeedCommand, checked
 from sim_nodes.vehicle.controls import Source
@@ -174,7 +174,7 @@ class Simulation(SensorReadings, Sights):
     @property
     def navigator_books(self) -> dict[str, NavigatorBooks]:
         """The books of each entity that has the navigator for its controller, since the run began."""
-        navigators = self._world.navigators
+        navigators = self._director.controllers.navigators
         return {name: navigators.books(n) for n, name in enumerate(self._world.names) if n in navigators}
 
     def step(self, seconds: float | None = None) -> None:

@@ -50,6 +50,7 @@ class LocalChain:
 class Coordinator:
     def __init__(self, director: Director, chain: Chain, observers: Sequence[Observer]) -> None:
         self._director, self._world, self._chain, self._observers = director, director.world, chain, observers
+        self._controllers = director.controllers
         settings = director.settings
         self._substeps, self._period = settings.run.substeps, to_ns(settings.stack.control_period)
         self._level = not settings.run.consider_pose_by_road_slope
@@ -116,7 +117,9 @@ class Coordinator:
             Tick(start, start + world.step, world.ego_present, world.take_ego_placement(), flags=HELD | flags)
         )
         if tick.ego is not None and tick.ego.motion["jump"][0] and not self._director.settings.run.scenario:
-            self._director.editor.set_state(world.names[0], pose_of(tick.ego.motion[-1]), 0.0)  # from `initialpose`
+            self._director.editor.set_state(
+                world.names[world.ego], pose_of(tick.ego.motion[-1]), 0.0
+            )  # from `initialpose`
             world.take_ego_placement()
         return self._frame(tick)
 
@@ -133,10 +136,11 @@ class Coordinator:
         start, end = world.time, world.time + world.step
         if not world.ego_present:
             return Tick(start, end, False, None)
-        override = world.ego_override(self._substeps)
-        scene = world.snapshot() if self._director.stack is None else None
+        override = self._controllers.ego_override(self._substeps)
+        scene = self._controllers.scene_for_ego() if self._director.stack is None else None
         placement, flags = world.take_ego_placement(), self._lockstep(start, end)
-        flags |= SHADOWED if override is not None and 0 not in world.followers else 0
+        if override is not None and world.ego not in world.followers:
+            flags |= SHADOWED
         return Tick(start, end, True, placement, override, scene, friction=world.friction_scale, flags=flags)
 
     def _lockstep(self, start: int, end: int) -> int:
@@ -155,12 +159,12 @@ class Coordinator:
         self._chain.send(tick)
         world.collisions.begin(world.entities)
         if tick.end > tick.start:
-            world.advance(tick.end)
+            self._controllers.advance(tick.end)
         tick = self._chain.receive()
         ego_tick = None
         if (ego := tick.ego) is not None:
             motion = ego.motion if ego.on_road is None else ego.on_road
-            world.follow_ego(motion, tick.decision.plan if tick.decision else None, tick.placement is not None)
+            world.follow_ego(motion, tick.decision.control if tick.decision else None, tick.placement is not None)
             ego_tick = EgoTick(motion, is_driven, ego.commanded_at)
             if self._director.stack:
                 self._director.stack.turn_lever = ego.panel.turn
@@ -177,8 +181,19 @@ class Coordinator:
         self._stage_time, self.flags = tick.end, tick.flags
         if self._level:
             entities["roll"] = entities["pitch"] = 0.0
-        for column in _RATES if tick.flags & HELD else ():
-            entities[column] = 0.0
-        sensed, counts = (tick.imu, tick.extra_imus, tick.gnss), (world.collisions.count, world.count_lane_changes())
-        changes = self._director.sensor_changes
-        return Frame(tick.end, world.names, entities, world.signals, tick.ego, *sensed, *counts, changes)
+        if tick.flags & HELD:
+            for column in _RATES:
+                entities[column] = 0.0
+        return Frame(
+            tick.end,
+            world.names,
+            entities,
+            world.signals,
+            tick.ego,
+            tick.imu,
+            tick.extra_imus,
+            tick.gnss,
+            world.collisions.count,
+            world.lane_changes,
+            self._director.sensor_changes,
+        )

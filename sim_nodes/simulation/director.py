@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+from sim_nodes.controllers.dispatch import Controllers
 from sim_nodes.core.clock import to_ns
 from sim_nodes.evaluation.evaluator import Evaluator
 from sim_nodes.road.lanes import Pose, pose_on_lane
@@ -18,13 +19,12 @@ from sim_nodes.simulation.models import handling_of
 from sim_nodes.simulation.records import SensorChanges
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.simulation.sources import Script
-from sim_nodes.traffic import starts
-from sim_nodes.traffic.bodies import vehicle_body
-from sim_nodes.traffic.entities import ROAMING
-from sim_nodes.traffic.guidance import update_routes
-from sim_nodes.traffic.routes import lane_reach
-from sim_nodes.traffic.signals import AMBER, ASPECTS, GREEN, RED, DefaultCycle
-from sim_nodes.traffic.world import World
+from sim_nodes.world import starts
+from sim_nodes.world.bodies import vehicle_body
+from sim_nodes.world.entities import ROAMING
+from sim_nodes.world.routes import lane_reach
+from sim_nodes.world.signals import AMBER, ASPECTS, GREEN, RED, DefaultCycle
+from sim_nodes.world.world import World
 
 EGO = "ego"
 _BULBS = {aspect: frozenset([Bulb(name)]) for aspect, name in ((GREEN, "green"), (AMBER, "yellow"), (RED, "red"))}
@@ -42,25 +42,24 @@ class Director:
         ego_driver = settings.driving if has_ego and run.driver == "builtin" else None
         self._population = None
         if run.traffic:
-            from sim_nodes.traffic.background.population import Population  # its kernels take time to load
+            from sim_nodes.controllers.idm.population import Population  # its kernels take time to load
 
             self._population = Population(road_map, bodies, run.traffic, run.pedestrians_per_car, run.seed, ego_driver)
             bodies += self._population.bodies
         self.world = World(road_map, bodies, has_ego, run.seed, to_ns(run.step))
-        self.world.ego_driver = ego_driver
+        self.controllers = Controllers(self.world, ego_driver)
         if self._population:
-            self.world.traffic = self._population.traffic
-            self.world.traffic.attach(self.world.entities, self.world.plans)
+            self.controllers.add_traffic(self._population.traffic)
         self.journal = Journal()
-        self.editor = Editor(self.world, self.journal)
+        self.editor = Editor(self.controllers, self.journal)
         self.stack = OutsideStack(self.world) if self.ego_driver == "external" else None
         self._play = None
         if script:
-            self._play = Play(script.scenario, script.cast, script.dialect, self.world, self.stack, log)
+            self._play = Play(script.scenario, script.cast, script.dialect, self.controllers, self.stack, log)
         subjects = len(script.cast.objects) if script and not has_ego else 1
         command_timeout = to_ns(settings.commands.command_timeout)
         self.evaluator = Evaluator(self.world, settings.criteria, subjects, self.stack, command_timeout)
-        self._cycle = DefaultCycle(road_map) if self.world.traffic or not script else None
+        self._cycle = DefaultCycle(road_map) if self.controllers.traffic or not script else None
         self._end = to_ns(settings.pace.duration) or math.inf
         self._timeout = to_ns(settings.pace.timeout) if script else math.inf
 
@@ -96,7 +95,8 @@ class Director:
         outcome = self._play.start() if self._play else None
         self._cycle_lights()
         if not self._play:
-            self._roam(0, *starts.ego_start(world.map, lane_reach(world.map, handling_of(self.settings).max_curvature)))
+            reach = lane_reach(world.map, handling_of(self.settings).max_curvature)
+            self._roam(world.ego, *starts.ego_start(world.map, reach))
         if self._population:
             self._population.settle(world)
         return outcome
@@ -111,9 +111,7 @@ class Director:
             return "success", "ran for its duration"
         if world.time >= self._timeout and self._end == math.inf:
             return "timeout", f"nothing ended the scenario within {self.settings.pace.timeout:g} s"
-        update_routes(world)
-        if world.traffic:
-            world.traffic.decide(world.signals, world.time, world.step)
+        self.controllers.decide()
         return None
 
     def conclude(self, outcome: Outcome) -> Outcome:
@@ -126,4 +124,4 @@ class Director:
 
     def _roam(self, n: int, lane: int, s: float) -> None:
         self.world.place(n, pose_on_lane(self.world.map.tables, lane, s, 0.0, 0.0), Match(lane, s, 0.0))
-        self.world.set_mode(n, ROAMING)
+        self.world.set_first_mode(n, ROAMING)

@@ -3,6 +3,7 @@
 import itertools
 import math
 
+from sim_nodes.controllers.dispatch import Controllers
 from sim_nodes.core import limits
 from sim_nodes.core.errors import (
     DuplicateNameError,
@@ -14,17 +15,18 @@ from sim_nodes.core.errors import (
 )
 from sim_nodes.road.lanes import Pose
 from sim_nodes.simulation.journal import Journal
-from sim_nodes.traffic.bodies import Body, Kind, Manner
-from sim_nodes.traffic.entities import IDLE, ROAMING, SCRIPTED, WALKING
-from sim_nodes.traffic.world import World
 from sim_nodes.vehicle.commands import Placement, checked
+from sim_nodes.world.bodies import Body, Kind, Manner
+from sim_nodes.world.entities import FOLLOWING_LANES, IDLE, IDM, TIER4, WALKING
 
 _LONGEST_NAME = 200
 
 
 class Editor:
-    def __init__(self, world: World, journal: Journal) -> None:
-        self._world, self._journal = world, journal
+    def __init__(self, controllers: Controllers, journal: Journal) -> None:
+        self._controllers = controllers
+        self._world = controllers.world
+        self._journal = journal
         self.spawned: dict[str, tuple[Body, Pose]] = {}  # those that are still there, and where they were put
         self._vacant: list[int] = []  # the rows of those that are not, so that spawning for hours takes no more memory
 
@@ -45,7 +47,7 @@ class Editor:
             raise InvalidCommandError(f"refused: the world already has {limits.ENTITIES} entities")
         n = world.add(body._replace(name=name), self._vacant.pop() if self._vacant else None)
         world.set_manner(n, Manner(blind=body.kind != Kind.VEHICLE))
-        world.set_mode(n, IDLE)
+        world.set_first_mode(n, IDLE)
         self._put(n, pose, speed)
         self.spawned[name] = body, pose
         self._journal.add("spawn", name=name, body=body, pose=pose, speed=speed)
@@ -80,16 +82,21 @@ class Editor:
         world = self._world
         world.place(n, pose._replace(heading=math.remainder(pose.heading, math.tau)))
         world.set_speed(n, speed)
-        if world.direct and n in world.direct:
-            world.direct.mount(n)
-            world.direct.set_speed(n, speed)
+        direct = self._controllers.direct
+        if direct and n in direct:
+            direct.mount(n)
+            direct.set_speed(n, speed)
             return
         if world.is_ego(n) or world.bodies[n].kind == Kind.OBJECT:
             return
         on_lane = world.bodies[n].kind == Kind.VEHICLE and world.match(n).lane >= 0
-        if not (on_lane and world.plans["mode"][n] == ROAMING and world.traffic and world.traffic.resume(n)):
-            world.set_mode(n, SCRIPTED if on_lane else WALKING)
-            world.aim_for(n, speed)
+        if world.controller(n) == IDM:
+            traffic = self._controllers.traffic
+            if on_lane and traffic and traffic.resume(n):
+                return
+            world.set_controller(n, TIER4)
+        world.set_mode(n, FOLLOWING_LANES if on_lane else WALKING)
+        world.aim_for(n, speed)
 
 
 def _check(body: Body, pose: Pose, speed: float) -> None:

@@ -4,11 +4,11 @@ from typing import Any
 
 from sim_nodes.road.lanes import Pose
 from sim_nodes.simulation.records import Outside
-from sim_nodes.traffic.bodies import Body, Category, Kind
 from sim_nodes.vehicle.commands import AckermannCommand, Command, Gear, Placement, SpeedCommand, admitted, checked
 from sim_nodes.vehicle.controls import Panel
 from sim_nodes.vehicle.kinematic import MAX_STEERING
 from sim_nodes.vehicle.ports import Port, checked_port
+from sim_nodes.world.bodies import Body, Category, Kind
 
 Event = dict[str, Any]
 _ORDERS: dict[str, Any] = {"control": Command, "speed": SpeedCommand, "ackermann": AckermannCommand}

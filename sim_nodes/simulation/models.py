@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from sim_nodes.controllers.ego_driver.driver import Handling
 from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.core.files import expanded
 from sim_nodes.core.seeds import stream_seed
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.simulation.settings import Settings
-from sim_nodes.traffic.driver import Handling
 from sim_nodes.vehicle.commands import GRAVITY
 from sim_nodes.vehicle.footing import Footing, footing_of
 from sim_nodes.vehicle.four_wheel_plant import FourWheelPlant

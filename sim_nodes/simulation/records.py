@@ -2,13 +2,11 @@
 
 from typing import NamedTuple
 
+from sim_nodes.controllers.ego_driver.driver import Decision
 from sim_nodes.core.compiled import Array
 from sim_nodes.core.packing import Packer
 from sim_nodes.sensors.gnss import GNSS_FIX
 from sim_nodes.sensors.imu_errors import IMU_SAMPLE
-from sim_nodes.traffic.driver import Decision
-from sim_nodes.traffic.entities import ENTITY, PLAN, Scene
-from sim_nodes.traffic.trajectory.follower import SAMPLE
 from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import AckermannCommand, Command, Gear, Order, Placement, SpeedCommand
 from sim_nodes.vehicle.controls import Panel
@@ -16,6 +14,8 @@ from sim_nodes.vehicle.exact_step import State
 from sim_nodes.vehicle.four_wheel import FourWheelState
 from sim_nodes.vehicle.motion import MOTION, ModelInput, ModelOutput
 from sim_nodes.vehicle.ports import Port
+from sim_nodes.world.entities import CONTROL, ENTITY, Scene
+from sim_nodes.world.trajectory.follower import SAMPLE
 
 # The flags of a tick.
 HELD = 1  # the world waits for a stack, with the ego at rest
@@ -113,5 +113,5 @@ PACKER = Packer(
         SpeedCommand,
         AckermannCommand,
     ],
-    [MOTION, ENTITY, PLAN, IMU_SAMPLE, GNSS_FIX, SAMPLE],
+    [MOTION, ENTITY, CONTROL, IMU_SAMPLE, GNSS_FIX, SAMPLE],
 )

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from sim_nodes.controllers.ego_driver.settings import DriverSettings
 from sim_nodes.core import limits
 from sim_nodes.core.clock import to_ns
 from sim_nodes.core.errors import InvalidSettingError, suggestion
@@ -23,7 +24,6 @@ from sim_nodes.sensors.settings import ImuSettings, OdometrySettings, label_of
 from sim_nodes.simulation.config_files import read_config
 from sim_nodes.simulation.network_settings import NetworkSettings
 from sim_nodes.simulation.stack_settings import StackSettings
-from sim_nodes.traffic.settings import DriverSettings
 from sim_nodes.vehicle.learned.settings import LearnedSettings
 from sim_nodes.vehicle.plant_settings import PlantSettings, with_size_of_set
 from sim_nodes.vehicle.settings import (

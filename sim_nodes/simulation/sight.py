@@ -17,7 +17,7 @@ from sim_nodes.simulation.director import Director
 from sim_nodes.simulation.records import Frame, SensorChanges
 from sim_nodes.simulation.run_files import named_inputs, scan_outputs
 from sim_nodes.simulation.settings import Settings
-from sim_nodes.traffic.world import World
+from sim_nodes.world.world import World
 
 
 class Shutter:

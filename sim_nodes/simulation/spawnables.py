@@ -7,8 +7,8 @@ from sim_nodes.core.files import expanded
 from sim_nodes.scenario.cast import body_of
 from sim_nodes.scenario.reading.entities import read_catalog_entry
 from sim_nodes.scenario.reading.tree import XML_SUFFIXES, YAML_SUFFIXES
-from sim_nodes.traffic.bodies import Body, Category, Kind, vehicle_body
 from sim_nodes.vehicle.settings import VehicleSettings
+from sim_nodes.world.bodies import Body, Category, Kind, vehicle_body
 
 
 def _body(kind: Kind, category: Category, length: float, width: float, height: float) -> Body:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from sim_nodes.controllers.ego_driver.driver import Driver
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.sensors.gnss import Gnss
 from sim_nodes.sensors.gnss_earth import reference_for
@@ -10,7 +11,6 @@ from sim_nodes.simulation.ego import Ego
 from sim_nodes.simulation.models import handling_of
 from sim_nodes.simulation.records import Tick
 from sim_nodes.simulation.settings import Settings
-from sim_nodes.traffic.driver import Driver
 
 Stage = Callable[[Tick], Tick]
 

@@ -73,6 +73,7 @@ def warm_kernels() -> None:
 def _compile() -> None:
     import numpy as np
 
+    from sim_nodes.controllers.idm.fleet import MODELS
     from sim_nodes.geometry.rotations import from_euler, to_euler
     from sim_nodes.road.matching import Matcher
     from sim_nodes.road.reading import read_map
@@ -83,12 +84,11 @@ def _compile() -> None:
     from sim_nodes.simulation.records import Frame
     from sim_nodes.simulation.settings import load_settings
     from sim_nodes.simulation.sources import script_of, settled
-    from sim_nodes.traffic.background.fleet import MODELS
-    from sim_nodes.traffic.signals import DARK
-    from sim_nodes.traffic.trajectory.follower import Follower, Limits, Start, Trajectory, Waypoint
-    from sim_nodes.traffic.world import World
     from sim_nodes.vehicle.settings import PLANTS
     from sim_nodes.wire import imu_messages, markers
+    from sim_nodes.world.signals import DARK
+    from sim_nodes.world.trajectory.follower import Follower, Limits, Start, Trajectory, Waypoint
+    from sim_nodes.world.world import World
 
     report("Compiling the kernels, once for each version (about two minutes): the road")
     town = load_map()
@@ -114,7 +114,7 @@ def _compile() -> None:
     report("Compiling the kernels: traffic")
     busy = Simulation(traffic=10)
     busy.delete("car_1")
-    if traffic := busy._world.traffic:
+    if traffic := busy._director.controllers.traffic:
         traffic.enrol_car(1, MODELS["car"], returns=True)  # as one that has left the map
     busy.step()
     report("Compiling the kernels: criteria")

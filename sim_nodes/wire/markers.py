@@ -12,10 +12,10 @@ from sim_nodes.road.lanes import Road, pose_on_lane
 from sim_nodes.road.mesh import lane_parts
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.simulation.records import Frame
-from sim_nodes.traffic.entities import box_of
-from sim_nodes.traffic.signals import AMBER, ASPECTS, GREEN, RED
 from sim_nodes.wire.bulk import BulkMessage
 from sim_nodes.wire.views import MAP_FRAME
+from sim_nodes.world.entities import box_of
+from sim_nodes.world.signals import AMBER, ASPECTS, GREEN, RED
 
 Colour = tuple[float, float, float, float]
 _CUBE, _LINE_LIST, _SPHERE_LIST, _TRIANGLE_LIST = 1, 5, 7, 11

@@ -24,9 +24,9 @@ from sim_nodes.output.report.page import Page
 from sim_nodes.output.report.tracks import Tracks
 from sim_nodes.simulation.records import Frame
 from sim_nodes.sweep import page as sweep_page
-from sim_nodes.traffic.bodies import vehicle_body
-from sim_nodes.traffic.entities import new_tables
 from sim_nodes.vehicle.settings import VehicleSettings
+from sim_nodes.world.bodies import vehicle_body
+from sim_nodes.world.entities import new_tables
 
 CUT_IN = ROOT / "scenarios/cut_in.xosc"
 SWEEP = ROOT / "examples/cut_in_sweep.xosc", "--set=speed=10", "--step=0.05"

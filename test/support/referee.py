@@ -8,8 +8,8 @@ import numpy as np
 from sim_nodes import LanePosition
 from sim_nodes.simulation.api import observed_simulation
 from sim_nodes.simulation.settings import load_settings
-from sim_nodes.traffic.bodies import Kind
-from sim_nodes.traffic.signals import RED
+from sim_nodes.world.bodies import Kind
+from sim_nodes.world.signals import RED
 
 TOWNS = {
     "Town03": ("opendrive/Town03.xodr", 200),

@@ -7,7 +7,7 @@ import numpy as np
 from sim_nodes.road.lanes import Pose, pose_on_ground
 from sim_nodes.road.matching import Matcher
 from sim_nodes.road.surface import ground_along
-from sim_nodes.traffic.trajectory.follower import Follower, Limits, Start, Trajectory, Waypoint
+from sim_nodes.world.trajectory.follower import Follower, Limits, Start, Trajectory, Waypoint
 
 CAR = Limits(50.0, 10.0, 10.0, 3.0, 3.0, 0.2)
 MATCHER = Matcher(2.0, 1, False)

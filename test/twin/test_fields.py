@@ -16,8 +16,8 @@ from support.osm import Osm
 from support.plants import error, measured, row
 
 from sim_nodes import SimError, load_map
+from sim_nodes.controllers.navigator.potential import OBSTACLE, Field, potential
 from sim_nodes.plant import FourWheel, Port, SingleTrack, SingleTrackState
-from sim_nodes.traffic.navigator.potential import OBSTACLE, Field, potential
 from sim_nodes.twin import FourWheelTwin, MapSurface, Obstacle, Potential, SingleTrackTwin, complex_step_jacobian
 
 

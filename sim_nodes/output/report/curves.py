@@ -10,9 +10,9 @@ from sim_nodes.core.compiled import Array
 from sim_nodes.evaluation.proximity import Proximity
 from sim_nodes.output.report.packing import column
 from sim_nodes.simulation.records import Frame
-from sim_nodes.traffic.world import World
 from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import Gear
+from sim_nodes.world.world import World
 
 POINTS = 8000  # of one curve
 _ENDING = 1000  # the last points are never thinned

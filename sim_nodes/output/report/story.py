@@ -9,7 +9,7 @@ from sim_nodes.scenario.elements import RUNNING, STANDBY, Act, Action, Event, Ma
 from sim_nodes.scenario.model import storyboard as model
 from sim_nodes.scenario.model.actions import CustomCommandAction
 from sim_nodes.scenario.play import Play
-from sim_nodes.traffic.world import World
+from sim_nodes.world.world import World
 
 MOST_SPANS = 200  # of one element: its first ones, and its last
 

@@ -8,9 +8,9 @@ from sim_nodes.core.clock import SECOND
 from sim_nodes.core.compiled import Array
 from sim_nodes.output.report.packing import column
 from sim_nodes.simulation.records import Frame
-from sim_nodes.traffic.bodies import Body
-from sim_nodes.traffic.signals import ASPECTS
-from sim_nodes.traffic.world import World
+from sim_nodes.world.bodies import Body
+from sim_nodes.world.signals import ASPECTS
+from sim_nodes.world.world import World
 
 BUDGET = 700_000  # poses, which is ten minutes of 100 cars at 10 Hz
 _OVERHEAD = 15  # of a frame, in poses

@@ -39,7 +39,7 @@ def private_task(action: EntityAction, context: Context, n: int) -> Task:
     if isinstance(action, model.VisibilityAction):
         if context.world.has_ego and not (action.sensors and action.traffic):
             raise action.error("hiding an entity from the ego is not supported")
-        if not action.traffic and (context.world.traffic or not context.dialect.direct_control):
+        if not action.traffic and (context.controllers.traffic or not context.dialect.direct_control):
             raise action.error("hiding an entity from the drivers of the others is not supported")
         return Task()
     context.actors[n].prepare(action)

@@ -10,7 +10,7 @@ from sim_nodes.core.errors import suggestion
 from sim_nodes.scenario.actions.task import Instant, Task
 from sim_nodes.scenario.context import Context, Exit
 from sim_nodes.scenario.model.actions import CustomCommandAction
-from sim_nodes.traffic.entities import WALKING
+from sim_nodes.world.entities import WALKING
 
 NEEDS_AUTOWARE = ("FaultInjectionAction", "RequestToCooperateCommandAction")
 _RESEMBLANCE = 0.75  # By difflib's ratio, "exitFail" reaches this, and no usual shell command does.

@@ -10,8 +10,8 @@ from sim_nodes.scenario.conditions.measures import Thing
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.transitions import PEAK_RATES, SHAPES, require_a_rate
-from sim_nodes.traffic.entities import LINEAR
-from sim_nodes.traffic.world import FARTHEST_LANE_CHANGE
+from sim_nodes.world.entities import LINEAR
+from sim_nodes.world.world import FARTHEST_LANE_CHANGE
 
 _REACHED = 0.01  # m
 # The peak acceleration of a move of 1 m in 1 s. A linear one has none to speak of, and takes the time of a cubic.

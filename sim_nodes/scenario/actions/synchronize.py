@@ -33,7 +33,7 @@ class _Approach:
         """Return the distance, which is negative once it is past, and its speed towards the target."""
         context = self._context
         n = self._n
-        direct = context.world.direct
+        direct = context.controllers.direct
         if (track := context.tracks.get(n)) is not None and direct:
             if self._foot[0] is not track:
                 self._foot, self._near = (track, track.foot(self._target.pose.x, self._target.pose.y)[0]), None

@@ -5,6 +5,10 @@ import math
 
 import numpy as np
 
+from sim_nodes.controllers.idm.fleet import MODELS, Model
+from sim_nodes.controllers.idm.minds import CAR
+from sim_nodes.controllers.idm.pool import Pool
+from sim_nodes.controllers.idm.zones import HEAVY
 from sim_nodes.core.clock import SECOND, to_seconds
 from sim_nodes.core.compiled import Array
 from sim_nodes.road.description import LaneKind
@@ -13,11 +17,7 @@ from sim_nodes.scenario.actions.task import Instant, Task
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.model import traffic as model
 from sim_nodes.scenario.positions.locators import locator
-from sim_nodes.traffic.background.fleet import MODELS, Model
-from sim_nodes.traffic.background.minds import CAR
-from sim_nodes.traffic.background.pool import Pool
-from sim_nodes.traffic.background.zones import HEAVY
-from sim_nodes.traffic.entities import ROAMING
+from sim_nodes.world.entities import IDM
 
 _MODELS = {name: MODELS[name] for name in ("car", "van", "truck", "bus")} | {"motorbike": MODELS["motorcycle"]}
 _ANY = tuple((category, kind.share) for category, kind in _MODELS.items())
@@ -41,7 +41,7 @@ def traffic_task(action: model.TrafficAction, context: Context) -> Task:
 class _Stream(Task, abc.ABC):
     def __init__(self, name: str, kind: str, mix: model.Mix, context: Context) -> None:
         self._context, self._world, self._key, self._mix = context, context.world, (-1, name), mix or _ANY
-        self._pool = Pool(context.world, name or kind)
+        self._pool = Pool(context.controllers, name or kind)
         self._rng, self._slots = self._pool.traffic.rng, self._pool.traffic.slots
 
     def start(self) -> None:
@@ -108,8 +108,7 @@ class _Sink(_Stream):
             return
         near = np.hypot(entities["x"] - place.pose.x, entities["y"] - place.pose.y) <= action.radius
         rows = np.flatnonzero(near & (entities["present"] != 0) & (self._pool.traffic.minds["role"] == CAR)).tolist()
-        modes = self._world.plans["mode"]
-        rows = [n for n in rows if modes[n] == ROAMING and entities["category"][n] in self._categories]
+        rows = [n for n in rows if self._world.controller(n) == IDM and entities["category"][n] in self._categories]
         rows = rows if action.rate is None else rows[: int(self._due + 1e-9)]
         self._due = max(self._due - len(rows), 0.0)
         self._pool.remove(rows)

@@ -5,6 +5,8 @@ import math
 
 import numpy as np
 
+from sim_nodes.controllers.direct.controller import DirectController
+from sim_nodes.controllers.direct.way import Way
 from sim_nodes.core.clock import SECOND, to_seconds
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.matching import Match
@@ -16,9 +18,7 @@ from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.positions.locators import locator
 from sim_nodes.scenario.positions.tracks import TrackMaker
 from sim_nodes.scenario.transitions import PEAK_RATES, SpeedTransition
-from sim_nodes.traffic.scripted.puppets import DirectController
-from sim_nodes.traffic.scripted.way import Way
-from sim_nodes.traffic.trajectory.track import Ride
+from sim_nodes.world.trajectory.track import Ride
 
 
 class DirectActor(Actor):
@@ -107,14 +107,14 @@ class DirectActor(Actor):
             self.controller.drift(self.n, 0.0)
             self.controller.slide(self.n, offset=offset)
         else:
-            self.controller.shift(self.n, offset, shape, seconds, metres)
+            self.controller.move_over(self.n, offset, shape, seconds, metres)
 
     @property
     def moving_over(self) -> bool:
-        return self.controller.shifting(self.n)
+        return self.controller.moving_over(self.n)
 
     def retarget(self, offset: float) -> None:
-        self.controller.columns["shift"]["end"][self.n] = offset
+        self.controller.columns["lateral"]["end"][self.n] = offset
 
     def drift(self, rate: float) -> None:
         self.controller.drift(self.n, rate)

@@ -5,24 +5,25 @@ A step is imposed on them. Anything gradual is something to aim for, and they st
 
 import math
 
+from sim_nodes.controllers.ego_driver.pace import QUICK_REACTION
+from sim_nodes.controllers.navigator.navigators import compile_navigator
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.errors import ScenarioAbortedError
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.matching import Match
-from sim_nodes.scenario.actor import LIMIT_NAMES, Actor, EntityAction, EntrySpeed, Tracker, Waypoints
+from sim_nodes.scenario.actor import Actor, EntityAction, EntrySpeed, Tracker, Waypoints
 from sim_nodes.scenario.cast import is_stack, navigation_of
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.positions.locators import locator
 from sim_nodes.scenario.positions.place import located
 from sim_nodes.scenario.transitions import FASTEST, SpeedTransition, require_a_rate
-from sim_nodes.traffic.bodies import Manner
-from sim_nodes.traffic.entities import IDLE, LINEAR, SCRIPTED, WALKING
-from sim_nodes.traffic.navigator.navigators import compile_navigator
-from sim_nodes.traffic.pace import QUICK_REACTION
-from sim_nodes.traffic.trajectory.follower import Limits, Trajectory, Waypoint
+from sim_nodes.world.bodies import LIMIT_NAMES, Manner
+from sim_nodes.world.entities import FOLLOWING_LANES, IDLE, LINEAR, NAVIGATOR, TIMED, WALKING
+from sim_nodes.world.itinerary import Itinerary
+from sim_nodes.world.trajectory.follower import Limits, Trajectory, Waypoint
 
-_ON_LANES = (model.LaneChangeAction, model.LaneOffsetAction, model.LateralDistanceAction, model.RandomRouteAction)
+_NEED_LANES = (model.LaneChangeAction, model.LaneOffsetAction, model.LateralDistanceAction, model.RandomRouteAction)
 _FEEDBACK = (model.LongitudinalDistanceAction, model.SynchronizeAction)
 _NEEDS_DIRECT_CONTROL = "an entity that has a driver cannot do this; it needs --dialect asam, and no navigator"
 
@@ -31,7 +32,7 @@ def driven_actor(context: Context, n: int) -> "DriverActor":
     """Return the actor for the driver that an entity has now."""
     if context.world.is_ego(n):
         return StackActor(context, n) if context.outside_stack else EgoDriverActor(context, n)
-    return NavigatorActor(context, n) if n in context.world.navigators else DriverActor(context, n)
+    return NavigatorActor(context, n) if context.world.controller(n) == NAVIGATOR else DriverActor(context, n)
 
 
 class DriverActor(Actor):
@@ -67,9 +68,9 @@ class DriverActor(Actor):
             compile_navigator(self.world.map.tables)
 
     def refusal(self, action: EntityAction) -> str:
-        if isinstance(action, _ON_LANES) and self._walks_straight:
+        if isinstance(action, _NEED_LANES) and self._walks_straight:
             return f"'{self.name}' walks straight ahead, and follows no lanes"
-        if isinstance(action, _FEEDBACK) and self.n in self.world.timed_followers:
+        if isinstance(action, _FEEDBACK) and self.world.controls["trajectory"][self.n] == TIMED:
             return f"'{self.name}' follows a trajectory whose times set its speed"
         return ""
 
@@ -92,7 +93,7 @@ class DriverActor(Actor):
 
     @property
     def _walks_straight(self) -> bool:
-        return bool(self.world.plans["mode"][self.n] == WALKING)
+        return bool(self.world.controls["mode"][self.n] == WALKING)
 
     @property
     def speed(self) -> float:
@@ -101,14 +102,14 @@ class DriverActor(Actor):
     @property
     def match(self) -> Match:
         matched = self.world.match(self.n)
-        followed = self.world.plans["route"].item(self.n, 0)
+        followed = self.world.controls["route"].item(self.n, 0)
         if followed in (matched.lane, -1):
             return matched
         return self.world.place_beside(self.n, followed) or matched
 
     @property
     def facing(self) -> float:
-        return self.world.plans["facing"].item(self.n)
+        return self.world.controls["facing"].item(self.n)
 
     def aim_for(self, speed: float, rate: float | None) -> None:
         """Give the driver a speed to reach at `rate`, or else within its own limits. One that waits sets off."""
@@ -177,7 +178,7 @@ class DriverActor(Actor):
         return self.world.changing_lanes(self.n)
 
     def retarget(self, offset: float) -> None:
-        self.world.plans["shift"]["end"][self.n] = offset
+        self.world.controls["lateral"]["end"][self.n] = offset
 
     def drift(self, rate: float) -> None:
         self.world.drift(self.n, self.match.offset, rate)
@@ -194,10 +195,11 @@ class DriverActor(Actor):
         here = self.world.match(self.n)
         if len(goals) > 1 and goals[0].lane == here.lane and goals[0].s <= here.s:
             goals = [*goals[1:], *goals[:1]] if closed else goals[1:]
-        self.world.send_to(self.n, goals, closed)
+        stops = self.world.is_ego(self.n)  # Others drive on from their last goal.
+        self.world.set_itinerary(self.n, Itinerary(self.world.map, goals, closed, stops))
         self.world.wake(self.n)
         if self._walks_straight:
-            self.world.set_mode(self.n, SCRIPTED)
+            self.world.set_mode(self.n, FOLLOWING_LANES)
 
     def roam(self) -> None:
         self.world.roam(self.n)
@@ -208,7 +210,7 @@ class DriverActor(Actor):
 
     def assign(self, manner: Manner) -> None:
         """The new controller may be the navigator, or take over from it."""
-        super().assign(manner)
+        self.context.controllers.assign(self.n, manner)
         self.context.actors[self.n] = driven_actor(self.context, self.n)
 
 
@@ -248,7 +250,7 @@ class EgoDriverActor(DriverActor):
 
     def send(self, waypoints: Waypoints, closed: bool) -> None:
         super().send(waypoints, closed)
-        targets = self.world.plans["target_speed"]
+        targets = self.world.controls["target_speed"]
         if self.context.cast.ego_waits and targets[self.n] == 0:
             targets[self.n] = math.nan  # A new goal sets Autoware going again.
 
@@ -265,7 +267,7 @@ class StackActor(EgoDriverActor):
 
     def prepare(self, action: EntityAction) -> None:
         gradual = isinstance(action, model.SpeedAction) and action.dynamics.dynamics_shape != "step"
-        if gradual or isinstance(action, (model.SpeedProfileAction, *_ON_LANES, *_FEEDBACK)):
+        if gradual or isinstance(action, (model.SpeedProfileAction, *_NEED_LANES, *_FEEDBACK)):
             raise action.error("the ego cannot be told this with driver:=external, since the outside stack drives it")
         if isinstance(action, model.AcquirePositionAction | model.AssignRouteAction):
             assert self.context.outside_stack
@@ -286,15 +288,15 @@ class NavigatorActor(DriverActor):
         return False
 
     def refusal(self, action: EntityAction) -> str:
-        if isinstance(action, _ON_LANES):
+        if isinstance(action, _NEED_LANES):
             return f"'{self.name}' has the navigator, which follows no lanes"
         if isinstance(action, _FEEDBACK):
             return f"'{self.name}' has the navigator, which picks its own way and pace"
         return ""
 
     def send(self, waypoints: Waypoints, closed: bool) -> None:
-        self.world.navigators.send(self.n, [pose for pose, _ in waypoints], closed)
-        self.world.set_mode(self.n, SCRIPTED)
+        self.context.controllers.navigators.send(self.n, [pose for pose, _ in waypoints], closed)
+        self.world.set_mode(self.n, FOLLOWING_LANES)
 
 
 class _DrivenProfile(Tracker):
@@ -383,6 +385,7 @@ class _PlannedTrajectory(Tracker):
             self._follower = self._world.follow(actor.n, trajectory)
         except ScenarioAbortedError as error:
             raise aborted(action, f"'{actor.name}': {error}") from error
+        actor.context.controllers.navigators.halt(actor.n)
 
     def advance(self) -> bool:
         actor = self._actor

@@ -8,6 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sim_nodes.controllers.direct import tick
+from sim_nodes.controllers.direct.controller import DirectController
+from sim_nodes.controllers.direct.way import Way
 from sim_nodes.road.lanes import Pose, pose_on_lane
 from sim_nodes.road.matching import Match
 from sim_nodes.scenario.actor import EntityAction
@@ -15,12 +18,9 @@ from sim_nodes.scenario.actors.direct import DirectActor
 from sim_nodes.scenario.actors.driven import EgoDriverActor
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model import actions as model
-from sim_nodes.traffic.bodies import Manner
-from sim_nodes.traffic.itinerary import Itinerary
-from sim_nodes.traffic.scripted import rails
-from sim_nodes.traffic.scripted.puppets import DirectController
-from sim_nodes.traffic.scripted.way import Way
-from sim_nodes.traffic.trajectory.track import Ride
+from sim_nodes.world.bodies import Manner
+from sim_nodes.world.itinerary import Itinerary
+from sim_nodes.world.trajectory.track import Ride
 
 _SPACING = 5.0  # m between the points at which a trajectory is matched to the lanes
 _FARTHEST_GOAL = 10_000.0  # m
@@ -186,7 +186,7 @@ class HandoverActor(DirectActor):
             if self.speed:
                 self.world.aim_for(n, self.speed)
             along = self.controller.columns["along"].item(n)
-            self.controller.release(n)
+            self.controller.release_ego()
             if self._ride:
                 self._route_along(self._ride, along)
 
@@ -229,7 +229,7 @@ class HandoverActor(DirectActor):
         last_on_lane = {}
         for s in [*np.arange(along + _SPACING, ride.track.length, _SPACING), ride.track.length]:
             pose = ride.track.pose(s)
-            match = rails.nearest_lane(road_map.tables, pose, self.world.matcher(self.n).kinds)
+            match = tick.nearest_lane(road_map.tables, pose, self.world.matcher(self.n).kinds)
             lane = road_map.description.lanes[match.lane]
             with_it = match.lane >= 0 and np.cos(pose.heading - self.context.chart.heading(match)) > 0.7
             if with_it and not lane.junction and not lane.turn:

@@ -95,7 +95,7 @@ def _match(context: Context, thing: Thing) -> Match:
 def _on_track(context: Context, a: Thing, b: Thing) -> Bearing | None:
     if (track := context.tracks.get(a.n)) is None:
         return None
-    direct = context.world.direct
+    direct = context.controllers.direct
     near = direct.columns["along"].item(a.n) if direct and a.n in direct.rides else None
     (s_a, t_a, h_a), (s_b, t_b, h_b) = track.foot(a.pose.x, a.pose.y, near), track.foot(b.pose.x, b.pose.y)
     return _facing(s_b - s_a, t_b - t_a, a.pose.heading - h_a, b.pose.heading - h_b)
@@ -138,7 +138,7 @@ def _on_lane(
 
 
 def _on_route(context: Context, by_lane: bool, n: int, here: Match, there: Match) -> tuple[float, float, float] | None:
-    chart, direct = context.chart, context.world.direct
+    chart, direct = context.chart, context.controllers.direct
     lanes = direct.lanes_ahead(n) if direct and n in direct else ()
     if there.lane not in lanes:
         return None

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from sim_nodes.core.clock import SECOND
 from sim_nodes.scenario.context import Context
-from sim_nodes.traffic.trajectory.heights import on_lane
+from sim_nodes.world.entities import DIRECT
+from sim_nodes.world.trajectory.heights import on_lane
 
 _AT_END = 1e-6  # m
 _WAITING = 2.0  # m before the end of the road within which a driver stops
@@ -54,7 +55,7 @@ def at_end_of_road(context: Context, n: int) -> bool:
     if lane < 0:
         return False
     reach = _AT_END
-    if not (world.direct and n in world.direct) and entities["still_for"].item(n):
+    if world.controller(n) != DIRECT and entities["still_for"].item(n):
         reach = world.bodies[n].centre[0] + world.bodies[n].size[0] / 2 + _WAITING
     if reach < s < chart.lengths[lane] - reach:
         return False

@@ -1,10 +1,9 @@
 """Distances and relative speeds between an entity and a target. What cannot be measured is NaN."""
 
 import math
-import struct
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sim_nodes.core.compiled import kernel
 from sim_nodes.geometry.boxes import Rectangle, distance_between, gaps
@@ -17,10 +16,12 @@ from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.model.conditions import Metric
 from sim_nodes.scenario.model.positions import Position
 from sim_nodes.scenario.positions.locators import locator
-from sim_nodes.traffic.entities import ENTITY
+from sim_nodes.world.columns import row_reader
+from sim_nodes.world.entities import ENTITY
 
 _ZERO = (0.0, 0.0, 0.0)
-_row: Callable[[Any, int], tuple[Any, ...]] = struct.Struct("10d3q2d").unpack_from  # the start of an ENTITY
+_read_point = row_reader(ENTITY, "present", "x", "y", "z")
+_read_entity = row_reader(ENTITY, "present", *Pose._fields, *Match._fields, "speed", "speed_y", "speed_z")
 _new = tuple.__new__
 
 
@@ -50,19 +51,18 @@ class Thing(NamedTuple):
 
 def point(context: Context, n: int) -> tuple[float, ...] | None:
     """Return only x, y and z, which is quicker."""
-    row = _row(context.world.entities, n * ENTITY.itemsize)
-    return row[:3] if row[11] else None
+    present, x, y, z = _read_point(context.world.entities, n)
+    return (x, y, z) if present else None
 
 
 def entity(context: Context, n: int) -> Thing | None:
-    """Conditions call this several times a tick, so it reads the row's bytes and fills its tuples directly."""
-    world = context.world
-    row = _row(world.entities, n * ENTITY.itemsize)
-    speed, _, s, offset, lane, present, _, speed_y, speed_z = row[6:]
+    """Conditions call this several times a tick, so it fills its tuples directly."""
+    present, x, y, z, roll, pitch, heading, lane, s, offset, vx, vy, vz = _read_entity(context.world.entities, n)
     if not present:
         return None
-    body, pose, match = world.bodies[n], _new(Pose, row[:6]), _new(Match, (lane, s, offset))
-    return _new(Thing, (pose, match, (speed, speed_y, speed_z), body.centre, body.size, n))
+    body = context.world.bodies[n]
+    pose = _new(Pose, (x, y, z, roll, pitch, heading))
+    return _new(Thing, (pose, _new(Match, (lane, s, offset)), (vx, vy, vz), body.centre, body.size, n))
 
 
 def target_of(context: Context, target: Position | str) -> Callable[[int], Thing | None]:

@@ -2,33 +2,40 @@
 
 from collections.abc import Callable
 
+from sim_nodes.controllers.guidance import ego_to_goal
 from sim_nodes.core.errors import suggestion
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.model.conditions import UserDefinedValueCondition
-from sim_nodes.traffic.entities import IDLE
-from sim_nodes.traffic.guidance import ego_to_goal
-from sim_nodes.traffic.itinerary import ARRIVAL
-from sim_nodes.traffic.world import World
+from sim_nodes.world.entities import IDLE
+from sim_nodes.world.itinerary import ARRIVAL
+from sim_nodes.world.world import World
 
 _SIGNALLING = 30.0  # m before a turn
+
+
+def _waits(world: World) -> bool:
+    control = world.controls[world.ego]
+    return bool(control["mode"] == IDLE and not control["trajectory"])
 
 
 def _state(world: World) -> str:
     if not world.ego_present:
         return "INITIALIZING"
-    plan = world.plans[0]
-    if plan["mode"] == IDLE:
+    control = world.controls[world.ego]
+    if _waits(world):
         return "WAITING_FOR_ROUTE"
-    there = abs(ego_to_goal(world)) <= ARRIVAL and world.match(0).lane == plan["route"][0]
-    return "ARRIVED_GOAL" if there and world.entities["still_for"][0] > 0 else "DRIVING"
+    there = abs(ego_to_goal(world)) <= ARRIVAL and world.match(world.ego).lane == control["route"][0]
+    return "ARRIVED_GOAL" if there and world.entities["still_for"][world.ego] > 0 else "DRIVING"
 
 
 def _indicators(world: World) -> str:
-    plan, lanes = world.plans[0], world.map.description.lanes
-    if world.changing_lanes(0):
-        return "ENABLE_LEFT" if plan["shift"]["end"] > plan["shift"]["start"] else "ENABLE_RIGHT"
-    start = -plan["s"]
-    for lane in plan["route"].tolist() if plan["mode"] != IDLE else ():
+    control, lanes = world.controls[world.ego], world.map.description.lanes
+    if world.changing_lanes(world.ego):
+        return "ENABLE_LEFT" if control["lateral"]["end"] > control["lateral"]["start"] else "ENABLE_RIGHT"
+    if _waits(world):
+        return "DISABLE"
+    start = -control["s"]
+    for lane in control["route"].tolist():
         if lane < 0 or start > _SIGNALLING:
             break
         if lanes[lane].turn in ("left", "right"):

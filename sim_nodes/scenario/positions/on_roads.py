@@ -46,7 +46,7 @@ def beside_entity(context: Context, position: model.RelativeRoadPosition | model
         if (origin := last_place(context, position.entity_ref)) is None:
             return None
         here = origin.match if origin.match.lane >= 0 else chart.nearest(origin.pose)
-        route = context.world.direct.lanes_ahead(n) if context.world.direct else ()
+        route = context.controllers.direct.lanes_ahead(n) if context.controllers.direct else ()
         if ds_lane is not None:
             there = _along_lane(context, position, here, ds_lane, route)
         else:

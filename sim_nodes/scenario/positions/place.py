@@ -34,8 +34,9 @@ def last_place(context: Context, name: str) -> Place | None:
     world, n = context.world, context.index[name]
     if world.entities["present"].item(n):
         return Place(world.pose(n), world.match(n))
-    if world.direct and (match := world.direct.match(n)).lane >= 0:
-        return Place(world.pose(n), match if n in world.direct else Match(-1, 0.0, 0.0))
+    direct = context.controllers.direct
+    if direct and (match := direct.match(n)).lane >= 0:
+        return Place(world.pose(n), match if n in direct else Match(-1, 0.0, 0.0))
     return None
 
 

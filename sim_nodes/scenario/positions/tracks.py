@@ -12,8 +12,8 @@ from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model import positions as model
 from sim_nodes.scenario.model.base import Element
 from sim_nodes.scenario.positions.place import Locator, LocatorOf, Place, is_relative, settled
-from sim_nodes.traffic.trajectory import shapes
-from sim_nodes.traffic.trajectory.track import Track
+from sim_nodes.world.trajectory import shapes
+from sim_nodes.world.trajectory.track import Track
 
 
 class TrackMaker:

@@ -5,9 +5,9 @@ from sim_nodes.sensors.objects import ObjectSensor
 from sim_nodes.sensors.occlusion import Sight
 from sim_nodes.simulation.director import Director
 from sim_nodes.simulation.records import Frame, SensorChanges
-from sim_nodes.traffic.entities import Scene
 from sim_nodes.wire import markers, perception_views, topics
 from sim_nodes.wire.publishers.outlets import Outlets, Output
+from sim_nodes.world.entities import Scene
 
 _MARKER_RATE, _LIGHT_RATE, _V2I_RATE = 20.0, 30.0, 10.0  # Hz
 _LIGHTS = {
@@ -53,7 +53,7 @@ class WorldPublisher:
             if frame.sensor_changes != self._changes:
                 self._changes = frame.sensor_changes
                 self._sensor.settings = self._settings.updated(dict(self._changes))
-            scene = Scene(frame.time, frame.entities, self._director.world.plans, frame.signals)
+            scene = Scene(frame.time, frame.entities, self._director.world.controls, frame.signals)
             true, seen = self._sensor(scene, frame.names, frame.ego is not None)
             for sighting in true:
                 self._true.publish(perception_views.tracked_objects, sighting)

@@ -1,0 +1,233 @@
+"""One tick under direct control: along a lane at an offset, along a track, or off the map straight on."""
+
+import math
+
+from sim_nodes.core.clock import SECOND
+from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.geometry.vectors import plus, wrap
+from sim_nodes.road.lanes import Pose, Road, centre_at, knot_near, pose_on_ground
+from sim_nodes.road.matching import MAX_MATCHING_DISTANCE, Match, Matcher, match_afresh, match_onward
+from sim_nodes.world.entities import CUBIC, DIRECT, LANE_FOLLOWING, NAVIGATOR, TIER4, pose_of, set_pose
+from sim_nodes.world.motion import (
+    Sideways,
+    accelerate,
+    count_stillness,
+    pose_ahead,
+    pose_on_route,
+    step_along,
+    step_on_lanes,
+    turn_to,
+)
+from sim_nodes.world.routes import fill_straight_on
+from sim_nodes.world.trajectory.follower import tilt_along
+from sim_nodes.world.trajectory.path import place
+
+# This is private to the direct controller. The ego has it beside its driver's control state, so either can take over.
+STATE = table(
+    **LANE_FOLLOWING,
+    speed="f8",  # It outlasts a deletion, unlike the entity's own.
+    next_speed="f8",  # The speed at the end of the coming tick.
+    yaw="f8",  # The body's angle from the way that it would face. A pedestrian may stand across its lane.
+    offset="f8",
+    lateral_speed="f8",  # The rate of the offset, when no transition is under way.
+    along="f8",  # The place on its track, now and at the end of the coming tick.
+    next_along="f8",
+    heading="f8",  # The heading that its track prescribes, or NaN.
+)
+
+_MOST_SIDEWAYS = 0.99  # It turns at most this share of its speed sideways.
+_ASKEW = 0.25  # rad; one that stands further across its lane than this turns to move along it
+_BEYOND = 0.2  # m past a lane's end at which another is looked for
+_MERGING = 20.0  # m over which it then eases to that lane's middle
+
+
+@kernel
+def advance(road: Road, entities: Array, controls: Array, states: Array, ego: int, step: int) -> bool:
+    """Move those that follow lanes, but for the ego. Return whether TIER IV's driver or the navigator has any."""
+    has_drivers = False
+    for n in range(len(controls)):
+        if controls[n].controller in (TIER4, NAVIGATOR):
+            has_drivers = True
+        elif controls[n].controller == DIRECT and n != ego:
+            if entities[n].present and not controls[n].trajectory:
+                _drive(road, entities[n], states[n], states[n].next_speed, step / SECOND)
+            count_stillness(entities[n], step)
+    return has_drivers
+
+
+@kernel
+def carry(road: Road, entities: Array, states: Array, n: int, pieces: Array, dt: float, samples: Array) -> None:
+    """Move one entity in as many equal steps as there are rows of `samples`, and fill those.
+
+    It follows the track that `pieces` make up, or its lanes if there are none.
+    """
+    entity = entities[n]
+    state = states[n]
+    count = len(samples)
+    start = state.speed
+    gain = state.next_speed - state.speed
+    along = state.along
+    for k in range(count):
+        f = (k + 1) / count
+        if len(pieces) == 0:
+            _drive(road, entity, state, start + f * gain, dt / count)
+        else:
+            state.along = along + f * (state.next_along - along) + state.facing * gain * dt * f * (f - 1) / 2
+            _accelerate(entity, state, start + f * gain, dt / count)
+            turn_to(entity, _on_track(road, state, pieces), dt / count)
+        _record(samples[k], entity, state.yaw)
+    if len(pieces) > 0:
+        last = Match(entity.lane, entity.s, entity.offset)
+        matcher = Matcher(entity.matching_distance, entity.lane_kinds, True)
+        entity.lane, entity.s, entity.offset = match_onward(road, pose_of(entity), matcher, last, state.route)
+
+
+@kernel
+def pose_on_track(road: Road, states: Array, n: int, pieces: Array) -> Pose:
+    return _on_track(road, states[n], pieces)
+
+
+@kernel
+def mount(road: Road, entities: Array, states: Array, n: int, match: Match) -> None:
+    """Make an entity follow a lane from where it is. Without a match it takes the nearest lane, if any is near."""
+    entity = entities[n]
+    state = states[n]
+    if match.lane < 0:
+        match = nearest_lane(road, pose_of(entity), entity.lane_kinds)
+    _take_lane(road, state, match, entity.heading)
+    state.lateral_speed = 0.0
+    state.lateral.progress = 1.0
+    _report_lane(road, entity, state)
+
+
+@kernel
+def slide(road: Road, entities: Array, states: Array, n: int, ahead: float, offset: float) -> Pose:
+    """Move an entity's place on its lanes at once, and return the pose there."""
+    entity = entities[n]
+    state = states[n]
+    if state.route[0] < 0:
+        return pose_ahead(road, entity, ahead)
+    fill_straight_on(road, state)
+    overrun = step_along(road, state, state.facing * ahead)
+    if overrun != 0:
+        _merge(road, entity, state, overrun)
+    state.offset = offset
+    set_pose(entity, pose_on_route(road, state, offset, state.yaw))
+    _report_lane(road, entity, state)
+    return pose_of(entity)
+
+
+@kernel
+def nearest_lane(road: Road, pose: Pose, kinds: int) -> Match:
+    """Return a lane that the pose faces along or against, or else any, whatever its height above the ground."""
+    pose = pose_on_ground(road.surface, pose.x, pose.y, pose.z, pose.heading)
+    match = match_afresh(road, pose, Matcher(MAX_MATCHING_DISTANCE, kinds, False))
+    return match if match.lane >= 0 else match_afresh(road, pose, Matcher(MAX_MATCHING_DISTANCE, kinds, True))
+
+
+@kernel
+def _take_lane(road: Road, state: Row, match: Match, heading: float) -> None:
+    if match.lane != state.route[0]:
+        for n in range(len(state.route)):
+            state.route[n] = -1
+        state.route[0] = match.lane
+    state.s = match.s
+    state.offset = match.offset
+    state.facing = 1.0
+    state.yaw = 0.0
+    if match.lane >= 0:
+        centre = centre_at(road, match.lane, match.s)
+        state.yaw = wrap(heading - math.atan2(centre.dy, centre.dx))
+        if abs(state.yaw) > math.pi / 2:
+            state.facing = -1.0
+            state.yaw = wrap(state.yaw - math.pi)
+
+
+@kernel
+def _accelerate(entity: Row, state: Row, speed: float, dt: float) -> float:
+    entity.speed = state.speed
+    state.speed = speed
+    return accelerate(entity, speed, dt)
+
+
+@kernel
+def _drive(road: Road, entity: Row, state: Row, speed: float, dt: float) -> None:
+    distance = _accelerate(entity, state, speed, dt)
+    if distance == 0:  # It keeps the very pose that it was given.
+        return
+    if state.route[0] < 0:
+        turn_to(entity, pose_ahead(road, entity, distance), dt)
+    else:
+        if abs(state.yaw) >= _ASKEW:
+            state.yaw = 0.0
+        fill_straight_on(road, state)
+        sideways = Sideways(state.offset, state.lateral_speed * dt, _MOST_SIDEWAYS)
+        step = step_on_lanes(road, state, sideways, distance, dt)
+        state.offset = step.offset
+        if step.overrun != 0 and not _merge(road, entity, state, step.overrun):
+            entity.speed = state.speed = state.next_speed = 0.0
+        turn_to(entity, pose_on_route(road, state, state.offset, state.yaw + step.slip), dt)
+    _report_lane(road, entity, state)
+
+
+@kernel
+def _merge(road: Road, entity: Row, state: Row, overrun: float) -> bool:
+    """Where a lane closes and the road goes on, take the lane that is there. Otherwise stay at the end."""
+    end = state.s
+    state.s = end + math.copysign(max(abs(overrun), _BEYOND), overrun)
+    there = pose_on_route(road, state, state.offset, state.yaw)
+    match = match_afresh(road, there, Matcher(entity.matching_distance, road.lanes[state.route[0]].kind, False))
+    if match.lane < 0:
+        state.s = end
+        return False
+    kept = state.offset
+    lateral = state.lateral
+    _take_lane(road, state, match, there.heading)
+    if lateral.progress < 1:
+        lateral.start = lateral.start + match.offset - kept
+        lateral.end = lateral.end + match.offset - kept
+    else:
+        lateral.start = match.offset
+        lateral.end = kept
+        lateral.progress = 0.0
+        lateral.shape = CUBIC
+        lateral.per_second = 0.0
+        lateral.per_metre = 1 / _MERGING
+    return True
+
+
+@kernel
+def _report_lane(road: Road, entity: Row, state: Row) -> None:
+    """Say which lane it is on: the one that it follows, unless its offset takes it onto another."""
+    entity.lane, entity.s, entity.offset = state.route[0], state.s, state.offset
+    if state.route[0] >= 0:
+        knot = knot_near(road, state.route[0], state.s)
+        if -knot.right - 0.01 <= state.offset <= knot.left + 0.01:
+            return
+    match = nearest_lane(road, pose_of(entity), entity.lane_kinds)
+    if match.lane >= 0 and (state.route[0] < 0 or abs(match.offset) < abs(state.offset) - 0.01):
+        entity.lane, entity.s, entity.offset = match
+
+
+@kernel
+def _on_track(road: Road, state: Row, pieces: Array) -> Pose:
+    """Past its end a track runs straight on, for what is left of a tick."""
+    last = pieces[len(pieces) - 1]
+    point, tangent, bank = place(road.surface, pieces, state.along)
+    x, y, z = plus(point, tangent, max(state.along - last.s - last.length, 0.0))
+    heading = math.atan2(state.facing * tangent[1], state.facing * tangent[0])
+    state.yaw = 0.0 if math.isnan(state.heading) else wrap(state.heading - heading)
+    roll, pitch = tilt_along(tangent, bank, heading + state.yaw)
+    return Pose(x, y, z, roll, pitch, wrap(heading + state.yaw))
+
+
+@kernel
+def _record(sample: Row, entity: Row, yaw: float) -> None:
+    set_pose(sample, pose_of(entity))
+    sample.speed = entity.speed
+    sample.acceleration = entity.acceleration
+    level = entity.speed * math.cos(entity.pitch)
+    course = entity.heading - yaw
+    sample.vx = level * math.cos(course)
+    sample.vy = level * math.sin(course)
+    sample.vz = -entity.speed * math.sin(entity.pitch)

@@ -1,0 +1,1 @@
+"""The built-in driver, which moves the ego through its vehicle model."""

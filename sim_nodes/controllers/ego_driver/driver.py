@@ -1,0 +1,127 @@
+"""The built-in driver: it moves the ego along the lanes by steering and acceleration commands alone.
+
+    curvature = that of the lane, one steering lag ahead  -  offset / d^2  -  2 sin(heading error) / d
+
+which closes an error over about the distance d without overshoot. d grows with speed and with the car's lag.
+"""
+
+import math
+from typing import NamedTuple
+
+from sim_nodes.controllers.ego_driver.pace import Style, wanted_acceleration
+from sim_nodes.controllers.ego_driver.settings import DriverSettings
+from sim_nodes.controllers.lookahead import along_route, on_route
+from sim_nodes.core.compiled import Array, Row, copy_table, kernel
+from sim_nodes.geometry.vectors import clip, wrap
+from sim_nodes.road.lanes import Road, curvature_of, project
+from sim_nodes.road.road_map import RoadMap
+from sim_nodes.vehicle.commands import Command, Gear
+from sim_nodes.world.entities import ROAMING, Scene, follows_route
+from sim_nodes.world.routes import fill_route, lane_reach, move_up, offset_at
+
+_STOPPING = -3.0  # m/s², when it has lost the lane or stands
+_SETTLING = -0.4  # m/s² for the last of a stop. Whatever is left at rest ends at once, and an IMU feels that as a jolt.
+
+
+class Handling(NamedTuple):
+    """What the driver knows of its car."""
+
+    wheel_base: float
+    max_steering: float
+    steering_rate: float
+    steering_lag: float  # dead time and time constant together
+    understeer: float  # rad of extra steering per m/s² sideways
+    resistance: float  # m/s² that rolling costs
+    gravity: float  # m/s² that the slope feels; 0 if that is switched off
+
+    @property
+    def max_curvature(self) -> float:
+        """The sharpest bend worth entering. A brief peak a little beyond the steering lock only widens the line."""
+        return 1.1 * math.tan(self.max_steering) / self.wheel_base
+
+
+class Decision(NamedTuple):
+    command: Command
+    control: Array  # the ego's row, which the scene carries to the next tick
+
+
+class Driver:
+    """A pure function of the scene, in which the ego is entity 0."""
+
+    def __init__(self, road_map: RoadMap, settings: DriverSettings, handling: Handling) -> None:
+        self._road, self._handling = road_map.tables, handling
+        self._reach = lane_reach(road_map, handling.max_curvature)
+        s, self._braking = settings, settings.braking
+        curvature_rate = 0.7 * min(handling.steering_rate, 0.6) / handling.wheel_base  # the rest is for corrections
+        self._style = Style(s.max_speed, s.acceleration, s.deceleration, s.lateral_acceleration, curvature_rate)
+
+    def __call__(self, scene: Scene, dt: float) -> Decision:
+        scene = Scene(scene.time, scene.entities, copy_table(scene.controls), scene.signals)
+        if not self._braking:
+            scene.controls["blind"][0] = 1
+        steering, acceleration = _decide(self._road, self._reach, scene, self._style, self._handling, dt)
+        return Decision(Command(steering, acceleration, Gear.DRIVE), scene.controls[:1])
+
+
+@kernel
+def _decide(road: Road, reach: Array, scene: Scene, style: Style, car: Handling, dt: float) -> tuple[float, float]:
+    ego, control = scene.entities[0], scene.controls[0]
+    _find_place(road, ego, control, dt)
+    control.stop_distance -= ego.speed * dt  # It was measured from where the ego was a tick ago.
+    fill_route(road, reach, control)
+    centre = along_route(road, control.route, control.s)
+    astray = control.route[0] < 0 or centre.dx * math.cos(ego.heading) + centre.dy * math.sin(ego.heading) < 0
+    if astray or not follows_route(control):
+        return 0.0, _STOPPING - car.gravity * abs(math.tan(ego.pitch))
+    steering = _steering(road, ego, control, car)
+    wanted = wanted_acceleration(road, scene, 0, style)
+    if ego.speed < 0.05 and wanted <= 0:
+        if ego.speed < 1e-3:
+            return steering, _STOPPING - car.gravity * abs(math.tan(ego.pitch))
+        wanted = _SETTLING
+    return steering, wanted + car.resistance - car.gravity * math.sin(ego.pitch)
+
+
+@kernel
+def _find_place(road: Road, ego: Row, control: Row, dt: float) -> None:
+    """Find the ego's place on its route. While it changes lanes it may be matched to one that it is leaving."""
+    lateral = control.lateral
+    if (
+        control.route[0] >= 0
+        and control.mode != ROAMING
+        and (lateral.progress < 1 or not on_route(control.route, ego.lane))
+    ):
+        s, offset = project(road, control.route[0], control.s, ego.x, ego.y)
+        if abs(offset - offset_at(lateral, lateral.progress)[0]) < ego.matching_distance and abs(s - control.s) < 10:
+            lateral.progress += lateral.per_second * dt * (ego.speed > 0.5) + lateral.per_metre * max(
+                s - control.s, 0.0
+            )
+            control.s = s
+            if s > road.lanes[control.route[0]].length and control.route[1] >= 0:
+                control.s -= road.lanes[control.route[0]].length
+                move_up(control, control.route[1])
+            return
+    if not on_route(control.route, ego.lane) or lateral.start == lateral.end:
+        lateral.end, lateral.progress = 0.0, 1.0  # unlike other entities, it returns to the middle of its lane
+    move_up(control, ego.lane)
+    control.s = ego.s
+
+
+@kernel
+def _steering(road: Road, ego: Row, control: Row, car: Handling) -> float:
+    v = max(ego.speed, 0.0)
+    here = along_route(road, control.route, control.s)
+    ahead = along_route(road, control.route, control.s + v * (car.steering_lag + 0.005 * v))  # tyres too lag at speed
+    lateral = control.lateral
+    wanted, slope = offset_at(lateral, lateral.progress)
+    pace = lateral.per_metre + lateral.per_second / max(v, 1.0)  # progress in a metre
+    later = lateral.progress + pace * v * car.steering_lag
+    swerve = (offset_at(lateral, later + pace)[1] - offset_at(lateral, later)[1]) * pace
+    slope *= pace
+    offset = (here.dx * (ego.y - here.y) - here.dy * (ego.x - here.x)) / math.hypot(here.dx, here.dy) - wanted
+    error = wrap(ego.heading - math.atan2(here.dy, here.dx) - math.atan(slope))
+    distance = 2.0 + v * (0.6 + 3 * car.steering_lag)
+    correction = clip(offset, -distance, distance) / distance**2 + 2 * math.sin(error) / distance
+    curvature = curvature_of(ahead) + swerve - correction
+    sideways = v * v * curvature + car.gravity * math.sin(ego.roll)
+    return clip(math.atan(car.wheel_base * curvature) + car.understeer * sideways, -car.max_steering, car.max_steering)

@@ -1,0 +1,56 @@
+"""The kinds of vehicle in background traffic, and the spread of their drivers."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sim_nodes.controllers.idm.zones import HEAVY, LIGHT
+from sim_nodes.core.compiled import Row
+from sim_nodes.world.bodies import Body, Category, Kind
+
+
+class Model(NamedTuple):
+    """A kind of vehicle. It must fit the outline of its size in `zones.SIZES`."""
+
+    share: float
+    size: int
+    category: Category
+    box: tuple[float, float, float]
+    tail: float  # m behind the rear axle
+    top_speed: float
+    acceleration: float
+
+    def body(self, name: str) -> Body:
+        centre = self.box[0] / 2 - self.tail, 0.0, self.box[2] / 2
+        return Body(name, Kind.VEHICLE, centre, self.box, self.box[1], category=self.category)
+
+
+MODELS = {
+    "car": Model(0.55, LIGHT, Category.CAR, (4.5, 1.8, 1.45), 1.0, 50.0, 1.6),
+    "small_car": Model(0.2, LIGHT, Category.CAR, (3.7, 1.65, 1.5), 0.6, 40.0, 1.4),
+    "van": Model(0.12, LIGHT, Category.CAR, (5.0, 1.95, 2.0), 1.1, 36.0, 1.2),
+    "motorcycle": Model(0.05, LIGHT, Category.MOTORCYCLE, (2.2, 0.8, 1.5), 0.35, 50.0, 2.2),
+    "truck": Model(0.05, HEAVY, Category.TRUCK, (7.5, 2.45, 3.3), 1.9, 25.0, 0.9),
+    "bus": Model(0.03, HEAVY, Category.BUS, (10.4, 2.5, 3.2), 3.0, 25.0, 0.9),
+}
+
+
+def pedestrian(name: str) -> Body:
+    return Body(name, Kind.PEDESTRIAN, (0.0, 0.0, 0.875), (0.5, 0.5, 1.75), 0.5, category=Category.PEDESTRIAN)
+
+
+def draw_models(count: int, most_heavy: int, rng: np.random.Generator) -> list[Model]:
+    choices = list(MODELS.values())
+    drawn = [choices[n] for n in rng.choice(len(choices), count, p=[model.share for model in choices])]
+    for n in [n for n, model in enumerate(drawn) if model.size == HEAVY][most_heavy:]:
+        drawn[n] = MODELS["van"]
+    return drawn
+
+
+def draw_driver(mind: Row, model: Model, rng: np.random.Generator) -> None:
+    haste, vigour, nerve = rng.random(3).tolist()
+    mind["size"], mind["nose"], mind["tail"] = model.size, model.box[0] - model.tail, model.tail
+    mind["eagerness"], mind["top_speed"] = 0.8 + 0.2 * haste, model.top_speed
+    mind["acceleration"], mind["deceleration"] = model.acceleration * (0.85 + 0.3 * vigour), 2.0 + 0.5 * vigour
+    mind["headway"] = 1.6 - 0.5 * nerve
+    mind["caution"] = 0.5 / np.sqrt(mind["acceleration"] * mind["deceleration"])

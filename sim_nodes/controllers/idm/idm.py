@@ -1,0 +1,64 @@
+"""How a background car speeds up and slows: the intelligent driver model (Treiber, Hennecke and Helbing, 2000).
+
+    dv/dt = a (1 - (v / v0)^4 - (s* / s)^2),    s* = s0 + max(0, v T + v dv / (2 sqrt(a b)))
+
+s is the gap to the leader and dv the speed at which it closes. The model only ever nears a standing obstacle, so
+lines are met at a constant deceleration, which ends on the spot.
+"""
+
+import math
+
+from sim_nodes.controllers.idm.network import Network
+from sim_nodes.controllers.idm.rails import SLOWING, rail_at
+from sim_nodes.core.compiled import Row
+from sim_nodes.core.inner_kernels import inlined, inner
+
+STANDING_GAP = 2.0  # m, s0
+HARDEST_BRAKING = 9.0  # m/s²
+_LAG = 0.5  # s in which it sheds speed above v0, and so how early it reads the road
+
+
+@inner
+def free_acceleration(mind: Row, v: float, wanted: float, dt: float) -> float:
+    if v > wanted:
+        return max((wanted - v) / max(_LAG, dt), -2 * mind.deceleration)
+    ratio = v / max(wanted, 1e-6)
+    free = mind.acceleration * (1 - ratio * ratio * ratio * ratio)
+    return free if v + free * dt <= wanted else (wanted - v) / dt
+
+
+@inner
+def hindrance(mind: Row, v: float, gap: float, leader_speed: float) -> float:
+    """Return the deceleration that a leader causes, a (s* / s)^2."""
+    closing = (v - leader_speed) * mind.caution
+    ratio = (STANDING_GAP + v * max(mind.headway + closing, 0.0)) / max(gap, 0.01)
+    return mind.acceleration * ratio * ratio
+
+
+@inner
+def stopping_within(v: float, gap: float, b: float, dt: float) -> float:
+    """Return the most acceleration after which braking at `b` still stops within `gap`, or the braking that does."""
+    if gap < 0.2 and v < 0.3:
+        return -HARDEST_BRAKING
+    if v * v >= 2 * b * gap:
+        return -v * v / (2 * max(gap, 1e-3))
+    return (math.sqrt(max(b * b * dt * dt / 4 + 2 * b * gap - b * v * dt, 0.0)) - b * dt / 2 - v) / dt
+
+
+@inlined
+def wanted_speed(net: Network, control: Row, mind: Row, v: float, horizon: float) -> float:
+    """Return v0: what the limits and the bends of the route allow here."""
+    route, early = control.route, v * _LAG
+    lane = net.lanes[route[0]]
+    most = min(mind.top_speed, mind.eagerness * lane.speed_limit)
+    start = lane.length - control.s
+    if start > horizon and net.courses[route[0]].least_pace > most * most:
+        return most
+    pace = min(most * most, rail_at(net.rails, net.courses[route[0]], control.s + early).pace)
+    for k in range(1, len(route)):
+        if start > horizon or route[k] < 0:
+            return math.sqrt(pace)
+        there = min(net.courses[route[k]].pace, (mind.eagerness * net.lanes[route[k]].speed_limit) ** 2)
+        pace = min(pace, there + 2 * SLOWING * max(start - early, 0.0))
+        start += net.lanes[route[k]].length
+    return math.sqrt(min(pace, 2 * SLOWING * start))  # it has planned no farther

@@ -1,0 +1,47 @@
+"""Vehicles that are made and removed during a run. Rows are used again, so memory follows the most at one time."""
+
+import itertools
+from collections.abc import Iterable
+
+from sim_nodes.controllers.dispatch import Controllers
+from sim_nodes.controllers.idm.fleet import Model
+from sim_nodes.controllers.idm.minds import NOWHERE
+from sim_nodes.controllers.idm.traffic import Traffic
+
+
+class Pool:
+    def __init__(self, controllers: Controllers, name: str) -> None:
+        self._world = controllers.world
+        self._name = name
+        self.traffic = controllers.traffic or Traffic(self._world.map, self._world.seed, controllers.ego_driver)
+        if controllers.traffic is None:
+            controllers.add_traffic(self.traffic)
+        self._rows: dict[int, Model] = {}
+        self._ordered: list[int] = []
+
+    def present(self) -> list[int]:
+        return [n for n in self._rows if self._world.entities["present"].item(n)]
+
+    def order(self, model: Model, lane: int, s: float, speed: float) -> None:
+        """Have a vehicle appear in the coming tick, if that is safe."""
+        world, busy = self._world, {*self.present(), *self._ordered}
+        n = next((n for n, other in self._rows.items() if other is model and n not in busy), None)
+        if n is None:
+            names = (f"{self._name}_{k}" for k in itertools.count(len(self._rows) + 1))
+            n = world.add(model.body(next(name for name in names if name not in world.names)), None)
+            self._rows[n] = model
+        self.traffic.enrol_car(n, model, returns=False)
+        self.traffic.wish(n, lane, s, speed)
+        self._ordered.append(n)
+
+    def close_orders(self) -> int:
+        """Withdraw those that have not appeared, and return how many have."""
+        ordered, self._ordered = self._ordered, []
+        appeared = sum(self.traffic.minds["wish"].item(n) == NOWHERE for n in ordered)
+        for n in ordered:
+            self.traffic.wish(n, NOWHERE)
+        return appeared
+
+    def remove(self, rows: Iterable[int]) -> None:
+        for n in rows:
+            self._world.remove(n)

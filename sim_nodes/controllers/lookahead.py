@@ -1,0 +1,191 @@
+"""What a driver sees along its route. Distances are from its reference point, along the lanes."""
+
+import math
+from typing import NamedTuple
+
+from sim_nodes.core.compiled import Array, Row, kernel
+from sim_nodes.geometry.boxes import distance_to_point
+from sim_nodes.road.lanes import Centre, Road, centre_at
+from sim_nodes.world.bodies import Kind
+from sim_nodes.world.entities import Scene, extent, footprint, nose
+from sim_nodes.world.routes import offset_at
+from sim_nodes.world.signals import AMBER, ASPECTS, FIRST_ARROW, GREEN, RED, STOP_SIGN
+
+_VEHICLE = int(Kind.VEHICLE)
+_CLEARANCE = 0.2  # m beside the vehicle that must be free
+_CROSSWALK_CLEARANCE = 1.5  # m
+_AMBER_DECELERATION = 3.0  # m/s²; if stopping takes more, drive on
+_RED_DECELERATION = 8.0
+ARROW_REACH = 50.0  # m of lanes that may lie between a light's lane and the turn that its arrows govern
+
+
+class Obstacle(NamedTuple):
+    entity: int  # -1 if the way is clear
+    distance: float  # to its nearest part
+    speed: float  # along our route
+
+
+class Line(NamedTuple):
+    distance: float  # infinity if there is none
+    light: bool  # or else a stop sign
+
+
+@kernel
+def along_route(road: Road, route: Array, s: float) -> Centre:
+    """Return the centre line `s` from the start of the route's first lane."""
+    n = 0
+    while s > road.lanes[route[n]].length and n + 1 < len(route) and route[n + 1] >= 0:
+        s -= road.lanes[route[n]].length
+        n += 1
+    return centre_at(road, route[n], s)
+
+
+@kernel
+def route_end(road: Road, control: Row) -> float:
+    distance = -control.s
+    for lane in control.route:
+        if lane < 0:
+            break
+        distance += road.lanes[lane].length
+    return distance
+
+
+@kernel
+def on_route(route: Array, lane: int) -> bool:
+    for planned in route:
+        if planned < 0 or planned == lane:
+            return planned >= 0
+    return False
+
+
+@kernel
+def nearest_obstacle(road: Road, scene: Scene, me: int, horizon: float, careful: bool) -> Obstacle:
+    """Return the first entity that reaches into the strip which `me` will sweep.
+
+    In a lane change only a `careful` driver minds the lane that it leaves; one that is told to swerve just does.
+    """
+    entity, control = scene.entities[me], scene.controls[me]
+    route, lateral = control.route, control.lateral
+    pace = lateral.per_metre + lateral.per_second / max(entity.speed, 1.0)
+    half_width = entity.box_size[1] / 2 + _CLEARANCE
+    nearest = Obstacle(-1, horizon, 0.0)
+    for n in range(len(scene.entities)):
+        other = scene.entities[n]
+        if n == me or not other.present:
+            continue
+        if max(abs(other.x - entity.x), abs(other.y - entity.y)) > nearest.distance + extent(other) + 2:
+            continue
+        box = footprint(other)
+        ahead = max(entity.box_centre[0], 0.0)
+        while ahead < nearest.distance:
+            c = along_route(road, route, control.s + ahead)
+            aside = (
+                offset_at(lateral, lateral.progress + pace * max(ahead - nose(entity), 0.0))[0]
+                if careful
+                else lateral.end
+            )
+            gap = distance_to_point(box, c.x - aside * c.dy, c.y + aside * c.dx)
+            if gap > half_width + 0.02 or abs(other.z - c.z) > 2.5:
+                ahead += max(gap - half_width, 0.02) if gap > half_width + 0.02 else 1.0  # nothing is nearer than that
+                continue
+            alignment = (c.dx * box.cos + c.dy * box.sin) / math.hypot(c.dx, c.dy)
+            # In a tight bend an oncoming car's nose swings over the line. Waiting for each other would never end.
+            oncoming = other.kind == _VEHICLE and alignment < -0.3 and other.lane >= 0 and abs(other.offset) < 0.6
+            # On a two-way lane it has a lane of its own, but on the same ground.
+            head_on = careful and abs(c.dx * (box.y - c.y) - c.dy * (box.x - c.x)) < half_width
+            if not oncoming or head_on or on_route(route, other.lane):
+                nearest = Obstacle(n, ahead + gap, other.speed * alignment)
+            break
+    return nearest
+
+
+@kernel
+def next_stop(road: Road, scene: Scene, me: int, horizon: float) -> float:
+    """Return the distance to the first line or crosswalk at which `me` must stop, or infinity."""
+    entity, control = scene.entities[me], scene.controls[me]
+    line, start = next_line(road.lanes, road.stops, entity, control, scene.signals, horizon).distance, -control.s
+    for lane in control.route:
+        if lane < 0 or start > horizon:
+            break
+        for n in range(road.lanes[lane].stops[0], road.lanes[lane].stops[1]):
+            stop = road.stops[n]
+            if stop.crosswalk >= 0 and nose(entity) <= start + stop.s < line:
+                if _anyone_crossing(scene, me, stop.crosswalk, centre_at(road, lane, stop.s)):
+                    return start + stop.s
+        start += road.lanes[lane].length
+    return line
+
+
+@kernel
+def next_line(lanes: Array, stops: Array, entity: Row, control: Row, signals: Array, horizon: float) -> Line:
+    """Return the first light or sign at which an entity must stop. Standing at a stop sign clears it."""
+    start = -control.s
+    for k, lane in enumerate(control.route):
+        if lane < 0 or start > horizon:
+            break
+        for n in range(lanes[lane].stops[0], lanes[lane].stops[1]):
+            stop = stops[n]
+            gap = start + stop.s - nose(entity)
+            aspect = aspect_for(lanes, control.route, k, signals[stop.signal]) if stop.signal >= 0 else STOP_SIGN
+            if gap < 0:
+                if control.cleared_stop == n:
+                    control.cleared_stop = -1
+            elif aspect == STOP_SIGN and stop.crosswalk < 0:
+                if gap < 2.0 and abs(entity.speed) < 0.05:
+                    control.cleared_stop = n
+                if control.cleared_stop != n:
+                    return Line(start + stop.s, False)
+            elif aspect in (AMBER, RED):
+                limit = _AMBER_DECELERATION if aspect == AMBER else _RED_DECELERATION
+                if entity.speed**2 <= 2 * limit * gap:
+                    return Line(start + stop.s, True)
+        start += lanes[lane].length
+    return Line(math.inf, False)
+
+
+@kernel
+def next_yield(road: Road, scene: Scene, me: int, horizon: float) -> float:
+    """Return the distance to the first lane that `me` may not enter while others have right of way, or infinity."""
+    control, front = scene.controls[me], nose(scene.entities[me])
+    start = -control.s
+    for lane in control.route:
+        if lane < 0 or start > horizon:
+            break
+        for n in range(road.lanes[lane].yields_to[0], road.lanes[lane].yields_to[1]):
+            if start >= front and _anyone_on(scene, me, road.links[n]):
+                return start
+        start += road.lanes[lane].length
+    return math.inf
+
+
+@kernel
+def aspect_for(lanes: Array, route: Array, k: int, signal: int) -> int:
+    """Return what a signal on the route's lane `k` means to us, given any green arrow for the turn that it leads to."""
+    turn, between = lanes[route[k]].turn, 0.0
+    while turn < 0 and between < ARROW_REACH and k + 1 < len(route) and route[k + 1] >= 0:
+        k += 1
+        turn = lanes[route[k]].turn
+        between += lanes[route[k]].length
+    return GREEN if signal & (FIRST_ARROW << max(turn, 0)) else signal & ASPECTS
+
+
+@kernel
+def _anyone_crossing(scene: Scene, me: int, crosswalk: int, at: Centre) -> bool:
+    """Those who stand well aside, or walk away, hold nobody up."""
+    near = scene.entities[me].box_size[1] / 2 + _CROSSWALK_CLEARANCE
+    for n in range(len(scene.entities)):
+        other = scene.entities[n]
+        if n != me and other.lane == crosswalk:
+            aside = at.dx * (other.y - at.y) - at.dy * (other.x - at.x)
+            drift = other.speed * (at.dx * math.sin(other.heading) - at.dy * math.cos(other.heading))
+            if abs(aside) < near or drift * math.copysign(1.0, aside) < -0.1:
+                return True
+    return False
+
+
+@kernel
+def _anyone_on(scene: Scene, me: int, lane: int) -> bool:
+    n = 0
+    while n < len(scene.entities) and (n == me or scene.entities[n].lane != lane):
+        n += 1
+    return n < len(scene.entities)

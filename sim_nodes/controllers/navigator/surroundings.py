@@ -1,0 +1,78 @@
+"""The other entities, as one navigator's obstacles."""
+
+import math
+
+from sim_nodes.core.compiled import Array, Row, kernel
+from sim_nodes.road.surface import Surface, ground_at
+from sim_nodes.world.bodies import Kind
+from sim_nodes.world.entities import Scene, extent, footprint
+
+_OBJECT = int(Kind.OBJECT)
+_MOVING = 0.2  # m/s
+_FORESIGHT = 4.0  # s: one who could not be met sooner is no reason for a detour
+_SWEEP = 1.0  # s of another's travel that count as taken
+
+
+@kernel
+def gather_near(surface: Surface, scene: Scene, me: int, within: float, radius: float, out: Array) -> tuple[int, int]:
+    """Fill `out` with the obstacles `within` reach, movers first. Return how many move, and how many in all."""
+    entity, count, movers = scene.entities[me], 0, 0
+    for moving in (True, False):
+        for n in range(len(scene.entities)):
+            other = scene.entities[n]
+            if (
+                (abs(other.speed) > _MOVING) == moving
+                and _gap(entity, other) < within
+                and _minds(surface, scene, me, n)
+            ):
+                _write(out[count], other, radius, 0.0)
+                count += 1
+        movers = count if moving else movers
+    return movers, count
+
+
+@kernel
+def gather_for_way(surface: Surface, scene: Scene, me: int, speed: float, radius: float, out: Array) -> int:
+    """Fill `out` with what stands, and with the ground that those who come near are about to cover. Return how many."""
+    entity, count = scene.entities[me], 0
+    for n in range(len(scene.entities)):
+        other = scene.entities[n]
+        if abs(other.speed) > _MOVING:
+            away = other.speed * math.cos(other.heading - math.atan2(other.y - entity.y, other.x - entity.x))
+            if away > 0.9 * speed or _gap(entity, other) > _FORESIGHT * (speed - away):
+                continue
+        if _minds(surface, scene, me, n):
+            _write(out[count], other, radius, other.speed * _SWEEP if abs(other.speed) > _MOVING else 0.0)
+            count += 1
+    return count
+
+
+@kernel
+def _gap(entity: Row, other: Row) -> float:
+    """Return no more than the distance from the entity's reference point to the other's box."""
+    return math.sqrt((other.x - entity.x) ** 2 + (other.y - entity.y) ** 2) - extent(other)
+
+
+@kernel
+def _minds(surface: Surface, scene: Scene, me: int, n: int) -> bool:
+    entity, other = scene.entities[me], scene.entities[n]
+    if n == me or not other.present or (scene.controls[me].blind and other.kind != _OBJECT):
+        return False
+    # What is on a bridge above, or on the road below, is not in the way.
+    if _shares_height(entity, entity.z, other):
+        return True
+    return _shares_height(entity, ground_at(surface, other.x, other.y, entity.z).z, other)
+
+
+@kernel
+def _shares_height(entity: Row, z: float, other: Row) -> bool:
+    apart = other.z + other.box_centre[2] - z - entity.box_centre[2]
+    return abs(apart) < (entity.box_size[2] + other.box_size[2]) / 2 + 0.2
+
+
+@kernel
+def _write(obstacle: Row, other: Row, radius: float, sweep: float) -> None:
+    box = footprint(other)
+    obstacle.x, obstacle.y = box.x + box.cos * sweep / 2, box.y + box.sin * sweep / 2
+    obstacle.cos, obstacle.sin, obstacle.radius = box.cos, box.sin, radius
+    obstacle.half_length, obstacle.half_width = box.half_length + abs(sweep) / 2, box.half_width

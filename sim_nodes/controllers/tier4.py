@@ -1,0 +1,130 @@
+"""The driver of a scenario's entities, after scenario_simulator_v2's.
+
+It aims for the speed that it was told, or else the lowest limit ahead, and holds it through bends. Acceleration builds
+up at the jerk limit and ends at once, exactly on the target. Unless blind, it stops for lights, signs, people on
+crosswalks and traffic with right of way, and follows whatever is in its way.
+"""
+
+import math
+
+from sim_nodes.controllers.lookahead import nearest_obstacle, next_stop, next_yield
+from sim_nodes.core.clock import SECOND
+from sim_nodes.core.compiled import Row, kernel
+from sim_nodes.geometry.vectors import clip
+from sim_nodes.road.lanes import Road
+from sim_nodes.world.entities import FOLLOWING_LANES, NAVIGATOR, TIER4, WALKING, Scene, follows_route, nose, rematch
+from sim_nodes.world.motion import accelerate, count_stillness, drive_on_lanes, pose_ahead, turn_to
+from sim_nodes.world.routes import fill_straight_on
+
+_LIMIT_HORIZON, _LINE_HORIZON, _LEADER_HORIZON = 100.0, 50.0, 40.0  # m that it looks ahead for each
+_FOLLOWING_MARGIN = 5.0  # m, on top of the stopping distance and its own length
+_FALL_BACK = 2.0  # m/s slower than a leader that is too near
+_LINE_GAP = 1.0  # m
+_WALKING_SPEED = 1.111  # m/s
+
+
+@kernel
+def advance(road: Road, scene: Scene, step: int) -> None:
+    """Move this driver's entities by `step` nanoseconds. All decide on the scene as it was, and then all move."""
+    dt = step / SECOND
+    for n in range(len(scene.entities)):
+        control = scene.controls[n]
+        if _drives(scene.entities[n], control):
+            fill_straight_on(road, control)
+            control.next_speed = next_speed(road, scene, n, dt)
+    for n in range(len(scene.entities)):
+        entity = scene.entities[n]
+        control = scene.controls[n]
+        if _drives(entity, control):
+            if control.mode == WALKING:
+                _walk(road, entity, control, dt)
+            else:
+                drive_on_lanes(road, entity, control, dt)
+        if control.controller in (TIER4, NAVIGATOR):
+            count_stillness(entity, step)
+
+
+@kernel
+def _drives(entity: Row, control: Row) -> bool:
+    if not entity.present or control.trajectory:
+        return False
+    return control.mode == WALKING or (control.controller == TIER4 and follows_route(control))
+
+
+@kernel
+def _walk(road: Road, entity: Row, control: Row, dt: float) -> None:
+    distance = accelerate(entity, control.next_speed, dt)
+    if distance != 0:
+        turn_to(entity, pose_ahead(road, entity, distance), dt)
+        rematch(road, entity, control.route)
+
+
+@kernel
+def next_speed(road: Road, scene: Scene, me: int, dt: float) -> float:
+    entity, control = scene.entities[me], scene.controls[me]
+    on_lanes, v = control.mode == FOLLOWING_LANES, entity.speed
+    if on_lanes and control.route[0] < 0:
+        return 0.0
+    target = control.target_speed
+    if math.isnan(target):
+        target = _lowest_limit(road, control) if on_lanes else _WALKING_SPEED
+    target = clip(target, -control.max_speed, control.max_speed)
+    speed = _towards(entity, control, target, dt) if math.isnan(control.ramp) else _ramped(v, target, control.ramp * dt)
+    if control.blind or not on_lanes or control.facing < 0 or speed <= 0:
+        return speed
+
+    stopping = (
+        _stopping_distance(max(v, 0.0), control.max_deceleration, control.max_deceleration_rate) + max(v, 0.0) * dt
+    )
+    front = nose(entity)
+    following = stopping + entity.box_size[0] + _FOLLOWING_MARGIN
+    leader = nearest_obstacle(road, scene, me, min(front + following, _LEADER_HORIZON), False)
+    if leader.entity >= 0 and leader.speed < target:
+        allowed = leader.speed - (_FALL_BACK if leader.distance - front <= stopping else 0.0)
+        speed = min(speed, _towards(entity, control, max(allowed, 0.0), dt))
+
+    horizon = min(front + stopping + _LINE_GAP + 3.0, _LINE_HORIZON)
+    gap = min(next_stop(road, scene, me, horizon), next_yield(road, scene, me, horizon)) - front - _LINE_GAP
+    if gap <= min(stopping + 0.05, _LINE_HORIZON):
+        needed = v * v / (2 * gap) if gap > v * dt else math.inf
+        braking = min(
+            needed, control.max_deceleration, max(-entity.acceleration, 0.0) + control.max_deceleration_rate * dt
+        )
+        speed = min(speed, max(v - braking * dt, 0.0))
+    return speed
+
+
+@kernel
+def _towards(entity: Row, control: Row, target: float, dt: float) -> float:
+    if target > entity.speed:
+        rate = min(max(entity.acceleration, 0.0) + control.max_acceleration_rate * dt, control.max_acceleration)
+    else:
+        rate = min(max(-entity.acceleration, 0.0) + control.max_deceleration_rate * dt, control.max_deceleration)
+    return _ramped(entity.speed, target, rate * dt)
+
+
+@kernel
+def _ramped(speed: float, target: float, most: float) -> float:
+    # The margin keeps round-off from leaving a sliver for one more tick.
+    return target if abs(target - speed) <= most + 1e-9 else speed + math.copysign(most, target - speed)
+
+
+@kernel
+def _stopping_distance(v: float, deceleration: float, jerk: float) -> float:
+    if v == 0 or deceleration <= 0 or jerk <= 0 or (math.isinf(jerk) and math.isinf(deceleration)):
+        return 0.0
+    if math.isinf(jerk):
+        return v * v / (2 * deceleration)
+    build_up = min(deceleration / jerk, math.sqrt(2 * v / jerk))
+    left = v - jerk * build_up**2 / 2
+    return v * build_up - jerk * build_up**3 / 6 + left * left / (2 * deceleration)
+
+
+@kernel
+def _lowest_limit(road: Road, control: Row) -> float:
+    lowest, start = math.inf, -control.s
+    for lane in control.route:
+        if lane < 0 or start > _LIMIT_HORIZON:
+            break
+        lowest, start = min(lowest, road.lanes[lane].speed_limit), start + road.lanes[lane].length
+    return lowest

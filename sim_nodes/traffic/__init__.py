@@ -1,1 +1,0 @@
-"""Entities as arrays, and the drivers and signals that move them."""

@@ -1,0 +1,72 @@
+"""What an entity is, apart from where it is."""
+
+import enum
+import math
+from typing import NamedTuple
+
+from sim_nodes.vehicle.settings import VehicleSettings
+
+
+class Kind(enum.IntEnum):
+    VEHICLE = 0
+    PEDESTRIAN = 1
+    OBJECT = 2
+
+
+class Category(enum.IntEnum):
+    """What perception takes an entity for, with Autoware's numbers."""
+
+    UNKNOWN = 0
+    CAR = 1
+    TRUCK = 2
+    BUS = 3
+    TRAILER = 4
+    MOTORCYCLE = 5
+    BICYCLE = 6
+    PEDESTRIAN = 7
+    ANIMAL = 8
+
+
+class Body(NamedTuple):
+    name: str
+    kind: Kind
+    centre: tuple[float, float, float]  # of its box, from the reference point
+    size: tuple[float, float, float]
+    track_width: float  # the box's width for all but vehicles
+    max_curvature: float = math.inf
+    category: Category = Category.UNKNOWN
+
+    @property
+    def matching_distance(self) -> float:
+        return self.track_width / 2 + (1.5 if self.kind == Kind.VEHICLE else 1.0)
+
+
+class Navigation(NamedTuple):
+    """What a scenario may tell the navigator."""
+
+    clearance: float = 0.0  # m within which obstacles push it away; 0 for what suits its kind
+    sharp_check: bool = False
+
+
+LIMIT_NAMES = ("max_speed", "max_acceleration", "max_deceleration", "max_acceleration_rate", "max_deceleration_rate")
+
+
+class Manner(NamedTuple):
+    """The limits of an entity's own driver. The defaults are scenario_simulator_v2's."""
+
+    max_speed: float = 50.0
+    max_acceleration: float = 10.0
+    max_deceleration: float = 10.0
+    max_acceleration_rate: float = 3.0
+    max_deceleration_rate: float = 3.0
+    blind: bool = False
+    navigation: Navigation | None = None  # if the navigator takes the driver's place
+
+
+def vehicle_body(name: str, size: VehicleSettings) -> Body:
+    front, left = size.wheel_base + size.front_overhang, size.wheel_tread / 2 + size.left_overhang
+    rear, right = size.rear_overhang, size.wheel_tread / 2 + size.right_overhang
+    centre = (front - rear) / 2, (left - right) / 2, size.vehicle_height / 2
+    box = front + rear, left + right, size.vehicle_height
+    curvature = math.tan(size.max_steer_angle) / size.wheel_base
+    return Body(name, Kind.VEHICLE, centre, box, size.wheel_tread, curvature, Category.CAR)

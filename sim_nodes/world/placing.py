@@ -1,0 +1,84 @@
+"""Giving an entity a pose that its own driver did not choose, and keeping its match and its route in step."""
+
+import math
+
+from sim_nodes.core.compiled import Array, kernel
+from sim_nodes.geometry.vectors import vector
+from sim_nodes.road.lanes import Pose, Road, centre_at
+from sim_nodes.road.matching import Match
+from sim_nodes.vehicle import motion as motions
+from sim_nodes.world.entities import WALKING, rematch, set_pose
+from sim_nodes.world.motion import count_stillness, pose_ahead, pose_on_route, step_along, turn_to
+from sim_nodes.world.routes import fill_straight_on, move_up, offset_at
+
+
+@kernel
+def place(road: Road, entities: Array, controls: Array, n: int, pose: Pose, match: Match) -> None:
+    entity = entities[n]
+    set_pose(entity, pose)
+    entity.present, (entity.lane, entity.s, entity.offset) = 1, match
+    if match.lane < 0:
+        rematch(road, entity, controls[n].route)
+    track(road, entities, controls, n, Match(entity.lane, entity.s, entity.offset))
+
+
+@kernel
+def track(road: Road, entities: Array, controls: Array, n: int, match: Match) -> None:
+    """Make the entity's driver follow the lanes from `match`."""
+    entity, control = entities[n], controls[n]
+    move_up(control, match.lane)
+    control.s, control.lateral.start, control.lateral.end, control.lateral.progress = (
+        match.s,
+        match.offset,
+        match.offset,
+        1.0,
+    )
+    if match.lane >= 0:
+        c = centre_at(road, match.lane, match.s)
+        control.facing = -1.0 if c.dx * math.cos(entity.heading) + c.dy * math.sin(entity.heading) < -0.1 else 1.0
+
+
+@kernel
+def slide(road: Road, entities: Array, controls: Array, n: int, ahead: float) -> None:
+    """Move the entity at once along its route, or else straight ahead. Any sideways move goes on from there."""
+    entity = entities[n]
+    control = controls[n]
+    if control.route[0] < 0 or control.mode == WALKING:
+        set_pose(entity, pose_ahead(road, entity, ahead))
+        rematch(road, entity, control.route)
+        return
+    fill_straight_on(road, control)
+    step_along(road, control, control.facing * ahead)
+    offset = offset_at(control.lateral, control.lateral.progress)[0]
+    set_pose(entity, pose_on_route(road, control, offset, 0.0))
+    entity.lane, entity.s, entity.offset = control.route[0], control.s, offset
+
+
+@kernel
+def carry(road: Road, entities: Array, controls: Array, n: int, samples: Array, dt: float) -> None:
+    """Put the entity where its trajectory has it."""
+    entity, at = entities[n], samples[0]
+    entity.speed, entity.acceleration = at.speed, at.acceleration
+    turn_to(entity, Pose(at.x, at.y, at.z, at.roll, at.pitch, at.heading), dt)
+    rematch(road, entity, controls[n].route)
+
+
+@kernel
+def follow_ego(road: Road, entities: Array, controls: Array, n: int, motion: Array, how: tuple[bool, bool]) -> None:
+    planned, placed = how
+    ego = entities[n]
+    control = controls[n]
+    first = motion[0]
+    last = motion[len(motion) - 1]
+    jumped = not placed and math.hypot(first.position[0] - ego.x, first.position[1] - ego.y) > 1e-6
+    moved = (last.position[0], last.position[1]) != (ego.x, ego.y)
+    set_pose(ego, motions.pose_of(last))
+    ego.speed, ego.speed_y, ego.speed_z = last.velocity[0], last.velocity[1], last.velocity[2]
+    ego.acceleration, ego.acceleration_y, ego.acceleration_z = vector(last.acceleration)
+    count_stillness(ego, last.time - first.time)
+    if jumped:
+        ego.lane, control.lateral.progress = -1, 1.0
+    if moved:  # Otherwise a lane position that it was given would lose its last digits.
+        rematch(road, ego, control.route)
+    if not planned and len(motion) > 1:  # Nobody knows where an outside driver will go.
+        track(road, entities, controls, n, Match(ego.lane, ego.s, ego.offset))

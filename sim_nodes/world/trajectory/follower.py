@@ -1,0 +1,216 @@
+"""Follows a polyline. The motion is a function of time alone, so it is the same at any step."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sim_nodes.core.compiled import Array, kernel, table
+from sim_nodes.geometry.rotations import tilt_on_slope
+from sim_nodes.geometry.vectors import Vector, clip, scaled
+from sim_nodes.road.lanes import Pose
+from sim_nodes.road.matching import Matcher
+from sim_nodes.road.road_map import RoadMap
+from sim_nodes.road.surface import Surface
+from sim_nodes.world.trajectory.curve import Steering
+from sim_nodes.world.trajectory.path import Path, place
+from sim_nodes.world.trajectory.ramps import Rates, State, state_at
+from sim_nodes.world.trajectory.speed_plan import SpeedPlan
+from sim_nodes.world.trajectory.timing import TARGET
+
+
+class Waypoint(NamedTuple):
+    x: float
+    y: float
+    z: float
+    time: float | None  # s, with the timing's offset and scale applied
+
+
+class Limits(NamedTuple):
+    """Any may be inf. The two rates bound jerk: that which raises the acceleration, and that which lowers it."""
+
+    max_speed: float
+    max_acceleration: float
+    max_deceleration: float
+    max_acceleration_rate: float
+    max_deceleration_rate: float
+    max_curvature: float
+
+
+class Trajectory(NamedTuple):
+    waypoints: tuple[Waypoint, ...]
+    closed: bool
+    absolute_time: bool  # else each time is the duration since the previous timed vertex
+    smooth: bool  # mode follow
+    initial_distance_offset: float
+
+
+class Start(NamedTuple):
+    time: int  # ns of scenario time
+    pose: Pose
+    speed: float
+    acceleration: float
+    cruise_speed: float | None  # None holds the current speed
+    matcher: Matcher
+
+
+# Velocity is in the map frame. `remaining` is the distance to the last vertex, or to the end of the lap.
+SAMPLE = table(
+    x="f8",
+    y="f8",
+    z="f8",
+    roll="f8",
+    pitch="f8",
+    heading="f8",
+    vx="f8",
+    vy="f8",
+    vz="f8",
+    speed="f8",
+    acceleration="f8",
+    remaining="f8",
+)
+
+# What the sampling kernel needs besides the tables. `roll` and `pitch` are the start's, less the path's own.
+_SETUP = table(time="i8", pose=("f8", 6), roll="f8", pitch="f8", length="f8", period="f8", first_lap="f8")
+_LEVELLING = 2.0  # m over which the start's roll and pitch give way to the path's
+_PASSED = 0.1  # m within which a vertex that is already due counts as reached
+_UNLIMITED = (1e3, 1e3, 1e3, 1e5, 1e5)  # what stands in for inf
+
+
+class Follower:
+    """Raises `ScenarioAbortedError` for a vertex that cannot be reached in time; on later laps, from `sample`."""
+
+    def __init__(self, road_map: RoadMap, trajectory: Trajectory, start: Start, limits: Limits) -> None:
+        top, *rates = (float(min(max(limit, 1e-3), most)) for limit, most in zip(limits, _UNLIMITED, strict=False))
+        pose = Pose(*map(float, start.pose))
+        self._surface, self._start, self._closed = road_map.tables.surface, int(start.time), trajectory.closed
+        points = np.array([point[:3] for point in trajectory.waypoints], float).reshape(-1, 3)
+        self._due = _due_times(trajectory, start.time)
+        self._lap_time = 0.0 if trajectory.absolute_time else float(np.nanmax(self._due, initial=0.0))
+        ahead, self._first_due = _first_lap(points, self._due, trajectory.initial_distance_offset, start)
+        self._skipped = len(points) - len(ahead)
+        lap = np.vstack([points, pose[:3]]) if trajectory.closed else None
+        if trajectory.closed or not len(ahead):
+            ahead = np.vstack([ahead, pose[:3]])
+        reach = min(2.0 * max(start.speed, start.cruise_speed or 0.0, 5.0), 50.0)
+        steering = Steering(pose.heading, limits.max_curvature, reach) if trajectory.smooth else None
+        self._path = Path(road_map.tables, pose, ahead, lap, steering, start.matcher.distance)
+        self._setup = self._set_up(pose)
+        state = State(0.0, 0.0, float(start.speed), float(start.acceleration))
+        if not len(self._path.pieces) and state.v < 0:
+            state = state._replace(v=-state.v)  # with no path to roll back along, it stops dead either way
+        cruise = None if start.cruise_speed is None else float(start.cruise_speed)
+        self._plan = SpeedPlan(self._path, self._targets, state, cruise, top, Rates(*rates))
+        self.warnings = self._plan.warnings
+        self.warnings[:0] = self._path.warnings
+
+    def sample(self, times: Array) -> Array:
+        """Return a row of SAMPLE for each time, in ns. Times must not decrease, within a call or between calls."""
+        plan, out = self._plan, np.empty(len(times), SAMPLE)
+        if plan.known_until < math.inf and len(times) and self._seconds(times[-1]) >= plan.known_until:
+            plan.extend(self._seconds(times[0]) - 1.0, self._seconds(times[-1]))
+        _sample(*self._surface, self._path.pieces, plan.segments, self._setup, times, out)
+        return out
+
+    def finished(self, time: int) -> bool:
+        """Return whether it is at rest at the last vertex, and that vertex's time has come."""
+        return not self._closed and self._seconds(time) >= self._plan.arrival - 1e-9
+
+    def set_cruise_speed(self, time: int, speed: float, rate: float | None) -> None:
+        """Change the speed of untimed stretches at `rate` m/s²: inf for a step, None for the limits."""
+        self._plan.set_cruise(self._seconds(time), float(speed), None if rate is None else abs(float(rate)))
+
+    def _seconds(self, time: int) -> float:
+        return (int(time) - self._start) / 1e9
+
+    def _targets(self, lap: int) -> Array:
+        if lap and self._lap_time <= 0:
+            return np.zeros(0, TARGET)
+        due = self._due + lap * self._lap_time if lap else self._first_due
+        timed = np.flatnonzero(~np.isnan(due))
+        targets = np.zeros(len(timed), TARGET)
+        targets["t"], targets["s"] = due[timed], self._path.stations(lap)[timed]
+        targets["vertex"] = timed + 1 + (0 if lap else self._skipped)
+        return targets
+
+    def _set_up(self, pose: Pose) -> Array:
+        path, roll, pitch = self._path, 0.0, 0.0
+        if len(path.pieces):
+            _, tangent, bank = place(self._surface, path.pieces, 0.0)
+            roll, pitch = tilt_along(tangent, bank, pose.heading)
+        first_lap = path.stations(0)[-1] if path.period else path.length
+        row = (self._start, pose, pose.roll - roll, pose.pitch - pitch, path.length, path.period, first_lap)
+        return np.array([row], _SETUP)
+
+
+def _due_times(trajectory: Trajectory, start: int) -> Array:
+    """Return the seconds from the start to each vertex, NaN for one with no time."""
+    times = np.array([math.nan if point.time is None else point.time for point in trajectory.waypoints], float)
+    times[np.isinf(times)] = math.nan
+    return times - start / 1e9 if trajectory.absolute_time else np.nancumsum(times) + 0 * times
+
+
+def _first_lap(points: Array, due: Array, offset: float, start: Start) -> tuple[Array, Array]:
+    """Return the points and times without those before the offset, and those that are due where the entity is."""
+    points, due, first = points.copy(), due.copy(), 0
+    if offset > 0 and len(points) > 1:
+        along = np.append(0.0, np.cumsum(np.linalg.norm(np.diff(points, axis=0), axis=1)))
+        offset = min(offset, along[-1])
+        first = int(np.searchsorted(along, offset - 1e-9))
+        if along[first] > offset + 1e-9:
+            first -= 1
+            points[first], due[first] = [np.interp(offset, along, column) for column in points.T], math.nan
+    while first < len(points) and due[first] <= 1e-9:
+        if math.dist(points[first, :2], start.pose[:2]) > _PASSED - abs(start.speed) * due[first]:
+            break
+        if first == len(points) - 1:
+            due[first] = math.nan
+        else:
+            first += 1
+    return points[first:], due[first:]
+
+
+@kernel
+def tilt_along(tangent: Vector, bank: float, heading: float) -> tuple[float, float]:
+    """Return roll and pitch at any heading, on the plane that holds the path's tangent and has its bank."""
+    level = max(math.hypot(tangent[0], tangent[1]), 1e-12)
+    c, s, climb = tangent[0] / level, tangent[1] / level, tangent[2] / level
+    return tilt_on_slope(climb * c - bank * s, climb * s + bank * c, heading)
+
+
+@kernel
+def _sample(
+    slots: Array,
+    patches: Array,
+    terrain: Array,
+    frame: Array,
+    pieces: Array,
+    segments: Array,
+    setups: Array,
+    times: Array,
+    out: Array,
+) -> None:
+    surface, setup = Surface(slots, patches, terrain, frame), setups[0]  # loose arrays are quicker to pass in
+    for n in range(len(times)):
+        row, t = out[n], (times[n] - setup.time) / 1e9
+        _, s, row.speed, row.acceleration = state_at(segments, t)
+        row.x, row.y, row.z = setup.pose[0], setup.pose[1], setup.pose[2]
+        row.roll, row.pitch, row.heading = setup.pose[3], setup.pose[4], setup.pose[5]
+        row.vx = row.vy = row.vz = 0.0
+        row.remaining = max(setup.first_lap - s, 0.0)
+        if len(pieces) == 0:
+            continue
+        at = s
+        if setup.period > 0.0:
+            at -= max(math.ceil((s - setup.length) / setup.period), 0) * setup.period
+            if s > setup.first_lap:
+                row.remaining = (setup.first_lap - s) % setup.period
+        point, tangent, bank = place(surface, pieces, at)
+        row.vx, row.vy, row.vz = scaled(tangent, row.speed)
+        if s != 0.0:
+            row.x, row.y, row.z = point
+            row.heading = math.atan2(tangent[1], tangent[0])
+            roll, pitch = tilt_along(tangent, bank, row.heading)
+            f = clip(s / min(_LEVELLING, max(setup.length, 0.1)), 0.0, 1.0)
+            left = 1 - f * f * f * (10 - 15 * f + 6 * f * f)
+            row.roll, row.pitch = roll + left * setup.roll, pitch + left * setup.pitch

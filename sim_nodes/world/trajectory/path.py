@@ -1,0 +1,187 @@
+"""The path in space, as a function of 3D arc length `s`."""
+
+import math
+
+import numpy as np
+
+from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.geometry.vectors import Vector, clip, dot, scaled
+from sim_nodes.road.lanes import Pose, Road
+from sim_nodes.road.surface import Surface, ground_at
+from sim_nodes.world.trajectory.curve import SAME_PLACE, Curve, Steering, corners_of, plan_curve
+from sim_nodes.world.trajectory.heights import plan_heights
+from sim_nodes.world.trajectory.shapes import require_size
+
+# x, y and z are polynomials in t. `pace` is dt/ds times the length, at the two ends.
+PIECE = table(
+    s="f8",
+    length="f8",
+    x=("f8", 4),
+    y=("f8", 4),
+    z=("f8", 6),
+    bank=("f8", 2),
+    pace=("f8", 2),
+    hint="f8",
+    curvature="f8",
+    unevenness="f8",  # the largest relative error of its s
+    grounded="?",
+)
+_WORTH_STEERING = 0.01  # m
+_EVEN, _HALVINGS = 1e-4, 5  # a more uneven piece is halved, up to so many times
+
+
+class Path:
+    """Leads from `start` through `points`, rows of (x, y, z), and then for ever through `lap`, if there is one."""
+
+    def __init__(
+        self, road: Road, start: Pose, points: Array, lap: Array | None, steering: Steering | None, reach: float
+    ) -> None:
+        least = _WORTH_STEERING if steering else SAME_PLACE
+        if lap is not None and np.hypot(*(lap[:, :2] - start[:2]).T).max() < 2 * least:
+            lap = None
+        vertices = np.vstack([start[:3], points, *([] if lap is None else [lap, lap])])
+        legs = np.linalg.norm(np.diff(vertices, axis=0), axis=1)
+        require_size(float(legs[: len(points)].sum()))
+        require_size(float(legs[len(points) :].sum()) / 2)  # a whole lap has the vertices that the first may skip
+        corners, progress = corners_of(vertices)
+        self._first = progress[1 : len(points) + 1]
+        self._second = progress[len(points) + 1 :][: 0 if lap is None else len(lap)]
+        self.pieces = np.zeros(0, PIECE)
+        self.length = 0.0  # to the last vertex, or to where a closed path wraps round
+        self.period = 0.0  # the length of a lap, or 0 for an open path
+        self.warnings: list[str] = []
+        self._progress = self._joints = np.zeros(1)
+        if np.hypot(*(vertices[:, :2] - start[:2]).T).max() < least or progress[-1] < SAME_PLACE:
+            return
+        bounds = None if lap is None else (float(self._first[-1]), float(self._second[-1]))
+        self._stride = bounds[1] - bounds[0] if bounds else 0.0
+        curve = plan_curve(corners, bounds, steering)
+        aims = np.column_stack([progress, vertices[:, 2]])
+        if lap is not None:
+            more = range(2, math.ceil((curve.progress[-1] - self._first[-1]) / self._stride) + 1)
+            aims = np.vstack([aims, *(np.column_stack([self._second + n * self._stride, lap[:, 2]]) for n in more)])
+        self.pieces, joints = laid(road, curve, aims, start, reach)
+        self.length = float(self.pieces["s"][-1] + self.pieces["length"][-1])
+        self.warnings = curve.warnings
+        self._progress = np.interp(joints, np.arange(len(curve.progress)), curve.progress)
+        self._joints = np.append(self.pieces["s"], self.length)
+        if curve.loop:
+            self.period = self.length - float(np.interp(curve.loop[0], joints, self._joints))
+
+    def stations(self, lap: int) -> Array:
+        """Return the s at which each point is passed. Lap 0 is that of `points`."""
+        if not self.period:
+            return np.interp(self._first, self._progress, self._joints)
+        progress = self._second + (lap - 1) * self._stride if lap else self._first
+        wraps = np.maximum(np.ceil((progress - self._progress[-1]) / self._stride), 0)
+        return np.interp(progress - wraps * self._stride, self._progress, self._joints) + wraps * self.period
+
+    def bends(self, begin: float, end: float) -> tuple[Array, Array]:
+        """Return joints from `begin` to `end`, and the greatest curvature between each and the next."""
+        s, curvature = self._joints[:-1], self.pieces["curvature"]
+        if self.period and end > self.length:
+            loop = s >= self.length - self.period - 1e-9
+            first, last = (math.ceil((at - self.length) / self.period) for at in (begin, end))
+            laps = range(max(first, 1), last + 1)
+            s = np.concatenate([s, *(s[loop] + n * self.period for n in laps)])
+            curvature = np.concatenate([curvature, np.tile(curvature[loop], len(laps))])
+        inside = slice(max(int(np.searchsorted(s, begin, "right")) - 1, 0), int(np.searchsorted(s, end)))
+        return np.append(np.maximum(s[inside], begin), end), curvature[inside]
+
+
+def laid(road: Road, curve: Curve, aims: Array, start: Pose, reach: float) -> tuple[Array, Array]:
+    """Return a curve's pieces in space, and where each of their joints lies among the curve's own."""
+    heights = plan_heights(road, curve, aims, start, reach)
+    pieces = np.zeros(len(curve.run), PIECE)
+    for name, column in {"x": curve.x, "y": curve.y, **heights._asdict()}.items():
+        pieces[name] = column
+    joints = np.arange(curve.loop[1] + 1 if curve.loop else len(pieces) + 1, dtype=float)
+    pieces = pieces[: len(joints) - 1]
+    _measure(road.surface, pieces)
+    for _ in range(_HALVINGS):
+        uneven = pieces["unevenness"] > _EVEN
+        if not uneven.any():
+            break
+        pieces = _halved(pieces, uneven)
+        joints = np.insert(joints, np.flatnonzero(uneven) + 1, ((joints[:-1] + joints[1:]) / 2)[uneven])
+        _measure(road.surface, pieces)
+    return pieces, joints
+
+
+def _halved(pieces: Array, which: Array) -> Array:
+    result = np.repeat(pieces, 1 + which)
+    first = (np.cumsum(1 + which) - 2)[which]
+    for name in ("x", "y", "z"):
+        powers = range(pieces[name].shape[1])
+        result[name][first] *= [0.5**n for n in powers]
+        result[name][first + 1] = pieces[name][which] @ [[math.comb(n, k) * 0.5**n for k in powers] for n in powers]
+    result["bank"][first, 1] = result["bank"][first + 1, 0] = pieces["bank"][which].mean(axis=1)
+    return result
+
+
+@kernel
+def place(surface: Surface, pieces: Array, s: float) -> tuple[Vector, Vector, float]:
+    """Return the point at `s`, its derivative in s and the bank there. Before its start the path runs straight."""
+    low, high = 0, len(pieces)
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if pieces[middle].s < s else (low, middle)
+    piece = pieces[low]
+    f, a, b = min((s - piece.s) / piece.length, 1.0), piece.pace[0], piece.pace[1]
+    t, pace = (a * f, a) if f < 0.0 else _parameter(a, b, f)
+    point, tangent, bank = _at(surface, piece, t)
+    return point, scaled(tangent, pace / piece.length), bank
+
+
+@kernel
+def _parameter(a: float, b: float, f: float) -> tuple[float, float]:
+    """Return t and dt/df at the fraction `f` of a piece's length, from dt/df at its two ends."""
+    return f * (a + f * (3 - 2 * a - b + f * (a + b - 2))), a + f * (6 - 4 * a - 2 * b + 3 * f * (a + b - 2))
+
+
+@kernel
+def _at(surface: Surface, piece: Row, t: float) -> tuple[Vector, Vector, float]:
+    (x, dx), (y, dy), (z, dz) = _polynomial(piece.x, t), _polynomial(piece.y, t), _polynomial(piece.z, t)
+    f = clip(t, 0.0, 1.0)
+    bank = piece.bank[0] + f * (piece.bank[1] - piece.bank[0])
+    if piece.grounded:
+        ground = ground_at(surface, x, y, piece.hint)
+        z += ground.z
+        dz += ground.x * dx + ground.y * dy
+        bank += (ground.y * dx - ground.x * dy) / max(math.hypot(dx, dy), 1e-12)
+    return (x, y, z), (dx, dy, dz), bank
+
+
+@kernel
+def _polynomial(coefficients: Array, t: float) -> tuple[float, float]:
+    if t < 0.0:
+        return coefficients[0] + t * coefficients[1], coefficients[1]
+    value = slope = 0.0
+    for k in range(len(coefficients) - 1, -1, -1):
+        slope = slope * t + value
+        value = value * t + coefficients[k]
+    return value, slope
+
+
+@kernel
+def _measure(surface: Surface, pieces: Array) -> None:
+    """Fill in the arc lengths, by Lobatto's five-point rule, and the curvatures."""
+    s, side = 0.0, math.sqrt(3 / 28)
+    for piece in pieces:
+        piece.length = piece.curvature = piece.unevenness = 0.0
+        for t, weight in ((0.0, 9.0), (0.5 - side, 49.0), (0.5, 64.0), (0.5 + side, 49.0), (1.0, 9.0)):
+            d = _at(surface, piece, t)[1]
+            size = max(math.sqrt(dot(d, d)), 1e-12)
+            piece.length += size * weight / 180
+            piece.pace[0 if t == 0.0 else 1] = size
+            ddx, ddy = 2 * piece.x[2] + 6 * t * piece.x[3], 2 * piece.y[2] + 6 * t * piece.y[3]
+            bend = abs(d[0] * ddy - d[1] * ddx) / max(math.hypot(d[0], d[1]), 1e-12) ** 3
+            piece.curvature = max(piece.curvature, bend)
+        for end in range(2):
+            piece.pace[end] = min(piece.length / piece.pace[end], 2.9)  # from 3 on, t could stall or run backward
+        for f in (0.2, 0.5, 0.8):
+            t, pace = _parameter(piece.pace[0], piece.pace[1], f)
+            d = _at(surface, piece, t)[1]
+            piece.unevenness = max(piece.unevenness, abs(math.sqrt(dot(d, d)) * pace / piece.length - 1))
+        piece.s = s
+        s += piece.length

@@ -1,0 +1,132 @@
+"""Distance along the path as a function of time: first the timed vertices, then the cruise to the end.
+
+A closed path is planned a lap or so ahead. Each extension begins at a time that the plan itself fixed, so the motion
+does not depend on when it is asked for.
+"""
+
+import contextlib
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from sim_nodes.core.compiled import Array
+from sim_nodes.core.errors import ScenarioAbortedError
+from sim_nodes.world.trajectory.curve import SAME_PLACE
+from sim_nodes.world.trajectory.legs import Legs
+from sim_nodes.world.trajectory.path import Path
+from sim_nodes.world.trajectory.ramps import SEGMENT, Rates, State, duration, ramp_to, settled, state_at
+from sim_nodes.world.trajectory.timing import Timing, harsh_stop, steady
+
+_MOST_EARLY_LAPS = 20  # each is planned on its own, and a tiny loop would take thousands a second
+_HORIZON = 30.0  # s of untimed driving on a closed path that are planned at a time
+
+
+class SpeedPlan:
+    """Times are seconds since the start. `targets` gives the timed vertices of each lap, counted from 0."""
+
+    def __init__(
+        self, path: Path, targets: Callable[[int], Array], start: State, cruise: float | None, top: float, rates: Rates
+    ) -> None:
+        self.segments = np.zeros(0, SEGMENT)
+        self.known_until = 0.0
+        self.arrival = math.inf
+        self.warnings: list[str] = []
+        self._targets, self._top, self._rates, self._gentle = targets, top, rates, rates
+        self._end = math.inf if path.period else path.length
+        self._legs = Legs(path, top, rates)
+        self._timing = Timing(self._legs, top, rates, self._end)
+        self._cruise, self._held, self._lap = cruise, abs(start.v), 0
+        self._next = self._untimed = _within(start, rates)  # where the plan goes on, and where its times run out
+        self._timed, self._early_laps = True, 0
+        self.extend(0.0, 0.0)
+
+    def extend(self, since: float, until: float) -> None:
+        """Plan beyond the time `until`, and forget what is over by `since`."""
+        self.segments = self.segments[max(int(np.searchsorted(self.segments["t"], since, "right")) - 1, 0) :]
+        while self.known_until <= until:
+            if self._timed:
+                self._plan_lap()
+            else:
+                self._plan_cruise()
+
+    def set_cruise(self, time: float, speed: float, rate: float | None) -> None:
+        if time >= self.known_until:
+            self.extend(0.0, time)
+        self._cruise, self._gentle = speed, self._rates
+        if rate is not None and 0 < rate < math.inf:
+            self._gentle = self._rates._replace(up=min(rate, self._rates.up), down=min(rate, self._rates.down))
+        if self._timed or time >= self.arrival:
+            return
+        state = self._untimed
+        if time >= state.t:
+            state = state_at(self.segments, time)._replace(t=time)
+            if rate == math.inf:
+                room = max(self._legs.exit_speed(state.s, self._end), 0.0)
+                if min(speed, self._top) <= room or state.v < room:  # else it is braking for the end already
+                    state = State(time, state.s, min(max(speed, 0.0), room), 0.0)
+        self._next = state
+        self._plan_cruise()
+
+    def _plan_lap(self) -> None:
+        targets = self._targets(self._lap)
+        following = self._targets(self._lap + 1) if self._end == math.inf else targets[:0]
+        if len(targets):
+            plan = None
+            if len(following):
+                with contextlib.suppress(ScenarioAbortedError):  # the next lap's trouble can wait for its turn
+                    plan = self._timing.meet(self._next, np.concatenate([targets, following]))
+            if plan is None or plan.warnings:
+                plan = self._timing.meet(self._next, targets)
+                end = plan.end
+            else:
+                end = state_at(plan.segments, float(targets["t"].max()))
+            self._early_laps = self._early_laps + 1 if end.t < targets["t"].max() - 0.1 else 0
+            if self._early_laps > _MOST_EARLY_LAPS:
+                raise ScenarioAbortedError(
+                    f"the closed trajectory is too short to slow down on: after {self._lap} laps at {end.v:.3g} m/s "
+                    f"vertex {targets['vertex'][-1]} is still passed before its time"
+                )
+            self._append(plan.segments, plan.warnings)
+            self._next, self._held = end, plan.speed
+        self._lap += 1
+        self._timed, self._untimed = len(following) > 0, self._next
+        self.known_until = self._next.t if self._timed else 0.0
+
+    def _plan_cruise(self) -> None:
+        state, end = self._next, self._end
+        cruise = min(max(self._held if self._cruise is None else self._cruise, 0.0), self._top)
+        self.known_until = self.arrival = math.inf
+        if end == math.inf:
+            fastest = State(0.0, 0.0, max(cruise, state.v, settled(state, self._rates), 1.0), 0.0)
+            end = state.s + fastest.v * (_HORIZON + 2 * duration(ramp_to(fastest, 0.0, self._rates)))
+            self.known_until = state.t + _HORIZON
+        if end - state.s < SAME_PLACE and abs(state.v) < 0.01 and abs(state.a) < 0.1:
+            self._append(steady(state._replace(v=0.0)), [])
+            self.arrival = state.t
+            return
+        leg = self._legs.cruising(state, end, cruise if end > 0 else max(cruise, 0.1), self._gentle)
+        if leg.end.t == math.inf:
+            self._append(
+                leg.segments, ["it has no speed to cruise at and no timed vertex ahead, so it will stay at rest"]
+            )
+            self.known_until = math.inf
+            return
+        warnings = [harsh_stop(state.v, max(end - state.s, 0.0))] if leg.harshness > 1.001 else []
+        self._append(np.concatenate([leg.segments, steady(leg.end)]), warnings)
+        if self.known_until == math.inf:
+            self.arrival = leg.end.t
+        else:
+            self._next = state_at(self.segments, self.known_until)
+
+    def _append(self, segments: Array, warnings: list[str]) -> None:
+        if len(segments):
+            kept = self.segments[self.segments["t"] < segments["t"][0]]
+            self.segments = np.concatenate([kept, segments]).view(SEGMENT)
+        self.warnings += [warning for warning in dict.fromkeys(warnings) if warning not in self.warnings]
+
+
+def _within(state: State, rates: Rates) -> State:
+    """Limit the acceleration, also to braking that can ease off before the entity would roll back."""
+    least = -min(rates.down, math.sqrt(2 * rates.jerk_up * abs(state.v)))
+    return state._replace(a=min(max(state.a, least), rates.up))

@@ -1,0 +1,163 @@
+"""A trajectory taken at its word: the entity is on its very curve, and at its very times if it has any."""
+
+import bisect
+import math
+
+import numpy as np
+
+from sim_nodes.core.clock import to_seconds
+from sim_nodes.core.compiled import Array, kernel
+from sim_nodes.road.lanes import Pose, Road, pose_on_ground
+from sim_nodes.road.surface import Surface
+from sim_nodes.world.trajectory.curve import Curve
+from sim_nodes.world.trajectory.follower import tilt_along
+from sim_nodes.world.trajectory.path import laid, place
+from sim_nodes.world.trajectory.shapes import Chain
+
+_SHORTEST = 1e-3  # m; the length of a track that goes nowhere
+_HEIGHT_SPACING = 5  # pieces between the heights that a curve takes from the ground
+
+
+class Track:
+    """`s` is 3D arc length. On lanes it lies on the surface, and off them it climbs towards its next height."""
+
+    def __init__(self, road: Road, chain: Chain, heading: float, headings: Array | None, reach: float) -> None:
+        """`heading` serves if it has no length. `headings` are those that the entity is to have at the marks."""
+        self._surface = road.surface
+        curve, aims = _curve(road, chain, heading)
+        start = pose_on_ground(road.surface, curve.x[0, 0], curve.y[0, 0], aims[0, 1], heading)
+        self.pieces, joints = laid(road, curve, aims, start._replace(z=aims[0, 1]), reach)
+        self.length = float(self.pieces["s"][-1] + self.pieces["length"][-1])
+        stations = np.append(self.pieces["s"], self.length)
+        progress = np.interp(joints, np.arange(len(curve.progress)), curve.progress)
+        self._stations = np.interp(np.append(0.0, np.cumsum(_runs(chain))), progress, stations)  # of the chain's points
+        self._points = self.pieces["x"][:, 0] + 1j * self.pieces["y"][:, 0]
+        self._chain = chain
+        self.marks: list[float] = self._stations[chain.marks].tolist()
+        self._headings: list[float] = [] if headings is None else np.unwrap(headings).tolist()
+
+    def timetable(self, marks: list[int], times: list[float]) -> tuple[list[float], list[float]]:
+        """Return times and the s at each, given the times of some of its marks."""
+        points, parameters = self._chain.marks[marks], self._chain.parameters
+        if parameters is None:
+            return times, self._stations[points].tolist()
+        timed = slice(points[0], points[-1] + 1)
+        return np.interp(parameters[timed], parameters[points], times).tolist(), self._stations[timed].tolist()
+
+    def pose(self, s: float, t: float = 0.0) -> Pose:
+        """Return the pose that is `t` to the left of it, facing along it."""
+        (x, y, z), tangent, bank = place(self._surface, self.pieces, float(s))
+        heading = math.atan2(tangent[1], tangent[0])
+        point = x - t * math.sin(heading), y + t * math.cos(heading), z + t * bank
+        return Pose(*point, *tilt_along(tangent, bank, heading), heading)
+
+    def foot(self, x: float, y: float, near: float | None = None) -> tuple[float, float, float]:
+        """Return the s and t of a point, and the heading there. Beyond its ends it runs straight on."""
+        if near is None:
+            near = self.pieces["s"].item(np.argmin(np.abs(self._points - complex(x, y))))
+        return _foot(self._surface, self.pieces, float(near), float(x), float(y))
+
+    def heading_given(self, s: float) -> float:
+        """Return the heading that its vertices prescribe, or NaN."""
+        if not self._headings:
+            return math.nan
+        k = bisect.bisect_right(self.marks, s)
+        if k in (0, len(self.marks)):
+            return self._headings[-1 if k else 0]
+        share = (s - self.marks[k - 1]) / (self.marks[k] - self.marks[k - 1])
+        return self._headings[k - 1] + share * (self._headings[k] - self._headings[k - 1])
+
+
+class Ride:
+    """One entity's way along a track."""
+
+    def __init__(self, track: Track, closed: bool) -> None:
+        self.track, self.closed = track, closed
+        self.schedule: list[float] = []  # the simulated times at which it is at `_stations`
+        self._stations: list[float] = []
+        self._speeds: list[float] = []
+        given = track.heading_given(0.0)
+        self._facing = (
+            0.0 if math.isnan(given) else math.copysign(1.0, math.cos(given - track.pose(0.0).heading) + 1e-6)
+        )
+
+    def keep_times(self, times: list[float], stations: list[float], first_speed: float | None) -> None:
+        """Its speed is steady between them, or with a `first_speed` changes smoothly from that."""
+        self.schedule, self._stations, self._facing = times, stations, self._facing or 1.0
+        if first_speed is not None:
+            means = np.diff(stations) / np.maximum(np.diff(times), 1e-9)
+            a, b = means[:-1], means[1:]
+            inner = np.divide(2 * a * b, a + b, out=np.zeros_like(a), where=a * b > 0)  # which never runs backwards
+            first = min(abs(first_speed), 3 * means[0])
+            last = max(2 * means[-1] - (inner[-1] if len(inner) else first), 0.0)
+            self._speeds = [first, *inner.tolist(), float(last)]
+
+    def facing(self, speed: float) -> float:
+        """Return 1 if the entity faces along the track. One that sets off backwards is turned round to do so."""
+        if speed and not self._facing:
+            self._facing = math.copysign(1.0, speed)
+        return self._facing or 1.0
+
+    def due(self, time: int) -> tuple[float, float]:
+        """Return the s and speed at a time. It waits for the first, and after the last it keeps its speed."""
+        t, times, stations = to_seconds(time), self.schedule, self._stations
+        if t < times[0] - 1e-9:
+            return stations[0], 0.0
+        if self.closed and times[-1] > times[0]:
+            t = times[0] + (t - times[0]) % (times[-1] - times[0])
+        k = min(max(bisect.bisect_left(times, t - 1e-9), 1), len(times) - 1)
+        span, run, since = times[k] - times[k - 1], stations[k] - stations[k - 1], t - times[k - 1]
+        if span <= 0:
+            return stations[k], 0.0
+        if not self._speeds:
+            return stations[k - 1] + run * since / span, self._facing * run / span
+        first, last, f = self._speeds[k - 1], self._speeds[k], min(since / span, 1.0)
+        c2, c3 = 3 * run / span - 2 * first - last, first + last - 2 * run / span
+        s = stations[k - 1] + span * f * (first + f * (c2 + f * c3)) + last * max(since - span, 0.0)
+        return s, self._facing * (first + f * (2 * c2 + 3 * f * c3))
+
+
+def _runs(chain: Chain) -> Array:
+    """Return about each piece's length in plan view: that of an arc with its chord and its turn."""
+    turns = np.angle(np.exp(1j * (chain.arriving - chain.leaving)))
+    runs = np.abs(np.diff(chain.points)) / np.sinc(turns / math.tau)
+    return np.where(runs > 1e-7, runs, 0.0)
+
+
+def _curve(road: Road, chain: Chain, heading: float) -> tuple[Curve, Array]:
+    """Return the chain as Hermite pieces, and rows of progress and height."""
+    runs = _runs(chain)
+    if not runs.any():
+        ends = chain.points[0] + np.array([0, _SHORTEST * np.exp(1j * heading)])
+        along = np.array([heading])
+        return _curve(road, Chain(ends, along, along, chain.heights[[0, 0]], np.array([0, 1])), heading)
+    heights, at = chain.heights.copy(), np.append(0.0, np.cumsum(runs))
+    if math.isnan(heights[int(chain.marks[-1])]):  # it keeps the height above the ground that it begins with
+        ground, lift = heights[0], 0.0
+        for k in [*range(0, len(at) - 1, _HEIGHT_SPACING), len(at) - 1]:
+            hint = ground if math.isnan(heights[k]) else heights[k]
+            ground = pose_on_ground(road.surface, chain.points[k].real, chain.points[k].imag, hint, 0.0).z
+            lift = lift if math.isnan(heights[k]) else heights[k] - ground
+            heights[k] = ground + lift
+    kept = runs > 0
+    start, chord, run = chain.points[:-1][kept], np.diff(chain.points)[kept], runs[kept]
+    first, last = run * np.exp(1j * chain.leaving[kept]), run * np.exp(1j * chain.arriving[kept])
+    cubics = np.column_stack([start, first, 3 * chord - 2 * first - last, first + last - 2 * chord])
+    curve = Curve(cubics.real, cubics.imag, run, np.append(0.0, np.cumsum(run)), None, [])
+    return curve, np.column_stack([at, heights])[~np.isnan(heights)]
+
+
+@kernel
+def _foot(surface: Surface, pieces: Array, s: float, x: float, y: float) -> tuple[float, float, float]:
+    last = pieces[len(pieces) - 1]
+    end, t, heading = last.s + last.length, 0.0, 0.0
+    for _ in range(12):
+        inside = min(s, end)
+        point, (dx, dy, _), _ = place(surface, pieces, inside)
+        level = max(dx * dx + dy * dy, 1e-12)
+        ex, ey = x - point[0], y - point[1]
+        t, heading = (dx * ey - dy * ex) / math.sqrt(level), math.atan2(dy, dx)
+        before, s = s, inside + (ex * dx + ey * dy) / level
+        if abs(s - before) < 1e-7:
+            break
+    return s, t, heading

@@ -1,0 +1,328 @@
+"""Every entity's state, and the things that can be done to it. Controllers work on it, and it knows none of them.
+
+The ego's vehicle model owns its motion: what is done to the ego here shows at once, and reaches the model with the
+next tick.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from sim_nodes.core.clock import to_seconds
+from sim_nodes.core.compiled import Array, copy_table, with_row
+from sim_nodes.core.seeds import stream_seed
+from sim_nodes.road.lanes import Pose, pose_on_ground, pose_on_lane
+from sim_nodes.road.matching import UNMATCHED, Match, Matcher
+from sim_nodes.road.road_map import RoadMap
+from sim_nodes.vehicle.commands import Placement
+from sim_nodes.world import placing
+from sim_nodes.world.bodies import LIMIT_NAMES, Body, Manner
+from sim_nodes.world.collisions import Collisions
+from sim_nodes.world.columns import row_reader
+from sim_nodes.world.entities import (
+    ENTITY,
+    FOLLOWING_LANES,
+    IDLE,
+    LINEAR,
+    NO_TRAJECTORY,
+    TIMED,
+    UNTIMED,
+    VEHICLE_MODEL,
+    Scene,
+    first_collision,
+    new_tables,
+)
+from sim_nodes.world.itinerary import Itinerary
+from sim_nodes.world.routes import set_lateral
+from sim_nodes.world.signals import DARK
+from sim_nodes.world.trajectory.follower import Follower, Limits, Start, Trajectory
+
+FARTHEST_LANE_CHANGE = 20.0  # m sideways
+NO_EGO = -1
+
+_read_pose = row_reader(ENTITY, *Pose._fields)
+_read_match = row_reader(ENTITY, *Match._fields)
+
+
+class World:
+    def __init__(self, road_map: RoadMap, bodies: Sequence[Body], has_ego: bool, seed: int, step: int) -> None:
+        """The ego, if there is one, is the first of `bodies`."""
+        self.map = road_map
+        self.seed = seed
+        self.step = step
+        self.time = 0
+        self.bodies = tuple(bodies)
+        self.names = tuple(body.name for body in bodies)
+        self.has_ego = has_ego
+        self.ego = 0 if has_ego else NO_EGO  # The ego's row in both tables.
+        self.entities, self.controls = new_tables(bodies, seed)
+        self.signals = np.full(len(road_map.signals), DARK)
+        self.friction_scale = 1.0  # It applies to the tyres of the ego's plant, all over the map.
+        self.itineraries: dict[int, Itinerary] = {}
+        self.roamers: dict[int, np.random.Generator] = {}  # The drivers that a scenario has told to turn at random.
+        self.followers: dict[int, Follower] = {}
+        self.collisions = Collisions()
+        self.lane_changes = 0
+        self.warn: Callable[[str], None] = lambda _: None
+        self.on_new_tables: list[Callable[[Array, Array], None]] = []
+        self.on_remove: list[Callable[[int], None]] = []
+        self._road = road_map.tables
+        self._manners = [Manner()] * len(bodies)
+        self._turns: dict[int, np.random.Generator] = {}
+        self._ego_moved = False
+        if has_ego:
+            self.set_controller(self.ego, VEHICLE_MODEL)
+
+    # Reading it.
+
+    def is_ego(self, n: int) -> bool:
+        return n == self.ego
+
+    @property
+    def ego_present(self) -> bool:
+        return self.has_ego and bool(self.entities["present"].item(self.ego))
+
+    def scene(self) -> Scene:
+        return Scene(self.time, self.entities, self.controls, self.signals)
+
+    def snapshot(self) -> Scene:
+        return Scene(self.time, copy_table(self.entities), copy_table(self.controls), self.signals)
+
+    def pose(self, n: int) -> Pose:
+        return Pose._make(_read_pose(self.entities, n))
+
+    def match(self, n: int) -> Match:
+        return Match._make(_read_match(self.entities, n))
+
+    def matcher(self, n: int) -> Matcher:
+        return Matcher(float(self.entities["matching_distance"][n]), int(self.entities["lane_kinds"][n]), False)
+
+    def first_met(self, n: int, others: Array) -> int:
+        """Return the first of `others` that the entity touches now, or passed through in the last tick, or -1."""
+        other = first_collision(self.entities, n, others)
+        if other < 0 and self.collisions.contacts:
+            return min((k for k in self.collisions.passed_through(n) if k in others), default=-1)
+        return other
+
+    # Adding, placing and removing entities.
+
+    def add(self, body: Body, row: int | None) -> int:
+        """Give an entity that is nowhere yet a new row, or that of one which is gone. The tables are new after it."""
+        n = len(self.names) if row is None else row
+        entity, control = new_tables([body], self.seed)
+        self.entities = with_row(self.entities, n, entity)
+        self.controls = with_row(self.controls, n, control)
+        self.bodies = (*self.bodies[:n], body, *self.bodies[n + 1 :])
+        self.names = tuple(body.name for body in self.bodies)
+        self._manners[n : n + 1] = [Manner()]
+        for tell in self.on_new_tables:
+            tell(self.entities, self.controls)
+        return n
+
+    def place(self, n: int, pose: Pose, match: Match = UNMATCHED) -> None:
+        """Put an entity somewhere, and add it if it is absent. It keeps its speed. Without a match it is matched."""
+        if self.is_ego(n):
+            pose = pose_on_ground(self._road.surface, pose.x, pose.y, pose.z, pose.heading)
+            self._ego_moved = True
+        self.drop_trajectory(n)
+        placing.place(self._road, self.entities, self.controls, n, pose, match)
+        if n in self.itineraries:
+            self.itineraries[n].forget_place()
+
+    def slide(self, n: int, ahead: float) -> None:
+        """Move a driver's entity at once along its lanes, or straight ahead if it follows none."""
+        placing.slide(self._road, self.entities, self.controls, n, ahead)
+
+    def remove(self, n: int) -> None:
+        self.drop_trajectory(n)
+        self.itineraries.pop(n, None)
+        self.roamers.pop(n, None)
+        for tell in self.on_remove:
+            tell(n)
+        self.entities["present"][n] = 0
+        self.entities["speed"][n] = self.entities["acceleration"][n] = 0.0
+        self.entities["lane"][n] = -1
+        control = self.controls[n]
+        control["target_speed"] = control["ramp"] = math.nan
+        control["stop_distance"] = math.inf
+        control["route"] = control["goal_at"] = -1
+        control["mode"] = control["first_mode"]
+
+    # Who is in charge.
+
+    def controller(self, n: int) -> int:
+        return self.controls["controller"].item(n)
+
+    def set_controller(self, n: int, controller: int) -> None:
+        self.controls["controller"][n] = controller
+
+    def set_first_mode(self, n: int, mode: int) -> None:
+        """Set the mode, as that to which the entity also returns if it is removed and added again."""
+        self.controls["first_mode"][n] = mode
+        self.set_mode(n, mode)
+
+    def set_mode(self, n: int, mode: int) -> None:
+        self.drop_trajectory(n)
+        self.controls["mode"][n] = mode
+
+    def wake(self, n: int) -> None:
+        """Let an entity that was waiting drive, now or when its trajectory ends."""
+        if self.controls["mode"].item(n) == IDLE:
+            self.controls["mode"][n] = FOLLOWING_LANES
+
+    def manner(self, n: int) -> Manner:
+        return self._manners[n]
+
+    def set_manner(self, n: int, manner: Manner) -> None:
+        self._manners[n] = manner
+        control = self.controls[n]
+        control["max_speed"] = manner.max_speed
+        control["max_acceleration"] = manner.max_acceleration
+        control["max_deceleration"] = manner.max_deceleration
+        control["max_acceleration_rate"] = manner.max_acceleration_rate
+        control["max_deceleration_rate"] = manner.max_deceleration_rate
+        control["blind"] = manner.blind
+
+    # A driver's targets: its speed.
+
+    def set_speed(self, n: int, speed: float) -> None:
+        """Change the speed at once."""
+        self.entities["speed"][n] = speed
+        self.entities["acceleration"][n] = 0.0
+        if self.is_ego(n):
+            self._ego_moved = True
+
+    def aim_for(self, n: int, speed: float, rate: float | None = None) -> None:
+        """Set the speed to reach and hold, at `rate` or else within the entity's own limits."""
+        self.controls["target_speed"][n] = speed
+        self.controls["ramp"][n] = math.nan if rate is None else rate
+        if n in self.followers:
+            self.followers[n].set_cruise_speed(self.time, speed, rate)
+
+    def end_ramp(self, n: int) -> None:
+        self.controls["ramp"][n] = math.nan
+
+    # Its route.
+
+    def set_itinerary(self, n: int, itinerary: Itinerary) -> None:
+        self.roamers.pop(n, None)
+        self.itineraries[n] = itinerary
+
+    def random_turns(self, n: int) -> np.random.Generator:
+        """Return the stream from which an entity picks its turns."""
+        if n not in self._turns:
+            self._turns[n] = np.random.default_rng(stream_seed(self.seed, f"{self.names[n]} route"))
+        return self._turns[n]
+
+    def roam(self, n: int) -> None:
+        """Have a driver drop its goals, and pick its turns at random."""
+        self.itineraries.pop(n, None)
+        self.roamers[n] = self.random_turns(n)
+        self.controls["route"][n, 1:] = -1
+        self.controls["goal_at"][n] = -1
+
+    def rejoin_lanes(self, n: int) -> None:
+        """Have a driver go on from the lane that its entity is matched to."""
+        placing.track(self._road, self.entities, self.controls, n, self.match(n))
+
+    # Its lane and offset.
+
+    def place_beside(self, n: int, lane: int, farthest: float = FARTHEST_LANE_CHANGE) -> Match | None:
+        """Return the entity's place on `lane`, or on the lane that continues it, if it is beside that."""
+        pose = self.pose(n)
+        beside = self.map.ruler.abreast(lane, pose.x, pose.y)
+        return None if beside is None or abs(beside.offset) > farthest else beside
+
+    def start_lane_change(self, n: int, lane: int, offset: float) -> float | None:
+        """Make the entity follow `lane`, or the lane that continues it. Return how far aside that is, or None.
+
+        The entity stays where it is until `pace_lane_change` says how it gets there.
+        """
+        if (beside := self.place_beside(n, lane)) is None:
+            return None
+        if beside.lane != self.controls["route"].item(n, 0):
+            self.lane_changes += 1
+        placing.track(self._road, self.entities, self.controls, n, beside)
+        set_lateral(self.controls[n], beside.offset, offset, LINEAR)
+        return abs(offset - beside.offset)
+
+    def pace_lane_change(self, n: int, shape: int, seconds: float = math.inf, metres: float = math.inf) -> None:
+        lateral = self.controls["lateral"][n]
+        set_lateral(self.controls[n], lateral["start"], lateral["end"], shape, seconds, metres)
+
+    def finish_lane_change(self, n: int) -> None:
+        """Put the entity where its lane change ends."""
+        control = self.controls[n]
+        match = Match(int(control["route"][0]), float(control["s"]), float(control["lateral"]["end"]))
+        start = float(control["lateral"]["start"])
+        self.place(n, pose_on_lane(self._road, *match, 0.0 if control["facing"] > 0 else math.pi), match)
+        control["lateral"]["start"] = start  # The ego's driver keeps only an offset that it has moved over to.
+
+    def changing_lanes(self, n: int) -> bool:
+        return bool(self.controls["lateral"]["progress"][n] < 1)
+
+    def drift(self, n: int, offset: float, rate: float) -> None:
+        """Have a driver change its present offset at this rate for the next second. A rate of 0 keeps the offset."""
+        set_lateral(self.controls[n], offset, offset + rate, LINEAR, seconds=1.0)
+        if rate == 0:
+            self.controls["lateral"]["progress"][n] = 1.0
+
+    # Its trajectory.
+
+    def follow(self, n: int, trajectory: Trajectory) -> Follower:
+        entity = self.entities[n]
+        target = self.controls["target_speed"].item(n)
+        cruise_speed = None if math.isnan(target) else target
+        start = Start(
+            self.time,
+            self.pose(n),
+            float(entity["speed"]),
+            float(entity["acceleration"]),
+            cruise_speed,
+            self.matcher(n),
+        )
+        own = {name: getattr(self._manners[n], name) for name in LIMIT_NAMES}
+        limits = Limits(**own, max_curvature=self.bodies[n].max_curvature)
+        self.followers[n] = Follower(self.map, trajectory, start, limits)
+        timed = any(waypoint.time is not None for waypoint in trajectory.waypoints)
+        self.controls["trajectory"][n] = TIMED if timed else UNTIMED
+        return self.followers[n]
+
+    def drop_trajectory(self, n: int) -> None:
+        """Hand the entity back to its driver."""
+        if self.followers.pop(n, None) is not None:
+            self.controls["trajectory"][n] = NO_TRAJECTORY
+            self.rejoin_lanes(n)
+            if n in self.itineraries:
+                self.itineraries[n].forget_place()
+
+    def trajectory_samples(self, n: int, count: int) -> Array:
+        """Return the motion along an entity's trajectory over the coming tick, in that many steps."""
+        return self.followers[n].sample(self.time + self.step * np.arange(1, count + 1) // count)
+
+    def follow_trajectories(self, end: int) -> None:
+        """Put all but the ego where their trajectories have them at the time `end`."""
+        dt = to_seconds(end - self.time)
+        for n, follower in self.followers.items():
+            if n != self.ego:
+                placing.carry(self._road, self.entities, self.controls, n, follower.sample(np.array([end])), dt)
+
+    # The exchange with the ego's vehicle model.
+
+    def take_ego_placement(self) -> Placement | None:
+        return self.ego_placement() if self._ego_moved else None
+
+    def ego_placement(self) -> Placement:
+        self._ego_moved = False
+        pose = self.pose(self.ego)
+        return Placement(pose.x, pose.y, pose.z, pose.heading, self.entities["speed"].item(self.ego))
+
+    def follow_ego(self, motion: Array, control: Array | None, placed: bool) -> None:
+        """Take over the ego's motion, and its control state if the built-in driver made one.
+
+        `placed` says that any jump in the motion is one that we asked for.
+        """
+        if control is not None:
+            self.controls[self.ego : self.ego + 1].view(np.uint8)[:] = control.view(np.uint8)
+        placing.follow_ego(self._road, self.entities, self.controls, self.ego, motion, (control is not None, placed))
