@@ -31,10 +31,13 @@ def ours(ring: Path, cars: int) -> Simulation:
 def same_cars(simulation: Simulation) -> list[sumo_ring.Car]:
     world, cars = simulation._world, []
     traffic = simulation._director.controllers.traffic
-    for entity, mind in zip(world.entities[1:], traffic.minds[1:] if traffic else (), strict=True):
+    for entity, driver_state in zip(world.entities[1:], traffic.drivers[1:] if traffic else (), strict=True):
         lane = world.map.lane_ids[entity["lane"]]
-        place = rings.LANES + int(lane.split("/")[-1]), (entity["s"] + mind["nose"]) / world.map.length(lane) % 1
-        driver = mind[["eagerness", "top_speed", "acceleration", "deceleration", "headway"]].item()
+        place = (
+            rings.LANES + int(lane.split("/")[-1]),
+            (entity["s"] + driver_state["front_extent"]) / world.map.length(lane) % 1,
+        )
+        driver = driver_state[["speed_factor", "top_speed", "acceleration", "deceleration", "headway"]].item()
         cars.append(sumo_ring.Car(*place, entity["box_size"][0], *driver))
     return cars
 

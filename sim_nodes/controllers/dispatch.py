@@ -10,7 +10,7 @@ from sim_nodes.controllers.navigator.navigators import Navigators, compile_navig
 from sim_nodes.core.clock import to_seconds
 from sim_nodes.core.compiled import Array
 from sim_nodes.road.lanes import pose_on_lane
-from sim_nodes.world.bodies import Manner
+from sim_nodes.world.bodies import DriverLimits
 from sim_nodes.world.entities import NAVIGATOR, TIER4, Scene
 from sim_nodes.world.world import World
 
@@ -36,12 +36,12 @@ class Controllers:
         self.world.on_new_tables.append(traffic.attach)
         self.world.on_remove.append(traffic.forget)
 
-    def assign(self, n: int, manner: Manner) -> None:
+    def assign(self, n: int, driver_limits: DriverLimits) -> None:
         """Give an entity's driver these limits. They may put the navigator in charge, or take it off."""
         world = self.world
-        world.set_manner(n, manner)
-        self.navigators.assign(n, world.bodies[n], manner.navigation)
-        if manner.navigation:
+        world.set_driver_limits(n, driver_limits)
+        self.navigators.assign(n, world.bodies[n], driver_limits.navigation)
+        if driver_limits.navigation:
             world.set_controller(n, NAVIGATOR)
             compile_navigator(world.map.tables)
             if itinerary := world.itineraries.pop(n, None):

@@ -18,7 +18,8 @@ def update_routes(world: World) -> None:
     for n, itinerary in list(world.itineraries.items()):
         if n in world.followers:
             continue
-        control, speed = world.controls[n], abs(float(world.entities["speed"][n]))
+        control = world.controls[n]
+        speed = abs(float(world.entities["speed"][n]))
         beside = itinerary.update(control, speed)
         if beside >= 0 and not world.changing_lanes(n) and world.start_lane_change(n, beside, 0.0) is not None:
             itinerary.update(control, speed)

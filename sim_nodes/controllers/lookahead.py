@@ -7,7 +7,7 @@ from sim_nodes.core.compiled import Array, Row, kernel
 from sim_nodes.geometry.boxes import distance_to_point
 from sim_nodes.road.lanes import Centre, Road, centre_at
 from sim_nodes.world.bodies import Kind
-from sim_nodes.world.entities import Scene, extent, footprint, nose
+from sim_nodes.world.entities import Scene, extent, footprint, front_extent
 from sim_nodes.world.routes import offset_at
 from sim_nodes.world.signals import AMBER, ASPECTS, FIRST_ARROW, GREEN, RED, STOP_SIGN
 
@@ -64,8 +64,10 @@ def nearest_obstacle(road: Road, scene: Scene, me: int, horizon: float, careful:
 
     In a lane change only a `careful` driver minds the lane that it leaves; one that is told to swerve just does.
     """
-    entity, control = scene.entities[me], scene.controls[me]
-    route, lateral = control.route, control.lateral
+    entity = scene.entities[me]
+    control = scene.controls[me]
+    route = control.route
+    lateral = control.lateral
     pace = lateral.per_metre + lateral.per_second / max(entity.speed, 1.0)
     half_width = entity.box_size[1] / 2 + _CLEARANCE
     nearest = Obstacle(-1, horizon, 0.0)
@@ -79,11 +81,9 @@ def nearest_obstacle(road: Road, scene: Scene, me: int, horizon: float, careful:
         ahead = max(entity.box_centre[0], 0.0)
         while ahead < nearest.distance:
             c = along_route(road, route, control.s + ahead)
-            aside = (
-                offset_at(lateral, lateral.progress + pace * max(ahead - nose(entity), 0.0))[0]
-                if careful
-                else lateral.end
-            )
+            aside = lateral.end
+            if careful:
+                aside = offset_at(lateral, lateral.progress + pace * max(ahead - front_extent(entity), 0.0))[0]
             gap = distance_to_point(box, c.x - aside * c.dy, c.y + aside * c.dx)
             if gap > half_width + 0.02 or abs(other.z - c.z) > 2.5:
                 ahead += max(gap - half_width, 0.02) if gap > half_width + 0.02 else 1.0  # nothing is nearer than that
@@ -102,14 +102,16 @@ def nearest_obstacle(road: Road, scene: Scene, me: int, horizon: float, careful:
 @kernel
 def next_stop(road: Road, scene: Scene, me: int, horizon: float) -> float:
     """Return the distance to the first line or crosswalk at which `me` must stop, or infinity."""
-    entity, control = scene.entities[me], scene.controls[me]
-    line, start = next_line(road.lanes, road.stops, entity, control, scene.signals, horizon).distance, -control.s
+    entity = scene.entities[me]
+    control = scene.controls[me]
+    line = next_line(road.lanes, road.stops, entity, control, scene.signals, horizon).distance
+    start = -control.s
     for lane in control.route:
         if lane < 0 or start > horizon:
             break
         for n in range(road.lanes[lane].stops[0], road.lanes[lane].stops[1]):
             stop = road.stops[n]
-            if stop.crosswalk >= 0 and nose(entity) <= start + stop.s < line:
+            if stop.crosswalk >= 0 and front_extent(entity) <= start + stop.s < line:
                 if _anyone_crossing(scene, me, stop.crosswalk, centre_at(road, lane, stop.s)):
                     return start + stop.s
         start += road.lanes[lane].length
@@ -125,7 +127,7 @@ def next_line(lanes: Array, stops: Array, entity: Row, control: Row, signals: Ar
             break
         for n in range(lanes[lane].stops[0], lanes[lane].stops[1]):
             stop = stops[n]
-            gap = start + stop.s - nose(entity)
+            gap = start + stop.s - front_extent(entity)
             aspect = aspect_for(lanes, control.route, k, signals[stop.signal]) if stop.signal >= 0 else STOP_SIGN
             if gap < 0:
                 if control.cleared_stop == n:
@@ -146,7 +148,8 @@ def next_line(lanes: Array, stops: Array, entity: Row, control: Row, signals: Ar
 @kernel
 def next_yield(road: Road, scene: Scene, me: int, horizon: float) -> float:
     """Return the distance to the first lane that `me` may not enter while others have right of way, or infinity."""
-    control, front = scene.controls[me], nose(scene.entities[me])
+    control = scene.controls[me]
+    front = front_extent(scene.entities[me])
     start = -control.s
     for lane in control.route:
         if lane < 0 or start > horizon:
@@ -161,7 +164,8 @@ def next_yield(road: Road, scene: Scene, me: int, horizon: float) -> float:
 @kernel
 def aspect_for(lanes: Array, route: Array, k: int, signal: int) -> int:
     """Return what a signal on the route's lane `k` means to us, given any green arrow for the turn that it leads to."""
-    turn, between = lanes[route[k]].turn, 0.0
+    turn = lanes[route[k]].turn
+    between = 0.0
     while turn < 0 and between < ARROW_REACH and k + 1 < len(route) and route[k + 1] >= 0:
         k += 1
         turn = lanes[route[k]].turn

@@ -12,7 +12,16 @@ from sim_nodes.core.clock import SECOND
 from sim_nodes.core.compiled import Row, kernel
 from sim_nodes.geometry.vectors import clip
 from sim_nodes.road.lanes import Road
-from sim_nodes.world.entities import FOLLOWING_LANES, NAVIGATOR, TIER4, WALKING, Scene, follows_route, nose, rematch
+from sim_nodes.world.entities import (
+    FOLLOWING_LANES,
+    NAVIGATOR,
+    TIER4,
+    WALKING,
+    Scene,
+    follows_route,
+    front_extent,
+    rematch,
+)
 from sim_nodes.world.motion import accelerate, count_stillness, drive_on_lanes, pose_ahead, turn_to
 from sim_nodes.world.routes import fill_straight_on
 
@@ -61,8 +70,10 @@ def _walk(road: Road, entity: Row, control: Row, dt: float) -> None:
 
 @kernel
 def next_speed(road: Road, scene: Scene, me: int, dt: float) -> float:
-    entity, control = scene.entities[me], scene.controls[me]
-    on_lanes, v = control.mode == FOLLOWING_LANES, entity.speed
+    entity = scene.entities[me]
+    control = scene.controls[me]
+    on_lanes = control.mode == FOLLOWING_LANES
+    v = entity.speed
     if on_lanes and control.route[0] < 0:
         return 0.0
     target = control.target_speed
@@ -73,10 +84,9 @@ def next_speed(road: Road, scene: Scene, me: int, dt: float) -> float:
     if control.blind or not on_lanes or control.facing < 0 or speed <= 0:
         return speed
 
-    stopping = (
-        _stopping_distance(max(v, 0.0), control.max_deceleration, control.max_deceleration_rate) + max(v, 0.0) * dt
-    )
-    front = nose(entity)
+    forward = max(v, 0.0)
+    stopping = _stopping_distance(forward, control.max_deceleration, control.max_deceleration_rate) + forward * dt
+    front = front_extent(entity)
     following = stopping + entity.box_size[0] + _FOLLOWING_MARGIN
     leader = nearest_obstacle(road, scene, me, min(front + following, _LEADER_HORIZON), False)
     if leader.entity >= 0 and leader.speed < target:
@@ -87,9 +97,8 @@ def next_speed(road: Road, scene: Scene, me: int, dt: float) -> float:
     gap = min(next_stop(road, scene, me, horizon), next_yield(road, scene, me, horizon)) - front - _LINE_GAP
     if gap <= min(stopping + 0.05, _LINE_HORIZON):
         needed = v * v / (2 * gap) if gap > v * dt else math.inf
-        braking = min(
-            needed, control.max_deceleration, max(-entity.acceleration, 0.0) + control.max_deceleration_rate * dt
-        )
+        built_up = max(-entity.acceleration, 0.0) + control.max_deceleration_rate * dt
+        braking = min(needed, control.max_deceleration, built_up)
         speed = min(speed, max(v - braking * dt, 0.0))
     return speed
 
@@ -122,9 +131,11 @@ def _stopping_distance(v: float, deceleration: float, jerk: float) -> float:
 
 @kernel
 def _lowest_limit(road: Road, control: Row) -> float:
-    lowest, start = math.inf, -control.s
+    lowest = math.inf
+    start = -control.s
     for lane in control.route:
         if lane < 0 or start > _LIMIT_HORIZON:
             break
-        lowest, start = min(lowest, road.lanes[lane].speed_limit), start + road.lanes[lane].length
+        lowest = min(lowest, road.lanes[lane].speed_limit)
+        start = start + road.lanes[lane].length
     return lowest

@@ -10,7 +10,7 @@ from sim_nodes.geometry.grid import rows_in_cell
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.lanes import Pose, Road, centre_at, foot_on, knot_near
 from sim_nodes.road.matching import NEARBY_CELL
-from sim_nodes.world.entities import nose, pose_of
+from sim_nodes.world.entities import front_extent, pose_of
 
 ALIGNED = math.sqrt(0.5)  # The cosine of the widest angle between a heading and a lane that it follows.
 LANE_UNDER = table(lane="i8", s="f8", alignment="f8")
@@ -76,9 +76,8 @@ def _measure(road: Road, entities: Array, controls: Array, motion: Array, under:
         values.wrong_way_distance += math.hypot(last[0] - first[0], last[1] - first[1])
     if ego.speed > _STANDING and math.cos(turn) > 0:
         reach = min(values.least_headway * ego.speed, _HORIZON)
-        values.least_headway = min(
-            values.least_headway, _gap_ahead(road, entities, controls[0].route, reach) / ego.speed
-        )
+        gap = _gap_ahead(road, entities, controls[0].route, reach)
+        values.least_headway = min(values.least_headway, gap / ego.speed)
 
 
 @kernel
@@ -105,7 +104,7 @@ def _gap_ahead(road: Road, entities: Array, route: Array, reach: float) -> float
     ego, least = entities[0], math.inf
     for n in range(1, len(entities)):
         other = entities[n]
-        farthest = reach + nose(ego) + abs(other.box_centre[0]) + other.box_size[0] + other.box_size[1]
+        farthest = reach + front_extent(ego) + abs(other.box_centre[0]) + other.box_size[0] + other.box_size[1]
         if not other.present or other.lane < 0 or max(abs(other.x - ego.x), abs(other.y - ego.y)) > farthest:
             continue
         ahead = _start_of_lane(road, ego, route, other.lane) + other.s
@@ -117,7 +116,7 @@ def _gap_ahead(road: Road, entities: Array, route: Array, reach: float) -> float
         aside = other.offset + centre[0] * sin + centre[1] * cos - ego.offset - ego.box_centre[1]
         if abs(aside) < (ego.box_size[1] + size[0] * abs(sin) + size[1] * abs(cos)) / 2:
             rear = ahead + centre[0] * cos - centre[1] * sin - (size[0] * abs(cos) + size[1] * abs(sin)) / 2
-            least = min(least, max(rear - nose(ego), 0.0))
+            least = min(least, max(rear - front_extent(ego), 0.0))
     return least
 
 

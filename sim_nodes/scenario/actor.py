@@ -13,7 +13,7 @@ from sim_nodes.road.matching import Match
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.model.entities import Performance
 from sim_nodes.scenario.transitions import FASTEST, SpeedTransition
-from sim_nodes.world.bodies import LIMIT_NAMES, Manner
+from sim_nodes.world.bodies import LIMIT_NAMES, DriverLimits
 from sim_nodes.world.trajectory.follower import Limits
 from sim_nodes.world.world import World
 
@@ -175,9 +175,9 @@ class Actor(ABC):
 
     # Its controller.
 
-    def assign(self, manner: Manner) -> None:
+    def assign(self, driver_limits: DriverLimits) -> None:
         """Give its driver the limits of a controller. Only an actor that `has_driver` is given any."""
-        self.world.set_manner(self.n, manner)
+        self.world.set_driver_limits(self.n, driver_limits)
 
     def activate(self, action: model.ActivateControllerAction) -> None:  # noqa: B027
         """Switch its controller on or off. Most have nothing to switch."""

@@ -8,7 +8,7 @@ from sim_nodes.core.errors import InvalidSettingError, suggestion
 from sim_nodes.scenario.dialect import Dialect
 from sim_nodes.scenario.model.entities import Controller, Property, ScenarioObject
 from sim_nodes.scenario.model.storyboard import Scenario
-from sim_nodes.world.bodies import LIMIT_NAMES, Body, Category, Kind, Manner, Navigation
+from sim_nodes.world.bodies import LIMIT_NAMES, Body, Category, DriverLimits, Kind, Navigation
 
 KINDS = {"vehicle": Kind.VEHICLE, "pedestrian": Kind.PEDESTRIAN, "miscellaneous": Kind.OBJECT}
 _CATEGORIES = {category.name.lower(): category for category in Category} | {
@@ -77,7 +77,8 @@ def navigation_of(controller: Controller | None) -> Navigation | None:
     if controller is None or controller.name.strip().lower() != NAVIGATOR_NAME:
         return None
     given = {p.name: p for p in controller.properties}
-    clearance, sharp = given.get("clearance"), given.get("sharpCheck")
+    clearance = given.get("clearance")
+    sharp = given.get("sharpCheck")
     if clearance and not 0.05 <= _limit(clearance) <= 20:
         raise clearance.error(f"clearance is '{clearance.value}'; expected 0.05 to 20 m")
     return Navigation(_limit(clearance) if clearance else 0.0, sharp is not None and _flag(sharp))
@@ -85,7 +86,8 @@ def navigation_of(controller: Controller | None) -> Navigation | None:
 
 def steering_of(o: ScenarioObject) -> tuple[float, float]:
     """Return a vehicle's wheel base and steering lock. Where the file has none that could be driven, likely ones."""
-    front, rear = o.front_axle, o.rear_axle
+    front = o.front_axle
+    rear = o.rear_axle
     wheel_base = front.position_x - rear.position_x if front and rear else 0.0
     if wheel_base < 0.1:
         wheel_base = 0.6 * o.bounding_box.dimensions[0]
@@ -94,7 +96,8 @@ def steering_of(o: ScenarioObject) -> tuple[float, float]:
 
 
 def body_of(o: ScenarioObject) -> Body:
-    box, category = o.bounding_box, _CATEGORIES.get(o.category, Category.UNKNOWN)
+    box = o.bounding_box
+    category = _CATEGORIES.get(o.category, Category.UNKNOWN)
     if o.type != "vehicle":
         kind = KINDS.get(o.type, Kind.OBJECT)
         return Body(o.name, kind, box.center, box.dimensions, box.dimensions[1], category=category)
@@ -103,10 +106,10 @@ def body_of(o: ScenarioObject) -> Body:
     return Body(o.name, Kind.VEHICLE, box.center, box.dimensions, track, math.tan(lock) / wheel_base, category)
 
 
-def manner_of(o: ScenarioObject, controller: Controller | None, warn: Callable[[str], None]) -> Manner:
+def driver_limits_of(o: ScenarioObject, controller: Controller | None, warn: Callable[[str], None]) -> DriverLimits:
     """Return the limits that a controller gives an entity, within what the entity can do."""
     navigation = navigation_of(controller)
-    limits = {name: getattr(Manner(), name) for name in LIMIT_NAMES}
+    limits = {name: getattr(DriverLimits(), name) for name in LIMIT_NAMES}
     blind = o.type != "vehicle" and not navigation
     for p in controller.properties if controller else ():
         if p.name in LIMIT_PROPERTIES:
@@ -117,7 +120,7 @@ def manner_of(o: ScenarioObject, controller: Controller | None, warn: Callable[[
             warn(unknown_property(p))
     if o.performance is not None:
         limits = {name: min(value, getattr(o.performance, name)) for name, value in limits.items()}
-    return Manner(**limits, blind=blind, navigation=navigation)
+    return DriverLimits(**limits, blind=blind, navigation=navigation)
 
 
 def unknown_property(p: Property) -> str:

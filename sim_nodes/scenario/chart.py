@@ -64,7 +64,8 @@ class Chart:
 
     def lane_id(self, match: Match, count: int = 0) -> str:
         """Return the id of the lane that is `count` further along t."""
-        lanes, lane = self.map.description.lanes, match.lane
+        lanes = self.map.description.lanes
+        lane = match.lane
         for _ in range(abs(count)):
             if (lane := lanes[lane].left if count > 0 else lanes[lane].right) < 0:
                 raise NotOnMapError(f"lane {lanes[match.lane].id} has no lane {count:+d} beside it")
@@ -82,7 +83,8 @@ class Chart:
 
     def nearest(self, pose: Pose) -> Match:
         """Return the pose's place on the nearest road lane, however far that is."""
-        lanes, knots = self.map.tables.lanes, self.map.tables.knots
+        lanes = self.map.tables.lanes
+        knots = self.map.tables.knots
         owners = np.repeat(np.arange(len(lanes)), lanes["knots"][:, 1] - lanes["knots"][:, 0])
         apart = np.hypot(knots["x"] - pose.x, knots["y"] - pose.y) + 1e9 * (lanes["kind"][owners] != LaneKind.ROAD)
         lane = int(owners[knot := int(np.argmin(apart))])
@@ -95,7 +97,10 @@ class Chart:
 
         At forks it takes the lanes of `route`, or else goes straight on.
         """
-        lanes, lane, s, ahead = self.map.tables.lanes, match.lane, match.s, list(route)
+        lanes = self.map.tables.lanes
+        lane = match.lane
+        s = match.s
+        ahead = list(route)
         for _ in range(100_000):
             end = self.lengths[lane] if ds > 0 else 0.0
             here = self.station(Match(lane, s, 0.0))
@@ -109,7 +114,8 @@ class Chart:
             onward = int(lanes["straight_back"][lane] if ds < 0 else ahead[0] if ahead else lanes["straight_on"][lane])
             if onward < 0:
                 break
-            lane, s = onward, 0.0 if ds > 0 else self.lengths[onward]
+            lane = onward
+            s = 0.0 if ds > 0 else self.lengths[onward]
         return Match(lane, end, 0.0), ds
 
     def _s_at(self, lane: int, station: float) -> float:
@@ -122,7 +128,8 @@ class Chart:
 
     def _interpolated(self, match: Match, column: int) -> float:
         spacing, columns = self._knots(match[0])
-        values, at = columns[column], match[1] / spacing
+        values = columns[column]
+        at = match[1] / spacing
         k = int(at)
         return values[k] + (at - k) * (values[k + 1] - values[k]) if k + 1 < len(values) else values[-1]
 
@@ -154,7 +161,8 @@ class OpenDriveChart(Chart):
         count = math.ceil(self.lengths[match.lane] / _T_SPACING)
         at = match.s / self.lengths[match.lane] * count
         k = min(int(at), count - 1)
-        before, after = self._middle(match.lane, k / count), self._middle(match.lane, (k + 1) / count)
+        before = self._middle(match.lane, k / count)
+        after = self._middle(match.lane, (k + 1) / count)
         return before + (at - k) * (after - before) + self._senses[match.lane] * match.offset
 
     def on_lane(self, road: str, lane: str, s: float, offset: float) -> Match:
@@ -189,11 +197,16 @@ class OpenDriveChart(Chart):
         return self.on_lane(at.road, lane, at.s, offset)
 
     def apart(self, a: Match, b: Match) -> tuple[float, float, float] | None:
-        here, there, s_a, s_b = self._road_ids[a.lane], self._road_ids[b.lane], self.station(a), self.station(b)
-        along, flip = s_b - s_a if here == there else math.inf, 1.0
+        here = self._road_ids[a.lane]
+        there = self._road_ids[b.lane]
+        s_a = self.station(a)
+        s_b = self.station(b)
+        along = s_b - s_a if here == there else math.inf
+        flip = 1.0
         for leaves_at, enters_at, between, sign, same_way in self._joins(here).get(there, ()):
             if (length := abs(leaves_at - s_a) + between + abs(s_b - enters_at)) < abs(along):
-                along, flip = sign * length, same_way
+                along = sign * length
+                flip = same_way
         if math.isinf(along):
             return None
         sense = self._senses[a.lane]
@@ -225,7 +238,8 @@ class OpenDriveChart(Chart):
         links = defaultdict(set)
         for n, lane in enumerate(self.map.description.lanes):
             for onward in lane.successors:
-                leaves, enters = (self.road(n), self.sense(n) > 0), (self.road(onward), self.sense(onward) < 0)
+                leaves = (self.road(n), self.sense(n) > 0)
+                enters = (self.road(onward), self.sense(onward) < 0)
                 jump = self.station(Match(n, self.lengths[n], 0.0)) - self.station(Match(onward, 0.0, 0.0))
                 if leaves[0] != enters[0] or abs(jump) > 1:
                     links[leaves].add(enters)
@@ -237,9 +251,12 @@ class OpenDriveChart(Chart):
 
         A way is the s at which it leaves and enters, its length, its direction, and whether both s grow along it.
         """
-        roads, links, found = self._roads.roads, self._links(), defaultdict(list)
+        roads = self._roads.roads
+        links = self._links()
+        found = defaultdict(list)
         for far in (False, True) if road in roads else ():
-            queue, seen = [(0.0, end) for end in sorted(links.get((road, far), ()))], set()
+            queue = [(0.0, end) for end in sorted(links.get((road, far), ()))]
+            seen = set()
             while queue:
                 length, end = heapq.heappop(queue)
                 if end not in seen:

@@ -23,7 +23,8 @@ class Exit(Exception):
     """A command has ended the run."""
 
     def __init__(self, verdict: str, reason: str) -> None:
-        self.verdict, self.reason = verdict, reason
+        self.verdict = verdict
+        self.reason = reason
 
 
 class ElementState(Protocol):

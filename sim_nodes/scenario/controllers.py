@@ -116,5 +116,6 @@ def _refuse_slip(p: Property) -> None:
 
 
 def _resembles(name: str, own: str) -> bool:
-    name, own = name.lower(), own.lower()
+    name = name.lower()
+    own = own.lower()
     return own in name or difflib.SequenceMatcher(None, name, own).ratio() >= 0.8

@@ -30,12 +30,16 @@ class Machine:
     def __init__(
         self, element: model.StoryboardElement, context: Context, children: Sequence["Machine"], executions: int = 1
     ) -> None:
-        self.name, self.state, self.children = element.name, STANDBY, children
+        self.name = element.name
+        self.state = STANDBY
+        self.children = children
         self.element = element
         self.trigger: Trigger | None = None  # that starts it
         self.mishaps: set[str] = set()  # those of the ego that started it, or an element above it
         self.left: dict[str, int] = {}  # the serial at which it last left each state or transition
-        self._context, self._executions, self._count = context, executions, 0
+        self._context = context
+        self._executions = executions
+        self._count = 0
         context.machines[element.key] = self
 
     def update(self) -> None:
@@ -88,7 +92,8 @@ class Action(Machine):
     def __init__(self, element: model.Action, context: Context, also: Sequence[int] = ()) -> None:
         """`also` is a list that holds the triggering entities by the time the action starts."""
         super().__init__(element, context, ())
-        self._action, self._also = element.action, also
+        self._action = element.action
+        self._also = also
         self._actors = [context.index[name] for name in element.actors]
         self._by_actor: dict[int, Task] = {}
         self._tasks = self._all_tasks()
@@ -126,7 +131,8 @@ class Event(Machine):
     def __init__(self, element: model.Event, context: Context, siblings: list["Event"], also: Sequence[int]) -> None:
         actions = [Action(action, context, also) for action in element.actions]
         super().__init__(element, context, actions, element.maximum_execution_count)
-        self._priority, self._siblings = element.priority, siblings
+        self._priority = element.priority
+        self._siblings = siblings
         self._trigger = self.trigger = Trigger(element.start_trigger, context)
 
     def may_start(self) -> bool:

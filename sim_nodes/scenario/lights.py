@@ -115,7 +115,8 @@ class Lights:
 
 class Cycle:
     def __init__(self, lights: Lights, controller: TrafficSignalController) -> None:
-        self._lights, self._controller = lights, controller
+        self._lights = lights
+        self._controller = controller
         self._settings = [
             [lights.setting(state, state.traffic_signal_id, state.state) for state in phase.states]
             for phase in controller.phases
@@ -175,7 +176,8 @@ def _as_bulbs(element: Element, state: str) -> str:
 
 
 def _bulb(element: Element, text: str) -> Bulb:
-    words, parts = text.split(), []
+    words = text.split()
+    parts = []
     for choices, default in zip((_COLOURS, _STATUSES, _SHAPES), Bulb(), strict=True):
         parts.append(words.pop(0) if words and words[0] in choices else default)
     if words:

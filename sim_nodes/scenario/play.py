@@ -9,7 +9,7 @@ from sim_nodes.scenario.actor import Actor
 from sim_nodes.scenario.actors.direct import DirectActor
 from sim_nodes.scenario.actors.driven import driven_actor
 from sim_nodes.scenario.actors.handover import HandoverActor
-from sim_nodes.scenario.cast import Cast, manner_of, navigation_of
+from sim_nodes.scenario.cast import Cast, driver_limits_of, navigation_of
 from sim_nodes.scenario.conditions.triggers import Trigger
 from sim_nodes.scenario.context import Context, Exit
 from sim_nodes.scenario.dialect import Dialect
@@ -72,16 +72,16 @@ def _take_control(context: Context, n: int) -> Actor:
     direct = context.controllers.direct
     entity = context.cast.objects[n]
     if direct is None or navigation_of(entity.controller):
-        context.controllers.assign(n, manner_of(entity, entity.controller, context.warn))
+        context.controllers.assign(n, driver_limits_of(entity, entity.controller, context.warn))
         idle = entity.type == "miscellaneous" or (world.is_ego(n) and context.cast.ego_waits)
         world.set_first_mode(n, IDLE if idle else FOLLOWING_LANES)
         return driven_actor(context, n)
-    world.set_manner(n, manner_of(entity, None, context.warn))
+    world.set_driver_limits(n, driver_limits_of(entity, None, context.warn))
     direct.take(n)
     if not world.is_ego(n):
         return DirectActor(context, n, direct)
     ego = HandoverActor(context, n, direct)
-    ego.assign(manner_of(entity, entity.controller, context.warn))
+    ego.assign(driver_limits_of(entity, entity.controller, context.warn))
     return ego
 
 
@@ -123,7 +123,8 @@ class Play:
         return [*self._machines, *self._stories], self._stop
 
     def start(self) -> Outcome | None:
-        context, outcome = self._context, self._run()
+        context = self._context
+        outcome = self._run()
         if context.dialect.direct_control:  # each action sees what the later ones have done
             outcome = outcome or self._run()
         context.initialising = False
@@ -135,7 +136,8 @@ class Play:
     def update(self) -> Outcome | None:
         """Read the world as it is now and act on it. Return the outcome if the run ends here."""
         context = self._context
-        context.serial_a_tick_ago, self._serial = self._serial, context.serial
+        context.serial_a_tick_ago = self._serial
+        self._serial = context.serial
         for watch in context.watchers:
             watch()
         return self._run()

@@ -41,12 +41,17 @@ class Profile(NamedTuple):
 
 def straight(speed: float, entries: Sequence[Entry], limits: Limits) -> Profile:
     """An entry with a time of 0 is a step. One that is beyond the limits is reached late."""
-    corners, t, v, slope = [], 0.0, speed, 0.0
+    corners = []
+    t = 0.0
+    v = speed
+    slope = 0.0
     for target, time in entries:
         span = 0.0 if time == 0 else max(time or 0.0, abs(target - v) / _most(target - v, limits))
         new = (target - v) / span if span else 0.0
         corners.append(_Corner(t, new - slope, 0.0, 0.0 if span else target - v))
-        t, v, slope = t + span, target, new
+        t = t + span
+        v = target
+        slope = new
     return Profile(speed, 0.0, (*corners, _Corner(t, -slope, 0.0)), v)
 
 
@@ -70,10 +75,13 @@ def smooth(speed: float, acceleration: float, entries: Sequence[Entry], limits: 
 def _leg_by_leg(speed: float, acceleration: float, legs: Sequence[Entry], limits: Limits) -> Profile:
     unwinding = _rounded(0.0, -acceleration, limits)
     corners = [unwinding._replace(time=unwinding.half)]
-    t, due, v = 2 * unwinding.half, 0.0, speed + acceleration * unwinding.half
+    t = 2 * unwinding.half
+    due = 0.0
+    v = speed + acceleration * unwinding.half
     lag = (1 / limits.max_acceleration_rate + 1 / limits.max_deceleration_rate) / 2  # s for each m/s² of the peak
     for target, time in legs:
-        gain, due = abs(target - v), due + (time or 0.0)
+        gain = abs(target - v)
+        due = due + (time or 0.0)
         room = max(due - t, 0.0)
         # gain = peak (room - lag peak), or where that has no root the quickest there is.
         root = room * room - 4 * lag * gain

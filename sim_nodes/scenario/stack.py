@@ -29,9 +29,8 @@ class OutsideStack:
             return None
         if not self.route:
             return "WAITING_FOR_ROUTE"
-        return (
-            "ARRIVED_GOAL" if self.at_goal() and self._world.entities["still_for"][self._world.ego] > 0 else "DRIVING"
-        )
+        stands = self._world.entities["still_for"][self._world.ego] > 0
+        return "ARRIVED_GOAL" if stands and self.at_goal() else "DRIVING"
 
     def at_goal(self) -> bool:
         return bool(self.route) and math.dist(self._world.pose(self._world.ego)[:3], self.route[-1][:3]) <= ARRIVAL

@@ -45,7 +45,8 @@ def require_a_rate(dynamics: model.TransitionDynamics, what: str) -> None:
 
 def transition_time(dynamics: model.TransitionDynamics, a: float, b: float) -> float:
     """Return the seconds from the speed `a` to the speed `b`."""
-    shape, value = dynamics.dynamics_shape, dynamics.value
+    shape = dynamics.dynamics_shape
+    value = dynamics.value
     if shape == "step" or a == b:
         return 0.0
     if dynamics.dynamics_dimension == "time":

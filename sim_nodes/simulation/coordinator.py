@@ -49,7 +49,10 @@ class LocalChain:
 
 class Coordinator:
     def __init__(self, director: Director, chain: Chain, observers: Sequence[Observer]) -> None:
-        self._director, self._world, self._chain, self._observers = director, director.world, chain, observers
+        self._director = director
+        self._world = director.world
+        self._chain = chain
+        self._observers = observers
         self._controllers = director.controllers
         settings = director.settings
         self._substeps, self._period = settings.run.substeps, to_ns(settings.stack.control_period)
@@ -112,14 +115,14 @@ class Coordinator:
 
     def hold(self, flags: int = 0) -> Frame:
         """Let a step pass for the clock and the sensors alone. The ego stands, and the observers see nothing of it."""
-        world, start = self._world, self._stage_time
+        world = self._world
+        start = self._stage_time
         tick = self._pass(
             Tick(start, start + world.step, world.ego_present, world.take_ego_placement(), flags=HELD | flags)
         )
         if tick.ego is not None and tick.ego.motion["jump"][0] and not self._director.settings.run.scenario:
-            self._director.editor.set_state(
-                world.names[world.ego], pose_of(tick.ego.motion[-1]), 0.0
-            )  # from `initialpose`
+            # The jump has come from `initialpose`.
+            self._director.editor.set_state(world.names[world.ego], pose_of(tick.ego.motion[-1]), 0.0)
             world.take_ego_placement()
         return self._frame(tick)
 
@@ -133,12 +136,14 @@ class Coordinator:
 
     def _next_tick(self) -> Tick:
         world = self._world
-        start, end = world.time, world.time + world.step
+        start = world.time
+        end = world.time + world.step
         if not world.ego_present:
             return Tick(start, end, False, None)
         override = self._controllers.ego_override(self._substeps)
         scene = self._controllers.scene_for_ego() if self._director.stack is None else None
-        placement, flags = world.take_ego_placement(), self._lockstep(start, end)
+        placement = world.take_ego_placement()
+        flags = self._lockstep(start, end)
         if override is not None and world.ego not in world.followers:
             flags |= SHADOWED
         return Tick(start, end, True, placement, override, scene, friction=world.friction_scale, flags=flags)
@@ -177,8 +182,10 @@ class Coordinator:
             observer(frame)
 
     def _frame(self, tick: Tick) -> Frame:
-        world, entities = self._world, copy_table(self._world.entities)
-        self._stage_time, self.flags = tick.end, tick.flags
+        world = self._world
+        entities = copy_table(self._world.entities)
+        self._stage_time = tick.end
+        self.flags = tick.flags
         if self._level:
             entities["roll"] = entities["pitch"] = 0.0
         if tick.flags & HELD:

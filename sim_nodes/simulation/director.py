@@ -34,7 +34,8 @@ class Director:
     def __init__(
         self, road_map: RoadMap, settings: Settings, script: Script | None, log: Callable[[str], None]
     ) -> None:
-        run, self.settings = settings.run, settings
+        run = settings.run
+        self.settings = settings
         bodies = [body_of(o) for o in script.cast.objects] if script else [vehicle_body(EGO, settings.vehicle)]
         if script and script.cast.has_ego and settings.vehicle.ego_size == "settings":
             bodies[0] = vehicle_body(bodies[0].name, settings.vehicle)

@@ -16,7 +16,7 @@ from sim_nodes.core.errors import (
 from sim_nodes.road.lanes import Pose
 from sim_nodes.simulation.journal import Journal
 from sim_nodes.vehicle.commands import Placement, checked
-from sim_nodes.world.bodies import Body, Kind, Manner
+from sim_nodes.world.bodies import Body, DriverLimits, Kind
 from sim_nodes.world.entities import FOLLOWING_LANES, IDLE, IDM, TIER4, WALKING
 
 _LONGEST_NAME = 200
@@ -41,12 +41,13 @@ class Editor:
 
     def spawn(self, name: str, body: Body, pose: Pose, speed: float = 0.0, rename: bool = False) -> str:
         """Add an entity, and return its name. With `rename` one that is empty or taken is made unique."""
-        world, name = self._world, self._free_name(name or (body.name if rename else ""), rename)
+        world = self._world
+        name = self._free_name(name or (body.name if rename else ""), rename)
         _check(body._replace(name=name), pose, speed)
         if len(world.names) - len(self._vacant) >= limits.ENTITIES:
             raise InvalidCommandError(f"refused: the world already has {limits.ENTITIES} entities")
         n = world.add(body._replace(name=name), self._vacant.pop() if self._vacant else None)
-        world.set_manner(n, Manner(blind=body.kind != Kind.VEHICLE))
+        world.set_driver_limits(n, DriverLimits(blind=body.kind != Kind.VEHICLE))
         world.set_first_mode(n, IDLE)
         self._put(n, pose, speed)
         self.spawned[name] = body, pose

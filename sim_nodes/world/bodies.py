@@ -51,7 +51,7 @@ class Navigation(NamedTuple):
 LIMIT_NAMES = ("max_speed", "max_acceleration", "max_deceleration", "max_acceleration_rate", "max_deceleration_rate")
 
 
-class Manner(NamedTuple):
+class DriverLimits(NamedTuple):
     """The limits of an entity's own driver. The defaults are scenario_simulator_v2's."""
 
     max_speed: float = 50.0
@@ -64,8 +64,10 @@ class Manner(NamedTuple):
 
 
 def vehicle_body(name: str, size: VehicleSettings) -> Body:
-    front, left = size.wheel_base + size.front_overhang, size.wheel_tread / 2 + size.left_overhang
-    rear, right = size.rear_overhang, size.wheel_tread / 2 + size.right_overhang
+    front = size.wheel_base + size.front_overhang
+    left = size.wheel_tread / 2 + size.left_overhang
+    rear = size.rear_overhang
+    right = size.wheel_tread / 2 + size.right_overhang
     centre = (front - rear) / 2, (left - right) / 2, size.vehicle_height / 2
     box = front + rear, left + right, size.vehicle_height
     curvature = math.tan(size.max_steer_angle) / size.wheel_base

@@ -128,7 +128,8 @@ def _find_pairs(tick: _Tick, heads: Array, pairs: Array) -> int:
 def _enclose(entity: Row, start: Row, disc: Row, dt: float) -> None:
     """Fill in the disc round all that the box swept. That of an absent entity is near no other."""
     if not (entity.present and abs(entity.x) + abs(entity.y) < _FAR):
-        disc.radius, disc.large = math.nan, False
+        disc.radius = math.nan
+        disc.large = False
         return
     slip = max(abs(start.speed_y), abs(entity.speed_y)) + max(abs(start.speed_z), abs(entity.speed_z))
     stride = (max(abs(start.speed), abs(entity.speed)) + slip) * dt
@@ -136,12 +137,16 @@ def _enclose(entity: Row, start: Row, disc: Row, dt: float) -> None:
     if not (start.present and chord <= 2 * stride + _SIDESTEP * dt):
         note_start(start, entity)
         chord = 0.0
-    centre, size = entity.box_centre, entity.box_size
-    along, across = abs(centre[0]) + size[0] / 2, abs(centre[1]) + size[1] / 2
-    reach, height = math.sqrt(along * along + across * across), abs(centre[2]) + size[2] / 2
+    centre = entity.box_centre
+    size = entity.box_size
+    along = abs(centre[0]) + size[0] / 2
+    across = abs(centre[1]) + size[1] / 2
+    reach = math.sqrt(along * along + across * across)
+    height = abs(centre[2]) + size[2] / 2
     tilted = abs(entity.roll - start.roll) + abs(entity.pitch - start.pitch)
     turned = abs(wrap(entity.heading - start.heading)) + tilted
-    disc.x, disc.y = entity.x, entity.y
+    disc.x = entity.x
+    disc.y = entity.y
     disc.radius = reach + _lean(entity) + height * tilted + chord + stride / 3
     disc.large = reach + _lean(entity) > _LARGEST
     disc.stride = stride
@@ -152,7 +157,9 @@ def _enclose(entity: Row, start: Row, disc: Row, dt: float) -> None:
 def _pairs_in_grid(tick: _Tick, heads: Array, cell_size: float, pairs: Array) -> int:
     for slot in range(len(heads)):
         heads[slot] = -1
-    discs, found, mask = tick.discs, 0, len(heads) - 1
+    discs = tick.discs
+    found = 0
+    mask = len(heads) - 1
     for n in range(len(discs)):
         disc = discs[n]
         if disc.large or math.isnan(disc.radius):
@@ -207,7 +214,8 @@ def _note(tick: _Tick, first: int, second: int, pairs: Array, found: int) -> int
         return found
     if found < len(pairs):
         pair = pairs[found]
-        pair.first, pair.second = first, second
+        pair.first = first
+        pair.second = second
         pair.share = share
         pair.lasts = overlap(box_of(a), box_of(b))
     return found + 1
@@ -217,12 +225,16 @@ def _note(tick: _Tick, first: int, second: int, pairs: Array, found: int) -> int
 def _kept_apart(tick: _Tick, first: int, second: int) -> bool:
     """Say cheaply whether two stayed clear of each other sideways, as nearly all that are near on a road do."""
     a, b = tick.entities[first], tick.entities[second]
-    start_a, start_b = tick.starts[first], tick.starts[second]
-    disc_a, disc_b = tick.discs[first], tick.discs[second]
-    cos, sin = math.cos(a.heading), math.sin(a.heading)
+    start_a = tick.starts[first]
+    start_b = tick.starts[second]
+    disc_a = tick.discs[first]
+    disc_b = tick.discs[second]
+    cos = math.cos(a.heading)
+    sin = math.sin(a.heading)
     turn = wrap(b.heading - a.heading)
     slant = min(abs(turn), math.pi - abs(turn))
-    length_b, width_b = abs(b.box_centre[0]) + b.box_size[0] / 2, abs(b.box_centre[1]) + b.box_size[1] / 2
+    length_b = abs(b.box_centre[0]) + b.box_size[0] / 2
+    width_b = abs(b.box_centre[1]) + b.box_size[1] / 2
     slack = _lean(a) + _lean(b) + disc_a.sway + disc_b.sway + 1e-6
 
     aside = (b.y - a.y) * cos - (b.x - a.x) * sin

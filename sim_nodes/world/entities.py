@@ -109,9 +109,12 @@ class Scene(NamedTuple):
 
 def new_tables(bodies: Sequence[Body], seed: int) -> tuple[Array, Array]:
     """Return the rows of entities that are nowhere yet."""
-    entities, controls = np.zeros(len(bodies), ENTITY), np.zeros(len(bodies), CONTROL)
+    entities = np.zeros(len(bodies), ENTITY)
+    controls = np.zeros(len(bodies), CONTROL)
     for entity, control, body in zip(entities, controls, bodies, strict=True):
-        entity["kind"], entity["box_centre"], entity["box_size"] = body.kind, body.centre, body.size
+        entity["kind"] = body.kind
+        entity["box_centre"] = body.centre
+        entity["box_size"] = body.size
         entity["category"] = body.category
         entity["matching_distance"] = min(body.matching_distance, MAX_MATCHING_DISTANCE)
         entity["lane_kinds"] = _VEHICLE_LANES if body.kind == Kind.VEHICLE else _ALL_LANES
@@ -150,7 +153,7 @@ def rematch(road: Road, entity: Row, route: Array) -> None:
 
 
 @kernel
-def nose(entity: Row) -> float:
+def front_extent(entity: Row) -> float:
     """Return the distance from the reference point to the front."""
     return entity.box_centre[0] + entity.box_size[0] / 2
 
@@ -169,7 +172,8 @@ def footprint(entity: Row) -> Rectangle:
 @kernel
 def footprint_at(entity: Row, x: float, y: float, heading: float) -> Rectangle:
     c, s = math.cos(heading), math.sin(heading)
-    ahead, left = entity.box_centre[0], entity.box_centre[1]
+    ahead = entity.box_centre[0]
+    left = entity.box_centre[1]
     x, y = x + ahead * c - left * s, y + ahead * s + left * c
     return Rectangle(x, y, c, s, entity.box_size[0] / 2, entity.box_size[1] / 2)
 

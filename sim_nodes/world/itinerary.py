@@ -17,7 +17,9 @@ class Itinerary:
     """It is worked out when the entity is first on a lane, and again whenever the entity has strayed from it."""
 
     def __init__(self, road_map: RoadMap, goals: Sequence[Match], closed: bool, stops: bool) -> None:
-        self._map, self._closed, self._stops = road_map, closed, stops
+        self._map = road_map
+        self._closed = closed
+        self._stops = stops
         self._all_goals = tuple(goals)
         self._legs: list[tuple[Match, list[int]]] = [(goal, []) for goal in goals]  # each without its first lane
         self._lane = -1
@@ -44,7 +46,8 @@ class Itinerary:
 
     def update(self, control: Row, speed: float) -> int:
         """Follow the entity, and keep its route right. Return the lane to change to now, or -1."""
-        lane, s = int(control["route"][0]), float(control["s"])
+        lane = int(control["route"][0])
+        s = float(control["s"])
         if lane != self._lane and lane >= 0:
             if not self._pass_to(lane):
                 self._plan_from(Match(lane, s, 0.0))

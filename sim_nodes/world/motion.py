@@ -130,7 +130,9 @@ def drive_on_lanes(road: Road, entity: Row, control: Row, dt: float) -> None:
     if control.lateral.progress < 1:
         rematch(road, entity, control.route)
     else:
-        entity.lane, entity.s, entity.offset = control.route[0], control.s, step.offset
+        entity.lane = control.route[0]
+        entity.s = control.s
+        entity.offset = step.offset
 
 
 @kernel

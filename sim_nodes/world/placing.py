@@ -25,14 +25,13 @@ def place(road: Road, entities: Array, controls: Array, n: int, pose: Pose, matc
 @kernel
 def track(road: Road, entities: Array, controls: Array, n: int, match: Match) -> None:
     """Make the entity's driver follow the lanes from `match`."""
-    entity, control = entities[n], controls[n]
+    entity = entities[n]
+    control = controls[n]
     move_up(control, match.lane)
-    control.s, control.lateral.start, control.lateral.end, control.lateral.progress = (
-        match.s,
-        match.offset,
-        match.offset,
-        1.0,
-    )
+    control.s = match.s
+    control.lateral.start = match.offset
+    control.lateral.end = match.offset
+    control.lateral.progress = 1.0
     if match.lane >= 0:
         c = centre_at(road, match.lane, match.s)
         control.facing = -1.0 if c.dx * math.cos(entity.heading) + c.dy * math.sin(entity.heading) < -0.1 else 1.0
@@ -51,14 +50,18 @@ def slide(road: Road, entities: Array, controls: Array, n: int, ahead: float) ->
     step_along(road, control, control.facing * ahead)
     offset = offset_at(control.lateral, control.lateral.progress)[0]
     set_pose(entity, pose_on_route(road, control, offset, 0.0))
-    entity.lane, entity.s, entity.offset = control.route[0], control.s, offset
+    entity.lane = control.route[0]
+    entity.s = control.s
+    entity.offset = offset
 
 
 @kernel
 def carry(road: Road, entities: Array, controls: Array, n: int, samples: Array, dt: float) -> None:
     """Put the entity where its trajectory has it."""
-    entity, at = entities[n], samples[0]
-    entity.speed, entity.acceleration = at.speed, at.acceleration
+    entity = entities[n]
+    at = samples[0]
+    entity.speed = at.speed
+    entity.acceleration = at.acceleration
     turn_to(entity, Pose(at.x, at.y, at.z, at.roll, at.pitch, at.heading), dt)
     rematch(road, entity, controls[n].route)
 
@@ -73,11 +76,14 @@ def follow_ego(road: Road, entities: Array, controls: Array, n: int, motion: Arr
     jumped = not placed and math.hypot(first.position[0] - ego.x, first.position[1] - ego.y) > 1e-6
     moved = (last.position[0], last.position[1]) != (ego.x, ego.y)
     set_pose(ego, motions.pose_of(last))
-    ego.speed, ego.speed_y, ego.speed_z = last.velocity[0], last.velocity[1], last.velocity[2]
+    ego.speed = last.velocity[0]
+    ego.speed_y = last.velocity[1]
+    ego.speed_z = last.velocity[2]
     ego.acceleration, ego.acceleration_y, ego.acceleration_z = vector(last.acceleration)
     count_stillness(ego, last.time - first.time)
     if jumped:
-        ego.lane, control.lateral.progress = -1, 1.0
+        ego.lane = -1
+        control.lateral.progress = 1.0
     if moved:  # Otherwise a lane position that it was given would lose its last digits.
         rematch(road, ego, control.route)
     if not planned and len(motion) > 1:  # Nobody knows where an outside driver will go.

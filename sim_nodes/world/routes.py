@@ -91,11 +91,15 @@ def eased(shape: int, t: float) -> tuple[float, float]:
 
 @kernel
 def _choose(road: Road, reach: Array, control: Row, lane: int) -> int:
-    chosen, farthest, ties = -1, 0.0, 0
+    chosen = -1
+    farthest = 0.0
+    ties = 0
     for n in range(road.lanes[lane].successors[0], road.lanes[lane].successors[1]):
         onward = road.links[n]
         if reach[onward] > farthest:
-            chosen, farthest, ties = onward, reach[onward], 1
+            chosen = onward
+            farthest = reach[onward]
+            ties = 1
         elif reach[onward] == farthest and ties > 0:
             ties += 1
             if uniform(control) * ties < 1:

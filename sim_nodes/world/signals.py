@@ -23,7 +23,9 @@ class DefaultCycle:
 
     def __init__(self, road_map: RoadMap) -> None:
         junctions: list[tuple[float, float, list[float]]] = []  # x, y, and the heading of each axis
-        phases, members, fastest = [], [], 0.0
+        phases = []
+        members = []
+        fastest = 0.0
         for signal in road_map.signals:
             knots = road_map.knots(signal.lanes[0] if signal.lanes else 0)
             knot = knots[np.argmin(np.abs(knots["station"] - signal.stations[0])) if signal.stations else 0]
@@ -45,7 +47,8 @@ class DefaultCycle:
         self._controlled = np.zeros(len(members), bool)
         self._starts = turn * np.array(phases, int)
         self._periods = turn * np.array([max(len(axes), 2) for axes in members], int)
-        self._second, self._aspects = -1, np.zeros(0, np.int64)
+        self._second = -1
+        self._aspects = np.zeros(0, np.int64)
 
     def aspects(self, time: int) -> Array:
         if time // SECOND != self._second:

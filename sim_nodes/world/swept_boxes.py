@@ -35,9 +35,15 @@ class Sweep(NamedTuple):
 
 @kernel
 def note_start(start: Row, entity: Row) -> None:
-    start.x, start.y, start.z = entity.x, entity.y, entity.z
-    start.roll, start.pitch, start.heading = entity.roll, entity.pitch, entity.heading
-    start.speed, start.speed_y, start.speed_z = entity.speed, entity.speed_y, entity.speed_z
+    start.x = entity.x
+    start.y = entity.y
+    start.z = entity.z
+    start.roll = entity.roll
+    start.pitch = entity.pitch
+    start.heading = entity.heading
+    start.speed = entity.speed
+    start.speed_y = entity.speed_y
+    start.speed_z = entity.speed_z
     start.present = entity.present
 
 
@@ -66,7 +72,8 @@ def sweep_of(start: Row, entity: Row, dt: float) -> Sweep:
 @kernel
 def _tangent(stride: Vector, chord: Vector) -> Vector:
     """A longer tangent would carry an entity that stops within the tick past its end (Fritsch and Carlson, 1980)."""
-    length, longest = _norm(stride), 3 * _norm(chord)
+    length = _norm(stride)
+    longest = 3 * _norm(chord)
     return scaled(stride, longest / length) if length > longest else stride
 
 

@@ -17,7 +17,7 @@ from sim_nodes.road.matching import UNMATCHED, Match, Matcher
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.vehicle.commands import Placement
 from sim_nodes.world import placing
-from sim_nodes.world.bodies import LIMIT_NAMES, Body, Manner
+from sim_nodes.world.bodies import LIMIT_NAMES, Body, DriverLimits
 from sim_nodes.world.collisions import Collisions
 from sim_nodes.world.columns import row_reader
 from sim_nodes.world.entities import (
@@ -68,7 +68,7 @@ class World:
         self.on_new_tables: list[Callable[[Array, Array], None]] = []
         self.on_remove: list[Callable[[int], None]] = []
         self._road = road_map.tables
-        self._manners = [Manner()] * len(bodies)
+        self._driver_limits = [DriverLimits()] * len(bodies)
         self._turns: dict[int, np.random.Generator] = {}
         self._ego_moved = False
         if has_ego:
@@ -115,7 +115,7 @@ class World:
         self.controls = with_row(self.controls, n, control)
         self.bodies = (*self.bodies[:n], body, *self.bodies[n + 1 :])
         self.names = tuple(body.name for body in self.bodies)
-        self._manners[n : n + 1] = [Manner()]
+        self._driver_limits[n : n + 1] = [DriverLimits()]
         for tell in self.on_new_tables:
             tell(self.entities, self.controls)
         return n
@@ -171,18 +171,18 @@ class World:
         if self.controls["mode"].item(n) == IDLE:
             self.controls["mode"][n] = FOLLOWING_LANES
 
-    def manner(self, n: int) -> Manner:
-        return self._manners[n]
+    def driver_limits(self, n: int) -> DriverLimits:
+        return self._driver_limits[n]
 
-    def set_manner(self, n: int, manner: Manner) -> None:
-        self._manners[n] = manner
+    def set_driver_limits(self, n: int, driver_limits: DriverLimits) -> None:
+        self._driver_limits[n] = driver_limits
         control = self.controls[n]
-        control["max_speed"] = manner.max_speed
-        control["max_acceleration"] = manner.max_acceleration
-        control["max_deceleration"] = manner.max_deceleration
-        control["max_acceleration_rate"] = manner.max_acceleration_rate
-        control["max_deceleration_rate"] = manner.max_deceleration_rate
-        control["blind"] = manner.blind
+        control["max_speed"] = driver_limits.max_speed
+        control["max_acceleration"] = driver_limits.max_acceleration
+        control["max_deceleration"] = driver_limits.max_deceleration
+        control["max_acceleration_rate"] = driver_limits.max_acceleration_rate
+        control["max_deceleration_rate"] = driver_limits.max_deceleration_rate
+        control["blind"] = driver_limits.blind
 
     # A driver's targets: its speed.
 
@@ -274,15 +274,10 @@ class World:
         entity = self.entities[n]
         target = self.controls["target_speed"].item(n)
         cruise_speed = None if math.isnan(target) else target
-        start = Start(
-            self.time,
-            self.pose(n),
-            float(entity["speed"]),
-            float(entity["acceleration"]),
-            cruise_speed,
-            self.matcher(n),
-        )
-        own = {name: getattr(self._manners[n], name) for name in LIMIT_NAMES}
+        speed = float(entity["speed"])
+        acceleration = float(entity["acceleration"])
+        start = Start(self.time, self.pose(n), speed, acceleration, cruise_speed, self.matcher(n))
+        own = {name: getattr(self._driver_limits[n], name) for name in LIMIT_NAMES}
         limits = Limits(**own, max_curvature=self.bodies[n].max_curvature)
         self.followers[n] = Follower(self.map, trajectory, start, limits)
         timed = any(waypoint.time is not None for waypoint in trajectory.waypoints)

@@ -199,7 +199,9 @@ def _merge(road: Road, entity: Row, state: Row, overrun: float) -> bool:
 @kernel
 def _report_lane(road: Road, entity: Row, state: Row) -> None:
     """Say which lane it is on: the one that it follows, unless its offset takes it onto another."""
-    entity.lane, entity.s, entity.offset = state.route[0], state.s, state.offset
+    entity.lane = state.route[0]
+    entity.s = state.s
+    entity.offset = state.offset
     if state.route[0] >= 0:
         knot = knot_near(road, state.route[0], state.s)
         if -knot.right - 0.01 <= state.offset <= knot.left + 0.01:

@@ -14,7 +14,8 @@ _PASSED = 1.0  # m
 class Way:
     def __init__(self, road_map: RoadMap, waypoints: Sequence[Match], closed: bool, start: Match) -> None:
         """If `start` lies on the route, the waypoints before it count as passed."""
-        self._map, self._closed = road_map, closed
+        self._map = road_map
+        self._closed = closed
         self.unreachable: Match | None = None
         self.ahead = list(waypoints)
         for k in range(1, len(waypoints)):
@@ -51,7 +52,8 @@ class Way:
         return here.lane in self._abreast(goal.lane) and here.s <= goal.s + _PASSED
 
     def _abreast(self, lane: int) -> list[int]:
-        lanes, found = self._map.description.lanes, [lane]
+        lanes = self._map.description.lanes
+        found = [lane]
         for known in found:
             found += [n for n in (lanes[known].left, lanes[known].right) if n >= 0 and n not in found]
         return found

@@ -49,9 +49,11 @@ class Driver:
     """A pure function of the scene, in which the ego is entity 0."""
 
     def __init__(self, road_map: RoadMap, settings: DriverSettings, handling: Handling) -> None:
-        self._road, self._handling = road_map.tables, handling
+        self._road = road_map.tables
+        self._handling = handling
         self._reach = lane_reach(road_map, handling.max_curvature)
-        s, self._braking = settings, settings.braking
+        s = settings
+        self._braking = settings.braking
         curvature_rate = 0.7 * min(handling.steering_rate, 0.6) / handling.wheel_base  # the rest is for corrections
         self._style = Style(s.max_speed, s.acceleration, s.deceleration, s.lateral_acceleration, curvature_rate)
 
@@ -65,7 +67,8 @@ class Driver:
 
 @kernel
 def _decide(road: Road, reach: Array, scene: Scene, style: Style, car: Handling, dt: float) -> tuple[float, float]:
-    ego, control = scene.entities[0], scene.controls[0]
+    ego = scene.entities[0]
+    control = scene.controls[0]
     _find_place(road, ego, control, dt)
     control.stop_distance -= ego.speed * dt  # It was measured from where the ego was a tick ago.
     fill_route(road, reach, control)
@@ -86,16 +89,12 @@ def _decide(road: Road, reach: Array, scene: Scene, style: Style, car: Handling,
 def _find_place(road: Road, ego: Row, control: Row, dt: float) -> None:
     """Find the ego's place on its route. While it changes lanes it may be matched to one that it is leaving."""
     lateral = control.lateral
-    if (
-        control.route[0] >= 0
-        and control.mode != ROAMING
-        and (lateral.progress < 1 or not on_route(control.route, ego.lane))
-    ):
+    between_lanes = lateral.progress < 1 or not on_route(control.route, ego.lane)
+    if control.route[0] >= 0 and control.mode != ROAMING and between_lanes:
         s, offset = project(road, control.route[0], control.s, ego.x, ego.y)
         if abs(offset - offset_at(lateral, lateral.progress)[0]) < ego.matching_distance and abs(s - control.s) < 10:
-            lateral.progress += lateral.per_second * dt * (ego.speed > 0.5) + lateral.per_metre * max(
-                s - control.s, 0.0
-            )
+            moving_time = dt if ego.speed > 0.5 else 0.0
+            lateral.progress += lateral.per_second * moving_time + lateral.per_metre * max(s - control.s, 0.0)
             control.s = s
             if s > road.lanes[control.route[0]].length and control.route[1] >= 0:
                 control.s -= road.lanes[control.route[0]].length

@@ -8,7 +8,7 @@ import math
 from sim_nodes.core.compiled import kernel
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.lanes import Road
-from sim_nodes.world.entities import IDM, Scene, nose
+from sim_nodes.world.entities import IDM, Scene, front_extent
 
 _ROAD = int(LaneKind.ROAD)
 
@@ -16,8 +16,10 @@ _ROAD = int(LaneKind.ROAD)
 @kernel
 def wait_at_junction(road: Road, scene: Scene, me: int, approach: float, stop: float) -> float:
     """Return the distance to the next run of junction lanes if `me` must wait there, or else infinity."""
-    control, front = scene.controls[me], nose(scene.entities[me])
-    entry, start = math.inf, -control.s
+    control = scene.controls[me]
+    front = front_extent(scene.entities[me])
+    entry = math.inf
+    start = -control.s
     for lane in control.route:
         if lane < 0 or (entry == math.inf and start > approach):
             break

@@ -12,7 +12,7 @@ from sim_nodes.controllers.lookahead import nearest_obstacle, next_stop, route_e
 from sim_nodes.core.compiled import Row, kernel
 from sim_nodes.geometry.vectors import clip
 from sim_nodes.road.lanes import Road
-from sim_nodes.world.entities import Scene, nose
+from sim_nodes.world.entities import Scene, front_extent
 
 _REACTION, QUICK_REACTION = 0.7, 0.45  # s
 _HEADWAY = 0.6  # s, on top of the reaction time
@@ -32,8 +32,10 @@ class Style(NamedTuple):
 
 @kernel
 def wanted_acceleration(road: Road, scene: Scene, me: int, style: Style) -> float:
-    entity, control = scene.entities[me], scene.controls[me]
-    v, front = max(entity.speed, 0.0), nose(entity)
+    entity = scene.entities[me]
+    control = scene.controls[me]
+    v = max(entity.speed, 0.0)
+    front = front_extent(entity)
     rates = min(style.acceleration, control.max_acceleration), clip(control.max_deceleration, 0.1, style.deceleration)
     style = Style(style.max_speed, rates[0], rates[1], style.lateral_acceleration, style.curvature_rate)
     horizon = front + v * v / (2 * style.deceleration) + v * (_REACTION + _HEADWAY) + 8.0
@@ -95,9 +97,11 @@ def _road_speed(road: Road, entity: Row, control: Row, style: Style, horizon: fl
         row = road.lanes[lane]
         if not told:
             least = min(least, row.speed_limit**2 + 2 * style.deceleration * max(start - preview, 0.0))
-        first, count = row.knots[0], row.knots[1] - row.knots[0]
+        first = row.knots[0]
+        count = row.knots[1] - row.knots[0]
         for n in range(max(int(-start / row.spacing), 0), min(int((horizon - start) / row.spacing) + 1, count - 1)):
-            here, onward = road.knots[first + n].curvature, road.knots[first + n + 1].curvature
+            here = road.knots[first + n].curvature
+            onward = road.knots[first + n + 1].curvature
             steerable = style.curvature_rate * row.spacing / (abs(onward - here) + 1e-9)
             cornering = style.lateral_acceleration / (abs(here) + 1e-9)
             room = 2 * style.deceleration * max(start + n * row.spacing - preview, 0.0)

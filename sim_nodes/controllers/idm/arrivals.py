@@ -4,10 +4,10 @@ import math
 
 from sim_nodes.controllers.idm.choices import fits_between, start_route
 from sim_nodes.controllers.idm.idm import STANDING_GAP, wanted_speed
-from sim_nodes.controllers.idm.marks import follower_of, leader_of
-from sim_nodes.controllers.idm.minds import ANYWHERE, NOWHERE, STRANGER, Crowd
-from sim_nodes.controllers.idm.network import Network, calm_ahead
-from sim_nodes.controllers.idm.rails import pose_on_rails
+from sim_nodes.controllers.idm.lane_samples import interpolated_pose
+from sim_nodes.controllers.idm.network import Network, conflict_ahead
+from sim_nodes.controllers.idm.occupancy import follower_of, leader_of
+from sim_nodes.controllers.idm.state import ANYWHERE, NOWHERE, UNMANAGED, TrafficState
 from sim_nodes.core.compiled import Array, kernel
 from sim_nodes.core.inner_kernels import inner
 from sim_nodes.world.entities import set_pose
@@ -19,37 +19,54 @@ _HORIZON = 300.0  # m
 
 
 @kernel
-def arrive(net: Network, crowd: Crowd, me: int, slots: Array, entrances: int, now: float) -> bool:
-    """Put an absent car where it wishes to be, if that is safe. The first `entrances` slots are at the map's edge."""
-    control, mind = crowd.controls[me], crowd.minds[me]
-    if mind.wish != ANYWHERE:
-        return _put(net, crowd, me, mind.wish, mind.wish_s, mind.wish_speed)
-    at_edge = entrances > 0 and now < mind.rests_until
+def arrive(net: Network, traffic: TrafficState, me: int, slots: Array, entrances: int, now: float) -> bool:
+    """Let an absent car appear as asked, if that is safe. The first `entrances` slots are at the map's edge."""
+    control = traffic.controls[me]
+    driver = traffic.drivers[me]
+    if driver.spawn_lane != ANYWHERE:
+        return _put(net, traffic, me, driver.spawn_lane, driver.spawn_s, driver.spawn_speed)
+    at_edge = entrances > 0 and now < driver.rests_until
     k = int(uniform(control) * (entrances if at_edge else len(slots)))
-    slot, ego = slots[k], crowd.entities[0]
-    if k >= entrances and crowd.minds[0].role == STRANGER and ego.present:
+    slot = slots[k]
+    ego = traffic.entities[0]
+    if k >= entrances and traffic.drivers[0].role == UNMANAGED and ego.present:
         if math.hypot(slot.x - ego.x, slot.y - ego.y) < _OUT_OF_SIGHT:
             return False
-    return _put(net, crowd, me, slot.lane, slot.s, math.inf)
+    return _put(net, traffic, me, slot.lane, slot.s, math.inf)
 
 
 @inner
-def _put(net: Network, crowd: Crowd, me: int, lane: int, s: float, speed: float) -> bool:
-    entity, control, mind = crowd.entities[me], crowd.controls[me], crowd.minds[me]
-    calm = calm_ahead(net, lane, s)
-    if calm == 0 or net.courses[lane].appeal[mind.size] == 0:
+def _put(net: Network, traffic: TrafficState, me: int, lane: int, s: float, speed: float) -> bool:
+    entity = traffic.entities[me]
+    control = traffic.controls[me]
+    driver = traffic.drivers[me]
+    distance_to_conflict = conflict_ahead(net, lane, s)
+    if distance_to_conflict == 0 or net.lane_info[lane].route_weight[driver.size] == 0:
         return False
-    start_route(net, crowd, me, lane)
+    start_route(net, traffic, me, lane)
     control.s = s
-    leader = leader_of(net, crowd, me, lane, s, _HORIZON)
-    gap = max(leader.clearance - mind.nose - STANDING_GAP, 0.0)
-    speed = min(speed, wanted_speed(net, control, mind, 0.0, _HORIZON))
-    speed = min(speed, math.sqrt(2 * mind.deceleration * max(calm - mind.nose - STANDING_GAP, 0.0)))
-    speed = min(speed, math.sqrt(max(leader.speed, 0.0) ** 2 + mind.deceleration * gap))
-    if not fits_between(mind, speed, leader, follower_of(net, crowd, me, lane, s)):
+    leader = leader_of(net, traffic, me, lane, s, _HORIZON)
+    gap = max(leader.clearance - driver.front_extent - STANDING_GAP, 0.0)
+    speed = min(speed, wanted_speed(net, control, driver, 0.0, _HORIZON))
+    speed = min(
+        speed, math.sqrt(2 * driver.deceleration * max(distance_to_conflict - driver.front_extent - STANDING_GAP, 0.0))
+    )
+    speed = min(speed, math.sqrt(max(leader.speed, 0.0) ** 2 + driver.deceleration * gap))
+    if not fits_between(driver, speed, leader, follower_of(net, traffic, me, lane, s)):
         return False
-    set_pose(entity, pose_on_rails(net.rails, net.courses[lane], s))
-    entity.present, entity.lane, entity.s, entity.offset, entity.speed, entity.still_for = 1, lane, s, 0.0, speed, 0
-    control.facing, control.lateral.start, control.lateral.end, control.lateral.progress = 1.0, 0.0, 0.0, 1.0
-    mind.wish, mind.waited, mind.passage, mind.inside = NOWHERE, 0.0, -1, 0
+    set_pose(entity, interpolated_pose(net.samples, net.lane_info[lane], s))
+    entity.present = 1
+    entity.lane = lane
+    entity.s = s
+    entity.offset = 0.0
+    entity.speed = speed
+    entity.still_for = 0
+    control.facing = 1.0
+    control.lateral.start = 0.0
+    control.lateral.end = 0.0
+    control.lateral.progress = 1.0
+    driver.spawn_lane = NOWHERE
+    driver.waited = 0.0
+    driver.passage = -1
+    driver.inside = 0
     return True

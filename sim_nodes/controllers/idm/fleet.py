@@ -16,12 +16,12 @@ class Model(NamedTuple):
     size: int
     category: Category
     box: tuple[float, float, float]
-    tail: float  # m behind the rear axle
+    rear_extent: float  # m behind the rear axle
     top_speed: float
     acceleration: float
 
     def body(self, name: str) -> Body:
-        centre = self.box[0] / 2 - self.tail, 0.0, self.box[2] / 2
+        centre = self.box[0] / 2 - self.rear_extent, 0.0, self.box[2] / 2
         return Body(name, Kind.VEHICLE, centre, self.box, self.box[1], category=self.category)
 
 
@@ -47,10 +47,14 @@ def draw_models(count: int, most_heavy: int, rng: np.random.Generator) -> list[M
     return drawn
 
 
-def draw_driver(mind: Row, model: Model, rng: np.random.Generator) -> None:
+def draw_driver(driver: Row, model: Model, rng: np.random.Generator) -> None:
     haste, vigour, nerve = rng.random(3).tolist()
-    mind["size"], mind["nose"], mind["tail"] = model.size, model.box[0] - model.tail, model.tail
-    mind["eagerness"], mind["top_speed"] = 0.8 + 0.2 * haste, model.top_speed
-    mind["acceleration"], mind["deceleration"] = model.acceleration * (0.85 + 0.3 * vigour), 2.0 + 0.5 * vigour
-    mind["headway"] = 1.6 - 0.5 * nerve
-    mind["caution"] = 0.5 / np.sqrt(mind["acceleration"] * mind["deceleration"])
+    driver["size"] = model.size
+    driver["front_extent"] = model.box[0] - model.rear_extent
+    driver["rear_extent"] = model.rear_extent
+    driver["speed_factor"] = 0.8 + 0.2 * haste
+    driver["top_speed"] = model.top_speed
+    driver["acceleration"] = model.acceleration * (0.85 + 0.3 * vigour)
+    driver["deceleration"] = 2.0 + 0.5 * vigour
+    driver["headway"] = 1.6 - 0.5 * nerve
+    driver["caution"] = 0.5 / np.sqrt(driver["acceleration"] * driver["deceleration"])

@@ -8,8 +8,8 @@ lines are met at a constant deceleration, which ends on the spot.
 
 import math
 
+from sim_nodes.controllers.idm.lane_samples import SLOWING, sample_at
 from sim_nodes.controllers.idm.network import Network
-from sim_nodes.controllers.idm.rails import SLOWING, rail_at
 from sim_nodes.core.compiled import Row
 from sim_nodes.core.inner_kernels import inlined, inner
 
@@ -19,20 +19,20 @@ _LAG = 0.5  # s in which it sheds speed above v0, and so how early it reads the 
 
 
 @inner
-def free_acceleration(mind: Row, v: float, wanted: float, dt: float) -> float:
+def free_acceleration(driver: Row, v: float, wanted: float, dt: float) -> float:
     if v > wanted:
-        return max((wanted - v) / max(_LAG, dt), -2 * mind.deceleration)
+        return max((wanted - v) / max(_LAG, dt), -2 * driver.deceleration)
     ratio = v / max(wanted, 1e-6)
-    free = mind.acceleration * (1 - ratio * ratio * ratio * ratio)
+    free = driver.acceleration * (1 - ratio * ratio * ratio * ratio)
     return free if v + free * dt <= wanted else (wanted - v) / dt
 
 
 @inner
-def hindrance(mind: Row, v: float, gap: float, leader_speed: float) -> float:
+def hindrance(driver: Row, v: float, gap: float, leader_speed: float) -> float:
     """Return the deceleration that a leader causes, a (s* / s)^2."""
-    closing = (v - leader_speed) * mind.caution
-    ratio = (STANDING_GAP + v * max(mind.headway + closing, 0.0)) / max(gap, 0.01)
-    return mind.acceleration * ratio * ratio
+    closing = (v - leader_speed) * driver.caution
+    ratio = (STANDING_GAP + v * max(driver.headway + closing, 0.0)) / max(gap, 0.01)
+    return driver.acceleration * ratio * ratio
 
 
 @inner
@@ -46,19 +46,20 @@ def stopping_within(v: float, gap: float, b: float, dt: float) -> float:
 
 
 @inlined
-def wanted_speed(net: Network, control: Row, mind: Row, v: float, horizon: float) -> float:
+def wanted_speed(net: Network, control: Row, driver: Row, v: float, horizon: float) -> float:
     """Return v0: what the limits and the bends of the route allow here."""
-    route, early = control.route, v * _LAG
+    route = control.route
+    early = v * _LAG
     lane = net.lanes[route[0]]
-    most = min(mind.top_speed, mind.eagerness * lane.speed_limit)
+    most = min(driver.top_speed, driver.speed_factor * lane.speed_limit)
     start = lane.length - control.s
-    if start > horizon and net.courses[route[0]].least_pace > most * most:
+    if start > horizon and net.lane_info[route[0]].least_pace > most * most:
         return most
-    pace = min(most * most, rail_at(net.rails, net.courses[route[0]], control.s + early).pace)
+    pace = min(most * most, sample_at(net.samples, net.lane_info[route[0]], control.s + early).pace)
     for k in range(1, len(route)):
         if start > horizon or route[k] < 0:
             return math.sqrt(pace)
-        there = min(net.courses[route[k]].pace, (mind.eagerness * net.lanes[route[k]].speed_limit) ** 2)
+        there = min(net.lane_info[route[k]].pace, (driver.speed_factor * net.lanes[route[k]].speed_limit) ** 2)
         pace = min(pace, there + 2 * SLOWING * max(start - early, 0.0))
         start += net.lanes[route[k]].length
     return math.sqrt(min(pace, 2 * SLOWING * start))  # it has planned no farther

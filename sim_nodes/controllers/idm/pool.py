@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from sim_nodes.controllers.dispatch import Controllers
 from sim_nodes.controllers.idm.fleet import Model
-from sim_nodes.controllers.idm.minds import NOWHERE
+from sim_nodes.controllers.idm.state import NOWHERE
 from sim_nodes.controllers.idm.traffic import Traffic
 
 
@@ -24,22 +24,24 @@ class Pool:
 
     def order(self, model: Model, lane: int, s: float, speed: float) -> None:
         """Have a vehicle appear in the coming tick, if that is safe."""
-        world, busy = self._world, {*self.present(), *self._ordered}
+        world = self._world
+        busy = {*self.present(), *self._ordered}
         n = next((n for n, other in self._rows.items() if other is model and n not in busy), None)
         if n is None:
             names = (f"{self._name}_{k}" for k in itertools.count(len(self._rows) + 1))
             n = world.add(model.body(next(name for name in names if name not in world.names)), None)
             self._rows[n] = model
         self.traffic.enrol_car(n, model, returns=False)
-        self.traffic.wish(n, lane, s, speed)
+        self.traffic.request_spawn(n, lane, s, speed)
         self._ordered.append(n)
 
     def close_orders(self) -> int:
         """Withdraw those that have not appeared, and return how many have."""
-        ordered, self._ordered = self._ordered, []
-        appeared = sum(self.traffic.minds["wish"].item(n) == NOWHERE for n in ordered)
+        ordered = self._ordered
+        self._ordered = []
+        appeared = sum(self.traffic.drivers["spawn_lane"].item(n) == NOWHERE for n in ordered)
         for n in ordered:
-            self.traffic.wish(n, NOWHERE)
+            self.traffic.request_spawn(n, NOWHERE)
         return appeared
 
     def remove(self, rows: Iterable[int]) -> None:

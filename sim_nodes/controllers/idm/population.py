@@ -1,4 +1,4 @@
-"""The cars and walkers that the `traffic` setting asks for."""
+"""The cars and pedestrians that the `traffic` setting asks for."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from sim_nodes.controllers.ego_driver.settings import DriverSettings
 from sim_nodes.controllers.idm import fleet
-from sim_nodes.controllers.idm.minds import NOWHERE
 from sim_nodes.controllers.idm.slots import choose_slots, free_slots
+from sim_nodes.controllers.idm.state import NOWHERE
 from sim_nodes.controllers.idm.traffic import Traffic
 from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.road.lanes import pose_on_lane
@@ -16,7 +16,7 @@ from sim_nodes.road.road_map import RoadMap
 from sim_nodes.world.bodies import Body
 from sim_nodes.world.world import World
 
-_ABREAST = (0.0, 0.7, -0.7)  # m from a crosswalk's middle at which its walkers go
+_ABREAST = (0.0, 0.7, -0.7)  # m from a crosswalk's middle at which its pedestrians go
 
 
 class Population:
@@ -27,7 +27,7 @@ class Population:
         road_map: RoadMap,
         others: Sequence[Body],
         cars: int,
-        walkers_per_car: float,
+        pedestrians_per_car: float,
         seed: int,
         ego_driver: DriverSettings | None,
     ) -> None:
@@ -36,8 +36,8 @@ class Population:
         cars = min(cars, len(traffic.slots))  # the refusal waits until it is known what the others leave free
         most_heavy = min(len(traffic.slots) - cars, int(np.count_nonzero(traffic.slots["roomy"]))) // 4
         self._first, self._models = len(others), fleet.draw_models(cars, most_heavy, traffic.rng)
-        crosswalks = traffic.rng.permutation(np.flatnonzero(traffic.net.courses["walkable"])).tolist()
-        self._walks = [(lane, offset) for offset in _ABREAST for lane in crosswalks][: int(cars * walkers_per_car)]
+        crosswalks = traffic.rng.permutation(np.flatnonzero(traffic.net.lane_info["walkable"])).tolist()
+        self._walks = [(lane, offset) for offset in _ABREAST for lane in crosswalks][: int(cars * pedestrians_per_car)]
         prefix = "traffic_" * any(body.name.startswith(("car_", "pedestrian_")) for body in others)
         self.bodies = [model.body(f"{prefix}car_{n + 1}") for n, model in enumerate(self._models)]
         self.bodies += [fleet.pedestrian(f"{prefix}pedestrian_{n + 1}") for n in range(len(self._walks))]
@@ -55,6 +55,6 @@ class Population:
             if slot >= 0:  # or else it appears when there is room
                 place = Match(traffic.slots["lane"].item(slot), traffic.slots["s"].item(slot), 0.0)
                 world.place(n, pose_on_lane(world.map.tables, *place, 0.0), place)
-                traffic.wish(n, NOWHERE)
+                traffic.request_spawn(n, NOWHERE)
         for n, (crosswalk, offset) in enumerate(self._walks, self._first + len(self._models)):
-            traffic.enrol_walker(n, crosswalk, offset)
+            traffic.enrol_pedestrian(n, crosswalk, offset)

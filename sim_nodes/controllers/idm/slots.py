@@ -19,19 +19,26 @@ _ROUND_OTHERS = 8.0  # m from the outline of an entity that is already there
 
 def find_slots(road_map: RoadMap, net: Network) -> Array:
     found = []
-    for lane in np.flatnonzero(net.courses["appeal"][:, LIGHT]).tolist():
-        course, row = net.courses[lane], net.lanes[lane]
-        start = net.partings["last"][slice(*course["partings"])].max(initial=_FIRST)
+    for lane in np.flatnonzero(net.lane_info["route_weight"][:, LIGHT]).tolist():
+        info = net.lane_info[lane]
+        row = net.lanes[lane]
+        start = net.diverges["last"][slice(*info["diverges"])].max(initial=_FIRST)
         entrance = row["straight_back"] < 0
-        for first, last in [*net.spans[["first", "last"]][slice(*course["spans"])].tolist(), (np.inf, np.inf)]:
+        for first, last in [*net.spans[["first", "last"]][slice(*info["spans"])].tolist(), (np.inf, np.inf)]:
             places = np.arange(start, min(first - _CLEAR, row["length"] - _LAST), _PITCH)
-            slots, knots = np.zeros(len(places), SLOT), road_map.knots(lane)[(places / row["spacing"]).astype(int)]
-            slots["lane"], slots["s"], slots["x"], slots["y"] = lane, places, knots["x"], knots["y"]
+            slots = np.zeros(len(places), SLOT)
+            knots = road_map.knots(lane)[(places / row["spacing"]).astype(int)]
+            slots["lane"] = lane
+            slots["s"] = places
+            slots["x"] = knots["x"]
+            slots["y"] = knots["y"]
             slots["heading"] = np.arctan2(knots["dy"], knots["dx"])
-            slots["roomy"][:-1], slots["endless"] = course["appeal"][HEAVY] > 0, course["endless"]
+            slots["roomy"][:-1] = info["route_weight"][HEAVY] > 0
+            slots["endless"] = info["endless"]
             slots["entrance"][:1] = entrance and road_map.description.lanes[lane].type != "bidirectional"
             found.append(slots)
-            start, entrance = max(start, last + _CLEAR), False
+            start = max(start, last + _CLEAR)
+            entrance = False
     return np.concatenate([np.zeros(0, SLOT), *found], dtype=SLOT)
 
 
@@ -61,7 +68,8 @@ def choose_slots(slots: Array, free: Array, sizes: Sequence[int], rng: np.random
     heavy = [n for n, size in enumerate(sizes) if size == HEAVY][:spare]
     for k in order[slots["roomy"][order]].tolist():
         if heavy and free[k] and free[k + 1]:
-            chosen[heavy.pop()], free[k : k + 2] = k, False
+            chosen[heavy.pop()] = k
+            free[k : k + 2] = False
     for n, k in zip((n for n, size in enumerate(sizes) if size == LIGHT), order[free[order]].tolist(), strict=False):
         chosen[n] = k
     return chosen

@@ -1,21 +1,30 @@
-"""Background traffic as the world sees it: it enrols cars and walkers, decides for them, and moves them."""
+"""Background traffic as the world sees it: it enrols cars and pedestrians, decides for them, and moves them."""
 
 import math
 
 import numpy as np
 
 from sim_nodes.controllers.ego_driver.settings import DriverSettings
-from sim_nodes.controllers.idm import fleet, tick, walkers
+from sim_nodes.controllers.idm import fleet, pedestrians, tick
 from sim_nodes.controllers.idm.arrivals import arrive
-from sim_nodes.controllers.idm.minds import ANYWHERE, CAR, NO_TICKET, NOWHERE, STRANGER, WALKER, new_crowd, new_minds
+from sim_nodes.controllers.idm.lane_samples import LEFT, RIGHT
 from sim_nodes.controllers.idm.network import network_of
-from sim_nodes.controllers.idm.rails import LEFT, RIGHT
 from sim_nodes.controllers.idm.slots import find_slots, for_returns
+from sim_nodes.controllers.idm.state import (
+    ANYWHERE,
+    CAR,
+    NO_TICKET,
+    NOWHERE,
+    PEDESTRIAN,
+    UNMANAGED,
+    new_drivers,
+    new_state,
+)
 from sim_nodes.controllers.idm.zones import KERBSIDE
 from sim_nodes.core.compiled import Array, kernel
 from sim_nodes.core.seeds import stream_seed
 from sim_nodes.road.road_map import RoadMap
-from sim_nodes.world.entities import CUBIC, IDM, ROAMING, Scene, nose
+from sim_nodes.world.entities import CUBIC, IDM, ROAMING, Scene, front_extent
 from sim_nodes.world.routes import set_lateral
 
 _EASING = 20.0  # m
@@ -24,111 +33,126 @@ _EASING = 20.0  # m
 class Traffic:
     def __init__(self, road_map: RoadMap, seed: int, ego_driver: DriverSettings | None) -> None:
         """`ego_driver` is given if the built-in driver has the ego, which then takes its turn like any other car."""
-        self.net, self._road, self._ego_driver = network_of(road_map), road_map.tables, ego_driver
+        self.net = network_of(road_map)
+        self._road = road_map.tables
+        self._ego_driver = ego_driver
         self.slots = find_slots(road_map, self.net)
         self.rng = np.random.default_rng(stream_seed(seed, "traffic"))
         self.lane_changes = 0
         self._returns = for_returns(self.slots)
-        self._crowd = new_crowd(self.net, np.zeros(0), np.zeros(0), None)
+        self._state = new_state(self.net, np.zeros(0), np.zeros(0), None)
 
     @property
-    def minds(self) -> Array:
-        return self._crowd.minds
+    def drivers(self) -> Array:
+        return self._state.drivers
 
     def attach(self, entities: Array, controls: Array) -> None:
         """Work on these tables from now on."""
-        self._crowd = new_crowd(self.net, entities, controls, self._crowd)
+        self._state = new_state(self.net, entities, controls, self._state)
         self._enrol_ego()
 
     def _enrol_ego(self) -> None:
         if self._ego_driver:
-            ego = self.minds[0]
+            ego = self.drivers[0]
             ego["acceleration"], ego["deceleration"] = self._ego_driver.acceleration, self._ego_driver.deceleration
 
     def _take(self, n: int) -> None:
-        control = self._crowd.controls[n]
+        control = self._state.controls[n]
         control["controller"] = IDM
         control["mode"] = control["first_mode"] = ROAMING
 
     def enrol_car(self, n: int, model: fleet.Model, returns: bool) -> None:
         self._take(n)
-        self.minds[n] = new_minds(1)[0]
-        mind = self.minds[n]
-        fleet.draw_driver(mind, model, self.rng)
-        mind["role"], mind["returns"], mind["wish"] = CAR, returns, ANYWHERE if returns else NOWHERE
+        self.drivers[n] = new_drivers(1)[0]
+        driver = self.drivers[n]
+        fleet.draw_driver(driver, model, self.rng)
+        driver["role"], driver["returns"], driver["spawn_lane"] = CAR, returns, ANYWHERE if returns else NOWHERE
 
-    def enrol_walker(self, n: int, crosswalk: int, offset: float) -> None:
+    def enrol_pedestrian(self, n: int, crosswalk: int, offset: float) -> None:
         self._take(n)
-        control, mind = self._crowd.controls[n], self.minds[n]
+        control = self._state.controls[n]
+        driver = self.drivers[n]
         back, pace, rest = self.rng.random(3).tolist()
-        control["route"][0], control["facing"] = crosswalk, -1.0 if back < 0.5 else 1.0
+        control["route"][0] = crosswalk
+        control["facing"] = -1.0 if back < 0.5 else 1.0
         control["lateral"]["start"] = control["lateral"]["end"] = offset
         control["s"] = self.net.lanes["length"][crosswalk] + KERBSIDE if back < 0.5 else -KERBSIDE
-        mind["role"], mind["top_speed"], mind["rests_until"] = WALKER, 1.1 + 0.5 * pace, rest * walkers.SHORTEST_REST
-        self._crowd.entities["present"][n] = 1
-        walkers.stand(self._road, self._crowd.entities[n], control)
+        driver["role"] = PEDESTRIAN
+        driver["top_speed"] = 1.1 + 0.5 * pace
+        driver["rests_until"] = rest * pedestrians.SHORTEST_REST
+        self._state.entities["present"][n] = 1
+        pedestrians.stand(self._road, self._state.entities[n], control)
 
-    def wish(self, n: int, lane: int, s: float = 0.0, speed: float = math.inf) -> None:
+    def request_spawn(self, n: int, lane: int, s: float = 0.0, speed: float = math.inf) -> None:
         """Have an absent car appear there as soon as that is safe, at no more than `speed`."""
-        mind = self.minds[n]
-        mind["wish"], mind["wish_s"], mind["wish_speed"] = lane, s, speed
+        driver = self.drivers[n]
+        driver["spawn_lane"] = lane
+        driver["spawn_s"] = s
+        driver["spawn_speed"] = speed
 
     def resume(self, n: int) -> bool:
         """Let a car that was put somewhere from outside ease to the middle of its lane. Say whether it can drive on."""
-        control, mind = self._crowd.controls[n], self.minds[n]
+        control = self._state.controls[n]
+        driver = self.drivers[n]
         lane = control["route"][0]
-        if lane < 0 or control["facing"] < 0 or not self.net.courses["appeal"][lane, mind["size"]]:
+        if lane < 0 or control["facing"] < 0 or not self.net.lane_info["route_weight"][lane, driver["size"]]:
             return False
         offset = float(control["lateral"]["end"])
         set_lateral(control, offset, 0.0, CUBIC, metres=_EASING)
         if abs(offset) < 1e-3:
             control["lateral"]["progress"] = 1.0
-        mind["side"], mind["ticket"], mind["passage"], mind["inside"] = LEFT if offset > 0 else RIGHT, NO_TICKET, -1, 0
+        driver["side"] = LEFT if offset > 0 else RIGHT
+        driver["ticket"] = NO_TICKET
+        driver["passage"] = -1
+        driver["inside"] = 0
         return True
 
     def forget(self, n: int) -> None:
-        self.minds[n] = new_minds(1)[0]
+        self.drivers[n] = new_drivers(1)[0]
         if n == 0:  # a scenario may add the ego again
             self._enrol_ego()
 
     def decide(self, signals: Array, time: int, step: int) -> None:
-        road, net, crowd, moment = self._road, self.net, self._crowd, tick.Moment(time, step, bool(self._ego_driver))
-        if tick.index(road, net, crowd, moment):
-            for n in np.flatnonzero(crowd.minds["wish"] != NOWHERE).tolist():
-                if arrive(net, crowd, n, *self._returns, time / 1e9):
-                    tick.index(road, net, crowd, moment)
-        self.lane_changes = tick.decide(road, net, crowd, signals, moment)
+        road = self._road
+        net = self.net
+        traffic = self._state
+        moment = tick.Moment(time, step, bool(self._ego_driver))
+        if tick.index(road, net, traffic, moment):
+            for n in np.flatnonzero(traffic.drivers["spawn_lane"] != NOWHERE).tolist():
+                if arrive(net, traffic, n, *self._returns, time / 1e9):
+                    tick.index(road, net, traffic, moment)
+        self.lane_changes = tick.decide(road, net, traffic, signals, moment)
 
     def advance(self, time: int, step: int) -> None:
-        tick.advance(self._road, self.net, self._crowd, tick.Moment(time, step, False))
+        tick.advance(self._road, self.net, self._state, tick.Moment(time, step, False))
 
     def around_ego(self, scene: Scene) -> Scene:
         """Return a copy of the scene without the background traffic that is too far away to matter to the ego."""
         braking = self._ego_driver.deceleration if self._ego_driver else math.inf
         rows = np.empty(len(scene.entities), np.int64)
-        rows = rows[: _near_ego(scene.entities, scene.controls, self.minds, braking, rows)]
-        entities, controls = np.empty(len(rows), scene.entities.dtype), np.empty(len(rows), scene.controls.dtype)
+        rows = rows[: _near_ego(scene.entities, scene.controls, self.drivers, braking, rows)]
+        entities = np.empty(len(rows), scene.entities.dtype)
+        controls = np.empty(len(rows), scene.controls.dtype)
         _gather(scene.entities, scene.controls, rows, entities, controls)
         return Scene(scene.time, entities, controls, scene.signals)
 
 
 @kernel
-def _near_ego(entities: Array, controls: Array, minds: Array, braking: float, rows: Array) -> int:
-    ego, count = entities[0], 0
-    reach = (
-        ego.speed**2 / (2 * max(min(braking, controls[0].max_deceleration), 0.1))
-        + 2 * abs(ego.speed)
-        + nose(ego)
-        + 40.0
-    )
+def _near_ego(entities: Array, controls: Array, drivers: Array, braking: float, rows: Array) -> int:
+    ego = entities[0]
+    count = 0
+    deceleration = max(min(braking, controls[0].max_deceleration), 0.1)
+    reach = ego.speed**2 / (2 * deceleration) + 2 * abs(ego.speed) + front_extent(ego) + 40.0
     for n in range(len(entities)):
         near = (entities[n].x - ego.x) ** 2 + (entities[n].y - ego.y) ** 2 < reach * reach
-        if near or minds[n].role == STRANGER or controls[n].controller != IDM:
-            rows[count], count = n, count + 1
+        if near or drivers[n].role == UNMANAGED or controls[n].controller != IDM:
+            rows[count] = n
+            count = count + 1
     return count
 
 
 @kernel
 def _gather(entities: Array, controls: Array, rows: Array, near_entities: Array, near_controls: Array) -> None:
     for k in range(len(rows)):
-        near_entities[k], near_controls[k] = entities[rows[k]], controls[rows[k]]
+        near_entities[k] = entities[rows[k]]
+        near_controls[k] = controls[rows[k]]

@@ -21,8 +21,8 @@ from sim_nodes.road.road_map import RoadMap
 class Size(NamedTuple):
     """The outline that holds all vehicles of a class, and the sharpest bend that they take."""
 
-    nose: float
-    tail: float
+    front_extent: float
+    rear_extent: float
     half_width: float
     max_curvature: float
 
@@ -44,7 +44,7 @@ ZONE = table(
     yields="i8",
 )
 # Just after a fork one follows whoever is ahead on either branch. Up to `last`, s is s + shift on the other lane.
-PARTING = table(lane="i8", last="f8", other_lane="i8", shift="f8")
+DIVERGE = table(lane="i8", last="f8", other_lane="i8", shift="f8")
 
 _SAMPLE = table(
     **dict.fromkeys(("x", "y", "cos", "sin", "half_length", "half_width", "z", "s", "half_step"), "f8"),
@@ -60,53 +60,69 @@ _DOWNSTREAM, _BRANCH = 15.0, 50.0  # m for which lanes are followed, to find tho
 
 
 def find_zones(road_map: RoadMap, swept: Sequence[Sequence[int]]) -> tuple[Array, Array]:
-    """Return the zones and the partings, in the order of their lanes. `swept` has the lanes of each size."""
+    """Return the zones and the diverges, in the order of their lanes. `swept` has the lanes of each size."""
     parts = [_samples(road_map, lane, size) for size, lanes in enumerate(swept) for lane in lanes]
     samples = np.concatenate([np.zeros(0, _SAMPLE), *parts], dtype=_SAMPLE)
     first, second = _overlapping(samples)
     apart = ~_in_line(road_map, samples, first, second)
-    first, second = first[apart], second[apart]
+    first = first[apart]
+    second = second[apart]
     zones = _grouped(samples, np.append(first, second), np.append(second, first))
 
-    shifts, lasts = _branches(road_map), dict[tuple[int, int], float]()
+    shifts = _branches(road_map)
+    lasts = dict[tuple[int, int], float]()
     crossing = np.ones(len(zones), bool)
-    for n, (lane, _, start, last, other, _, other_start, *_) in enumerate(zones.tolist()):
+    columns = zones[["lane", "first", "last", "other_lane", "other_first"]]
+    for n, (lane, start, last, other, other_start) in enumerate(columns.tolist()):
         if (lane, other) in shifts and min(start, other_start) < 1.0:
             crossing[n], lasts[lane, other] = False, max(last, lasts.get((lane, other), 0.0))
     # Both branches end theirs level. Otherwise one could overtake beyond the other's end, and then stand in its way.
-    partings = [
+    diverges = [
         (a, max(last, lasts.get((b, a), -math.inf) - shifts[a, b]), b, shifts[a, b])
         for (a, b), last in sorted(lasts.items())
     ]
     zones = zones[crossing]
     zones["yields"] = [_yields(road_map, a, b) > _yields(road_map, b, a) for a, b in zones[["lane", "other_lane"]]]
-    return zones, np.array(partings, PARTING)
+    return zones, np.array(diverges, DIVERGE)
 
 
 def _samples(road_map: RoadMap, lane: int, size: int) -> Array:
-    row, knots = road_map.tables.lanes[lane], road_map.knots(lane)
+    row = road_map.tables.lanes[lane]
+    knots = road_map.knots(lane)
     walked = row["kind"] == LaneKind.CROSSWALK
     beyond = KERBSIDE if walked else 0.0
     stride = 1 if walked or row["max_curvature"] > 0.05 else 2 if row["max_curvature"] > 0.01 else 4
     extra = math.ceil(beyond / row["spacing"])
     steps = np.unique(np.append(np.arange(-extra, len(knots) + extra, stride), len(knots) - 1))
     inside = np.clip(steps, 0, len(knots) - 1)
-    knots, out = knots[inside], np.zeros(len(steps), _SAMPLE)
-    nose, tail, half_width = (0.3, 0.3, np.minimum(knots["left"], knots["right"])) if walked else SIZES[size][:3]
+    knots = knots[inside]
+    out = np.zeros(len(steps), _SAMPLE)
+    outline = Size(0.3, 0.3, 0.0, math.inf) if walked else SIZES[size]
+    front_extent = outline.front_extent
+    rear_extent = outline.rear_extent
+    half_width = np.minimum(knots["left"], knots["right"]) if walked else outline.half_width
     level = np.hypot(knots["dx"], knots["dy"])
-    out["cos"], out["sin"], out["z"] = knots["dx"] / level, knots["dy"] / level, knots["z"]
-    ahead = (nose - tail) / 2 + (steps - inside) * row["spacing"]
-    out["x"], out["y"] = knots["x"] + ahead * out["cos"], knots["y"] + ahead * out["sin"]
-    out["s"], out["half_step"] = steps * row["spacing"], stride * row["spacing"] / 2
-    out["half_length"], out["half_width"] = (nose + tail) / 2 + out["half_step"], half_width + _MARGIN
-    out["lane"], out["size"], out["walked"] = lane, size, walked
+    out["cos"] = knots["dx"] / level
+    out["sin"] = knots["dy"] / level
+    out["z"] = knots["z"]
+    ahead = (front_extent - rear_extent) / 2 + (steps - inside) * row["spacing"]
+    out["x"] = knots["x"] + ahead * out["cos"]
+    out["y"] = knots["y"] + ahead * out["sin"]
+    out["s"] = steps * row["spacing"]
+    out["half_step"] = stride * row["spacing"] / 2
+    out["half_length"] = (front_extent + rear_extent) / 2 + out["half_step"]
+    out["half_width"] = half_width + _MARGIN
+    out["lane"] = lane
+    out["size"] = size
+    out["walked"] = walked
     return out
 
 
 def _overlapping(samples: Array) -> tuple[Array, Array]:
     keys = cell_keys(np.floor(samples["x"] / _CELL), np.floor(samples["y"] / _CELL))
     order = np.argsort(keys, kind="stable")
-    slots, pairs = index_cells(keys[order]), np.zeros((1 << 20, 2), np.int32)
+    slots = index_cells(keys[order])
+    pairs = np.zeros((1 << 20, 2), np.int32)
     while (found := _find_pairs(samples, order, slots, pairs)) > len(pairs):
         pairs = np.zeros((found, 2), np.int32)
     return pairs[:found, 0], pairs[:found, 1]
@@ -122,7 +138,8 @@ def _find_pairs(samples: Array, order: Array, slots: Array, pairs: Array) -> int
             for k in range(first, stop):
                 if order[k] > n and _touch(samples[n], samples[order[k]]):
                     if found < len(pairs):
-                        pairs[found, 0], pairs[found, 1] = n, order[k]
+                        pairs[found, 0] = n
+                        pairs[found, 1] = order[k]
                     found += 1
     return found
 
@@ -138,7 +155,8 @@ def _touch(a: Row, b: Row) -> bool:
 
 def _in_line(road_map: RoadMap, samples: Array, first: Array, second: Array) -> Array:
     """Say of each pair whether one is simply just ahead of the other, so that following keeps them apart."""
-    lanes, lengths = road_map.description.lanes, road_map.tables.lanes["length"].tolist()
+    lanes = road_map.description.lanes
+    lengths = road_map.tables.lanes["length"].tolist()
     starts = {len(lanes) ** 2: math.inf}  # of each lane, from the start of one shortly before it
     for origin in np.unique(samples["lane"]).tolist():
         waiting = [(origin, lengths[origin])]
@@ -149,12 +167,12 @@ def _in_line(road_map: RoadMap, samples: Array, first: Array, second: Array) -> 
                     starts[key] = end
                     waiting.append((onward, end + lengths[onward]))
     keys, distances = map(np.array, zip(*sorted(starts.items()), strict=True))
-    noses, tails = np.array(SIZES)[samples["size"], :2].T
+    fronts, rears = np.array(SIZES)[samples["size"], :2].T
     result = np.zeros(len(first), bool)
     for behind, ahead in ((first, second), (second, first)):
         wanted = samples["lane"][behind] * len(lanes) + samples["lane"][ahead]
         at = np.searchsorted(keys, wanted)
-        gap = distances[at] + samples["s"][ahead] - samples["s"][behind] - noses[behind] - tails[ahead]
+        gap = distances[at] + samples["s"][ahead] - samples["s"][behind] - fronts[behind] - rears[ahead]
         result |= (keys[at] == wanted) & (gap < _IN_LINE)
     return result
 
@@ -163,12 +181,14 @@ def _grouped(samples: Array, mine: Array, theirs: Array) -> Array:
     """Return a zone for each unbroken run of samples that touch one other lane."""
     path = 2 * samples["lane"] + samples["size"]
     order = np.lexsort((mine, path[theirs], path[mine]))
-    mine, theirs = mine[order], theirs[order]
+    mine = mine[order]
+    theirs = theirs[order]
     new = (np.diff(mine, prepend=-9) > 2) | (np.diff(path[mine], prepend=-1) != 0)
     starts = np.flatnonzero(new | (np.diff(path[theirs], prepend=-1) != 0))
     zones = np.zeros(len(starts), ZONE)
     for prefix, rows in (("", mine), ("other_", theirs)) if len(starts) else ():
-        s, half_step = samples["s"][rows], samples["half_step"][rows]
+        s = samples["s"][rows]
+        half_step = samples["half_step"][rows]
         zones[f"{prefix}first"] = np.minimum.reduceat(s - half_step, starts)
         zones[f"{prefix}last"] = np.maximum.reduceat(s + half_step, starts)
         for column in ("lane", "size"):
@@ -178,7 +198,8 @@ def _grouped(samples: Array, mine: Array, theirs: Array) -> Array:
 
 def _branches(road_map: RoadMap) -> dict[tuple[int, int], float]:
     """Return, for pairs of lanes on two branches of a fork, how much farther from it the first one starts."""
-    lanes, rows = road_map.description.lanes, road_map.tables.lanes
+    lanes = road_map.description.lanes
+    rows = road_map.tables.lanes
     joined = np.diff(rows["predecessors"])[:, 0] > 1
     shifts: dict[tuple[int, int], float] = {}
     for fork in (lane for lane in lanes if len(lane.successors) > 1):
@@ -192,6 +213,7 @@ def _branches(road_map: RoadMap) -> dict[tuple[int, int], float]:
 
 def _yields(road_map: RoadMap, lane: int, other: int) -> bool:
     """Maps put right of way on the lanes that cross, or on those that lead to them."""
-    rows, links = road_map.tables.lanes, road_map.tables.links
+    rows = road_map.tables.lanes
+    links = road_map.tables.links
     mine, theirs = ({n, *links[slice(*rows["predecessors"][n])].tolist()} for n in (lane, other))
     return any(theirs.intersection(road_map.description.lanes[n].yields_to) for n in mine)

@@ -35,14 +35,15 @@ def walk(
     """`speeds` are the one that it was told, and the one that its point mass has."""
     error = _heading_error(entity, me)
     turn = clip(error, -_TURN_RATE * h, _TURN_RATE * h)
-    speed = _next_speed(
-        entity.speed, control, speeds[0], speeds[1] * clip(2 * math.cos(error - turn) - 0.9, 0.0, 1.0), h
-    )
-    heading, level = entity.heading + turn, (entity.speed + speed) / 2 * h * math.cos(entity.pitch)
+    wanted = speeds[1] * clip(2 * math.cos(error - turn) - 0.9, 0.0, 1.0)
+    speed = _next_speed(entity.speed, control, speeds[0], wanted, h)
+    heading = entity.heading + turn
+    level = (entity.speed + speed) / 2 * h * math.cos(entity.pitch)
     to = entity.x + level * math.cos(heading), entity.y + level * math.sin(heading)
     for obstacle in near:
         if clearance(obstacle, to)[0] < min(clearance(obstacle, (entity.x, entity.y))[0], 0.01):
-            to, speed = (entity.x, entity.y), 0.0
+            to = (entity.x, entity.y)
+            speed = 0.0
     _put(surface, entity, to, heading, speed, h)
 
 
@@ -50,20 +51,24 @@ def walk(
 def drive(
     surface: Surface, entity: Row, control: Row, me: Row, near: Array, speeds: tuple[float, float], h: float
 ) -> None:
-    error, tightest = _heading_error(entity, me), me.max_curvature
+    error = _heading_error(entity, me)
+    tightest = me.max_curvature
     if me.backing > 0 and me.errand != RESTING:
-        curvature, wanted = -me.lock * tightest, -min(speeds[0], _MANOEUVRING_SPEED)
+        curvature = -me.lock * tightest
+        wanted = -min(speeds[0], _MANOEUVRING_SPEED)
         me.backing += min(entity.speed, 0.0) * h
         if _room(entity, near, curvature, -_look_ahead(entity, control)) < math.inf:
             me.backing = 0.0
     else:
         curvature, wanted = _forwards(entity, control, me, near, error, speeds[1])
     if wanted * entity.speed < 0:  # it finishes one move, on that move's lock, before it begins the next
-        curvature, wanted = math.copysign(tightest, me.lock * entity.speed), 0.0
+        curvature = math.copysign(tightest, me.lock * entity.speed)
+        wanted = 0.0
     speed = _next_speed(entity.speed, control, speeds[0], wanted, h)
     level = (entity.speed + speed) / 2 * h * math.cos(entity.pitch)
     if level != 0 and _closes_in(entity, near, curvature, level, 0.02):
-        level, speed = 0.0, 0.0
+        level = 0.0
+        speed = 0.0
     to, heading = _along_arc(entity, curvature, level)
     _put(surface, entity, to, heading, speed, h)
 
@@ -71,7 +76,8 @@ def drive(
 @kernel
 def _forwards(entity: Row, control: Row, me: Row, near: Array, error: float, speed: float) -> tuple[float, float]:
     """Return the curvature and speed that follow the point mass, and begin to back up where none does."""
-    tightest, ahead = me.max_curvature, _look_ahead(entity, control)
+    tightest = me.max_curvature
+    ahead = _look_ahead(entity, control)
     curvature = clip(math.tan(clip(error, -1.5, 1.5)) / me.lead, -tightest, tightest)
     if me.errand == RESTING:
         return 0.0, 0.0
@@ -82,14 +88,17 @@ def _forwards(entity: Row, control: Row, me: Row, near: Array, error: float, spe
         if me.errand == STOPPING:
             to_go = math.hypot(along, max(abs(left) - PARKED, 0.0))
             speed = min(speed, math.sqrt(2 * min(braking_of(control), ACCELERATION) * to_go))
-    side, room = _side_out_of_turn(entity, me), _room(entity, near, curvature, ahead)
+    side = _side_out_of_turn(entity, me)
+    room = _room(entity, near, curvature, ahead)
     # The rear cuts a corner that the nose has cleared, so a wider line may be free.
     for wider in (curvature / 2, 0.0):
         if room < math.inf and _room(entity, near, wider, ahead) == math.inf:
-            curvature, room = wider, math.inf
+            curvature = wider
+            room = math.inf
     if side != 0 or room <= _STRIDE:
         if entity.speed == 0:
-            me.backing, me.lock = _BACKING, side if side != 0 else math.copysign(1.0, error)
+            me.backing = _BACKING
+            me.lock = side if side != 0 else math.copysign(1.0, error)
         return curvature, 0.0
     cornering = math.sqrt(_LATERAL_ACCELERATION / max(abs(curvature), 1e-9))
     return curvature, min(speed, cornering, math.sqrt(2 * min(braking_of(control), ACCELERATION) * (room - _STRIDE)))
@@ -99,7 +108,8 @@ def _forwards(entity: Row, control: Row, me: Row, near: Array, error: float, spe
 def _side_out_of_turn(entity: Row, me: Row) -> float:
     """Return 1 or -1 if the goal is inside the tightest circle to the left or right, round which it would orbit."""
     ahead, left = to_goal(entity, me)
-    radius, slack = 1 / me.max_curvature, (PASSED if me.errand == PASSING else PARKED) * 0.8
+    radius = 1 / me.max_curvature
+    slack = (PASSED if me.errand == PASSING else PARKED) * 0.8
     return math.copysign(1.0, left) if math.hypot(ahead, abs(left) - radius) < radius - slack else 0.0
 
 
@@ -120,7 +130,8 @@ def _heading_error(entity: Row, me: Row) -> float:
 @kernel
 def _next_speed(speed: float, control: Row, told: float, wanted: float, h: float) -> float:
     """A scenario's own rate takes it to the speed that it was told, but never keeps it from braking."""
-    up, down = min(control.max_acceleration, ACCELERATION) * h, braking_of(control) * h
+    up = min(control.max_acceleration, ACCELERATION) * h
+    down = braking_of(control) * h
     if speed < 0 or wanted < 0:
         return clip(wanted, speed - up, speed + down)
     if math.isnan(control.ramp):
@@ -147,7 +158,8 @@ def _room(entity: Row, near: Array, curvature: float, length: float) -> float:
 def _closes_in(entity: Row, near: Array, curvature: float, length: float, gap: float) -> bool:
     """Say whether the end of an arc is within `gap` of an obstacle, and nearer to it than now."""
     at, heading = _along_arc(entity, curvature, length)
-    then, now = _outline(entity, at, heading), _outline(entity, (entity.x, entity.y), entity.heading)
+    then = _outline(entity, at, heading)
+    now = _outline(entity, (entity.x, entity.y), entity.heading)
     for o in near:
         other = Rectangle(o.x, o.y, o.cos, o.sin, o.half_length, o.half_width)
         left = distance_between(then, other)
@@ -158,7 +170,10 @@ def _closes_in(entity: Row, near: Array, curvature: float, length: float, gap: f
 
 @kernel
 def _outline(entity: Row, at: Point, heading: float) -> Rectangle:
-    c, s, ahead, left = math.cos(heading), math.sin(heading), entity.box_centre[0], entity.box_centre[1]
+    c = math.cos(heading)
+    s = math.sin(heading)
+    ahead = entity.box_centre[0]
+    left = entity.box_centre[1]
     x, y = at[0] + ahead * c - left * s, at[1] + ahead * s + left * c
     return Rectangle(x, y, c, s, entity.box_size[0] / 2, entity.box_size[1] / 2)
 

@@ -47,19 +47,24 @@ class Navigators:
             return
         self._goals.setdefault(n, [])
         if n >= len(self._rows):
-            rows, self._rows = self._rows, np.zeros(n + 1, state.NAVIGATOR)
+            rows = self._rows
+            self._rows = np.zeros(n + 1, state.NAVIGATOR)
             self._rows[: len(rows)] = rows
-        row, self._names[n] = self._rows[n], body.name
-        front, side = abs(body.centre[0]) + body.size[0] / 2, abs(body.centre[1]) + body.size[1] / 2
+        row = self._rows[n]
+        self._names[n] = body.name
+        front = abs(body.centre[0]) + body.size[0] / 2
+        side = abs(body.centre[1]) + body.size[1] / 2
         if body.kind == Kind.VEHICLE:  # it is led by a disc in its nose
             shape = max(front - side, 0.5), side, min(body.max_curvature, 2.0), _VEHICLE_SPACE
         else:
             shape = 0.0, math.hypot(front, side), math.inf, _PERSONAL_SPACE
         row["lead"], row["radius"], row["max_curvature"], usual = shape
-        row["reach"], row["sharp"] = navigation.clearance or usual, navigation.sharp_check
+        row["reach"] = navigation.clearance or usual
+        row["sharp"] = navigation.sharp_check
 
     def send(self, n: int, goals: Sequence[Pose], closed: bool) -> None:
-        self._goals[n], self._closed[n] = [(goal.x, goal.y) for goal in goals], closed and len(goals) > 1
+        self._goals[n] = [(goal.x, goal.y) for goal in goals]
+        self._closed[n] = closed and len(goals) > 1
         self._set_out(n)
 
     def halt(self, n: int) -> None:
@@ -80,7 +85,9 @@ class Navigators:
         return []
 
     def _read_news(self, n: int) -> Iterator[str]:
-        news, name, goals = self._rows["news"][n], self._names[n], self._goals[n]
+        news = self._rows["news"][n]
+        name = self._names[n]
+        goals = self._goals[n]
         self._rows["news"][n] = 0
         if news & state.NO_WAY:
             yield f"'{name}' finds no way to ({goals[0][0]:.1f}, {goals[0][1]:.1f}) that is wide enough"
@@ -91,6 +98,8 @@ class Navigators:
             self._set_out(n)
 
     def _set_out(self, n: int) -> None:
-        row, goals = self._rows[n], self._goals[n]
-        row["goal"], row["errand"] = goals[0], state.PASSING if len(goals) > 1 else state.STOPPING
+        row = self._rows[n]
+        goals = self._goals[n]
+        row["goal"] = goals[0]
+        row["errand"] = state.PASSING if len(goals) > 1 else state.STOPPING
         row["plan_in"] = row["lost_for"] = row["backing"] = 0.0

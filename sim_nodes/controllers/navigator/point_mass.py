@@ -58,17 +58,20 @@ def take_step(field: Field, mass: Mass, x: Point, v: Point, force: Point, h: flo
 def audit(field: Field, mass: Mass, step: Step) -> Audit:
     """Return the books of a step, and the cheap bound on their residual. It takes the step as it was made."""
     x, v, force, h, free, new_x, w = step
-    m, gamma = mass.mass, mass.damping
+    m = mass.mass
+    gamma = mass.damping
     before, g = potential(field, x)
     after, new_g = potential(field, new_x)
     both = _plus(v, free, 1.0)
-    damping, port = h / 2 * gamma * _dot(v, both), h / 2 * _dot(force, both)
+    damping = h / 2 * gamma * _dot(v, both)
+    port = h / 2 * _dot(force, both)
     # Only what the top speed can account for: as a plain difference, this line would hide any other change of speed.
     clamp = m / 2 * max(_dot(free, free) - mass.top_speed**2, 0.0)
     cross = h * _dot(g, _plus(w, free, -1.0))
     residual = m / 2 * (_dot(w, w) - _dot(v, v)) + (after - before) + damping + clamp - port - cross
 
-    moved, pull = distance(x, new_x), _length(g)
+    moved = distance(x, new_x)
+    pull = _length(g)
     lipschitz = distance(g, new_g) / moved if moved > 0 else 0.0
     bound = _SAFETY * h * h / 2 * (pull * (pull + gamma * _length(v) + _length(force)) / m + lipschitz * _dot(w, w))
     # Far from the origin, rounding x' moves U by more than rounding H does.
@@ -80,9 +83,12 @@ def audit(field: Field, mass: Mass, step: Step) -> Audit:
 def expected_residual(field: Field, mass: Mass, step: Step) -> float:
     """Return the residual to third order in h. This sharp check finds faults of second order, which pass the bound."""
     x, v, force, h, _, _, w = step
-    g, speed, bending = potential(field, x)[1], _length(w), 0.0
+    g = potential(field, x)[1]
+    speed = _length(w)
+    bending = 0.0
     if speed > 0:
-        ahead, behind = potential(field, _plus(x, w, _PROBE / speed)), potential(field, _plus(x, w, -_PROBE / speed))
+        ahead = potential(field, _plus(x, w, _PROBE / speed))
+        behind = potential(field, _plus(x, w, -_PROBE / speed))
         bending = _dot(w, _plus(ahead[1], behind[1], -1.0)) * speed / (2 * _PROBE)
     return h * h / 2 * (bending - _dot(g, _plus(_plus(g, v, mass.damping), force, -1.0)) / mass.mass)
 

@@ -30,7 +30,9 @@ class Field(NamedTuple):
 def potential(field: Field, at: Point) -> tuple[float, Point]:
     """Return U and its gradient."""
     dx, dy = at[0] - field.goal[0], at[1] - field.goal[1]
-    value, gx, gy = field.stiffness * (dx * dx + dy * dy) / 2, field.stiffness * dx, field.stiffness * dy
+    value = field.stiffness * (dx * dx + dy * dy) / 2
+    gx = field.stiffness * dx
+    gy = field.stiffness * dy
     for obstacle in field.obstacles:
         d, (nx, ny) = clearance(obstacle, at)
         height, slope = barrier(d, field.reach)
@@ -46,7 +48,8 @@ def barrier(d: float, reach: float) -> tuple[float, float]:
     if d >= reach:
         return 0.0, 0.0
     at = max(d, _LEAST_CLEARANCE)
-    short, log = at - reach, math.log(at / reach)
+    short = at - reach
+    log = math.log(at / reach)
     slope = -2 * short * log - short * short / at
     return -short * short * log + slope * (d - at), slope
 

@@ -16,7 +16,9 @@ _SWEEP = 1.0  # s of another's travel that count as taken
 @kernel
 def gather_near(surface: Surface, scene: Scene, me: int, within: float, radius: float, out: Array) -> tuple[int, int]:
     """Fill `out` with the obstacles `within` reach, movers first. Return how many move, and how many in all."""
-    entity, count, movers = scene.entities[me], 0, 0
+    entity = scene.entities[me]
+    count = 0
+    movers = 0
     for moving in (True, False):
         for n in range(len(scene.entities)):
             other = scene.entities[n]
@@ -34,7 +36,8 @@ def gather_near(surface: Surface, scene: Scene, me: int, within: float, radius: 
 @kernel
 def gather_for_way(surface: Surface, scene: Scene, me: int, speed: float, radius: float, out: Array) -> int:
     """Fill `out` with what stands, and with the ground that those who come near are about to cover. Return how many."""
-    entity, count = scene.entities[me], 0
+    entity = scene.entities[me]
+    count = 0
     for n in range(len(scene.entities)):
         other = scene.entities[n]
         if abs(other.speed) > _MOVING:
@@ -55,7 +58,8 @@ def _gap(entity: Row, other: Row) -> float:
 
 @kernel
 def _minds(surface: Surface, scene: Scene, me: int, n: int) -> bool:
-    entity, other = scene.entities[me], scene.entities[n]
+    entity = scene.entities[me]
+    other = scene.entities[n]
     if n == me or not other.present or (scene.controls[me].blind and other.kind != _OBJECT):
         return False
     # What is on a bridge above, or on the road below, is not in the way.
@@ -73,6 +77,10 @@ def _shares_height(entity: Row, z: float, other: Row) -> bool:
 @kernel
 def _write(obstacle: Row, other: Row, radius: float, sweep: float) -> None:
     box = footprint(other)
-    obstacle.x, obstacle.y = box.x + box.cos * sweep / 2, box.y + box.sin * sweep / 2
-    obstacle.cos, obstacle.sin, obstacle.radius = box.cos, box.sin, radius
-    obstacle.half_length, obstacle.half_width = box.half_length + abs(sweep) / 2, box.half_width
+    obstacle.x = box.x + box.cos * sweep / 2
+    obstacle.y = box.y + box.sin * sweep / 2
+    obstacle.cos = box.cos
+    obstacle.sin = box.sin
+    obstacle.radius = radius
+    obstacle.half_length = box.half_length + abs(sweep) / 2
+    obstacle.half_width = box.half_width

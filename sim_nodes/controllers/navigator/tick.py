@@ -12,7 +12,7 @@ from sim_nodes.controllers.navigator.way import find_way
 from sim_nodes.core.compiled import Array, Row, kernel
 from sim_nodes.road.lanes import Road
 from sim_nodes.road.surface import Surface
-from sim_nodes.world.entities import NAVIGATOR, Scene, follows_route, nose, rematch
+from sim_nodes.world.entities import NAVIGATOR, Scene, follows_route, front_extent, rematch
 
 _LONGEST_STEP = 0.02  # s
 _DAMPING, _STIFFNESS = 4.0, 8.0  # for a mass of 1: it settles at 2 m/s for each metre to the bowl's centre
@@ -33,10 +33,13 @@ class Scratch(NamedTuple):
 @kernel
 def advance(road: Road, scene: Scene, navigators: Array, scratch: Scratch, dt: float) -> bool:
     """Move the navigators, one after another so that no two take the same place. Return whether any has news."""
-    steps, news = math.ceil(dt / _LONGEST_STEP - 1e-9), False
+    steps = math.ceil(dt / _LONGEST_STEP - 1e-9)
+    news = False
     for _ in range(steps):
         for n in range(len(navigators)):
-            entity, control, me = scene.entities[n], scene.controls[n], navigators[n]
+            entity = scene.entities[n]
+            control = scene.controls[n]
+            me = navigators[n]
             if entity.present and control.controller == NAVIGATOR and follows_route(control):
                 before = entity.x, entity.y
                 _step(road.surface, scene, n, me, scratch, dt / steps)
@@ -48,20 +51,25 @@ def advance(road: Road, scene: Scene, navigators: Array, scratch: Scratch, dt: f
 
 @kernel
 def _step(surface: Surface, scene: Scene, n: int, me: Row, scratch: Scratch, h: float) -> None:
-    entity, control, books = scene.entities[n], scene.controls[n], me.books
-    on_foot, x = math.isinf(me.max_curvature), _position(entity, me)
+    entity = scene.entities[n]
+    control = scene.controls[n]
+    books = me.books
+    on_foot = math.isinf(me.max_curvature)
+    x = _position(entity, me)
     told = abs(control.target_speed)
     told = min((_WALKING_SPEED if on_foot else _DRIVING_SPEED) if math.isnan(told) else told, control.max_speed)
     _take_up_speed(entity, me)
     _check_arrival(entity, me, on_foot)
-    goal, top = x, 0.0
+    goal = x
+    top = 0.0
     if me.errand != RESTING:
-        goal, top = _goal_of_mass(entity, me), told
+        goal = _goal_of_mass(entity, me)
+        top = told
         _keep_way(surface, scene, n, me, scratch, told, h)
     if me.errand == STOPPING:
         top = min(top, math.sqrt(2 * min(braking_of(control), ACCELERATION) * distance(x, goal)))
 
-    within = nose(entity) + entity.box_size[0] + me.radius + me.reach + entity.speed**2 / ACCELERATION + 1
+    within = front_extent(entity) + entity.box_size[0] + me.radius + me.reach + entity.speed**2 / ACCELERATION + 1
     movers, count = gather_near(surface, scene, n, within, me.radius, scratch.obstacles)
     near = scratch.obstacles[:count]
     field = _field(me, x, goal, told, near)
@@ -91,10 +99,8 @@ def _position(entity: Row, me: Row) -> Point:
 def _take_up_speed(entity: Row, me: Row) -> None:
     """Give the point mass a speed that something else has given the entity. That is an impulse through the port."""
     if entity.speed != me.speed:
-        me.velocity[0], me.velocity[1] = (
-            entity.speed * math.cos(entity.heading),
-            entity.speed * math.sin(entity.heading),
-        )
+        me.velocity[0] = entity.speed * math.cos(entity.heading)
+        me.velocity[1] = entity.speed * math.sin(entity.heading)
         me.books.port += entity.speed**2 / 2 - me.books.kinetic
 
 
@@ -122,15 +128,18 @@ def _keep_way(surface: Surface, scene: Scene, n: int, me: Row, scratch: Scratch,
     if me.plan_in > 0:
         return
     obstacles = scratch.obstacles[: gather_for_way(surface, scene, n, speed, me.radius, scratch.obstacles)]
-    start, goal = _position(scene.entities[n], me), (me.goal[0], me.goal[1])
+    start = _position(scene.entities[n], me)
+    goal = (me.goal[0], me.goal[1])
     for margin in (me.reach / 2, me.reach / 5):  # it squeezes through only where there is no roomy way
         found, first, second = find_way(obstacles, margin, start, goal, scratch.nodes)
         if found:
             break
     me.way[0], me.way[1], me.way[2], me.way[3] = first + second
-    me.plan_in, me.lost_for = _PLAN_EVERY, 0.0 if found else me.lost_for + _PLAN_EVERY
+    me.plan_in = _PLAN_EVERY
+    me.lost_for = 0.0 if found else me.lost_for + _PLAN_EVERY
     if me.lost_for > _PATIENCE:
-        me.news, me.lost_for = me.news | NO_WAY, 0.0
+        me.news = me.news | NO_WAY
+        me.lost_for = 0.0
 
 
 @kernel
@@ -140,7 +149,8 @@ def _field(me: Row, x: Point, goal: Point, speed: float, near: Array) -> Field:
         return Field(x, _STIFFNESS, me.reach, near[:0])
     n = 2 if distance(x, (me.way[0], me.way[1])) < me.reach / 2 else 0
     last = me.way[n] == me.goal[0] and me.way[n + 1] == me.goal[1]
-    aim, leash = goal if last else (me.way[n], me.way[n + 1]), _LEASH * max(speed, 1.0)
+    aim = goal if last else (me.way[n], me.way[n + 1])
+    leash = _LEASH * max(speed, 1.0)
     share = leash / max(distance(x, aim), leash if last and me.errand == STOPPING else 1e-9)
     reach = me.reach
     for obstacle in near:  # a goal beside an obstacle must still be the lowest point
@@ -153,7 +163,8 @@ def _field(me: Row, x: Point, goal: Point, speed: float, near: Array) -> Field:
 
 @kernel
 def _book(me: Row, field: Field, mass: Mass, step: Step) -> None:
-    books, lines = me.books, audit(field, mass, step)
+    books = me.books
+    lines = audit(field, mass, step)
     me.velocity[0], me.velocity[1] = step.new_velocity
     books.kinetic = (me.velocity[0] ** 2 + me.velocity[1] ** 2) / 2
     books.damping += lines.damping
@@ -163,6 +174,7 @@ def _book(me: Row, field: Field, mass: Mass, step: Step) -> None:
     books.drive += lines.drive
     books.residual += lines.residual
     if abs(lines.residual) > lines.bound:
-        books.alarms, me.news = books.alarms + 1, me.news | ALARM
+        books.alarms = books.alarms + 1
+        me.news = me.news | ALARM
     if me.sharp:
         books.sharp_error += abs(lines.residual - expected_residual(field, mass, step))

@@ -22,7 +22,8 @@ def find_way(obstacles: Array, margin: float, start: Point, goal: Point, nodes: 
     nodes = nodes[: _lay_out(obstacles, margin, start, goal, nodes)]
     at = _START
     while at != _GOAL:
-        here, best = nodes[at], -1
+        here = nodes[at]
+        best = -1
         here.closed = 1
         for n in range(len(nodes)):
             node = nodes[n]
@@ -32,7 +33,8 @@ def find_way(obstacles: Array, margin: float, start: Point, goal: Point, nodes: 
             if at == _START and (goal[0] - here.x) * (node.y - here.y) > (goal[1] - here.y) * (node.x - here.x):
                 cost += _KEEP_RIGHT
             if cost < node.cost and _in_sight(obstacles, margin, _point(here), _point(node)):
-                node.cost, node.previous = cost, at
+                node.cost = cost
+                node.previous = at
             if node.previous >= 0 and (best < 0 or node.cost + node.estimate < nodes[best].cost + nodes[best].estimate):
                 best = n
         if best < 0:
@@ -40,7 +42,8 @@ def find_way(obstacles: Array, margin: float, start: Point, goal: Point, nodes: 
         at = best
     second = at
     while nodes[at].previous != _START:
-        second, at = at, nodes[at].previous
+        second = at
+        at = nodes[at].previous
     return True, _point(nodes[at]), _point(nodes[second])
 
 
@@ -48,7 +51,8 @@ def find_way(obstacles: Array, margin: float, start: Point, goal: Point, nodes: 
 def _lay_out(obstacles: Array, margin: float, start: Point, goal: Point, nodes: Array) -> int:
     _reset(nodes[_START], start, goal)
     _reset(nodes[_GOAL], goal, goal)
-    nodes[_START].cost, count = 0.0, 2
+    nodes[_START].cost = 0.0
+    count = 2
     for obstacle in obstacles:
         room = obstacle.radius + margin + _BEYOND
         for along in (-obstacle.half_length - room, obstacle.half_length + room):
@@ -93,7 +97,8 @@ def _in_sight(obstacles: Array, margin: float, a: Point, b: Point) -> bool:
         p, q = in_axes_of(obstacle, a), in_axes_of(obstacle, b)
         # A start or goal within the margin may be left or reached by any line that comes no nearer.
         room = min(obstacle.radius + margin, _outside_by(obstacle, p), _outside_by(obstacle, q)) - 1e-6
-        length, width = obstacle.half_length + room, obstacle.half_width + room
+        length = obstacle.half_length + room
+        width = obstacle.half_width + room
         x, y, dx, dy = (p[0] + q[0]) / 2, (p[1] + q[1]) / 2, (q[0] - p[0]) / 2, (q[1] - p[1]) / 2
         if abs(x) < length + abs(dx) and abs(y) < width + abs(dy):  # the three axes that could separate them
             if abs(x * dy - y * dx) < length * abs(dy) + width * abs(dx):

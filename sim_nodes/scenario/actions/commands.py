@@ -18,7 +18,8 @@ _RESEMBLANCE = 0.75  # By difflib's ratio, "exitFail" reaches this, and no usual
 
 class _Call:
     def __init__(self, action: CustomCommandAction, context: Context) -> None:
-        self.action, self.context = action, context
+        self.action = action
+        self.context = context
         self.text = f"{action.type} {action.content}".strip()
         parts = re.fullmatch(r"([\w@]+|:)\s*(?:\((.*)\))?", action.type.strip(), re.S)
         self.name = parts[1] if parts else ""

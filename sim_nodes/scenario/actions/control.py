@@ -2,7 +2,7 @@
 
 from sim_nodes.scenario.actions.private import stop_refused
 from sim_nodes.scenario.actions.task import Task
-from sim_nodes.scenario.cast import manner_of
+from sim_nodes.scenario.cast import driver_limits_of
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.model import actions as model
 
@@ -14,14 +14,14 @@ class AssignController(Task):
         self._action = action
         self._context = context
         self._n = n
-        self._manner = None
+        self._limits = None
         if context.actors[n].has_driver:
-            self._manner = manner_of(context.cast.objects[n], action.controller, context.warn)
+            self._limits = driver_limits_of(context.cast.objects[n], action.controller, context.warn)
 
     def start(self) -> None:
         context = self._context
-        if self._manner:
-            context.actors[self._n].assign(self._manner)
+        if self._limits:
+            context.actors[self._n].assign(self._limits)
         if context.world.is_ego(self._n):
             context.set_up_sensors(self._action.controller)
         if self._action.activation:

@@ -25,7 +25,9 @@ class _Approach:
     """How far one entity has to go: along its trajectory, or else the lanes of its route, or else straight."""
 
     def __init__(self, context: Context, n: int, target: Thing) -> None:
-        self._context, self._n, self._target = context, n, target
+        self._context = context
+        self._n = n
+        self._target = target
         self._foot: tuple[object, float] = (None, 0.0)
         self._near: float | None = None
 
@@ -36,7 +38,8 @@ class _Approach:
         direct = context.controllers.direct
         if (track := context.tracks.get(n)) is not None and direct:
             if self._foot[0] is not track:
-                self._foot, self._near = (track, track.foot(self._target.pose.x, self._target.pose.y)[0]), None
+                self._foot = (track, track.foot(self._target.pose.x, self._target.pose.y)[0])
+                self._near = None
             if n in direct.rides:
                 speed = direct.speed(n)
                 return self._foot[1] - direct.columns["along"].item(n), direct.rides[n].facing(speed) * speed
@@ -56,7 +59,8 @@ class _Approach:
 class Synchronize(Longitudinal):
     def __init__(self, action: model.SynchronizeAction, context: Context, n: int) -> None:
         super().__init__(action, context, n)
-        self._action, self._master = action, context.index[action.master_entity_ref]
+        self._action = action
+        self._master = context.index[action.master_entity_ref]
         self._locators = [locator(context, p) for p in (action.target_position, action.target_position_master)]
 
     def begin(self) -> None:
@@ -69,13 +73,17 @@ class Synchronize(Longitudinal):
         self._signs = [-1.0 if distance < 0 > speed else 1.0 for distance, speed in (self._own(), self._masters())]
 
     def proceed(self) -> bool:
-        action, actor, final = self._action, self.actor, self._action.final_speed
+        action = self._action
+        actor = self.actor
+        final = action.final_speed
         if not self.world.entities["present"].item(self._master):
             self.reference(action.master_entity_ref)
             return False
         (own, speed), (masters, master_speed) = self._own(), self._masters()
-        own, speed = self._signs[0] * own - action.target_tolerance, self._signs[0] * speed
-        masters, master_speed = self._signs[1] * masters - action.target_tolerance_master, self._signs[1] * master_speed
+        own = self._signs[0] * own - action.target_tolerance
+        speed = self._signs[0] * speed
+        masters = self._signs[1] * masters - action.target_tolerance_master
+        master_speed = self._signs[1] * master_speed
         last = self._final_speed(master_speed) if final else None
         sign = math.copysign(1.0, actor.speed) if actor.speed else 1.0
         if own <= 1e-6 or masters <= 1e-6:
@@ -84,7 +92,8 @@ class Synchronize(Longitudinal):
         time = masters / master_speed if master_speed > _STANDING else math.inf
         if final and last:
             steady = final.steady_distance + final.steady_time * last
-            own, time = own - steady, time - steady / last
+            own = own - steady
+            time = time - steady / last
             self._steady = self._steady or (steady > 0 and min(own, time) <= 1e-6)
         actor.drive(sign * self.capped(last if self._steady and last else speed_after(self.dt, own, time, speed, last)))
         return False

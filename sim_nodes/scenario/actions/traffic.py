@@ -6,8 +6,8 @@ import math
 import numpy as np
 
 from sim_nodes.controllers.idm.fleet import MODELS, Model
-from sim_nodes.controllers.idm.minds import CAR
 from sim_nodes.controllers.idm.pool import Pool
+from sim_nodes.controllers.idm.state import CAR
 from sim_nodes.controllers.idm.zones import HEAVY
 from sim_nodes.core.clock import SECOND, to_seconds
 from sim_nodes.core.compiled import Array
@@ -40,13 +40,17 @@ def traffic_task(action: model.TrafficAction, context: Context) -> Task:
 
 class _Stream(Task, abc.ABC):
     def __init__(self, name: str, kind: str, mix: model.Mix, context: Context) -> None:
-        self._context, self._world, self._key, self._mix = context, context.world, (-1, name), mix or _ANY
+        self._context = context
+        self._world = context.world
+        self._key = (-1, name)
+        self._mix = mix or _ANY
         self._pool = Pool(context.controllers, name or kind)
         self._rng, self._slots = self._pool.traffic.rng, self._pool.traffic.slots
 
     def start(self) -> None:
         self._token = self._context.owners.setdefault(self._key, object())  # all of one name stop together
-        self._due, self._last = 1.0, -1
+        self._due = 1.0
+        self._last = -1
 
     def advance(self) -> bool:
         if self._context.owners.get(self._key) is not self._token:
@@ -66,7 +70,7 @@ class _Stream(Task, abc.ABC):
     def _order(self, lane: int, s: float, speed: float | None) -> None:
         weights = np.array([weight for _, weight in self._mix])
         kind: Model = _MODELS[self._mix[self._rng.choice(len(weights), p=weights / weights.sum())][0]]
-        if kind.size == HEAVY and not self._pool.traffic.net.courses["appeal"][lane, HEAVY]:
+        if kind.size == HEAVY and not self._pool.traffic.net.lane_info["route_weight"][lane, HEAVY]:
             kind = MODELS["van"]
         self._pool.order(kind, lane, s, math.inf if speed is None else speed)
 
@@ -82,7 +86,8 @@ class _Source(_Stream):
         self._action, self._locate = action, locator(context, action.position)
 
     def _act(self) -> None:
-        action, slots = self._action, self._slots
+        action = self._action
+        slots = self._slots
         self._due -= self._pool.close_orders()
         self._accrue(action.rate)
         if self._due < 1 - 1e-9 or (place := self._locate(_ON_ROADS)) is None:
@@ -102,12 +107,13 @@ class _Sink(_Stream):
         self._categories = [_MODELS[category].category for category, _ in self._mix]
 
     def _act(self) -> None:
-        action, entities = self._action, self._world.entities
+        action = self._action
+        entities = self._world.entities
         self._accrue(action.rate or 0.0)
         if (place := self._locate(_ON_ROADS)) is None:
             return
         near = np.hypot(entities["x"] - place.pose.x, entities["y"] - place.pose.y) <= action.radius
-        rows = np.flatnonzero(near & (entities["present"] != 0) & (self._pool.traffic.minds["role"] == CAR)).tolist()
+        rows = np.flatnonzero(near & (entities["present"] != 0) & (self._pool.traffic.drivers["role"] == CAR)).tolist()
         rows = [n for n in rows if self._world.controller(n) == IDM and entities["category"][n] in self._categories]
         rows = rows if action.rate is None else rows[: int(self._due + 1e-9)]
         self._due = max(self._due - len(rows), 0.0)
@@ -117,10 +123,13 @@ class _Sink(_Stream):
 class _Swarm(_Stream):
     def __init__(self, action: model.TrafficSwarmAction, context: Context) -> None:
         super().__init__(action.traffic_name, "swarm", action.mix, context)
-        self._action, self._centre = action, context.index[action.central_object]
+        self._action = action
+        self._centre = context.index[action.central_object]
 
     def _act(self) -> None:
-        action, world, slots = self._action, self._world, self._slots
+        action = self._action
+        world = self._world
+        slots = self._slots
         self._pool.close_orders()
         if world.time // _SWARM_PERIOD == self._last // _SWARM_PERIOD or not world.entities["present"][self._centre]:
             return
@@ -144,7 +153,9 @@ class _Swarm(_Stream):
 
     def _reach(self, points: Array) -> Array:
         """Return how far out each point is, where 1 is on the ellipse."""
-        action, centre = self._action, self._world.pose(self._centre)
+        action = self._action
+        centre = self._world.pose(self._centre)
         c, s, x, y = math.cos(centre.heading), math.sin(centre.heading), points["x"] - centre.x, points["y"] - centre.y
-        ahead, left = x * c + y * s - action.offset, y * c - x * s
+        ahead = x * c + y * s - action.offset
+        left = y * c - x * s
         return np.hypot(ahead / action.semi_major_axis, left / action.semi_minor_axis)

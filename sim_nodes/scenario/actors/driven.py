@@ -18,7 +18,7 @@ from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.positions.locators import locator
 from sim_nodes.scenario.positions.place import located
 from sim_nodes.scenario.transitions import FASTEST, SpeedTransition, require_a_rate
-from sim_nodes.world.bodies import LIMIT_NAMES, Manner
+from sim_nodes.world.bodies import LIMIT_NAMES, DriverLimits
 from sim_nodes.world.entities import FOLLOWING_LANES, IDLE, LINEAR, NAVIGATOR, TIMED, WALKING
 from sim_nodes.world.itinerary import Itinerary
 from sim_nodes.world.trajectory.follower import Limits, Trajectory, Waypoint
@@ -77,7 +77,7 @@ class DriverActor(Actor):
     def limits(self, given: model.DynamicConstraints | None = None) -> Limits:
         """The driver's own acceleration and deceleration apply where the constraints give none."""
         limits = super().limits(given)
-        own = self.world.manner(self.n)
+        own = self.world.driver_limits(self.n)
         for name in ("max_acceleration", "max_deceleration"):
             if not getattr(given, name, None):
                 limits = limits._replace(**{name: getattr(own, name)})
@@ -85,7 +85,7 @@ class DriverActor(Actor):
 
     @property
     def max_speed(self) -> float:
-        return min(self.world.manner(self.n).max_speed, FASTEST)
+        return min(self.world.driver_limits(self.n).max_speed, FASTEST)
 
     @property
     def exact(self) -> bool:
@@ -208,9 +208,9 @@ class DriverActor(Actor):
     def trajectory_tracker(self, action: model.FollowTrajectoryAction) -> Tracker:
         return _PlannedTrajectory(self, action)
 
-    def assign(self, manner: Manner) -> None:
+    def assign(self, driver_limits: DriverLimits) -> None:
         """The new controller may be the navigator, or take over from it."""
-        self.context.controllers.assign(self.n, manner)
+        self.context.controllers.assign(self.n, driver_limits)
         self.context.actors[self.n] = driven_actor(self.context, self.n)
 
 
@@ -314,10 +314,10 @@ class _DrivenProfile(Tracker):
         given = self._action.dynamic_constraints
         # Files write 0 for "not limited".
         constraints = {name: value for name in LIMIT_NAMES if (value := getattr(given, name, None))}
-        self._own_limits = self._world.manner(n)
+        self._own_limits = self._world.driver_limits(n)
         self._constrained = self._own_limits._replace(**constraints)
         if constraints:
-            self._world.set_manner(n, self._constrained)
+            self._world.set_driver_limits(n, self._constrained)
         self._entry = -1
         self._target = self._actor.speed
 
@@ -336,8 +336,8 @@ class _DrivenProfile(Tracker):
 
     def let_go(self) -> None:
         """The driver gets its own limits back, unless a new controller has had its say."""
-        if self._world.manner(self._actor.n) == self._constrained != self._own_limits:
-            self._world.set_manner(self._actor.n, self._own_limits)
+        if self._world.driver_limits(self._actor.n) == self._constrained != self._own_limits:
+            self._world.set_driver_limits(self._actor.n, self._own_limits)
 
     def _begin_leg(self, entry: model.SpeedProfileEntry) -> None:
         actor = self._actor

@@ -18,7 +18,7 @@ from sim_nodes.scenario.actors.direct import DirectActor
 from sim_nodes.scenario.actors.driven import EgoDriverActor
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model import actions as model
-from sim_nodes.world.bodies import Manner
+from sim_nodes.world.bodies import DriverLimits
 from sim_nodes.world.itinerary import Itinerary
 from sim_nodes.world.trajectory.track import Ride
 
@@ -149,10 +149,10 @@ class HandoverActor(DirectActor):
         self._ride = None
         self._hand_over()
 
-    def assign(self, manner: Manner) -> None:
-        self._blind = manner.blind
+    def assign(self, driver_limits: DriverLimits) -> None:
+        self._blind = driver_limits.blind
         only_steers = self._lateral and not self._longitudinal
-        super().assign(manner._replace(blind=manner.blind or only_steers))
+        super().assign(driver_limits._replace(blind=driver_limits.blind or only_steers))
 
     def activate(self, action: model.ActivateControllerAction) -> None:
         lateral, longitudinal = _domains_of(action)
@@ -181,7 +181,8 @@ class HandoverActor(DirectActor):
             if not self.exact:
                 self.controller.take(n)
             return
-        self.world.set_manner(n, self.world.manner(n)._replace(blind=self._blind or not self._longitudinal))
+        blind = self._blind or not self._longitudinal
+        self.world.set_driver_limits(n, self.world.driver_limits(n)._replace(blind=blind))
         if self.exact:
             if self.speed:
                 self.world.aim_for(n, self.speed)

@@ -30,7 +30,8 @@ class MishapCheck(Check):
 
     def __init__(self, mishap: str, befell_ego: Callable[[], bool], *check: Any) -> None:
         super().__init__(*check)
-        self._mishap, self._befell_ego = mishap, befell_ego
+        self._mishap = mishap
+        self._befell_ego = befell_ego
         self.seen: set[str] = set()  # The name of that criterion, once the check has held for the ego.
 
     def __call__(self) -> bool:
@@ -101,10 +102,12 @@ def _signed(context: Context, metric: model.Metric) -> bool:
 @check_of.register
 def _reach(c: model.ReachPositionCondition, context: Context, n: int) -> Check:
     axes = 2 if context.dialect.standard_measures else 3  # the standard's tolerance is a circle
-    find, matcher = locator(context, c.position), context.world.matcher(n)
+    find = locator(context, c.position)
+    matcher = context.world.matcher(n)
 
     def measure() -> float:
-        point, place = measures.point(context, n), find(matcher)
+        point = measures.point(context, n)
+        place = find(matcher)
         return math.dist(point[:axes], place.pose[:axes]) if point and place else math.nan
 
     return Check(_label(context, n, "distance to the position"), measure, "lessThan", c.tolerance)
@@ -155,7 +158,8 @@ def _headway(c: model.TimeHeadwayCondition, context: Context, n: int) -> Check:
 @check_of.register
 def _time_to_collision(c: model.TimeToCollisionCondition, context: Context, n: int) -> Check:
     def time(a: Thing, b: Thing) -> float:
-        gap, closing = abs(_distance_of(context, c.metric, a, b)), _closing_speed(context, c.metric, a, b)
+        gap = abs(_distance_of(context, c.metric, a, b))
+        closing = _closing_speed(context, c.metric, a, b)
         return gap / closing if closing > 1e-9 or math.isnan(closing) else math.inf
 
     return Check(_label(context, n, "closing time to collision"), _between(context, n, c.target, time), c.rule, c.value)
@@ -164,7 +168,8 @@ def _time_to_collision(c: model.TimeToCollisionCondition, context: Context, n: i
 @check_of.register
 def _collision(c: model.CollisionCondition, context: Context, n: int) -> Check:
     world = context.world
-    named, kind = np.array([context.index[name] for name in c.entities], np.int64), KINDS.get(c.by_type or "")
+    named = np.array([context.index[name] for name in c.entities], np.int64)
+    kind = KINDS.get(c.by_type or "")
 
     def others() -> Array:
         return named if kind is None else np.flatnonzero(world.entities["kind"] == kind)
@@ -288,10 +293,12 @@ def _intrudes(context: Context, c: model.RelativeClearanceCondition, a: Thing, b
     if c.opposite_lanes and b.match.lane >= 0 and abs(measures.heading_on_lane(context, a.pose, *b.match[:2])) > 2.4:
         # No route joins an oncoming lane to ours, so it is counted in lane widths.
         knot = context.world.map.knots(a.match.lane)[0]
-        along, lanes_left = ahead, round((left + a.match.offset) / max(knot["left"] + knot["right"], 1.0))
+        along = ahead
+        lanes_left = round((left + a.match.offset) / max(knot["left"] + knot["right"], 1.0))
     elif route is not None:
         facing = 1 if abs(measures.heading_on_lane(context, a.pose, *a.match[:2])) <= math.pi / 2 else -1
-        along, lanes_left = facing * route.along, facing * route.lanes_left
+        along = facing * route.along
+        lanes_left = facing * route.lanes_left
     else:
         return False
     if c.free_space:

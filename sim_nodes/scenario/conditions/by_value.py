@@ -43,7 +43,9 @@ def _element_state(c: model.StoryboardElementStateCondition, context: Context) -
 
     def state() -> str:
         nonlocal looked
-        machine, since, looked = context.machines[c.element], max(looked, context.serial_a_tick_ago), context.serial
+        machine = context.machines[c.element]
+        since = max(looked, context.serial_a_tick_ago)
+        looked = context.serial
         return c.state if machine.left.get(c.state, 0) > since else machine.state
 
     return Check(f"state of {c.storyboard_element_ref}", state, "equalTo", c.state)

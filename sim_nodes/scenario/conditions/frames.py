@@ -29,7 +29,8 @@ class Bearing(NamedTuple):
 def extent(thing: Thing, yaw: float, axis: int) -> tuple[float, float]:
     """Return where a box begins and ends on an axis, from its reference point."""
     x, y = (math.sin(yaw), math.cos(yaw)) if axis else (math.cos(yaw), -math.sin(yaw))
-    middle, half = x * thing.centre[0] + y * thing.centre[1], (abs(x) * thing.size[0] + abs(y) * thing.size[1]) / 2
+    middle = x * thing.centre[0] + y * thing.centre[1]
+    half = (abs(x) * thing.size[0] + abs(y) * thing.size[1]) / 2
     return middle - half, middle + half
 
 
@@ -55,7 +56,8 @@ def axis_heading(context: Context, system: CoordinateSystem, thing: Thing) -> fl
     if system == "trajectory":
         track = context.tracks.get(thing.n)
         return track.foot(thing.pose.x, thing.pose.y)[2] if track else math.nan
-    chart, match = context.chart, _match(context, thing)
+    chart = context.chart
+    match = _match(context, thing)
     return chart.heading(match) + math.pi * (system == "road" and chart.sense(match.lane) < 0)
 
 
@@ -102,7 +104,9 @@ def _on_track(context: Context, a: Thing, b: Thing) -> Bearing | None:
 
 
 def _on_roads(context: Context, by_lane: bool, a: Thing, b: Thing, routed: bool) -> Bearing | None:
-    chart, here, there = context.chart, _match(context, a), _match(context, b)
+    chart = context.chart
+    here = _match(context, a)
+    there = _match(context, b)
     found = _on_route(context, by_lane, a.n, here, there) if routed else None
     if found is None:
         if (found := chart.apart(here, there)) is None:
@@ -117,10 +121,13 @@ def _on_lane(
     context: Context, here: Match, there: Match, b: Thing, by_road: tuple[float, float, float]
 ) -> tuple[float, float, float]:
     """Measure on the centre line of a's lane and those that go on from it, if they pass `b`."""
-    road_map, chart, tolerance = context.world.map, context.chart, slack(by_road[0])
+    road_map = context.world.map
+    chart = context.chart
+    tolerance = slack(by_road[0])
     if here.lane == there.lane and abs(there.s - here.s - by_road[0]) < tolerance:
         return there.s - here.s, there.offset - here.offset, 1.0
-    onward, reached = 0.0, here.s + by_road[0]
+    onward = 0.0
+    reached = here.s + by_road[0]
     if here.lane != there.lane and 0 <= reached <= chart.lengths[here.lane]:  # it is beside this very lane
         abreast = Match(here.lane, reached, 0.0)
     else:
@@ -138,7 +145,8 @@ def _on_lane(
 
 
 def _on_route(context: Context, by_lane: bool, n: int, here: Match, there: Match) -> tuple[float, float, float] | None:
-    chart, direct = context.chart, context.controllers.direct
+    chart = context.chart
+    direct = context.controllers.direct
     lanes = direct.lanes_ahead(n) if direct and n in direct else ()
     if there.lane not in lanes:
         return None
@@ -146,7 +154,8 @@ def _on_route(context: Context, by_lane: bool, n: int, here: Match, there: Match
     def run(lane: int, s: float) -> float:
         return s if by_lane else abs(chart.station(Match(lane, s, 0.0)) - chart.station(Match(lane, 0.0, 0.0)))
 
-    along, described = run(there.lane, there.s) - run(here.lane, here.s), context.world.map.description.lanes
+    along = run(there.lane, there.s) - run(here.lane, here.s)
+    described = context.world.map.description.lanes
     for k in range(lanes.index(there.lane)):
         if lanes[k + 1] in described[lanes[k]].successors:
             along += run(lanes[k], chart.lengths[lanes[k]])

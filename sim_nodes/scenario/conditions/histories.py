@@ -16,7 +16,8 @@ class Odometer:
     """Teleports do not count."""
 
     def __init__(self, context: Context, n: int) -> None:
-        self._world, self._n = context.world, n
+        self._world = context.world
+        self._n = n
         self._distance = 0.0
         context.watchers.append(self._update)
 
@@ -24,9 +25,11 @@ class Odometer:
         return self._distance if self._world.entities["present"].item(self._n) else math.nan
 
     def _update(self) -> None:
-        entities, dt = self._world.entities, self._world.step / SECOND
+        entities = self._world.entities
+        dt = self._world.step / SECOND
         if self._world.time and entities["present"].item(self._n):
-            speed, acceleration = entities["speed"].item(self._n), entities["acceleration"].item(self._n)
+            speed = entities["speed"].item(self._n)
+            acceleration = entities["acceleration"].item(self._n)
             self._distance += abs(speed - acceleration * dt / 2) * dt
 
 
@@ -34,14 +37,18 @@ class Stopwatch:
     """How long something has held without a break, or NaN if it does not hold."""
 
     def __init__(self, context: Context, n: int, holds: Callable[[Context, int], bool]) -> None:
-        self._context, self._n, self._holds = context, n, holds
-        self.seconds, self._since = math.nan, -1
+        self._context = context
+        self._n = n
+        self._holds = holds
+        self.seconds = math.nan
+        self._since = -1
         context.watchers.append(self._update)
 
     def _update(self) -> None:
         world = self._context.world
         if not (world.entities["present"].item(self._n) and self._holds(self._context, self._n)):
-            self.seconds, self._since = math.nan, -1
+            self.seconds = math.nan
+            self._since = -1
             return
         self._since = world.time if self._since < 0 else self._since
         self.seconds = (world.time - self._since) / SECOND
@@ -49,9 +56,11 @@ class Stopwatch:
 
 def at_end_of_road(context: Context, n: int) -> bool:
     """Say whether it can go no further the way that it faces."""
-    world, chart = context.world, context.chart
+    world = context.world
+    chart = context.chart
     entities = world.entities
-    lane, s = entities["lane"].item(n), entities["s"].item(n)
+    lane = entities["lane"].item(n)
+    s = entities["s"].item(n)
     if lane < 0:
         return False
     reach = _AT_END

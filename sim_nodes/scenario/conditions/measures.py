@@ -70,7 +70,8 @@ def target_of(context: Context, target: Position | str) -> Callable[[int], Thing
     if isinstance(target, str):
         other = context.index[target]
         return lambda _: entity(context, other)
-    locate, matcher = locator(context, target), cache(context.world.matcher)
+    locate = locator(context, target)
+    matcher = cache(context.world.matcher)
 
     def find(n: int) -> Thing | None:
         place = locate(matcher(n))
@@ -85,9 +86,11 @@ def distance(context: Context, metric: Metric, a: Thing, b: Thing) -> float:
         route = lane_route(context, a, b, metric.routing_algorithm == "shortest")
         if route is None:
             return math.nan
-        along, across = route.along, route.across
+        along = route.along
+        across = route.across
         if metric.freespace:
-            along, across = free_space(along, 0, a, b), free_space(across, 1, a, b)
+            along = free_space(along, 0, a, b)
+            across = free_space(across, 1, a, b)
         straight = math.hypot(along, across)
     elif metric.freespace:
         (along, across), straight = gaps(a.footprint, b.footprint), distance_between(a.footprint, b.footprint)
@@ -116,7 +119,8 @@ def closing_speed(context: Context, metric: Metric, a: Thing, b: Thing) -> float
         gap = (route.along, route.across, 0.0)
         velocity = plus(_velocity_on_lane(context, b), _velocity_on_lane(context, a), -1.0)
     else:
-        gap, velocity = offset_of(a.pose, b.pose), velocity_of(a.pose, a.velocity, b.pose, b.velocity)
+        gap = offset_of(a.pose, b.pose)
+        velocity = velocity_of(a.pose, a.velocity, b.pose, b.velocity)
     axes = {"longitudinal": [0], "lateral": [1]}.get(metric.relative_distance_type, [0, 1, 2])
     length = math.hypot(*(gap[k] for k in axes))
     return -sum(gap[k] * velocity[k] for k in axes) / length if length else 0.0

@@ -30,7 +30,10 @@ class Check:
     """A measurement held against a rule."""
 
     def __init__(self, what: str, measure: Callable[[], Any], rule: Rule, value: Any) -> None:
-        self._what, self.measure, self._rule, self._value = what, measure, rule, value
+        self._what = what
+        self.measure = measure
+        self._rule = rule
+        self._value = value
         self._holds = RULES[rule]
         self._measured: Any = None
 

@@ -29,7 +29,8 @@ def _state(world: World) -> str:
 
 
 def _indicators(world: World) -> str:
-    control, lanes = world.controls[world.ego], world.map.description.lanes
+    control = world.controls[world.ego]
+    lanes = world.map.description.lanes
     if world.changing_lanes(world.ego):
         return "ENABLE_LEFT" if control["lateral"]["end"] > control["lateral"]["start"] else "ENABLE_RIGHT"
     if _waits(world):

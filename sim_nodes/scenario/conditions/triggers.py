@@ -42,7 +42,9 @@ class _Condition:
         inner = condition.condition
         by_entities = isinstance(inner, model.ByEntityCondition)
         self.check = _EntityChecks(inner, context) if by_entities else by_value.check_of(inner, context)  # type: ignore[arg-type]
-        self._model, self._world, self._machines = condition, context.world, context.machines
+        self._model = condition
+        self._world = context.world
+        self._machines = context.machines
         self._edge, self._delay = condition.condition_edge, to_ns(condition.delay)
         self._last: bool | None = None
         self._changes: deque[tuple[int, bool]] = deque()  # results on their way through the delay
@@ -71,7 +73,8 @@ class _Condition:
         return f"{name}[{self.check.describe()}{when}]"
 
     def _through_edge(self, now: bool) -> bool:
-        last, self._last = self._last, now or (self._edge == "sticky" and bool(self._last))
+        last = self._last
+        self._last = now or (self._edge == "sticky" and bool(self._last))
         if self._edge == "sticky":
             return self._last
         return last is not None and now != last and self._edge != ("falling" if now else "rising")

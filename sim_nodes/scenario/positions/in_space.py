@@ -31,7 +31,8 @@ def world(context: Context, position: WorldPosition) -> Locator:
 
 def geo(context: Context, position: GeoPosition) -> Locator:
     """A relative heading counts from true east, and an absolute one from the map's x axis."""
-    road_map, turn = context.world.map, position.orientation or Orientation()
+    road_map = context.world.map
+    turn = position.orientation or Orientation()
     if (reference := road_map.geo_reference) is None:
         raise position.error("the map has no geo-reference")
     x, y, _ = map(float, reference.from_geo(position.latitude_deg, position.longitude_deg, 0.0))
@@ -45,9 +46,11 @@ def geo(context: Context, position: GeoPosition) -> Locator:
 
 
 def beside_entity(context: Context, position: RelativeWorldPosition | RelativeObjectPosition) -> Locator:
-    turn, relative = position.orientation or Orientation(), is_relative(context, position.orientation)
+    turn = position.orientation or Orientation()
+    relative = is_relative(context, position.orientation)
     turns = isinstance(position, RelativeObjectPosition) or context.dialect.relative_world_turns_with_entity
-    step, angles = (position.dx, position.dy, position.dz), (turn.r, turn.p, turn.h)
+    step = (position.dx, position.dy, position.dz)
+    angles = (turn.r, turn.p, turn.h)
 
     def locate(matcher: Matcher) -> Place | None:
         if (origin := last_place(context, position.entity_ref)) is None:
@@ -69,7 +72,8 @@ def _fixed(context: Context, pose: Pose) -> Locator:
 
 @kernel
 def _beside(origin: Pose, step: Vector, turns: bool, angles: Vector, relative: bool) -> Pose:
-    attitude, turn = from_euler(origin.roll, origin.pitch, origin.heading), from_euler(angles[0], angles[1], angles[2])
+    attitude = from_euler(origin.roll, origin.pitch, origin.heading)
+    turn = from_euler(angles[0], angles[1], angles[2])
     dx, dy, dz = rotate(attitude, step) if turns else step
     roll, pitch, heading = to_euler(compose(attitude, turn) if relative else turn)
     return Pose(origin.x + dx, origin.y + dy, origin.z + dz, roll, pitch, heading)

@@ -38,7 +38,8 @@ def road(context: Context, position: model.RoadPosition) -> Locator:
 
 
 def beside_entity(context: Context, position: model.RelativeRoadPosition | model.RelativeLanePosition) -> Locator:
-    chart, n = context.chart, context.index[position.entity_ref]
+    chart = context.chart
+    n = context.index[position.entity_ref]
     ds_lane = position.ds_lane if isinstance(position, model.RelativeLanePosition) else None
     by_lane = ds_lane is not None
 
@@ -70,7 +71,8 @@ def beside_entity(context: Context, position: model.RelativeRoadPosition | model
 
 
 def in_route(context: Context, position: model.RoutePosition, locator: LocatorOf) -> Locator:
-    chart, locators = context.chart, [locator(context, waypoint) for waypoint in position.waypoints]
+    chart = context.chart
+    locators = [locator(context, waypoint) for waypoint in position.waypoints]
 
     def locate(matcher: Matcher) -> Place | None:
         if position.entity_ref is not None:
@@ -99,7 +101,8 @@ def in_route(context: Context, position: model.RoutePosition, locator: LocatorOf
 def _lanes_through(context: Context, position: Element, goals: list[Match]) -> list[int]:
     if min(goal.lane for goal in goals) < 0:
         raise aborted(position, "a waypoint of its route is on no lane")
-    lanes, ids = [goals[0].lane], context.world.map.lane_ids
+    lanes = [goals[0].lane]
+    ids = context.world.map.lane_ids
     for start, goal in itertools.pairwise(goals):
         if (leg := context.world.map.ruler.route(start, goal, True)) is None:
             context.warn(f"{position.where}: no route leads from lane {ids[start.lane]} to lane {ids[goal.lane]}")
@@ -120,7 +123,9 @@ def _along_road(context: Context, position: Element, start: Match, ds: float, ro
 
 
 def _along_lane(context: Context, position: Element, start: Match, ds: float, route: Sequence[int]) -> Match:
-    lanes, lane, s = context.world.map.description.lanes, start.lane, start.s + ds
+    lanes = context.world.map.description.lanes
+    lane = start.lane
+    s = start.s + ds
     for onward in route[1:]:
         if s <= context.chart.lengths[lane] or onward not in lanes[lane].successors:
             break
@@ -131,7 +136,8 @@ def _along_lane(context: Context, position: Element, start: Match, ds: float, ro
 
 
 def _on_named_lane(context: Context, position: model.LanePosition) -> Match:
-    road_map, lane = context.world.map, context.lane(position, position.lane_id)
+    road_map = context.world.map
+    lane = context.lane(position, position.lane_id)
     if found := road_map.ruler.carried_over(lane, position.s):
         return Match(*found, position.offset)
     length = road_map.length(position.lane_id.strip())

@@ -31,7 +31,8 @@ def located(context: Context, element: Element, locate: Locator, n: int) -> Plac
 
 def last_place(context: Context, name: str) -> Place | None:
     """Return where an entity is. Under direct control, one that has been deleted is still where it last was."""
-    world, n = context.world, context.index[name]
+    world = context.world
+    n = context.index[name]
     if world.entities["present"].item(n):
         return Place(world.pose(n), world.match(n))
     direct = context.controllers.direct
@@ -48,7 +49,8 @@ def is_relative(context: Context, turn: Orientation | None) -> bool:
 
 def on_lane(context: Context, match: Match, turn: Orientation | None, yaw: float = 0.0) -> Place:
     """A relative orientation counts from the lane's direction plus `yaw`."""
-    road, angles = context.world.map.tables, turn or Orientation()
+    road = context.world.map.tables
+    angles = turn or Orientation()
     pose = pose_on_lane(road, *match, yaw + angles.h)
     if not is_relative(context, turn):
         pose = pose_on_ground(road.surface, *pose[:3], wrap(angles.h))._replace(z=pose.z)

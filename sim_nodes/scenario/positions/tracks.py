@@ -20,14 +20,18 @@ class TrackMaker:
     """Relative positions are worked out each time that a track is made."""
 
     def __init__(self, context: Context, owner: Element, shape: model.Shape, closed: bool, locator: LocatorOf) -> None:
-        self._context, self._owner, self._shape, self._closed = context, owner, shape, closed
+        self._context = context
+        self._owner = owner
+        self._shape = shape
+        self._closed = closed
         self.times: list[float | None]  # of each of a track's marks
         if isinstance(shape, model.ClothoidSpline):
             positions = [segment.position for segment in shape.segments]
             self.times = [*(segment.time_start for segment in shape.segments), shape.time_end]
         else:
             vertices = shape.control_points if isinstance(shape, model.Nurbs) else shape
-            positions, self.times = [vertex.position for vertex in vertices], [vertex.time for vertex in vertices]
+            positions = [vertex.position for vertex in vertices]
+            self.times = [vertex.time for vertex in vertices]
         self._locators = [locator(context, position) if position else None for position in positions]
         self._oriented = isinstance(shape, tuple) and all(map(_has_heading, positions))
         self._last: tuple[object, Track] | None = None
@@ -47,7 +51,8 @@ class TrackMaker:
         return self._last[1]
 
     def _track(self, poses: list[Pose | None], first: Pose, reach: float) -> Track:
-        shape, rows = self._shape, np.array([pose for pose in poses if pose])
+        shape = self._shape
+        rows = np.array([pose for pose in poses if pose])
         if isinstance(shape, model.ClothoidSpline):
             chain = _spline(shape, poses, first)
         elif isinstance(shape, model.Nurbs):
@@ -63,7 +68,8 @@ class TrackMaker:
 
 
 def on_trajectory(context: Context, position: model.TrajectoryPosition, locator: LocatorOf) -> Locator:
-    make, turn = TrackMaker(context, position, position.shape, position.closed, locator), position.orientation
+    make = TrackMaker(context, position, position.shape, position.closed, locator)
+    turn = position.orientation
 
     def locate(matcher: Matcher) -> Place | None:
         if (track := make(matcher, None)) is None:
@@ -91,10 +97,13 @@ def _has_heading(position: model.Position | None) -> bool:
 
 
 def _spline(spline: model.ClothoidSpline, poses: list[Pose | None], first: Pose) -> shapes.Chain:
-    chains, point, heading = [], complex(first.x, first.y), first.heading
+    chains = []
+    point = complex(first.x, first.y)
+    heading = first.heading
     for segment, pose in zip(spline.segments, poses, strict=True):
         if pose:
-            point, heading = complex(pose.x, pose.y), pose.heading
+            point = complex(pose.x, pose.y)
+            heading = pose.heading
         heading += segment.h_offset
         chains.append(shapes.clothoid(point, heading, (segment.curvature_start, segment.curvature_end), segment.length))
         chains[-1].heights[0] = pose.z if pose else math.nan

@@ -66,7 +66,8 @@ def plan_curve(corners: Array, lap: tuple[float, float] | None, steering: Steeri
     guide = _filled(corners[_spaced(corners[:, :2], spacing, keep_last=True)], steering.reach)
     nodes, loop = _repeated(guide, lap, spacing / 2)
     moments = _moments(nodes, steering.heading)
-    peak, warnings = _peak_curvature(nodes, moments), []
+    peak = _peak_curvature(nodes, moments)
+    warnings = []
     if peak > limit:
         track = _traced(guide, _moments(guide, steering.heading), 0.1 / limit)
         for share in (0.85, 0.7, 0.5):  # a spline overshoots where the curvature of its nodes changes at once
@@ -84,7 +85,8 @@ def plan_curve(corners: Array, lap: tuple[float, float] | None, steering: Steeri
 
 def _spaced(xy: Array, spacing: float, keep_last: bool) -> list[int]:
     """Return the indices of points that are each at least `spacing` from the one before."""
-    rows, kept = xy.tolist(), [0]
+    rows = xy.tolist()
+    kept = [0]
     for k, row in enumerate(rows):
         if math.dist(row, rows[kept[-1]]) >= spacing:
             kept.append(k)
@@ -137,8 +139,11 @@ def _moments(nodes: Array, heading: float) -> Array:
 
 def _derivatives(nodes: Array, moments: Array, span: Array, t: Array) -> tuple[Array, Array, Array, Array]:
     h, t = _spans(nodes)[span, None], t[:, None]
-    a, m, third = nodes[span, :2], moments[span], (moments[span + 1] - moments[span]) / h
-    slope, u = (nodes[span + 1, :2] - a) / h - h * (m / 2 + h * third / 6), t * h
+    a = nodes[span, :2]
+    m = moments[span]
+    third = (moments[span + 1] - moments[span]) / h
+    slope = (nodes[span + 1, :2] - a) / h - h * (m / 2 + h * third / 6)
+    u = t * h
     return a + u * (slope + u * (m / 2 + u * third / 6)), slope + u * (m + u * third / 2), m + u * third, third
 
 

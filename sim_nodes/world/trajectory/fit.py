@@ -28,7 +28,8 @@ _BOUND = table(first="i8", stencil=("f8", 4), value="f8", slack="f8", force="f8"
 
 def fit(start: State, times: Array, stations: Array, top: float, rates: Rates, exit: float) -> Array:
     """Return segments to the last time, and one more that begins there, at a speed of `exit` or less."""
-    times, stations = times - start.t, stations - start.s
+    times = times - start.t
+    stations = stations - start.s
     count = max(math.ceil(times[-1] / min(max(times[-1] / 600, 0.04), 0.2)), 8)
     count = min(count, max(20_000, 4 * len(times)))
     h = times[-1] / count
@@ -41,7 +42,8 @@ def fit(start: State, times: Array, stations: Array, top: float, rates: Rates, e
     segments = np.zeros(count + 1, SEGMENT)
     segments["t"] = start.t + h * np.arange(count + 1)
     segments["s"] = start.s + c[1:-1] + np.diff(c, 2) / 6
-    segments["v"], segments["a"] = (c[2:] - c[:-2]) / (2 * h), np.diff(c, 2) / h**2
+    segments["v"] = (c[2:] - c[:-2]) / (2 * h)
+    segments["a"] = np.diff(c, 2) / h**2
     segments["jerk"][:-1] = np.diff(c, 3) / h**3
     segments[0] = (*start, segments["jerk"][0])
     return segments
@@ -63,23 +65,29 @@ def _terms(times: Array, stations: Array, h: float, count: int, stop: bool) -> A
     meet["stencil"] = np.column_stack([u**3, 4 + t * t * (3 * t - 6), 4 + u * u * (3 * u - 6), t**3]) / 6
     gaps = np.diff(times, prepend=0.0)
     gaps = np.maximum(gaps, np.append(gaps[1:], 0.0))
-    meet["value"], meet["weight"] = stations, np.minimum(_CUTOFF**6 * gaps * (1 + (gaps / 0.25) ** 6), _EXACT)
+    meet["value"] = stations
+    meet["weight"] = np.minimum(_CUTOFF**6 * gaps * (1 + (gaps / 0.25) ** 6), _EXACT)
     smooth = np.concatenate([_differences(_TERM, order, h, count) for order in (2, 3)])
     smooth["weight"] = h
     rest = np.zeros(3 * stop, _TERM)
-    rest["first"], rest["value"], rest["weight"] = count - 1, stations[-1], 100 * _EXACT
+    rest["first"] = count - 1
+    rest["value"] = stations[-1]
+    rest["weight"] = 100 * _EXACT
     rest["stencil"] = np.eye(4)[1 : 1 + len(rest)]
     return np.concatenate([meet, smooth, rest]).view(_TERM)
 
 
 def _bounds(start: State, h: float, count: int, top: float, rates: Rates, exit: float) -> Array:
-    low, high = np.zeros(count), np.full(count, top)
+    low = np.zeros(count)
+    high = np.full(count, top)
     if not 0 <= start.v <= top:
         recovery = math.ceil(duration(ramp_to(start, min(max(start.v, 0.0), top), rates)) / h) + 1
-        low[:recovery], high[:recovery] = min(2 * start.v - 1, 0.0), max(2 * start.v, top)
+        low[:recovery] = min(2 * start.v - 1, 0.0)
+        high[:recovery] = max(2 * start.v, top)
     up = np.full(count, rates.up)
     if 0 < exit < top:
-        high[-2:], up[-1] = exit, 0.0
+        high[-2:] = exit
+        up[-1] = 0.0
     bounds = []
     for order, least, most in ((1, low, high), (2, -rates.down, up), (3, -rates.jerk_down, rates.jerk_up)):
         for sign, value in ((-1, least), (1, most)):
@@ -93,9 +101,12 @@ def _bounds(start: State, h: float, count: int, top: float, rates: Rates, exit: 
 def _minimise(c: Array, terms: Array, bounds: Array) -> None:
     bounds["slack"] = np.maximum(np.abs(bounds["value"]), 1.0)
     bounds["force"] = 1e3 / bounds["slack"]
-    gap, unmet, step = 1e3, 1.0, 0.0
+    gap = 1e3
+    unmet = 1.0
+    step = 0.0
     for _ in range(150):
-        bands, right = np.zeros((len(c), 4)), np.zeros(len(c))
+        bands = np.zeros((len(c), 4))
+        right = np.zeros(len(c))
         barrier = gap * max(0.5 * (1 - step), 0.03)
         _assemble(c, terms, bounds, barrier, bands, right)
         move = np.append(np.zeros(3), solve_banded(bands[3:], right[3:]))
@@ -141,7 +152,8 @@ def _take_step(c: Array, move: Array, bounds: Array, barrier: float) -> tuple[fl
         row.d_force += row.d_slack * _product(row.stencil, move, row.first)
         row.d_slack = (barrier - row.slack * row.d_force) / row.force - row.slack
         worst = max(worst, -row.d_force / (0.99 * row.force), -row.d_slack / (0.99 * row.slack))
-    step, gap = 1 / worst, 0.0
+    step = 1 / worst
+    gap = 0.0
     for row in bounds:
         row.slack += step * row.d_slack
         row.force += step * row.d_force

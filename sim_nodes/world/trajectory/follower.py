@@ -83,7 +83,9 @@ class Follower:
     def __init__(self, road_map: RoadMap, trajectory: Trajectory, start: Start, limits: Limits) -> None:
         top, *rates = (float(min(max(limit, 1e-3), most)) for limit, most in zip(limits, _UNLIMITED, strict=False))
         pose = Pose(*map(float, start.pose))
-        self._surface, self._start, self._closed = road_map.tables.surface, int(start.time), trajectory.closed
+        self._surface = road_map.tables.surface
+        self._start = int(start.time)
+        self._closed = trajectory.closed
         points = np.array([point[:3] for point in trajectory.waypoints], float).reshape(-1, 3)
         self._due = _due_times(trajectory, start.time)
         self._lap_time = 0.0 if trajectory.absolute_time else float(np.nanmax(self._due, initial=0.0))
@@ -106,7 +108,8 @@ class Follower:
 
     def sample(self, times: Array) -> Array:
         """Return a row of SAMPLE for each time, in ns. Times must not decrease, within a call or between calls."""
-        plan, out = self._plan, np.empty(len(times), SAMPLE)
+        plan = self._plan
+        out = np.empty(len(times), SAMPLE)
         if plan.known_until < math.inf and len(times) and self._seconds(times[-1]) >= plan.known_until:
             plan.extend(self._seconds(times[0]) - 1.0, self._seconds(times[-1]))
         _sample(*self._surface, self._path.pieces, plan.segments, self._setup, times, out)
@@ -134,7 +137,9 @@ class Follower:
         return targets
 
     def _set_up(self, pose: Pose) -> Array:
-        path, roll, pitch = self._path, 0.0, 0.0
+        path = self._path
+        roll = 0.0
+        pitch = 0.0
         if len(path.pieces):
             _, tangent, bank = place(self._surface, path.pieces, 0.0)
             roll, pitch = tilt_along(tangent, bank, pose.heading)
@@ -152,14 +157,17 @@ def _due_times(trajectory: Trajectory, start: int) -> Array:
 
 def _first_lap(points: Array, due: Array, offset: float, start: Start) -> tuple[Array, Array]:
     """Return the points and times without those before the offset, and those that are due where the entity is."""
-    points, due, first = points.copy(), due.copy(), 0
+    points = points.copy()
+    due = due.copy()
+    first = 0
     if offset > 0 and len(points) > 1:
         along = np.append(0.0, np.cumsum(np.linalg.norm(np.diff(points, axis=0), axis=1)))
         offset = min(offset, along[-1])
         first = int(np.searchsorted(along, offset - 1e-9))
         if along[first] > offset + 1e-9:
             first -= 1
-            points[first], due[first] = [np.interp(offset, along, column) for column in points.T], math.nan
+            points[first] = [np.interp(offset, along, column) for column in points.T]
+            due[first] = math.nan
     while first < len(points) and due[first] <= 1e-9:
         if math.dist(points[first, :2], start.pose[:2]) > _PASSED - abs(start.speed) * due[first]:
             break
@@ -174,7 +182,9 @@ def _first_lap(points: Array, due: Array, offset: float, start: Start) -> tuple[
 def tilt_along(tangent: Vector, bank: float, heading: float) -> tuple[float, float]:
     """Return roll and pitch at any heading, on the plane that holds the path's tangent and has its bank."""
     level = max(math.hypot(tangent[0], tangent[1]), 1e-12)
-    c, s, climb = tangent[0] / level, tangent[1] / level, tangent[2] / level
+    c = tangent[0] / level
+    s = tangent[1] / level
+    climb = tangent[2] / level
     return tilt_on_slope(climb * c - bank * s, climb * s + bank * c, heading)
 
 
@@ -192,10 +202,15 @@ def _sample(
 ) -> None:
     surface, setup = Surface(slots, patches, terrain, frame), setups[0]  # loose arrays are quicker to pass in
     for n in range(len(times)):
-        row, t = out[n], (times[n] - setup.time) / 1e9
+        row = out[n]
+        t = (times[n] - setup.time) / 1e9
         _, s, row.speed, row.acceleration = state_at(segments, t)
-        row.x, row.y, row.z = setup.pose[0], setup.pose[1], setup.pose[2]
-        row.roll, row.pitch, row.heading = setup.pose[3], setup.pose[4], setup.pose[5]
+        row.x = setup.pose[0]
+        row.y = setup.pose[1]
+        row.z = setup.pose[2]
+        row.roll = setup.pose[3]
+        row.pitch = setup.pose[4]
+        row.heading = setup.pose[5]
         row.vx = row.vy = row.vz = 0.0
         row.remaining = max(setup.first_lap - s, 0.0)
         if len(pieces) == 0:
@@ -213,4 +228,5 @@ def _sample(
             roll, pitch = tilt_along(tangent, bank, row.heading)
             f = clip(s / min(_LEVELLING, max(setup.length, 0.1)), 0.0, 1.0)
             left = 1 - f * f * f * (10 - 15 * f + 6 * f * f)
-            row.roll, row.pitch = roll + left * setup.roll, pitch + left * setup.pitch
+            row.roll = roll + left * setup.roll
+            row.pitch = pitch + left * setup.pitch

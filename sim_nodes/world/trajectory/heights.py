@@ -61,7 +61,8 @@ def _joints(curve: Curve, vertices: Array) -> Array:
     joints["u"][1:] = np.cumsum(curve.run)
     at, which = np.unique(np.rint(np.interp(vertices[:, 0], curve.progress, index)), return_index=True)
     ahead = np.minimum(np.searchsorted(at, index), len(at) - 1)
-    joints["aim"], joints["aim_z"] = np.maximum(at[ahead], index), vertices[which[ahead], 1]
+    joints["aim"] = np.maximum(at[ahead], index)
+    joints["aim_z"] = vertices[which[ahead], 1]
     return joints
 
 
@@ -70,13 +71,15 @@ def _runs(mask: Array) -> list[list[int]]:
 
 
 def _put(ends: Array, values: Array) -> None:
-    ends[:, 0], ends[:, 1] = values[:-1], values[1:]
+    ends[:, 0] = values[:-1]
+    ends[:, 1] = values[1:]
 
 
 @kernel
 def _walk(road: Road, joints: Array, z: float, reach: float) -> None:
     """Find the joints that are on the ground, and the height of each."""
-    k, above_lane = 0, True
+    k = 0
+    above_lane = True
     while k < len(joints):
         joint = joints[k]
         if k > 0 and joints[k - 1].grounded:
@@ -93,7 +96,8 @@ def _walk(road: Road, joints: Array, z: float, reach: float) -> None:
             # From the side it can aim for the lane's edge, but from above it needs room to come down.
             joint.lift = z - ground if above_lane else 0.0
             z = ground
-        joint.z, above_lane = z, over_lane
+        joint.z = z
+        above_lane = over_lane
         k += 1
 
 
@@ -101,7 +105,8 @@ def _walk(road: Road, joints: Array, z: float, reach: float) -> None:
 def _across(road: Road, joints: Array, first: int, reach: float) -> int:
     """Ground the joints from `first` to the next on a lane, if that is near. Return the first that is left."""
     for k in range(first, len(joints)):
-        joint, last = joints[k], joints[k - 1]
+        joint = joints[k]
+        last = joints[k - 1]
         old = ground_at(road.surface, last.x, last.y, last.z)
         new = ground_at(road.surface, joint.x, joint.y, last.z)
         rise = ((old.x + new.x) * (joint.x - last.x) + (old.y + new.y) * (joint.y - last.y)) / 2
@@ -131,13 +136,16 @@ def _settling(u: Array, lift: float, to_the_end: bool) -> Array:
     size = min(max(10 * abs(lift), 2.0), max(u[-1], abs(lift)) if to_the_end else math.inf)
     t = np.minimum(u / size, 1.0)
     left = 1 - t**3 * (10 - 15 * t + 6 * t * t)
-    slope, bend = -30 * (t * (1 - t)) ** 2 / size, -60 * t * (1 - t) * (1 - 2 * t) / size**2
+    slope = -30 * (t * (1 - t)) ** 2 / size
+    bend = -60 * t * (1 - t) * (1 - 2 * t) / size**2
     return lift * np.column_stack([left, slope, bend, 0 * t])
 
 
 def _edge(road: Road, curve: Curve, joints: Array, piece: int, t: float) -> Array:
     """Return the ground's height, its derivatives along the curve and its bank, at one end of a piece."""
-    joint, out, run = joints[piece + int(t)], np.empty((1, 6)), curve.run[piece]
+    joint = joints[piece + int(t)]
+    out = np.empty((1, 6))
+    run = curve.run[piece]
     ground_along(road.surface, np.array([[joint.x, joint.y, joint.z]]), out)
     z, zx, zy, zxx, zxy, zyy = out[0]
     dx, dy = (c[piece] @ (0, 1, 2 * t, 3 * t) / run for c in (curve.x, curve.y))
@@ -148,7 +156,8 @@ def _edge(road: Road, curve: Curve, joints: Array, piece: int, t: float) -> Arra
 
 def _start_edge(curve: Curve, start: Pose) -> Array:
     """Return the same for the plane on which the start pose stands."""
-    ahead, left = -math.tan(start.pitch), math.tan(start.roll) / math.cos(start.pitch)
+    ahead = -math.tan(start.pitch)
+    left = math.tan(start.roll) / math.cos(start.pitch)
     ahead, left = (min(max(slope, -2.0), 2.0) for slope in (ahead, left))
     turn = math.atan2(curve.y[0, 1], curve.x[0, 1]) - start.heading
     c, s = math.cos(turn), math.sin(turn)
@@ -179,9 +188,11 @@ def _flight(joints: Array, offset: int, before: Array, after: Array | None) -> A
     leg = np.minimum(np.searchsorted(at, u, "right") - 1, len(chords) - 1)
     size = np.minimum(np.diff(at), _ROUNDING)[leg]
     values = np.zeros((len(u), 4))
-    values[:, 0], values[:, 1] = z[leg] + chords[leg] * (u - at[leg]), chords[leg]
+    values[:, 0] = z[leg] + chords[leg] * (u - at[leg])
+    values[:, 1] = chords[leg]
     for end, sign in ((leg, 1), (leg + 1, -1)):
-        t, kink = np.minimum(sign * (u - at[end]) / size, 1.0), slopes[end] - chords[leg]
+        t = np.minimum(sign * (u - at[end]) / size, 1.0)
+        kink = slopes[end] - chords[leg]
         values[:, 0] += sign * kink * size * t * (1 - t) ** 3 * (1 + 3 * t)
         values[:, 1] += kink * (1 - t) ** 2 * (1 + 2 * t - 15 * t * t)
         values[:, 2] -= sign * kink / size * 12 * t * (1 - t) * (3 - 5 * t)
@@ -195,6 +206,8 @@ def _flight(joints: Array, offset: int, before: Array, after: Array | None) -> A
 
 def _quintics(ends: Array, run: Array) -> Array:
     (z0, d0, b0), (z1, d1, b1) = ((ends[:, k, 0], ends[:, k, 1] * run, ends[:, k, 2] * run**2) for k in range(2))
-    gap, turn, bend = z1 - z0 - d0 - b0 / 2, d1 - d0 - b0, b1 - b0
+    gap = z1 - z0 - d0 - b0 / 2
+    turn = d1 - d0 - b0
+    bend = b1 - b0
     higher = [10 * gap - 4 * turn + bend / 2, 7 * turn - 15 * gap - bend, 6 * gap - 3 * turn + bend / 2]
     return np.column_stack([z0, d0, b0 / 2, *higher])

@@ -33,7 +33,9 @@ class Leg(NamedTuple):
 
 class Legs:
     def __init__(self, path: Path, top: float, rates: Rates) -> None:
-        self._path, self._top, self._rates = path, top, rates
+        self._path = path
+        self._top = top
+        self._rates = rates
         self._curved = bool(path.pieces["curvature"].any())
 
     def cruising(self, state: State, end: float, cruise: float, gentle: Rates) -> Leg:
@@ -93,7 +95,8 @@ class Legs:
         limits = limits or [(end, self._top)]
         zones = np.zeros(len(limits), ZONE)
         for k in reversed(range(len(limits))):
-            stop, top = float(limits[k][0]), float(min(limits[k][1], self._top))
+            stop = float(limits[k][0])
+            top = float(min(limits[k][1], self._top))
             zones[k] = (stop, top, min(exit, top))
             if k:
                 exit = entry_speed(stop - float(limits[k - 1][0]), min(exit, top), top, self._rates)
@@ -112,5 +115,6 @@ def _speeds(leg: Leg, stations: Array) -> Array:
     spans = np.diff(rows["t"], append=leg.end.t if leg.end.t < math.inf else rows["t"][-1])
     h = spans[:, None] * np.linspace(0, 1, 33)
     s, v, a, jerk = (rows[name][:, None] for name in ("s", "v", "a", "jerk"))
-    at, speed = s + h * (v + h * (a / 2 + h * jerk / 6)), v + h * (a + h * jerk / 2)
+    at = s + h * (v + h * (a / 2 + h * jerk / 6))
+    speed = v + h * (a + h * jerk / 2)
     return np.sqrt(np.interp(stations, np.maximum.accumulate(at.ravel()), np.maximum(speed.ravel(), 0.0) ** 2))

@@ -78,7 +78,8 @@ class Path:
 
     def bends(self, begin: float, end: float) -> tuple[Array, Array]:
         """Return joints from `begin` to `end`, and the greatest curvature between each and the next."""
-        s, curvature = self._joints[:-1], self.pieces["curvature"]
+        s = self._joints[:-1]
+        curvature = self.pieces["curvature"]
         if self.period and end > self.length:
             loop = s >= self.length - self.period - 1e-9
             first, last = (math.ceil((at - self.length) / self.period) for at in (begin, end))
@@ -122,7 +123,8 @@ def _halved(pieces: Array, which: Array) -> Array:
 @kernel
 def place(surface: Surface, pieces: Array, s: float) -> tuple[Vector, Vector, float]:
     """Return the point at `s`, its derivative in s and the bank there. Before its start the path runs straight."""
-    low, high = 0, len(pieces)
+    low = 0
+    high = len(pieces)
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (middle, high) if pieces[middle].s < s else (low, middle)
@@ -166,7 +168,8 @@ def _polynomial(coefficients: Array, t: float) -> tuple[float, float]:
 @kernel
 def _measure(surface: Surface, pieces: Array) -> None:
     """Fill in the arc lengths, by Lobatto's five-point rule, and the curvatures."""
-    s, side = 0.0, math.sqrt(3 / 28)
+    s = 0.0
+    side = math.sqrt(3 / 28)
     for piece in pieces:
         piece.length = piece.curvature = piece.unevenness = 0.0
         for t, weight in ((0.0, 9.0), (0.5 - side, 49.0), (0.5, 64.0), (0.5 + side, 49.0), (1.0, 9.0)):
@@ -174,7 +177,8 @@ def _measure(surface: Surface, pieces: Array) -> None:
             size = max(math.sqrt(dot(d, d)), 1e-12)
             piece.length += size * weight / 180
             piece.pace[0 if t == 0.0 else 1] = size
-            ddx, ddy = 2 * piece.x[2] + 6 * t * piece.x[3], 2 * piece.y[2] + 6 * t * piece.y[3]
+            ddx = 2 * piece.x[2] + 6 * t * piece.x[3]
+            ddy = 2 * piece.y[2] + 6 * t * piece.y[3]
             bend = abs(d[0] * ddy - d[1] * ddx) / max(math.hypot(d[0], d[1]), 1e-12) ** 3
             piece.curvature = max(piece.curvature, bend)
         for end in range(2):

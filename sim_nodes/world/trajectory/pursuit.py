@@ -30,10 +30,18 @@ def pursue(track: Array, heading: float, curvature: float) -> tuple[Array, bool]
 
 @kernel
 def _drive(track: Array, heading: float, limit: float, homing: float, out: Array) -> tuple[int, bool]:
-    step, total = _STEP / limit, track[-1, 2]
-    x, y, done, n, near, goal = track[0, 0], track[0, 1], 0.0, 0, 0, 0
+    step = _STEP / limit
+    total = track[-1, 2]
+    x = track[0, 0]
+    y = track[0, 1]
+    done = 0.0
+    n = 0
+    near = 0
+    goal = 0
     while done + homing / limit < total:
-        out[n, 0], out[n, 1], out[n, 2] = x, y, done
+        out[n, 0] = x
+        out[n, 1] = y
+        out[n, 2] = done
         n += 1
         while goal < len(track) - 1 and track[goal, 2] < done + _LOOK_AHEAD / limit:
             goal += 1
@@ -41,18 +49,22 @@ def _drive(track: Array, heading: float, limit: float, homing: float, out: Array
         x, y, heading = _arc(x, y, heading, turn, step)
         near, foot = _nearest(track, near, goal, x, y)
         done = max(foot, done + _LEAST_PROGRESS * step)
-    first, circled = n, False
+    first = n
+    circled = False
     for _ in range(_HOMING_STEPS):
-        out[n, 0], out[n, 1] = x, y
+        out[n, 0] = x
+        out[n, 1] = y
         n += 1
         dx, dy = track[-1, 0] - x, track[-1, 1] - y
         turn, needed = _steer(dx, dy, heading, limit)
         if needed > 1.02 * limit:
-            turn, circled = 0.0, True
+            turn = 0.0
+            circled = True
         elif math.hypot(dx, dy) < 1.5 * step and dx * math.cos(heading) + dy * math.sin(heading) > 0:
             break
         x, y, heading = _arc(x, y, heading, turn, step)
-    out[n, 0], out[n, 1] = track[-1, 0], track[-1, 1]
+    out[n, 0] = track[-1, 0]
+    out[n, 1] = track[-1, 1]
     for k in range(first, n + 1):
         out[k, 2] = done + (total - done) * (k - first) / (n - first)
     return n + 1, circled
@@ -76,12 +88,16 @@ def _arc(x: float, y: float, heading: float, curvature: float, length: float) ->
 @kernel
 def _nearest(track: Array, first: int, stop: int, x: float, y: float) -> tuple[int, float]:
     """Return the leg among these that is nearest to the point, and how far along the track the point's foot is."""
-    best, foot, least = first, track[first, 2], math.inf
+    best = first
+    foot = track[first, 2]
+    least = math.inf
     for k in range(first, stop):
         dx, dy = track[k + 1, 0] - track[k, 0], track[k + 1, 1] - track[k, 1]
         ex, ey = x - track[k, 0], y - track[k, 1]
         t = clip((ex * dx + ey * dy) / max(dx * dx + dy * dy, 1e-18), 0.0, 1.0)
         gap = math.hypot(ex - t * dx, ey - t * dy)
         if gap < least:
-            best, foot, least = k, track[k, 2] + t * (track[k + 1, 2] - track[k, 2]), gap
+            best = k
+            foot = track[k, 2] + t * (track[k + 1, 2] - track[k, 2])
+            least = gap
     return best, foot

@@ -55,13 +55,21 @@ def settled(state: State, rates: Rates) -> float:
 def ramp_to(state: State, goal: float, rates: Rates) -> Ramp:
     """Return the quickest change to a steady speed."""
     if goal >= settled(state, rates):
-        sign, top, build, ease = 1.0, rates.up, rates.jerk_up, rates.jerk_down
+        sign = 1.0
+        top = rates.up
+        build = rates.jerk_up
+        ease = rates.jerk_down
     else:
-        sign, top, build, ease = -1.0, rates.down, rates.jerk_down, rates.jerk_up
-    a, gain = sign * state.a, sign * (goal - state.v)
+        sign = -1.0
+        top = rates.down
+        build = rates.jerk_down
+        ease = rates.jerk_up
+    a = sign * state.a
+    gain = sign * (goal - state.v)
     peak = min(math.sqrt(max((2 * gain + a * a / build) / (1 / build + 1 / ease), 0.0)), top)
     jerk = build if peak >= a else -ease
-    first, last = (peak - a) / jerk, peak / ease
+    first = (peak - a) / jerk
+    last = peak / ease
     hold = max(gain - (peak + a) * first / 2 - peak * last / 2, 0.0) / peak if peak == top else 0.0
     return Ramp(goal, sign * jerk, first, hold, -sign * ease, last)
 
@@ -79,7 +87,8 @@ def advanced(state: State, jerk: float, h: float) -> State:
 
 @kernel
 def state_at(segments: Array, t: float) -> State:
-    low, high = 0, len(segments)
+    low = 0
+    high = len(segments)
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (middle, high) if segments[middle].t <= t else (low, middle)
@@ -90,7 +99,9 @@ def state_at(segments: Array, t: float) -> State:
 @kernel
 def entry_speed(distance: float, exit: float, top: float, rates: Rates) -> float:
     """Return the highest steady speed, up to `top`, that can be brought down to `exit` within `distance`."""
-    low, high, speed = min(exit, top), top, top
+    low = min(exit, top)
+    high = top
+    speed = top
     for _ in range(50):
         state = State(0.0, 0.0, speed, 0.0)
         if speed <= exit or _released(state, exit, rates).s <= distance:
@@ -106,11 +117,14 @@ def entry_speed(distance: float, exit: float, top: float, rates: Rates) -> float
 @kernel
 def drive(state: State, zones: Array, cruise: float, gentle: Rates, rates: Rates, out: Array) -> Drive:
     """Write the segments through the zones. Changes toward the cruise speed keep to `gentle`, others to `rates`."""
-    n, top, harshness = 0, math.inf, 1.0
+    n = 0
+    top = math.inf
+    harshness = 1.0
     for k in range(len(zones)):
         zone = zones[k]
         top = min(top, zone.top)
-        ramp, braking = ramp_to(state, min(cruise, top), gentle), rates
+        ramp = ramp_to(state, min(cruise, top), gentle)
+        braking = rates
         if _released(state, zone.exit, rates).s <= zone.end + _SLACK:
             span = _latest_release(state, ramp, zone.end, zone.exit, rates)
             state, n = _write(state, ramp, span, out, n)
@@ -129,14 +143,16 @@ def drive(state: State, zones: Array, cruise: float, gentle: Rates, rates: Rates
             braking = _scaled(rates, harshness)
         ramp = _release(state, zone.exit, braking)
         state, n = _write(state, ramp, duration(ramp), out, n)
-        state, top = State(state.t, zone.end, state.v, 0.0), math.inf
+        state = State(state.t, zone.end, state.v, 0.0)
+        top = math.inf
     return Drive(n, state, harshness)
 
 
 @kernel
 def cruise_for(state: State, zones: Array, due: float, top: float, rates: Rates, out: Array) -> float:
     """Return the lowest cruise speed that ends the zones by the time `due`, or `top` if none does."""
-    low, high = 0.0, top
+    low = 0.0
+    high = top
     for _ in range(64):
         cruise = (low + high) / 2
         spare = due - drive(state, zones, cruise, rates, rates, out).end.t
@@ -186,7 +202,8 @@ def _released(state: State, exit: float, rates: Rates) -> State:
 @kernel
 def _latest_release(state: State, ramp: Ramp, end: float, exit: float, rates: Rates) -> float:
     """Return for how long `ramp` and its speed can be kept, if the release is to finish at `end`."""
-    low, high = 0.0, duration(ramp)
+    low = 0.0
+    high = duration(ramp)
     spare = end - _released(_after(state, ramp, high), exit, rates).s
     if spare >= 0.0:
         return high if spare < 1e-9 else high + spare / ramp.goal if ramp.goal > 0.0 else math.inf
@@ -198,7 +215,8 @@ def _latest_release(state: State, ramp: Ramp, end: float, exit: float, rates: Ra
 
 @kernel
 def _time_to(state: State, ramp: Ramp, end: float) -> float:
-    low, high = 0.0, duration(ramp)
+    low = 0.0
+    high = duration(ramp)
     for _ in range(50):
         span = (low + high) / 2
         low, high = (span, high) if _after(state, ramp, span).s < end else (low, span)
@@ -212,7 +230,8 @@ def _scaled(rates: Rates, factor: float) -> Rates:
 
 @kernel
 def _harshness(state: State, end: float, rates: Rates) -> float:
-    low, high = 1.0, _HARDEST
+    low = 1.0
+    high = _HARDEST
     if _released(state, 0.0, _scaled(rates, high)).s > end:
         return math.inf
     for _ in range(50):

@@ -33,7 +33,8 @@ def polyline(vertices: Array) -> Chain:
     require_size(float(np.abs(legs).sum()))
     counts = np.where(np.abs(legs) > 1e-6, np.ceil(np.abs(legs) / _PIECE), 0).astype(int)
     marks = np.append(0, np.cumsum(counts))
-    points, heights = np.interp(np.arange(marks[-1] + 1), marks, corners), np.full(marks[-1] + 1, math.nan)
+    points = np.interp(np.arange(marks[-1] + 1), marks, corners)
+    heights = np.full(marks[-1] + 1, math.nan)
     heights[marks] = vertices[:, 2]
     headings = np.repeat(np.angle(legs), counts)
     return Chain(points, headings, headings, heights, marks)
@@ -44,7 +45,8 @@ def clothoid(start: complex, heading: float, curvatures: tuple[float, float], le
     turn = max(abs(first), abs(last)) * length
     require_size(length, turn)
     along = np.linspace(0, length, math.ceil(max(length / _PIECE, turn / _TURN)) + 1)
-    sharpness, size = (last - first) / (length or 1.0), length / max(len(along) - 1, 1)
+    sharpness = (last - first) / (length or 1.0)
+    size = length / max(len(along) - 1, 1)
     inner = along[:-1, None] + size * (_AT + 1) / 2
     steps = np.exp(1j * (heading + inner * (first + inner * sharpness / 2))) @ _WEIGHTS * size / 2
     headings = heading + along * (first + along * sharpness / 2)
@@ -58,7 +60,8 @@ def joined(chains: Sequence[Chain]) -> Chain:
     for k, onward in enumerate(points[1:]):
         points[k] = (points[k] + (onward[0] - points[k][-1]) * np.linspace(0, 1, len(points[k])))[:-1]
     heights = [chain.heights[: len(part)] for chain, part in zip(chains, points, strict=True)]
-    leaving, arriving = np.concatenate([c.leaving for c in chains]), np.concatenate([c.arriving for c in chains])
+    leaving = np.concatenate([c.leaving for c in chains])
+    arriving = np.concatenate([c.arriving for c in chains])
     marks = np.cumsum([0, *(len(chain.leaving) for chain in chains)])
     return Chain(np.concatenate(points), leaving, arriving, np.concatenate(heights), marks)
 
@@ -78,8 +81,12 @@ def nurbs(controls: Array, weights: Array, knots: Array, order: int) -> Chain:
     require_size(float(legs.sum()) * order)
     lifted = np.column_stack([controls * weights[:, None], weights])
     spans = [k for k in range(order - 1, len(controls)) if knots[k] < knots[k + 1]]
-    parameters, points, tangents = [], [], []
-    peaks, marks, count = np.zeros(len(controls)), np.zeros(len(controls), int), 0
+    parameters = []
+    points = []
+    tangents = []
+    peaks = np.zeros(len(controls))
+    marks = np.zeros(len(controls), int)
+    count = 0
     for k in spans:
         near = slice(k - order + 1, k + 1)
         u = np.linspace(knots[k], knots[k + 1], max(math.ceil(legs[near][: order - 1].sum() / _PIECE), 16) + 1)
@@ -97,7 +104,8 @@ def nurbs(controls: Array, weights: Array, knots: Array, order: int) -> Chain:
         count += len(u) - 1
     x, y, z = np.concatenate(points).T
     marks[[0, -1]] = 0, count
-    leaving, arriving = np.concatenate([t[:-1] for t in tangents]), np.concatenate([t[1:] for t in tangents])
+    leaving = np.concatenate([t[:-1] for t in tangents])
+    arriving = np.concatenate([t[1:] for t in tangents])
     return Chain(x + 1j * y, leaving, arriving, z, np.maximum.accumulate(marks), np.concatenate(parameters))
 
 
@@ -105,7 +113,8 @@ def _basis(knots: Array, order: int, span: int, u: Array) -> Array:
     """Return, for each u, the B-splines that are not zero on a span, by the recurrence of Cox and de Boor."""
     values = np.ones((len(u), 1))
     for degree in range(1, order):
-        low, high = knots[span - degree + 1 : span + 1], knots[span + 1 : span + degree + 1]
+        low = knots[span - degree + 1 : span + 1]
+        high = knots[span + 1 : span + degree + 1]
         rising = values * (u[:, None] - low) / (high - low)
         values = np.pad(values - rising, ((0, 0), (0, 1))) + np.pad(rising, ((0, 0), (1, 0)))
     return values

@@ -32,13 +32,19 @@ class SpeedPlan:
         self.known_until = 0.0
         self.arrival = math.inf
         self.warnings: list[str] = []
-        self._targets, self._top, self._rates, self._gentle = targets, top, rates, rates
+        self._targets = targets
+        self._top = top
+        self._rates = rates
+        self._gentle = rates
         self._end = math.inf if path.period else path.length
         self._legs = Legs(path, top, rates)
         self._timing = Timing(self._legs, top, rates, self._end)
-        self._cruise, self._held, self._lap = cruise, abs(start.v), 0
+        self._cruise = cruise
+        self._held = abs(start.v)
+        self._lap = 0
         self._next = self._untimed = _within(start, rates)  # where the plan goes on, and where its times run out
-        self._timed, self._early_laps = True, 0
+        self._timed = True
+        self._early_laps = 0
         self.extend(0.0, 0.0)
 
     def extend(self, since: float, until: float) -> None:
@@ -88,13 +94,15 @@ class SpeedPlan:
                     f"vertex {targets['vertex'][-1]} is still passed before its time"
                 )
             self._append(plan.segments, plan.warnings)
-            self._next, self._held = end, plan.speed
+            self._next = end
+            self._held = plan.speed
         self._lap += 1
         self._timed, self._untimed = len(following) > 0, self._next
         self.known_until = self._next.t if self._timed else 0.0
 
     def _plan_cruise(self) -> None:
-        state, end = self._next, self._end
+        state = self._next
+        end = self._end
         cruise = min(max(self._held if self._cruise is None else self._cruise, 0.0), self._top)
         self.known_until = self.arrival = math.inf
         if end == math.inf:

@@ -39,7 +39,10 @@ def harsh_stop(speed: float, distance: float) -> str:
 class Timing:
     def __init__(self, legs: Legs, top: float, rates: Rates, end: float) -> None:
         """`end` is where the entity must be at rest, or inf."""
-        self._legs, self._top, self._rates, self._end = legs, top, rates, end
+        self._legs = legs
+        self._top = top
+        self._rates = rates
+        self._end = end
 
     def meet(self, state: State, targets: Array) -> Timed:
         """Return the drive that passes each target at its time, or raise `ScenarioAbortedError`."""
@@ -65,7 +68,9 @@ class Timing:
         for k in reversed(range(len(rows) - 1)):
             waits = rows[k + 1][1] - rows[k][1] < SAME_PLACE and rows[k + 1][0] > rows[k][0] + ON_TIME
             stops[k] = rows[k][1] if waits else stops[k + 1]
-        parts, warnings, speed = [steady(state)[:0]], [], abs(state.v)
+        parts = [steady(state)[:0]]
+        warnings = []
+        speed = abs(state.v)
         for k, ((due, s, vertex), stop) in enumerate(zip(rows, stops, strict=True)):
             if s - state.s < SAME_PLACE and (due <= state.t + ON_TIME or state.v == state.a == 0):
                 end = state
@@ -82,7 +87,8 @@ class Timing:
                 elif leg.end.t < due - ON_TIME and exit > 0:
                     warnings.append(f"it is too fast to keep the time of vertex {vertex}, and passes it early")
                 parts.append(leg.segments)
-                end, speed = leg.end, leg.cruise if leg.end.t >= due - ON_TIME else leg.end.v
+                end = leg.end
+                speed = leg.cruise if leg.end.t >= due - ON_TIME else leg.end.v
             if end.v == 0 and end.t < due:
                 parts.append(steady(end))
                 end = end._replace(t=due)
@@ -127,14 +133,16 @@ class Timing:
             raise self._unreachable(state, targets, int(np.argmax(paces)) if paces.max() > self._top else late)
         if (np.abs(short) > _NOTICED[0] + _NOTICED[1] * speeds).any():
             worst = int(np.argmax(np.abs(short)))
-            vertex, miss = targets["vertex"][worst], abs(short[worst])
+            vertex = targets["vertex"][worst]
+            miss = abs(short[worst])
             plan.warnings.append(f"within its limits it is {miss:.2f} m from vertex {vertex} when that is due")
         return plan
 
     def _unreachable(self, start: State, targets: Array, k: int) -> ScenarioAbortedError:
         due, s, vertex = targets[k].tolist()
         since, begin = targets[k - 1].tolist()[:2] if k else start[:2]
-        distance, time = s - begin, due - since
+        distance = s - begin
+        time = due - since
         need = f"a mean speed of {distance / time:.4g} m/s" if time > ON_TIME else "an infinite speed"
         origin = f"vertex {targets['vertex'][k - 1]}" if k else f"a start at {start.v:.3g} m/s"
         return ScenarioAbortedError(

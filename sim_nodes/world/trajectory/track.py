@@ -38,7 +38,8 @@ class Track:
 
     def timetable(self, marks: list[int], times: list[float]) -> tuple[list[float], list[float]]:
         """Return times and the s at each, given the times of some of its marks."""
-        points, parameters = self._chain.marks[marks], self._chain.parameters
+        points = self._chain.marks[marks]
+        parameters = self._chain.parameters
         if parameters is None:
             return times, self._stations[points].tolist()
         timed = slice(points[0], points[-1] + 1)
@@ -72,7 +73,8 @@ class Ride:
     """One entity's way along a track."""
 
     def __init__(self, track: Track, closed: bool) -> None:
-        self.track, self.closed = track, closed
+        self.track = track
+        self.closed = closed
         self.schedule: list[float] = []  # the simulated times at which it is at `_stations`
         self._stations: list[float] = []
         self._speeds: list[float] = []
@@ -100,18 +102,24 @@ class Ride:
 
     def due(self, time: int) -> tuple[float, float]:
         """Return the s and speed at a time. It waits for the first, and after the last it keeps its speed."""
-        t, times, stations = to_seconds(time), self.schedule, self._stations
+        t = to_seconds(time)
+        times = self.schedule
+        stations = self._stations
         if t < times[0] - 1e-9:
             return stations[0], 0.0
         if self.closed and times[-1] > times[0]:
             t = times[0] + (t - times[0]) % (times[-1] - times[0])
         k = min(max(bisect.bisect_left(times, t - 1e-9), 1), len(times) - 1)
-        span, run, since = times[k] - times[k - 1], stations[k] - stations[k - 1], t - times[k - 1]
+        span = times[k] - times[k - 1]
+        run = stations[k] - stations[k - 1]
+        since = t - times[k - 1]
         if span <= 0:
             return stations[k], 0.0
         if not self._speeds:
             return stations[k - 1] + run * since / span, self._facing * run / span
-        first, last, f = self._speeds[k - 1], self._speeds[k], min(since / span, 1.0)
+        first = self._speeds[k - 1]
+        last = self._speeds[k]
+        f = min(since / span, 1.0)
         c2, c3 = 3 * run / span - 2 * first - last, first + last - 2 * run / span
         s = stations[k - 1] + span * f * (first + f * (c2 + f * c3)) + last * max(since - span, 0.0)
         return s, self._facing * (first + f * (2 * c2 + 3 * f * c3))
@@ -131,17 +139,22 @@ def _curve(road: Road, chain: Chain, heading: float) -> tuple[Curve, Array]:
         ends = chain.points[0] + np.array([0, _SHORTEST * np.exp(1j * heading)])
         along = np.array([heading])
         return _curve(road, Chain(ends, along, along, chain.heights[[0, 0]], np.array([0, 1])), heading)
-    heights, at = chain.heights.copy(), np.append(0.0, np.cumsum(runs))
+    heights = chain.heights.copy()
+    at = np.append(0.0, np.cumsum(runs))
     if math.isnan(heights[int(chain.marks[-1])]):  # it keeps the height above the ground that it begins with
-        ground, lift = heights[0], 0.0
+        ground = heights[0]
+        lift = 0.0
         for k in [*range(0, len(at) - 1, _HEIGHT_SPACING), len(at) - 1]:
             hint = ground if math.isnan(heights[k]) else heights[k]
             ground = pose_on_ground(road.surface, chain.points[k].real, chain.points[k].imag, hint, 0.0).z
             lift = lift if math.isnan(heights[k]) else heights[k] - ground
             heights[k] = ground + lift
     kept = runs > 0
-    start, chord, run = chain.points[:-1][kept], np.diff(chain.points)[kept], runs[kept]
-    first, last = run * np.exp(1j * chain.leaving[kept]), run * np.exp(1j * chain.arriving[kept])
+    start = chain.points[:-1][kept]
+    chord = np.diff(chain.points)[kept]
+    run = runs[kept]
+    first = run * np.exp(1j * chain.leaving[kept])
+    last = run * np.exp(1j * chain.arriving[kept])
     cubics = np.column_stack([start, first, 3 * chord - 2 * first - last, first + last - 2 * chord])
     curve = Curve(cubics.real, cubics.imag, run, np.append(0.0, np.cumsum(run)), None, [])
     return curve, np.column_stack([at, heights])[~np.isnan(heights)]
@@ -150,14 +163,18 @@ def _curve(road: Road, chain: Chain, heading: float) -> tuple[Curve, Array]:
 @kernel
 def _foot(surface: Surface, pieces: Array, s: float, x: float, y: float) -> tuple[float, float, float]:
     last = pieces[len(pieces) - 1]
-    end, t, heading = last.s + last.length, 0.0, 0.0
+    end = last.s + last.length
+    t = 0.0
+    heading = 0.0
     for _ in range(12):
         inside = min(s, end)
         point, (dx, dy, _), _ = place(surface, pieces, inside)
         level = max(dx * dx + dy * dy, 1e-12)
         ex, ey = x - point[0], y - point[1]
-        t, heading = (dx * ey - dy * ex) / math.sqrt(level), math.atan2(dy, dx)
-        before, s = s, inside + (ex * dx + ey * dy) / level
+        t = (dx * ey - dy * ex) / math.sqrt(level)
+        heading = math.atan2(dy, dx)
+        before = s
+        s = inside + (ex * dx + ey * dy) / level
         if abs(s - before) < 1e-7:
             break
     return s, t, heading

@@ -20,7 +20,7 @@ def staged(path, *places):
     simulation.teleport(-500, -500, 0)
     for n, (lane, s, speed) in enumerate(places, 1):
         simulation.set_state(f"car_{n}", simulation.map.pose(LanePosition(lane, s)), speed)
-    return simulation, simulation._director.controllers.traffic.minds
+    return simulation, simulation._director.controllers.traffic.drivers
 
 
 def crossroads(folder, major=None):
@@ -42,13 +42,13 @@ def test_every_model_fits_the_outline_that_junctions_allow_for():
 
 
 def test_a_follower_settles_at_the_gap_of_the_intelligent_driver_model(tmp_path):
-    simulation, minds = staged(Osm().straight(1, [0, 2000], speed_limit=72).write(tmp_path), ("1", 10, 0))
+    simulation, drivers = staged(Osm().straight(1, [0, 2000], speed_limit=72).write(tmp_path), ("1", 10, 0))
     simulation.spawn("leader", simulation.pose_on_ground(60, 0), 10.0)
     simulation.step(120)
-    car, leader, mind = simulation.entities["car_1"], simulation.entities["leader"], minds[1]
-    expected = (2 + 10 * mind["headway"]) / math.sqrt(1 - (10 / (20 * mind["eagerness"])) ** 4)
+    car, leader, driver_state = simulation.entities["car_1"], simulation.entities["leader"], drivers[1]
+    expected = (2 + 10 * driver_state["headway"]) / math.sqrt(1 - (10 / (20 * driver_state["speed_factor"])) ** 4)
     assert car.speed == pytest.approx(10, abs=0.01)
-    assert leader.x - 1.029 - car.x - mind["nose"] == pytest.approx(expected, abs=0.05)
+    assert leader.x - 1.029 - car.x - driver_state["front_extent"] == pytest.approx(expected, abs=0.05)
 
 
 def test_a_car_passes_a_slow_one_but_not_into_the_way_of_a_fast_one(tmp_path):
@@ -81,8 +81,8 @@ def test_a_busy_ring_keeps_its_limit_and_its_cars_apart(tmp_path, step):
 )
 def test_right_of_way_goes_first_and_otherwise_the_first_to_come(tmp_path, major, ahead, first):
     places = [(lane, 200 + 12 * (lane == ahead), 8) for lane in ("1", "4")]
-    simulation, minds = staged(crossroads(tmp_path, major), *places)
-    minds["eagerness"] = 0.8  # of 10 m/s, so that both keep their speed
+    simulation, drivers = staged(crossroads(tmp_path, major), *places)
+    drivers["speed_factor"] = 0.8  # of 10 m/s, so that both keep their speed
     order = []
     while len(order) < 2 and simulation.time < 40:
         simulation.step()
@@ -91,21 +91,21 @@ def test_right_of_way_goes_first_and_otherwise_the_first_to_come(tmp_path, major
 
 
 def test_a_car_gives_way_to_an_entity_that_keeps_no_rules(tmp_path):
-    simulation, minds = staged(crossroads(tmp_path), ("1", 240, 8))
+    simulation, drivers = staged(crossroads(tmp_path), ("1", 240, 8))
     simulation.spawn("rogue", simulation.pose_on_ground(0, -58, math.pi / 2), 9.0)
     simulation._world.controls["blind"][-1] = 1
     while simulation.entities["rogue"].y < 0:
         simulation.step()
-    assert simulation.entities["car_1"].x + minds["nose"][1] < -1
+    assert simulation.entities["car_1"].x + drivers["front_extent"][1] < -1
     simulation.step(10)
     assert (simulation.entities["car_1"].x > 10, simulation._world.collisions.count) == (True, 0)
 
 
 def test_a_car_stays_out_of_a_junction_that_it_could_not_leave(tmp_path):
-    simulation, minds = staged(crossroads(tmp_path), ("1", 240, 8), ("4", 100, 8))
+    simulation, drivers = staged(crossroads(tmp_path), ("1", 240, 8), ("4", 100, 8))
     simulation.spawn("wreck", simulation.pose_on_ground(7, 0), body="obstacle")
     simulation.step(40)
-    assert simulation.entities["car_1"].x + minds["nose"][1] < -1
+    assert simulation.entities["car_1"].x + drivers["front_extent"][1] < -1
     assert simulation.entities["car_2"].y > 20
 
 

@@ -102,3 +102,14 @@ def test_ncap_rear_test_through_nodes_collides_only_without_braking(tmp_path, br
     assert (found["verdict"], found["collisions"]) == (("success", 0) if braking else ("failure", 1))
     assert found["driver"] == "builtin"
     assert found["least_distance"] > 1 if braking else found["least_distance"] == 0
+
+
+def test_an_ego_that_is_deleted_and_added_again_has_its_driver_back(after):
+    def entity_action(**action):
+        return nest("GlobalAction/EntityAction", {"entityRef": "a", **action})
+
+    away = s.event(entity_action(DeleteEntityAction=None), s.after(1))
+    back = s.event(entity_action(AddEntityAction=at(50)), s.after(2))
+    onward = s.event(s.speed(5), s.after(3))
+    now = after(6, {"a": car(at(0), 5)}, s.act(away, back, onward, actors="a"), settings=EGO)
+    assert now["a"].speed == approx(5, abs=0.15)

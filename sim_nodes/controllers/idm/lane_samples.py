@@ -13,7 +13,7 @@ from sim_nodes.core.inner_kernels import inlined, inner
 from sim_nodes.geometry.vectors import wrap
 from sim_nodes.road.lanes import Pose, Road, knot_near, pose_on_lane, project
 
-RAIL = table(
+LANE_SAMPLE = table(
     x="f8",
     y="f8",
     z="f8",
@@ -32,59 +32,64 @@ _NEAREST, _FARTHEST = 2.4, 6.0  # m between the middles of two lanes that a car 
 
 
 @kernel
-def lay_rails(road: Road, lane: int, beside: Array, rails: Array) -> bool:
-    """Fill `rails` with evenly spaced points of the lane. Return whether they are close enough together."""
+def sample_lane(road: Road, lane: int, beside: Array, samples: Array) -> bool:
+    """Fill `samples` with evenly spaced points of the lane. Return whether they are close enough together."""
     row = road.lanes[lane]
-    spacing, pace, close = row.length / (len(rails) - 1), 1e6, True
-    for k in range(2 * len(rails) - 2, -1, -1):
+    spacing = row.length / (len(samples) - 1)
+    pace = 1e6
+    close = True
+    for k in range(2 * len(samples) - 2, -1, -1):
         s = k * spacing / 2
         pose = pose_on_lane(road, lane, s, 0.0, 0.0)
         pace = min(pace + SLOWING * spacing, _CORNERING / (abs(knot_near(road, lane, s).curvature) + 1e-6))
         if k % 2 == 0:
-            rail = rails[k // 2]
-            rail.x, rail.y, rail.z, rail.roll, rail.pitch, rail.heading = pose
-            rail.pace = pace
-    for k in range(3 * (len(rails) - 1)):
+            sample = samples[k // 2]
+            sample.x, sample.y, sample.z, sample.roll, sample.pitch, sample.heading = pose
+            sample.pace = pace
+    for k in range(3 * (len(samples) - 1)):
         t = (k % 3 + 1) / 4
         exact = pose_on_lane(road, lane, (k // 3 + t) * spacing, 0.0, 0.0)
-        guess = _between(rails[k // 3], rails[k // 3 + 1], spacing, t)
+        guess = _between(samples[k // 3], samples[k // 3 + 1], spacing, t)
         for axis in range(6):
             close = close and abs(wrap(exact[axis] - guess[axis]) if axis == 5 else exact[axis] - guess[axis]) < _CLOSE
     for side in range(2):
         there = 0.0
-        for k in range(len(rails)):
-            rails[k].abreast[side] = math.nan
+        for k in range(len(samples)):
+            samples[k].abreast[side] = math.nan
             if beside[side] >= 0:
-                there, aside = project(road, beside[side], there, rails[k].x, rails[k].y)
+                there, aside = project(road, beside[side], there, samples[k].x, samples[k].y)
                 if _NEAREST < abs(aside) < _FARTHEST:
-                    rails[k].abreast[side] = there - k * spacing
+                    samples[k].abreast[side] = there - k * spacing
     return close
 
 
-def rails_of(road: Road, lane: int, beside: Array) -> Array:
+def samples_of(road: Road, lane: int, beside: Array) -> Array:
     """Return as few as will do, since fetching them from memory is most of the cost of moving a car."""
     for spacing in _SPACINGS:
-        rails = np.zeros(math.ceil(road.lanes["length"][lane] / spacing) + 1, RAIL)
-        if lay_rails(road, lane, beside, rails):
+        samples = np.zeros(math.ceil(road.lanes["length"][lane] / spacing) + 1, LANE_SAMPLE)
+        if sample_lane(road, lane, beside, samples):
             break
-    return rails
+    return samples
 
 
 @inner
-def rail_at(rails: Array, course: Row, s: float) -> Row:
-    return rails[min(course.rails[0] + int(max(s, 0.0) * course.rails_a_metre), course.rails[1] - 1)]
+def sample_at(samples: Array, info: Row, s: float) -> Row:
+    return samples[min(info.samples[0] + int(max(s, 0.0) * info.samples_per_metre), info.samples[1] - 1)]
 
 
 @inlined
-def pose_on_rails(rails: Array, course: Row, s: float) -> Pose:
-    t = s * course.rails_a_metre
-    k = min(int(t), course.rails[1] - course.rails[0] - 2)
-    return _between(rails[course.rails[0] + k], rails[course.rails[0] + k + 1], 1 / course.rails_a_metre, t - k)
+def interpolated_pose(samples: Array, info: Row, s: float) -> Pose:
+    t = s * info.samples_per_metre
+    k = min(int(t), info.samples[1] - info.samples[0] - 2)
+    return _between(samples[info.samples[0] + k], samples[info.samples[0] + k + 1], 1 / info.samples_per_metre, t - k)
 
 
 @inlined
 def _between(a: Row, b: Row, spacing: float, t: float) -> Pose:
-    dx, dy, turn, dip = b.x - a.x, b.y - a.y, wrap(np.float64(b.heading) - a.heading), np.float64(b.pitch) - a.pitch
+    dx = b.x - a.x
+    dy = b.y - a.y
+    turn = wrap(np.float64(b.heading) - a.heading)
+    dip = np.float64(b.pitch) - a.pitch
     bulge = t * (1 - t) / 2
     return Pose(
         a.x + t * dx + bulge * turn * dy,

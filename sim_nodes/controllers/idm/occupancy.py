@@ -1,0 +1,139 @@
+"""The index of who is where along each lane. It is made anew each tick, by a counting sort, and has no memory."""
+
+import math
+from typing import NamedTuple
+
+from sim_nodes.controllers.idm.network import CELL, Network
+from sim_nodes.controllers.idm.state import NO_TICKET, TrafficState
+from sim_nodes.core.compiled import Array, Row
+from sim_nodes.core.inner_kernels import inlined, inner
+
+_BEHIND = 120.0  # m that a driver looks back
+
+
+class Neighbour(NamedTuple):
+    entity: int  # -1 if there is none
+    distance: float  # between reference points
+    clearance: float  # from our reference point to its nearer bumper
+    speed: float
+
+
+@inner
+def cell_of(info: Row, s: float) -> int:
+    return min(info.cells[0] + int(max(s, 0.0) * (1 / CELL)), info.cells[1] - 1)
+
+
+@inlined
+def occupy(unsorted: Array, tally: Row, info: Row, n: int, s: float, body: tuple[float, float, float]) -> None:
+    """`body` is the speed along the lane, and how far it reaches ahead and back."""
+    if tally.occupancies < len(unsorted):
+        occupancy = unsorted[tally.occupancies]
+        occupancy.s, occupancy.entity, occupancy.cell = s, n, cell_of(info, s)
+        occupancy.speed, occupancy.front_extent, occupancy.rear_extent = body
+        tally.occupancies += 1
+
+
+@inner
+def occupy_branches(
+    net: Network, traffic: TrafficState, n: int, lane: int, s: float, body: tuple[float, float, float]
+) -> None:
+    for k in range(net.lane_info[lane].diverges[0], net.lane_info[lane].diverges[1]):
+        diverge = net.diverges[k]
+        if s < diverge.last:
+            occupy(traffic.unsorted, traffic.tally[0], net.lane_info[diverge.other_lane], n, s + diverge.shift, body)
+
+
+@inner
+def reserve(traffic: TrafficState, n: int, lane: int, s: float, until: float) -> None:
+    tally = traffic.tally[0]
+    if tally.reservations < len(traffic.reservations):
+        reservation = traffic.reservations[tally.reservations]
+        reservation.s = s
+        reservation.until = until
+        reservation.entity = n
+        reservation.next = traffic.heads[lane]
+        traffic.heads[lane] = tally.reservations
+        tally.reservations += 1
+
+
+@inner
+def sort_occupancies(unsorted: Array, occupancies: Array, cells: Array) -> None:
+    for cell in range(len(cells)):
+        cells[cell] = 0
+    for occupancy in unsorted:
+        cells[occupancy.cell + 2] += 1
+    for cell in range(2, len(cells)):
+        cells[cell] += cells[cell - 1]
+    for k in range(len(unsorted)):
+        occupancies[k].cell = -1
+    for occupancy in unsorted:
+        at = cells[occupancy.cell + 1]
+        cells[occupancy.cell + 1] += 1
+        while at > 0 and occupancies[at - 1].cell == occupancy.cell and occupancies[at - 1].s > occupancy.s:
+            occupancies[at] = occupancies[at - 1]
+            at -= 1
+        occupancies[at] = occupancy
+
+
+@inlined
+def first_after(occupancies: Array, cells: Array, info: Row, s: float) -> int:
+    """Return the first occupancy beyond `s`, or the one after the lane's last."""
+    cell = cell_of(info, s)
+    at = cells[cell]
+    stop = cells[cell + 1]
+    while at < stop and occupancies[at].s <= s:
+        at += 1
+    return at
+
+
+@inlined
+def leader_of(net: Network, traffic: TrafficState, me: int, lane: int, s: float, horizon: float) -> Neighbour:
+    """Return who is next ahead: along the route of `me` if that begins with `lane`, and otherwise straight on."""
+    route = traffic.controls[me].route
+    occupancies = traffic.occupancies
+    nearest = Neighbour(-1, horizon, math.inf, 0.0)
+    start = -s
+    k = 0 if lane == route[0] else len(route)
+    while lane >= 0 and start < nearest.distance:
+        info = net.lane_info[lane]
+        at = first_after(occupancies, traffic.cells, info, -start)
+        stop = traffic.cells[info.cells[1]]
+        while at < stop and occupancies[at].entity == me:
+            at += 1
+        if at < stop and start + occupancies[at].s < nearest.distance:
+            occupancy = occupancies[at]
+            nearest = Neighbour(
+                occupancy.entity, start + occupancy.s, start + occupancy.s - occupancy.rear_extent, occupancy.speed
+            )
+        start = start + net.lanes[lane].length
+        k = k + 1
+        lane = route[k] if k < len(route) else net.lanes[lane].straight_on
+    return nearest
+
+
+@inlined
+def follower_of(net: Network, traffic: TrafficState, me: int, lane: int, s: float) -> Neighbour:
+    """Return who is next behind. One that has a ticket counts as touching us, since it has counted on the room."""
+    occupancies = traffic.occupancies
+    while lane >= 0 and s - net.lanes[lane].length < _BEHIND:
+        k = traffic.heads[lane]
+        while k >= 0:
+            reservation = traffic.reservations[k]
+            if 0 <= s - reservation.s < _BEHIND and abs(traffic.drivers[reservation.entity].ticket) != NO_TICKET:
+                return Neighbour(reservation.entity, 0.0, 0.0, 0.0)
+            k = reservation.next
+        info = net.lane_info[lane]
+        at = first_after(occupancies, traffic.cells, info, s) - 1
+        first = traffic.cells[info.cells[0]]
+        while at >= first and occupancies[at].entity == me:
+            at -= 1
+        if at >= first:
+            return Neighbour(
+                occupancies[at].entity,
+                s - occupancies[at].s,
+                s - occupancies[at].s - occupancies[at].front_extent,
+                occupancies[at].speed,
+            )
+        lane = net.lanes[lane].straight_back
+        s += net.lanes[lane].length
+    return Neighbour(-1, math.inf, math.inf, 0.0)
