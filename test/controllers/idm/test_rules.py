@@ -38,7 +38,9 @@ def crossroads(folder, major=None):
 def test_every_model_fits_the_outline_that_junctions_allow_for():
     for model in MODELS.values():
         size = SIZES[model.size]
-        assert np.all(np.subtract((model.box[0] - model.tail, model.tail, model.box[1] / 2), size[:3]) < 1e-9)
+        assert model.box[0] - model.rear_extent < size.front_extent + 1e-9
+        assert model.rear_extent <= size.rear_extent
+        assert model.box[1] / 2 <= size.half_width
 
 
 def test_a_follower_settles_at_the_gap_of_the_intelligent_driver_model(tmp_path):
