@@ -19,7 +19,8 @@ def add_to(commands: Any) -> None:
     add("--rate", required=True, metavar="HZ", help="output data rate")
     add("--filter", metavar="NAME", help="butterworth2 (default), butterworth4, first_order, average or none")
     add("--ratio", metavar="X", help="output rate over the filter's 3 dB frequency (default 2.5)")
-    add("--topic", default="", metavar="NAME", help="the IMU's topic, if a bag has several")
+    add("--topic", default="", metavar="NAME", help="the IMU's topic, if the input has several")
+    add("--columns", default="", metavar="MAP", help="a CSV file's own names or units: 'time=Clock [ms],ax=Surge,...'")
     add("--config", metavar="YAML", help="a ROS parameter file, for noise to add")
     parser.set_defaults(command=_filter)
 
@@ -37,8 +38,20 @@ def _filter(arguments: argparse.Namespace) -> int:
     specs = settings.imu.specs()
     imu = settings.imu.updated({name: specs[name].check(*pair) for name, pair in given.items() if pair[1] is not None})
     for warning in imu.warnings():
-        print("warning:", warning, file=sys.stderr)
-    source = expanded(arguments.source)
-    target = expanded(arguments.target)
-    print(filter_log(source, target, imu, settings.run.seed, arguments.topic, configuration), file=sys.stderr)
+        _warn(warning)
+    counts = filter_log(
+        expanded(arguments.source),
+        expanded(arguments.target),
+        imu,
+        seed=settings.run.seed,
+        topic=arguments.topic,
+        mapping=arguments.columns,
+        also_read=configuration,
+        warn=_warn,
+    )
+    print(counts, file=sys.stderr)
     return 0
+
+
+def _warn(text: str) -> None:
+    print("warning:", text, file=sys.stderr)

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sim_nodes.core.errors import MissingDependencyError
+from sim_nodes.core.errors import InvalidSettingError, MissingDependencyError
 from sim_nodes.vehicle.learned.settings import FitSettings
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ def add_to(commands: Any) -> None:
     add("--output", required=True, type=Path, metavar="MODEL", help="the JSON file to write, for model:=learned")
     add("--odometry", default="", metavar="TOPIC", help="the odometry's topic, if a bag has several")
     add("--commands", default="", metavar="TOPIC", help="the commands' topic, likewise")
+    add("--columns", default="", metavar="MAP", help="the CSV logs' own names or units: 'time=Clock [ms],vx=Speed,...'")
     add("--skip-gaps", action="store_true", help="fit round gaps, jumps and NaN, which are otherwise errors")
     for name, spec in FitSettings.specs().items():
         about = f"{spec.help[0].lower()}{spec.help[1:]} (default {spec.default})"
@@ -75,13 +76,21 @@ def _read(arguments: argparse.Namespace) -> "Track":
     from sim_nodes.vehicle.learned.logs import read_csv_log, unbroken_parts
     from sim_nodes.vehicle.learned.windows import Track
 
+    if arguments.columns and all(map(_is_bag, arguments.logs)):
+        raise InvalidSettingError("--columns is for CSV files, and each log is a bag")
     parts = []
     for path in arguments.logs:
-        is_bag = path.is_dir() or path.suffix.lower() in (".mcap", ".db3", ".bag")
-        log = read_bag_log(path, arguments.odometry, arguments.commands) if is_bag else read_csv_log(path)
+        if _is_bag(path):
+            log = read_bag_log(path, arguments.odometry, arguments.commands)
+        else:
+            log = read_csv_log(path, arguments.columns, _warn)
         parts += unbroken_parts(log, _warn if arguments.skip_gaps else None)
     check_excitation(track := Track(parts))
     return track
+
+
+def _is_bag(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() in (".mcap", ".db3", ".bag")
 
 
 class _Progress:

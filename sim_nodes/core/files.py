@@ -16,7 +16,6 @@ from typing import IO
 from sim_nodes.core import limits
 from sim_nodes.core.errors import MissingFileError, UnreadableFileError, UnwritableFileError
 from sim_nodes.core.inputs import note_inputs
-from sim_nodes.core.text import Text, decoded
 
 _DRAFTS = itertools.count()
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
@@ -42,10 +41,6 @@ def read_bytes(path: Path, most_bytes: int = limits.FILE_BYTES) -> bytes:
     if content.startswith(_LFS_POINTER):
         raise UnreadableFileError(f"{path}: a Git LFS pointer, not the file itself; fetch it with 'git lfs pull'")
     return content
-
-
-def read_text(path: Path, most_bytes: int) -> Text:
-    return decoded(path, read_bytes(path, most_bytes))
 
 
 def check_size(path: Path, most_bytes: int) -> None:

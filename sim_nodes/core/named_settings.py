@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 from sim_nodes.core.errors import InvalidSettingError, UnreadableFileError, suggestion
 from sim_nodes.core.settings import Section
-from sim_nodes.core.text import Text
 
 _Section = TypeVar("_Section", bound=Section)
 
@@ -42,7 +41,7 @@ def groups_in(setting: str, text: str) -> dict[Any, Any]:
     from sim_nodes.core.yaml_reading import parse_yaml
 
     try:
-        groups = parse_yaml(Text(setting, text, "utf-8", intact=True))
+        groups = parse_yaml(setting, text.encode(errors="replace"))
     except UnreadableFileError:
         groups = None
     if not (isinstance(groups, dict) and all(isinstance(values, dict | None) for values in groups.values())):

@@ -1,28 +1,33 @@
-"""YAML files, as values with their lines for scenarios, and as plain Python for parameter files."""
+"""YAML files, as nodes with their lines for scenarios, and as plain Python for parameter files.
+
+libyaml decodes, parses and composes, through PyYAML. It builds no values, so an id, a number or a date keeps its text.
+ruamel.yaml would take twice as long with its C parser, and twelve times as long without.
+"""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import yaml
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from sim_nodes.core import limits
 from sim_nodes.core.errors import UnreadableFileError
-from sim_nodes.core.files import read_text
-from sim_nodes.core.text import Text
+from sim_nodes.core.files import read_bytes
 
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_CORE = "tag:yaml.org,2002:"
+_PLAIN = "?"  # This is YAML's own tag for a scalar that has neither quotes nor a tag.
+_TYPED_TAGS = {_PLAIN, *(_CORE + name for name in ("int", "float", "bool", "null"))}
+_TAGS = {*_TYPED_TAGS, *(_CORE + name for name in ("str", "seq", "map")), "!"}
 _WORDS = {
     spelling: meaning
     for meaning, words in {"true": "true yes on", "false": "false no off", None: "null ~"}.items()
     for word in words.split()
     for spelling in (word, word.title(), word.upper())
 } | {"": None}
-_TYPED = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
-_TAGS = {None, "!", *_TYPED, *(f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map"))}
-# As in YAML 1.2. In 1.1, which PyYAML follows, 1e3 is text, 010 is 8 and 1:30 is 90.
+# Numbers are those of YAML 1.2. In 1.1, which PyYAML's constructors follow, 1e3 is text, 010 is 8 and 1:30 is 90.
 _SCALARS: dict[str, Callable[[str], object]] = {
     r"true|false": lambda text: text == "true",
     r"[-+]?[0-9]{1,400}": int,
@@ -30,8 +35,9 @@ _SCALARS: dict[str, Callable[[str], object]] = {
     r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?": float,
     r"(?i)[-+]?\.(inf|nan)": lambda text: float(text.replace(".", "")),
 }
+_OPENCV_DIRECTIVE = b"%YAML:1.0"  # It is not YAML, but the IMU files of OpenVINS and VINS begin with it.
 _TOO_DEEP = f"nested more than {limits.DEPTH} levels deep"
-_UNSEEN = {
+_EASILY_OVERLOOKED = {
     r"^[ \t]*```": "is a Markdown fence; remove it",
     r"(^|:) *\u00a0": "has a no-break space; use a plain one",
     r"(^|:) *\t": "has a tab; use spaces",
@@ -40,125 +46,174 @@ _UNSEEN = {
 }
 
 
-@dataclass(slots=True)
-class Value:
-    """A mapping is {"items": [key, value, key, ...]}. Size and height count aliases in full."""
-
-    line: int
-    content: "str | list[Value] | dict[str, list[Value]] | None"
-    plain: bool = False  # a scalar without quotes
-    size: int = 1
-    height: int = 0
-
-
 def read_yaml(path: Path) -> Any:
     """Return a parameter file as dicts, lists and scalars. Keys are text, and none may be given twice."""
-    return parse_yaml(read_text(path, limits.PARAMETER_BYTES))
+    return parse_yaml(path, read_bytes(path, limits.PARAMETER_BYTES))
 
 
-def parse_yaml(text: Text) -> Any:
+def parse_yaml(source: Path | str, content: bytes) -> Any:
+    """Do as `read_yaml` does. `source` is what messages call the content."""
+
     def refuse(key: str, line: int, earlier: int) -> None:
-        raise UnreadableFileError(f"{text.path}:{line}: '{key}' is already on line {earlier}; give it once")
+        raise UnreadableFileError(f"{source}:{line}: '{key}' is already on line {earlier}; give it once")
 
-    def built(value: Value) -> Any:
-        if isinstance(value.content, dict):
-            return {key: built(item) for key, (_, item) in entries(text.path, value, refuse).items()}
-        if isinstance(value.content, list):
-            return [built(item) for item in value.content]
-        for pattern, convert in _SCALARS.items():
-            if value.plain and value.content and re.fullmatch(pattern, value.content):
-                return convert(value.content)
-        return value.content
+    def built(node: Node) -> Any:
+        if isinstance(node, MappingNode):
+            return {key: built(value) for key, (_, value) in entries(source, node, refuse).items()}
+        if isinstance(node, SequenceNode):
+            return [built(item) for item in node.value]
+        text = text_of(node)
+        if text and node.tag in _TYPED_TAGS:
+            for pattern, convert in _SCALARS.items():
+                if re.fullmatch(pattern, text):
+                    return convert(text)
+        return text
 
-    return built(compose(text, limits.ALIASED_PARAMETERS))
+    document = compose(source, content, limits.ALIASED_PARAMETERS)
+    return None if document is None else built(document)
 
 
-def entries(path: Path | str, mapping: Value, twice: Callable[[str, int, int], None]) -> dict[str, tuple[int, Value]]:
+def compose(source: Path | str, content: bytes, most_aliased: int) -> Node | None:
+    """Return the only document, or None if there are just comments. It is within the limits and has no cycle."""
+    content = content.removeprefix(_OPENCV_DIRECTIVE)
+    try:
+        documents = list(yaml.compose_all(content, _Loader))
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(source, content, error) from error
+    except yaml.reader.ReaderError as error:
+        line = content.count(b"\n", 0, error.position) + 1
+        raise UnreadableFileError(
+            f"{source}:{line}: not YAML, nor any text in UTF-8 ({error.reason}); save the file as UTF-8"
+        ) from error
+    except ValueError as error:
+        raise UnreadableFileError(f"{source}: not valid YAML ({str(error).splitlines()[0]})") from error
+    documents = [node for node in documents if not isinstance(node, ScalarNode) or text_of(node) is not None]
+    if not documents:
+        return None
+    if len(documents) > 1:
+        raise UnreadableFileError(f"{source}:{line_of(documents[1])}: a second YAML document; a file holds one")
+    _check_tags_and_aliases(source, documents[0], most_aliased)
+    return documents[0]
+
+
+def line_of(node: Node) -> int:
+    return node.start_mark.line + 1
+
+
+def text_of(scalar: Node) -> str | None:
+    """Return None for a null, and "true" or "false" for any spelling of those. Other text stays as it was written."""
+    if scalar.value in _WORDS and scalar.tag in _TYPED_TAGS:
+        return _WORDS[scalar.value]
+    return unicodedata.normalize("NFC", scalar.value)  # macOS stores an accent apart from its letter.
+
+
+def entries(source: Path | str, mapping: Node, twice: Callable[[str, int, int], None]) -> dict[str, tuple[int, Node]]:
     """Return each key's line and value, with merge keys worked in. `twice` gets a repeated key and its two lines."""
-    if not isinstance(mapping.content, dict):
-        raise UnreadableFileError(f"{path}:{mapping.line}: only a mapping can be merged with <<")
-    merged: dict[str, tuple[int, Value]] = {}
-    own: dict[str, tuple[int, Value]] = {}
-    items = mapping.content["items"]
-    for key, value in zip(items[::2], items[1::2], strict=True):
-        if not isinstance(key.content, str):
-            raise UnreadableFileError(f"{path}:{key.line}: a key must be a name")
-        if key.content == "<<":
-            for source in reversed(value.content) if isinstance(value.content, list) else [value]:
-                merged |= entries(path, source, twice)
+    if not isinstance(mapping, MappingNode):
+        raise UnreadableFileError(f"{source}:{line_of(mapping)}: only a mapping can be merged with <<")
+    merged: dict[str, tuple[int, Node]] = {}
+    own: dict[str, tuple[int, Node]] = {}
+    for key, value in mapping.value:
+        line = line_of(key)
+        name = text_of(key) if isinstance(key, ScalarNode) else None
+        if name is None:
+            raise UnreadableFileError(f"{source}:{line}: a key must be a name")
+        if name == "<<":
+            for other in reversed(value.value) if isinstance(value, SequenceNode) else [value]:
+                merged |= entries(source, other, twice)
             continue
-        if key.content in own:
-            twice(key.content, key.line, own[key.content][0])
-        own[key.content] = key.line, value
+        if name in own:
+            twice(name, line, own[name][0])
+        own[name] = line, value
     return merged | own
 
 
-def compose(text: Text, most_aliased: int) -> Value:
-    """Compose from events: libyaml's own composer recurses in C, so deep nesting would crash the process."""
-    documents: list[Value] = []
-    stack: list[tuple[Value, list[Value], str | None]] = [(Value(1, documents), documents, None)]
-    anchors: dict[str, Value] = {}
-    path, aliased = text.path, 0
-    for event in _events(text):
-        kind, line, anchor = type(event), event.start_mark.line + 1, None
-        if getattr(event, "tag", None) not in _TAGS:
-            tag = event.tag.replace("tag:yaml.org,2002:", "!!")
-            raise UnreadableFileError(f"{path}:{line}: the YAML tag {tag:.60} is not supported; write the value itself")
-        if kind is yaml.ScalarEvent:
-            text.check(event.value, line)
-            plain, anchor = event.implicit[0] or event.tag in _TYPED, event.anchor
-            value = Value(line, _WORDS.get(event.value, event.value) if plain else event.value, plain)
-        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
-            items: list[Value] = []
-            value = Value(line, items if kind is yaml.SequenceStartEvent else {"items": items})
-            stack.append((value, items, event.anchor))
-            if len(stack) <= limits.DEPTH + 1:
+class _Loader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: ignore[misc]
+    """The composer calls these for each node. It recurses in C, so nesting without a limit would crash the process."""
+
+    def __init__(self, content: bytes) -> None:
+        super().__init__(content)
+        self._depth = 0
+
+    def descend_resolver(self, parent: Node, _index: object) -> None:
+        if self._depth > limits.DEPTH:
+            raise yaml.MarkedYAMLError(problem=_TOO_DEEP, problem_mark=parent.start_mark)
+        self._depth += 1
+
+    def ascend_resolver(self) -> None:
+        self._depth -= 1
+
+    def resolve(self, kind: type, _value: str | None, implicit: Any) -> str:
+        return _PLAIN if kind is ScalarNode and implicit[0] else "!"
+
+
+def _check_tags_and_aliases(source: Path | str, document: Node, most_aliased: int) -> None:
+    """An alias is the very node of its anchor, so a node that is met again is counted without being walked again."""
+    measured: dict[Node, tuple[int, int] | None] = {}  # A collection has None until its end is reached.
+    aliased = 0
+
+    def measure(collection: Node, depth: int) -> tuple[int, int]:
+        """Return the number of values and of levels that the collection expands to."""
+        nonlocal aliased
+        measured[collection] = None
+        children = collection.value
+        if isinstance(collection, MappingNode):
+            children = [node for pair in children for node in pair]
+        size = 1
+        height = 0
+        for child in children:
+            if child.tag not in _TAGS:
+                raise _tag_error(source, child)
+            if isinstance(child, ScalarNode):
+                size += 1
                 continue
-            value.height = 1
-        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
-            value, items, anchor = stack.pop()
-            value.size += sum(item.size for item in items)
-            value.height = 1 + max((item.height for item in items), default=0)
-        elif kind is yaml.AliasEvent:
-            if event.anchor not in anchors:
-                raise UnreadableFileError(f"{path}:{line}: the alias *{event.anchor} has no finished anchor before it")
-            value = anchors[event.anchor]
-            if (aliased := aliased + value.size) > most_aliased:
-                raise UnreadableFileError(f"{path}:{line}: aliases expand to more than {most_aliased} values")
-        else:
-            continue
-        if len(stack) - 1 + value.height > limits.DEPTH:
-            raise UnreadableFileError(f"{path}:{line}: {_TOO_DEEP}")
-        if anchor:
-            anchors[anchor] = value
-        stack[-1][1].append(value)
-    documents = [document for document in documents if document.content is not None]
-    if len(documents) > 1:
-        raise UnreadableFileError(f"{path}:{documents[1].line}: a second YAML document; a file holds one")
-    return documents[0] if documents else Value(1, None)
+            if child not in measured:
+                extent = measure(child, depth + 1)
+            elif (known := measured[child]) is not None:
+                extent = known
+                aliased += known[0]
+            else:
+                raise UnreadableFileError(f"{source}:{line_of(child)}: the anchor here contains an alias of itself")
+            size += extent[0]
+            height = max(height, extent[1])
+        if aliased > most_aliased:
+            raise UnreadableFileError(
+                f"{source}:{line_of(collection)}: aliases expand to more than {most_aliased} values"
+            )
+        if depth + height > limits.DEPTH:
+            raise UnreadableFileError(f"{source}:{line_of(collection)}: {_TOO_DEEP}")
+        measured[collection] = size, height + 1
+        return size, height + 1
+
+    if document.tag not in _TAGS:
+        raise _tag_error(source, document)
+    if not isinstance(document, ScalarNode):
+        measure(document, 1)
 
 
-def _events(text: Text) -> Iterator[Any]:
-    source = re.sub(r"\A%YAML:1\.0", "", text.content)  # OpenCV's first line, which is not YAML
-    try:
-        yield from yaml.parse(source.encode(errors="replace"), _LOADER)
-    except yaml.MarkedYAMLError as error:
-        line = min(error.problem_mark.line if error.problem_mark else 0, source.rstrip().count("\n")) + 1
-        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and meets its own higher limit first
-            raise UnreadableFileError(f"{text.path}:{line}: {_TOO_DEEP}") from error
-        cause = _unseen_cause(source, line) or error.problem
-        raise UnreadableFileError(f"{text.path}:{line}: not valid YAML ({cause})") from error
-    except yaml.reader.ReaderError as error:
-        line = source.encode(errors="replace").count(b"\n", 0, error.position) + 1
-        raise UnreadableFileError(f"{text.path}:{line}: not YAML, nor any text ({error.reason})") from error
-    except ValueError as error:
-        raise UnreadableFileError(f"{text.path}: not valid YAML ({str(error).splitlines()[0]})") from error
+def _tag_error(source: Path | str, node: Node) -> UnreadableFileError:
+    tag = node.tag.replace(_CORE, "!!")
+    return UnreadableFileError(
+        f"{source}:{line_of(node)}: the YAML tag {tag:.60} is not supported; write the value itself"
+    )
 
 
-def _unseen_cause(source: str, line: int) -> str:
-    """Name what is easy to overlook. The parser notices it on its line or the next."""
-    for number, text in list(enumerate(source.split("\n", line)[:line], 1))[-2:]:
-        for pattern, cause in _UNSEEN.items():
-            if re.search(pattern, text[:1000]):
+def _syntax_error(source: Path | str, content: bytes, error: Any) -> UnreadableFileError:
+    lines = content.rstrip().splitlines()
+    line = min(error.problem_mark.line + 1 if error.problem_mark else 1, len(lines))
+    cause = str(error.problem)
+    if cause == _TOO_DEEP or "nesting depth" in cause:  # libyaml looks ahead, and may meet its own limit first.
+        return UnreadableFileError(f"{source}:{line}: {_TOO_DEEP}")
+    if "duplicate anchor" in str(error.context):
+        cause = f"this anchor is already on line {error.context_mark.line + 1}; give each its own name"
+    return UnreadableFileError(f"{source}:{line}: not valid YAML ({_overlooked_cause(lines, line) or cause})")
+
+
+def _overlooked_cause(lines: list[bytes], line: int) -> str:
+    """Name what an editor hardly shows. The parser notices it on its line or the next."""
+    for number in range(max(line - 1, 1), line + 1):
+        text = lines[number - 1][:1000].decode(errors="replace")
+        for pattern, cause in _EASILY_OVERLOOKED.items():
+            if re.search(pattern, text):
                 return f"line {number} {cause}"
     return ""

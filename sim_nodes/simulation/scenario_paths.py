@@ -7,9 +7,11 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+import yaml
+
 from sim_nodes.core import limits
 from sim_nodes.core.errors import SimError, UnreadableFileError
-from sim_nodes.core.files import read_bytes, read_text
+from sim_nodes.core.files import read_bytes
 from sim_nodes.core.inputs import noting_inputs
 from sim_nodes.core.yaml_reading import compose
 from sim_nodes.scenario.reading.reader import is_scenario
@@ -94,12 +96,13 @@ def _may_be_scenario(file: Path) -> bool:
 def _has_scenario_root(file: Path) -> bool:
     """Most XML files are something else, so a broken one counts only if it begins as a scenario."""
     try:
-        return "<OpenSCENARIO" in read_text(file, limits.SCENARIO_BYTES).content
+        content = read_bytes(file, limits.SCENARIO_BYTES)
     except SimError:
         return False
+    return b"<OpenSCENARIO" in content.replace(b"\0", b"")  # UTF-16 has zeros between the letters.
 
 
 def _is_remnant(file: Path) -> bool:
     """Comments alone, or bare text, are valid YAML. They are also what is left of a scenario that was cut short."""
-    content = compose(read_text(file, limits.SCENARIO_BYTES), limits.ALIASED_VALUES).content
-    return not isinstance(content, dict | list)
+    document = compose(file, read_bytes(file, limits.SCENARIO_BYTES), limits.ALIASED_VALUES)
+    return not isinstance(document, yaml.CollectionNode)

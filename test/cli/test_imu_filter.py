@@ -126,6 +126,7 @@ def test_other_names_and_units_are_read(tmp_path):
         ("two out --rate 2000 --topic /a", "has only about"),
         ("two two/out --rate 50 --topic /a", "a part of the input two"),
         ("two none --rate 50 --topic /a", "exists"),
+        ("two out --rate 50 --topic /a --columns ax=b", "--columns is for a CSV file"),
         ("none out --rate 50", "no topic has the type"),
     ],
 )

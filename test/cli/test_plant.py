@@ -137,6 +137,15 @@ def test_units_in_the_header_are_honoured(tmp_path):
     assert np.column_stack([log.times, log.values]) == pytest.approx(rows()[:50], abs=1e-5)
 
 
+def test_columns_maps_another_header_and_a_wrong_unit_is_refused(tmp_path, capfd):
+    header = "Clock,East,North,yaw,Speed_kph,vy,r,steer,Pedal"
+    log = write_log(tmp_path / "log.csv", rows()[:, :9] * (1, 1, 1, 1, 3.6, 1, 1, 1, 1), header)
+    mapping = "time=Clock,x=East,y=North,acceleration_cmd=Pedal,vx=Speed_kph"
+    assert read_csv_log(log, mapping + " [km/h]").values[:, :8] == pytest.approx(rows()[:, 1:9], abs=1e-5)
+    assert "the position does not follow the velocity" in refusal(capfd, tmp_path, log, "--columns", mapping)
+    assert "--columns is for CSV files" in refusal(capfd, tmp_path, tmp_path / "a.mcap", "--columns", mapping)
+
+
 def write_bag(path, rows, odometry=("/kinematic_state",), kind=CONTROL, stamped=True):
     """Each command is sent with the row before the one that it acts until, and all is recorded on a slower clock."""
     messages = Package(kind.partition("/")[0])

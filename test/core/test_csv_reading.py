@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from sim_nodes.core import csv_reading
-from sim_nodes.core.csv_reading import TIME, Column, read_chunks, read_table
+from sim_nodes.core.csv_columns import TIME, Column
+from sim_nodes.core.csv_reading import read_chunks, read_table
 from sim_nodes.core.errors import UnreadableFileError
 
 COLUMNS = [TIME, Column("speed", ("v",), {"m/s": 1, "km/h": 1 / 3.6}), Column("gear", required=False)]
@@ -40,7 +41,7 @@ def read(folder, content, columns=COLUMNS):
 )
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
     table = read(tmp_path, content)
-    assert table.nanoseconds("time").tolist() == [0, 250_000_000]
+    assert table.nanoseconds.tolist() == [0, 250_000_000]
     assert table["speed"] == pytest.approx([1.5, -2], rel=1e-15)
     assert "gear" not in table
 
@@ -59,18 +60,19 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
         (PLAIN + "1,.\n", ":4: speed is '.'"),
         (PLAIN + "1,NaN\n", ":4: speed is 'NaN'; expected a finite"),
         (PLAIN + "1,1e999\n", ":4: speed is '1e999'; expected a finite"),
-        (PLAIN + "1", ":4: found 1 cells, where the header has 2"),
+        (PLAIN + "1\n", ":4: found 1 cells, where the header has 2"),
         (PLAIN + "1,2,5\n", ":4: found 3 cells.*decimal commas"),
         (PLAIN + '1,"1,500"\n', ":4: speed is '1,500', but the decimal mark so far was '.'"),
         (PLAIN + '1,"1,500.5"\n', ":4: .* without thousands separators"),
         (PLAIN + "1403636579758555392,1\n", r":4: time is 1.40364e\+18 s; .*'time \[ns\]'"),
         (b"PK\3\4", "save the table as CSV"),
-        (bytes(range(256)), "the header lacks"),
+        (bytes(range(256)), "not text"),
+        (PLAIN.encode("utf-16-be"), "UTF-16 without a byte-order mark"),
     ],
 )
 def test_what_cannot_be_read_is_refused_with_its_line(tmp_path, content, message):
     with pytest.raises(UnreadableFileError, match=message):
-        read(tmp_path, content).nanoseconds("time")
+        read(tmp_path, content)
 
 
 @pytest.mark.parametrize("style", ["{!r}", "{:.18e}", "{:.6f}", "{:.25g}", "{:.15g}"])
@@ -78,14 +80,14 @@ def test_numbers_are_those_that_python_reads(tmp_path, style):
     random = np.random.default_rng(0)
     numbers = random.normal(size=20_000) * 10.0 ** random.integers(-110, 110, 20_000)
     texts = [*map(style.format, numbers.tolist()), "9007199254740993", "1e23", "5e-324", "0.000", "-0"]
-    table = read(tmp_path, "x\n" + "\n".join(texts), [Column("x")])
+    table = read(tmp_path, "x\n" + "\n".join([*texts, ""]), [Column("x")])
     assert table["x"].tobytes() == np.array([float(text) for text in texts]).tobytes()
 
 
 def test_stamps_since_1970_keep_their_nanoseconds(tmp_path):
     stamps = (1_700_000_000 * 10**9 + np.random.default_rng(0).integers(0, 10**15, 1000)).tolist()
     for header, texts in (("time", [f"{s // 10**9}.{s % 10**9:09}" for s in stamps]), ("t [ns]", map(str, stamps))):
-        assert read(tmp_path, "\n".join([header, *texts]), [TIME]).nanoseconds("time").tolist() == stamps
+        assert read(tmp_path, ",x\n".join([header, *texts, ""]), [TIME]).nanoseconds.tolist() == stamps
 
 
 def test_a_column_may_allow_holes(tmp_path):
@@ -96,6 +98,55 @@ def test_a_column_may_allow_holes(tmp_path):
 def test_chunks_join_up_and_know_their_lines(tmp_path, monkeypatch):
     monkeypatch.setattr(csv_reading, "_BLOCK", 50)
     table = read(tmp_path, "time,speed\r\n" + "".join(f"{n},{n}.5\r\n\r\n" for n in range(100)))
-    assert len(list(read_chunks(table.path, COLUMNS))) > 10
+    assert len(list(read_chunks(tmp_path / "log.csv", COLUMNS))) > 10
     assert table["speed"].tolist() == [n + 0.5 for n in range(100)]
     assert table.lines.tolist() == list(range(2, 202, 2))
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "# time,speed\n# ms,km/h\n",
+        "time,speed\n\n# Recorded on Monday, in s and m\n#[ms], [km/h]\n",
+        "% units: ms,km/h\n% time,speed\n",
+        "time,speed\n# ms km/h\n",
+        "time,speed\n# time [ms], speed [km/h]\n",
+        "time [ms],speed\n# -,km/h\n",
+    ],
+)
+def test_units_in_a_comment_count(tmp_path, top):
+    table = read(tmp_path, top + "250,36\n")
+    assert (table.nanoseconds[0], table["speed"][0]) == (250_000_000, pytest.approx(10))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("time,speed\n# ms,knots\n0,1\n", ":2: speed is in 'knots'"),
+        ("time,speed,note\n# ms,km/h\n0,1,a\n", ":2: found 2 units, where the header has 3"),
+        ("time [s],speed\n# ms,m/s\n0,1\n", ":2: time is in 'ms', but it has another unit"),
+        (PLAIN + "# ms,m/s\n500,1\n", ":4: time is in 'ms', but it has another unit"),
+        (PLAIN + "time [ms],speed\n500,1\n", r":4: time is 'time \[ms\]'"),
+        ('time,speed,note\n0,1,"a\n1,2,b\n2,x,c"\n', ":4: speed is 'x'"),
+    ],
+)
+def test_what_could_be_misread_is_refused(tmp_path, content, message):
+    with pytest.raises(UnreadableFileError, match=message):
+        read(tmp_path, content)
+
+
+def test_a_log_that_is_cut_anywhere_in_its_last_line_gives_no_wrong_value(tmp_path):
+    rows = [(n / 8, n + 1 / 3) for n in range(60)]
+    text = "time,speed\n" + "\n".join(f"{time},{speed:.6f}" for time, speed in rows)
+    whole = read(tmp_path, text)["speed"].tolist()
+    assert len(whole) == 60
+    for end in range(text.rindex("\n") + 2, len(text)):
+        for padding in ("", "\0" * 9):  # A power cut leaves zeros.
+            with pytest.warns(UserWarning, match=":61: the last line is cut short"):
+                assert read(tmp_path, text[:end] + padding)["speed"].tolist() == whole[:-1]
+
+
+@pytest.mark.parametrize("shift", range(3))
+def test_the_encoding_is_found_wherever_the_sample_ends(tmp_path, shift):
+    text = "t [µs],speed,note\n1,2," + "x" * shift + "\n" + ("1,2," + "路" * 1000 + "\n") * 30
+    assert read(tmp_path, text).nanoseconds.tolist() == [1000] * 31

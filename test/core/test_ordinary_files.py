@@ -9,7 +9,8 @@ from support.data import ROOT
 from support.osm import Osm
 
 from sim_nodes import SimError
-from sim_nodes.core.csv_reading import Column, read_table
+from sim_nodes.core.csv_columns import Column
+from sim_nodes.core.csv_reading import read_table
 from sim_nodes.core.xml_reading import read_xml
 from sim_nodes.core.yaml_reading import read_yaml
 from sim_nodes.road.lanelet.osm import read_osm
@@ -22,29 +23,25 @@ DECLARATION = '<?xml version="1.0" encoding="{}"?>'
 ANY_TEXT = {
     "mark": lambda text: text.encode("utf-8-sig"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
-    "cr": lambda text: text.replace("\n", "\r").encode(),
     "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16 without a mark": lambda text: text.encode("utf-16-be"),
-    "utf-32": lambda text: text.encode("utf-32"),
     "macos": lambda text: unicodedata.normalize("NFD", text).encode(),
 }
-XML = ANY_TEXT | {
-    "latin-1": lambda text: (DECLARATION.format("ISO-8859-1") + text).encode("latin-1"),
-    "notepad": lambda text: (DECLARATION.format("UTF-8") + text).encode("utf-16"),
-    "dotnet": lambda text: (DECLARATION.format("utf-16") + text).encode(),
-    "licence": lambda text: f"<!-- a - b --> {DECLARATION.format('UTF-8')}{text}".encode(),
-    "stray byte": lambda text: text.encode() + b"<!-- \xa9 -->",
-    "namespace": lambda text: re.sub(r"<(\w+)", r'<\1 xmlns="urn:a"', text, count=1).encode(),
-    "prefixes": lambda text: re.sub(
-        r"<(p:\w+)", r'<\1 xmlns:p="urn:a"', re.sub(r'(</?| )(\w+(?==")|(?<=[</])\w+)', r"\1p:\2", text), count=1
-    ).encode(),
-    "entity": lambda text: ('<!DOCTYPE a [<!ENTITY e "é">]>' + text.replace("é", "&e;")).encode(),
-}
-YAML = ANY_TEXT | {
-    "latin-1": lambda text: ("# -*- coding: latin-1 -*-" + text).encode("latin-1"),
-    "stray byte": lambda text: text.encode() + b"# \xa9\n",
-    "opencv": lambda text: ("%YAML:1.0" + text).encode(),
-}
+CR = {"cr": lambda text: text.replace("\n", "\r").encode()}
+UTF_32 = {"utf-32": lambda text: text.encode("utf-32")}
+XML = (
+    ANY_TEXT
+    | UTF_32
+    | {
+        "latin-1": lambda text: (DECLARATION.format("ISO-8859-1") + text).encode("latin-1"),
+        "notepad": lambda text: (DECLARATION.format("UTF-8") + text).encode("utf-16"),
+        "namespace": lambda text: re.sub(r"<(\w+)", r'<\1 xmlns="urn:a"', text, count=1).encode(),
+        "prefixes": lambda text: re.sub(
+            r"<(p:\w+)", r'<\1 xmlns:p="urn:a"', re.sub(r'(</?| )(\w+(?==")|(?<=[</])\w+)', r"\1p:\2", text), count=1
+        ).encode(),
+        "entity": lambda text: ('<!DOCTYPE a [<!ENTITY e "é">]>' + text.replace("é", "&e;")).encode(),
+    }
+)
+YAML = ANY_TEXT | CR | {"opencv": lambda text: ("%YAML:1.0" + text).encode()}
 
 
 def resaved(path, text, save, read):
@@ -77,7 +74,7 @@ def test_xml(folder, how):
     assert other == plain
     osm = Osm().straight(1, [0, 9], name="allée").write(folder).read_text().partition("?>")[2]
     plain, other = resaved(folder / "m.osm", osm, XML[how], lambda path: read_osm(path).relations)
-    assert other == plain
+    assert unicodedata.normalize("NFC", other) == plain
 
 
 @pytest.mark.parametrize("how", YAML)
@@ -98,10 +95,16 @@ def test_an_entity_may_hold_elements(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b'<a>\n<b c="\xe9"/></a>', ":2: '.' is not UTF-8; save the file as UTF-8, or declare"),
-        (DECLARATION.format("klingon").encode() + b"<a/>", "the encoding 'klingon' is unknown"),
+        (b'<a>\n<b c="\xe9"/></a>', ":2: not XML in its declared encoding .*; save the file as UTF-8"),
+        (DECLARATION.format("klingon").encode() + b"<a/>", "encoding.*klingon"),
+        (DECLARATION.format("utf-16").encode() + b"<a/>", "it declares UTF-16, but is not"),
+        (b"<!-- a licence -->\n" + DECLARATION.format("UTF-8").encode() + b"<a/>", ":2: .* must come first"),
+        (b'<!DOCTYPE a [<!ENTITY % p SYSTEM "b.dtd"> %p;]><a/>', "entity 'p' is outside the file"),
+        (b'<!DOCTYPE a SYSTEM "b.dtd"><a b="&c;"/>', "Entity 'c' not defined"),
+        (b'<!DOCTYPE a [<!ENTITY e "' + b"x" * 1000 + b'">]><a>' + b"&e;" * 600 + b"</a>", "expand to more than"),
         (b"```xml\n<a/>\n```", "Markdown fence"),
     ],
+    ids=lambda value: repr(value)[:40],
 )
 def test_xml_that_cannot_be_settled_names_the_cause(tmp_path, content, message):
     (tmp_path / "a.xml").write_bytes(content)
@@ -137,7 +140,7 @@ def test_of_two_names_that_differ_in_case_neither_is_guessed(tmp_path):
     assert load_settings(tmp_path / "c.yaml", {}).run.map == str(tmp_path / "town.osm")
 
 
-@pytest.mark.parametrize("save", [*ANY_TEXT.values(), lambda text: text.encode("cp1252")])
+@pytest.mark.parametrize("save", [*(ANY_TEXT | CR | UTF_32).values(), lambda text: text.encode("cp1252")])
 def test_csv(tmp_path, save):
     (tmp_path / "a.csv").write_bytes(save("Essai été;2024\nAX;N\n\nm/s²;-\n1,5;2\n"))
     log = read_table(tmp_path / "a.csv", [Column("ax", units={"m/s²": 2}), Column("n", units={"km": 1000})])

@@ -1,17 +1,22 @@
 """TIER IV YAML and OpenSCENARIO XML as one tree of elements, whose attributes are still text."""
 
 import contextlib
+import gc
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
+
+import yaml
 
 from sim_nodes.core import limits
 from sim_nodes.core.errors import InvalidScenarioError
-from sim_nodes.core.files import read_text
+from sim_nodes.core.files import read_bytes
 from sim_nodes.core.xml_reading import read_xml
-from sim_nodes.core.yaml_reading import Value, compose, entries
+from sim_nodes.core.yaml_reading import compose, entries, line_of, text_of
 
 XML_SUFFIXES = (".xosc", ".xml")
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -61,17 +66,27 @@ class Document:
     warnings: list[str]
 
 
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """Loading makes many objects and no cycles. Searching them for garbage would take longer than making them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collections()
 def load(path: Path) -> Document:
-    suffix = path.suffix.lower()
-    if suffix in XML_SUFFIXES or (
-        suffix not in YAML_SUFFIXES and read_text(path, limits.SCENARIO_BYTES).content.lstrip().startswith("<")
-    ):
+    if _is_xml(path):
         root = _from_xml(read_xml(path, limits.SCENARIO_BYTES), path)
         return Document({root.tag: root}, [])
     converter = _YamlConverter(path)
-    top = compose(read_text(path, limits.SCENARIO_BYTES), limits.ALIASED_VALUES)
+    top = compose(path, read_bytes(path, limits.SCENARIO_BYTES), limits.ALIASED_VALUES)
     tops = {}
-    if isinstance(top.content, dict):
+    if isinstance(top, yaml.MappingNode):
         for key, (line, value) in converter.entries(top).items():
             # Other keys only hold anchors, and what they hold need not be an element.
             wanted = key in ("OpenSCENARIO", "ScenarioModifiers")
@@ -79,10 +94,19 @@ def load(path: Path) -> Document:
     return Document(tops, list(dict.fromkeys(converter.warnings)))
 
 
+def _is_xml(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if suffix in XML_SUFFIXES + YAML_SUFFIXES:
+        return suffix in XML_SUFFIXES
+    return re.match(rb"[^!-~]*<", read_bytes(path, limits.SCENARIO_BYTES)) is not None  # It is the first ASCII sign.
+
+
 def _from_xml(element: Any, path: Path) -> Node:
-    attributes = {name: value for name, value in element.items() if not name.startswith("{")}
+    # macOS stores an accent apart from its letter, and a name must match that in a file from elsewhere.
+    attributes = {name: normalize("NFC", value) for name, value in element.items() if not name.startswith("{")}
     children = [_from_xml(child, path) for child in element if isinstance(child.tag, str)]
-    return _finite(Node(element.tag, path, element.sourceline, attributes, children, (element.text or "").strip()))
+    text = normalize("NFC", (element.text or "").strip())
+    return _finite(Node(element.tag, path, element.sourceline, attributes, children, text))
 
 
 def _finite(node: Node) -> Node:
@@ -99,32 +123,35 @@ class _YamlConverter:
         self._path = path
         self.warnings: list[str] = []
 
-    def entries(self, mapping: Value) -> dict[str, tuple[int, Value]]:
+    def entries(self, mapping: yaml.Node) -> dict[str, tuple[int, yaml.Node]]:
         return entries(self._path, mapping, self._warn)
 
     def _warn(self, key: str, line: int, _earlier: int) -> None:
         self.warnings.append(f"{self._path}:{line}: {key!r} is given twice; the last one counts")
 
-    def element(self, tag: str, line: int, value: Value) -> Node:
+    def element(self, tag: str, line: int, value: yaml.Node) -> Node:
         node = Node(tag, self._path, line)
-        if isinstance(value.content, list):
+        if isinstance(value, yaml.SequenceNode):
             raise node.error("found a list where attributes and elements belong")
-        if not isinstance(value.content, dict):
-            node.text = value.content or ""
+        if isinstance(value, yaml.ScalarNode):
+            node.text = text_of(value) or ""
             return node
         for key, (key_line, child) in self.entries(value).items():
-            content = child.content
-            if content == []:
-                continue
-            if key[:1].isupper() and isinstance(content, list):
-                node.children += [self.element(key, item.line, item) for item in content]
-            elif key[:1].isupper() or isinstance(content, dict):
+            if isinstance(child, yaml.SequenceNode):
+                self._add_list(node, key, key_line, child.value)
+            elif key[:1].isupper() or isinstance(child, yaml.MappingNode):
                 node.children.append(self.element(key, key_line, child))
-            elif not isinstance(content, list):
-                node.attributes[key], node.lines[key] = str(content), key_line
-            elif any(isinstance(item.content, list | dict) for item in content):
-                node.children.append(Node(key, self._path, key_line))  # reported as an unknown element
             else:
-                node.lists[key], node.lines[key] = [str(item.content) for item in content], key_line
+                node.attributes[key] = str(text_of(child))
+                node.lines[key] = key_line
         node.text = node.attributes.pop("", node.text)
         return _finite(node)
+
+    def _add_list(self, node: Node, key: str, line: int, items: list[yaml.Node]) -> None:
+        if key[:1].isupper():
+            node.children += [self.element(key, line_of(item), item) for item in items]
+        elif any(isinstance(item, yaml.CollectionNode) for item in items):
+            node.children.append(Node(key, self._path, line))  # It is reported as an unknown element.
+        elif items:
+            node.lists[key] = [str(text_of(item)) for item in items]
+            node.lines[key] = line

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.compiled import Array
-from sim_nodes.core.csv_reading import TIME, Column, read_table
+from sim_nodes.core.csv_columns import TIME, Column, mapped
 from sim_nodes.core.errors import UnusableLogError
 
 _LENGTH, _ANGLE = {"m": 1.0}, {"rad": 1.0, "deg": math.pi / 180, "°": math.pi / 180}
@@ -48,9 +49,12 @@ class Log(NamedTuple):
         return Log(self.name, self.times[chosen], self.values[chosen], lines)
 
 
-def read_csv_log(path: Path) -> Log:
-    table = read_table(path, (TIME, *COLUMNS))
-    stamps = table.nanoseconds("time")
+def read_csv_log(path: Path, mapping: str = "", warn: Callable[[str], None] = warnings.warn) -> Log:
+    """Read a log whose header `mapping`, the text of --columns, may explain."""
+    from sim_nodes.core.csv_reading import read_table  # Arrow loads slowly, and a bag has no need of it.
+
+    table = read_table(path, mapped((TIME, *COLUMNS), mapping), warn)
+    stamps = table.nanoseconds
     values = np.column_stack([table[c.name] if c.name in table else np.zeros(len(table)) for c in COLUMNS])
     return Log(str(path), (stamps - stamps[0]) / SECOND, values, table.lines)
 

@@ -66,7 +66,7 @@ BROKEN = {
     "cut.xosc": ("<OpenSCENARIO><Story", "not XML"),
     "bomb.yaml": (BOMB, "aliases expand to more than"),
     "chain.yaml": (CHAIN, "nested more than"),
-    "cycle.yaml": ("OpenSCENARIO: &a {Storyboard: *a}", "no finished anchor"),
+    "cycle.yaml": ("OpenSCENARIO: &a {Storyboard: *a}", "contains an alias of itself"),
     "deep.yaml": ("[" * 300 + "]" * 300, "nested more than"),
     "abyss.yaml": ("[" * 200_000, "nested more than"),
     "deep.xosc": ("<a>" * 5000 + "</a>" * 5000, "nested more than"),

@@ -1,0 +1,67 @@
+"""From a CSV file to its lines and cells. charset-normalizer finds the encoding, and `csv.Sniffer` the separator."""
+
+import contextlib
+import csv
+import io
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from sim_nodes.core.errors import UnreadableFileError
+from sim_nodes.core.files import check_size
+
+NUMBER = re.compile(r"[+\u2212-]?((\d+([.,]\d*)?|[.,]\d+)(e[+\u2212-]?\d+)?|nan|inf|infinity)", re.I | re.A)
+_SAMPLE_BYTES = 1 << 16
+# CSV cannot declare its encoding. These are what loggers, PowerShell and Excel write, the likeliest first.
+_ENCODINGS = {"utf_8": "utf-8-sig", "utf_32": "utf-32", "utf_16": "utf-16", "cp1252": "cp1252"}
+_SNIFFED_CHARACTERS = 2000  # The sniffer's time grows with the square of a line's length.
+
+
+@contextlib.contextmanager
+def opened(path: Path, most_bytes: int | None) -> Iterator[IO[str]]:
+    """Open a file or a pipe as text whose lines end in LF. A byte that cannot be decoded becomes U+FFFD."""
+    try:
+        if most_bytes:
+            check_size(path, most_bytes)
+        with path.open("rb", buffering=_SAMPLE_BYTES) as raw:
+            sample = raw.peek(_SAMPLE_BYTES)  # type: ignore[attr-defined]
+            if sample.startswith(b"PK\3\4"):
+                raise UnreadableFileError(f"{path}: a workbook or zip archive; save the table as CSV")
+            yield io.TextIOWrapper(raw, _encoding_of(sample), errors="replace")
+    except OSError as error:
+        raise UnreadableFileError(f"{path}: {str(error.strerror).lower()}") from error
+
+
+def _encoding_of(sample: bytes) -> str:
+    if sample.isascii():
+        return "utf-8"
+    import charset_normalizer  # It loads slowly, and few files need it.
+
+    if len(sample) == _SAMPLE_BYTES:  # Half a character at its end would rule UTF-8 out.
+        sample = sample.rstrip(bytes(range(128, 256))).ljust(_SAMPLE_BYTES)
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=list(_ENCODINGS), threshold=math.inf)
+    possible = {name for match in matches for name in match.could_be_from_charset}
+    return next((codec for name, codec in _ENCODINGS.items() if name in possible), "utf-8-sig")
+
+
+def separator_of(line: str, candidates: str) -> str:
+    """Return the line's separator. If several of the candidates could be it, the earliest is taken."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(candidates)
+    try:
+        return sniffer.sniff(line[:_SNIFFED_CHARACTERS].strip(), candidates).delimiter
+    except csv.Error:  # The line has a single cell.
+        return ","
+
+
+def cells_of(line: str, separator: str) -> list[str]:
+    """Return the cells without their padding, and without empty ones at the end."""
+    try:
+        cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    except csv.Error:  # The line has a cell of megabytes, or a NUL.
+        return [line]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
