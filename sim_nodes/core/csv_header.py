@@ -20,12 +20,12 @@ _PROSE_CHARACTERS = 16  # No unit is as long as this.
 
 
 class Header:
-    def __init__(self, path: Path, line: int, text: str, columns: Columns) -> None:
+    def __init__(self, path: Path, line: int, text: str, columns: Columns, separators: str) -> None:
         """Take a line that may be the header. It is, if nothing is `missing`."""
         self.path = path
         self.line = line
         text = text.rstrip("\n").lstrip("#% ")
-        self.separator = separator_of(text, _SEPARATORS)
+        self.separator = separator_of(text, separators)
         self.cells = cells_of(text, self.separator)
         wanted = columns(self.cells) if callable(columns) else columns
         self._found = [(column, column.places(self.cells)) for column in wanted]
@@ -63,14 +63,15 @@ class Header:
     def take_comment(self, line: int, text: str) -> None:
         """Take the units from a comment or a title that lists them, such as "# s,g,g,deg/s"."""
         text = _LEAD_IN.sub("", text.strip(), count=1)
-        cells = cells_of(text, separator_of(text, self.separator + _SEPARATORS))
-        units = [name_and_unit(cell)[1] or cell for cell in cells]
+        separator = separator_of(text, self.separator + _SEPARATORS)
+        units = [name_and_unit(cell)[1] or cell for cell in cells_of(text, separator)]
         known = sum(any(column.factor(unit) for column in self.columns.values()) for unit in units)
         if not known or max(map(len, units)) >= _PROSE_CHARACTERS:
             return
-        if len(units) == len(self.cells) and (self.separator in text or 2 * known > len(units)):
+        are_mostly_known = 2 * known > len(units)
+        if len(units) == len(self.cells) and (separator != " " or are_mostly_known):  # Spaces may part mere words.
             self._take_units(line, units)
-        elif known > 1 and 2 * known > len(units):
+        elif known > 1 and are_mostly_known:
             raise self.error(line, f"found {len(units)} units, where the header has {len(self.cells)} cells")
 
     def _take_units(self, line: int, units: Sequence[str]) -> None:
@@ -99,7 +100,10 @@ def find_header(path: Path, stream: IO[str], columns: Columns) -> Header:
         text = stream.readline(_LONGEST_HEADER)
         if not text.strip():
             continue
-        header = Header(path, line, text, columns)
+        header = Header(path, line, text, columns, _SEPARATORS)
+        if header.missing:  # A comma may be part of a name, as in "t;ax;Temperature, °C".
+            other = Header(path, line, text, columns, _SEPARATORS.replace(",", ""))
+            header = min(header, other, key=lambda reading: len(reading.missing))
         if not header.missing:
             header.accept()
             for title in above.items():

@@ -13,6 +13,7 @@ from sim_nodes.core.errors import UnreadableFileError
 from sim_nodes.core.files import check_size
 
 NUMBER = re.compile(r"[+\u2212-]?((\d+([.,]\d*)?|[.,]\d+)(e[+\u2212-]?\d+)?|nan|inf|infinity)", re.I | re.A)
+_QUOTED = re.compile(r'"[^"]*"')  # The sniffer would take the padding beside a quote for the separator.
 _SAMPLE_BYTES = 1 << 16
 # CSV cannot declare its encoding. These are what loggers, PowerShell and Excel write, the likeliest first.
 _ENCODINGS = {"utf_8": "utf-8-sig", "utf_32": "utf-32", "utf_16": "utf-16", "cp1252": "cp1252"}
@@ -51,7 +52,7 @@ def separator_of(line: str, candidates: str) -> str:
     sniffer = csv.Sniffer()
     sniffer.preferred = list(candidates)
     try:
-        return sniffer.sniff(line[:_SNIFFED_CHARACTERS].strip(), candidates).delimiter
+        return sniffer.sniff(_QUOTED.sub("x", line)[:_SNIFFED_CHARACTERS].strip(), candidates).delimiter
     except csv.Error:  # The line has a single cell.
         return ","
 
