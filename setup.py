@@ -41,6 +41,7 @@ setup(
         *shared_files("launch", "config", "maps", "scenarios"),
     ],
     install_requires=[
+        "argcomplete>=3.6",
         "bokeh>=3.9,<4",  # for its JavaScript, which goes into reports
         "charset-normalizer",
         "embreex>=4.4",

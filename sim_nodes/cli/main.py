@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from sim_nodes.cli import completion, demo, env, imu, maps, plant, run, up, warm
 from sim_nodes.core.errors import is_full_disk, message_of
@@ -13,14 +13,17 @@ from sim_nodes.core.start_up import own_process
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.add_argument("--debug", action="store_true", default=argparse.SUPPRESS, help="show an error's traceback")
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"error: {message} (see '{self.prog} --help')\n")
 
 
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="sim-nodes", description="A repeatable, physically consistent ROS 2 driving simulator.")
-    parser.add_argument("--debug", action="store_true", help="show the traceback of an error")
-    parser.set_defaults(interrupted=130)
+    parser.set_defaults(debug=False, interrupted=130)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in (demo, up, run, maps, imu, plant, warm, env, completion):
         module.add_to(commands)
@@ -34,8 +37,11 @@ def _drop_output() -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    arguments = build_parser().parse_args([word for word in words if word != "--debug"])
-    arguments.debug = "--debug" in words
+    parser = build_parser()
+    if "_ARGCOMPLETE" in os.environ:
+        completion.answer_shell(parser)
+    arguments = parser.parse_args([word for word in words if word != "--debug"])
+    arguments.debug |= "--debug" in words  # It may stand anywhere, even between two paths.
     if argv is None:
         own_process()
     try:

@@ -11,11 +11,17 @@ import sys
 import pytest
 
 from sim_nodes.cli.main import main
+from sim_nodes.core.paths import PACKAGE
 
 START = {
     "bash": (["bash", "--norc", "-i"], "source _sim-nodes"),
     "zsh": (["zsh", "-fi"], "fpath+=$PWD; autoload compinit; compinit -uD"),
 }
+# It answers Tab as the real command does, and otherwise shows its arguments.
+COMMAND = (
+    f"sim-nodes() {{ if [[ $_ARGCOMPLETE ]]; then PYTHONPATH={PACKAGE.parent} {sys.executable} -m sim_nodes; "
+    'else echo GOT"<$*>"END; fi; }'
+)
 COMPLETED = {
     "ru": "run",
     "map from": "map from-geo",
@@ -25,6 +31,7 @@ COMPLETED = {
     "run --map my\\ r": "run --map my road.xodr",
     "run --model ph_s": "run --model ph_single_track",
     "run --profile=auto": "run --profile=autoware",
+    "run a.xosc tow": "run a.xosc town.osm",
     "run --seed tow": "run --seed tow",
     "imu filter a b --filter fi": "imu filter a b --filter first_order",
     "up real_ti\t2": "up real_time_factor:=2",
@@ -32,6 +39,7 @@ COMPLETED = {
     "up seed:\t3": "up seed:=3",
     "up rviz:=t": "up rviz:=true",
     "up map:=tow": "up map:=town.osm",
+    "up --deb": "up --debug",
     "completion z": "completion zsh",
 }
 
@@ -57,7 +65,7 @@ def test_tab_completes(shell, tmp_path, capsys):
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), its_end)
     with subprocess.Popen(command, cwd=tmp_path, env=environment, start_new_session=True, **streams) as process:
         try:
-            answer(terminal, f'{load}; PS1=READY; sim-nodes() {{ echo GOT"<$*>"END; }}; sim-nodes')
+            answer(terminal, f"{load}; PS1=READY; {COMMAND}; sim-nodes")
             assert {typed: answer(terminal, f"sim-nodes {typed}\t") for typed in COMPLETED} == COMPLETED
         finally:
             process.kill()
@@ -68,4 +76,4 @@ def test_tab_completes(shell, tmp_path, capsys):
 def test_help_imports_nothing_slow():
     code = "import sys; from sim_nodes.cli.main import build_parser; build_parser(); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"numpy", "yaml", "lxml"} & set(modules)
+    assert not {"numpy", "yaml", "lxml", "argcomplete"} & set(modules)
