@@ -73,7 +73,7 @@ setup(
         ],
         "dask": ["dask[distributed]"],
         "gym": ["gymnasium"],
-        "jax": ["array-api-compat", "jax"],
+        "jax": ["array-api-compat", "jax", "optax>=0.2.9"],
         "torch": ["array-api-compat", "torch"],
         "test": [
             "allantools",

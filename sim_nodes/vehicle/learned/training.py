@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+import optax
 
 from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import UnusableLogError
@@ -14,7 +15,6 @@ from sim_nodes.vehicle.learned.compiling import float64, jit
 from sim_nodes.vehicle.learned.dynamics import roll_out
 from sim_nodes.vehicle.learned.model import LearnedModel
 from sim_nodes.vehicle.learned.objectives import filter_scores, rollout_loss
-from sim_nodes.vehicle.learned.optimisers import Adam, Prodigy, cosine_decay
 from sim_nodes.vehicle.learned.settings import FitSettings
 from sim_nodes.vehicle.learned.unknowns import FUNCTIONS, Unknowns, Values, divergence
 from sim_nodes.vehicle.learned.windows import STEPS, Track, Windows
@@ -54,7 +54,8 @@ def fit(track: Track, settings: FitSettings, progress: Progress) -> LearnedModel
     values, done = unknowns.start, 0
     with float64(True):
         for stage in stages:
-            values = _descend(stage, unknowns, values, track, random, done, progress)
+            if stage.steps:
+                values = _descend(stage, unknowns, values, track, random, done, progress)
             done += stage.steps
         return jax.tree.map(np.array, jit(unknowns.model)(values))._replace(mass=settings.mass)
 
@@ -74,7 +75,16 @@ def _descend(
         given = values, draws, track.windows(starts, stage.window), beta
         return jax.device_get(compiled(*jax.tree.map(lambda a: np.asarray(a, stage.precision), given)))
 
-    optimisers = {name: Adam(stage.rate) if "." in name else Prodigy(value) for name, value in values.items()}
+    optimiser = _optimiser(stage, values)
+
+    @jit
+    def stepped(values: Values, gradient: Values, state: Any) -> Any:
+        # Prodigy divides by the sum of its gradients, and the rollouts have none for the noise levels.
+        gradient = jax.tree.map(lambda part: part.astype(float) + 1e-100, gradient)
+        updates, state = optimiser.update(gradient, state, values)
+        return optax.apply_updates(values, updates), state
+
+    state = jit(optimiser.init)(values)
     for n in range(stage.steps):
         starts, beta = random.choice(track.training_starts, _BATCH), min((done + n) / _RAMP, 1.0)
         draws = {name: random.standard_normal(values[f"{name}.mean"].shape) for name in FUNCTIONS}
@@ -85,14 +95,29 @@ def _descend(
             )
         if not finite.all():  # masking the loss would still leave NaN in the gradient
             gradient, losses = evaluated(np.resize(starts[finite], _BATCH), draws, beta)
-        size = math.sqrt(sum(np.square(part, dtype=float).sum() for part in gradient.values()))
-        if math.isfinite(size):
-            decay = cosine_decay(n / stage.steps)
-            values = {
-                name: o.step(values[name], gradient[name] / max(size, 1), decay) for name, o in optimisers.items()
-            }
+        if all(np.isfinite(part).all() for part in gradient.values()):
+            values, state = stepped(values, gradient, state)
         progress(stage.name, n + 1, stage.steps, float(losses.mean()))
     return values
+
+
+def _optimiser(stage: _Stage, values: Values) -> Any:
+    """Return Adam for the GPs' weights, and for each level, which may have far to go, a Prodigy of its own.
+
+    Prodigy (Mishchenko and Defazio, 2023) is Adam with a step size that it estimates from the distance covered.
+    """
+
+    def falling(rate: float) -> Any:
+        return optax.cosine_decay_schedule(rate, stage.steps, alpha=0.1)
+
+    def level_rate(step: Any) -> Any:
+        # This cancels the bias correction that optax adds to Prodigy, which would slow a short stage down.
+        return falling(0.25)(step) * (1 - 0.9 ** (step + 1)) / (1 - 0.999 ** (step + 1)) ** 0.5
+
+    labels = {name: "weights" if "." in name else name for name in values}
+    parts = {label: optax.contrib.prodigy(level_rate, estim_lr0=1e-3) for label in labels.values()}
+    parts["weights"] = optax.adam(falling(stage.rate))
+    return optax.chain(optax.clip_by_global_norm(1.0), optax.partition(parts, labels))
 
 
 def score(model: LearnedModel, track: Track) -> Score:
