@@ -1,4 +1,4 @@
-"""Cholesky's method for banded systems.
+"""Cholesky's method for the banded systems that smooth a trajectory's curve and its speed.
 
 scipy's takes 0.3 s to import, which makes a short run over 10 % longer, and it gives up at a pivot that is lost to
 rounding, as some are in the last steps of `fit`.
