@@ -86,6 +86,12 @@ def test_a_rigid_time_gap_holds_while_the_leader_speeds_up_and_the_follower_chan
     assert (now["b"].x - now["a"].x, now["a"].y, now["a"].speed) == approx((3 * 14, -5.25, 14), abs=1e-3)
 
 
+def test_a_rigid_distance_beyond_the_end_of_the_road_ends_the_run_in_error(play):
+    simulation = play({"a": car(at(5)), "b": car(at(20))}, until_done(a.keep("Longitudinal", "b", distance=50)))
+    assert simulation.run() == "error"
+    assert "the lanes do not take 'a' to this distance" in simulation.reason
+
+
 def test_a_constrained_distance_closes_like_a_critically_damped_spring(play):
     action = a.keep("Longitudinal", "b", SPRING, distance=40, continuous=True)
     now = after(2, play({"a": car(at(0), 10, action), "b": car(at(42), 10)}))

@@ -138,13 +138,7 @@ class Distance(Longitudinal):
             return False
         error, speed = found
         if action.dynamic_constraints is None and actor.exact:
-            for _ in range(8):  # In a bend, a metre along the lane is not quite a metre of this distance.
-                if abs(error) < 1e-4:
-                    break
-                actor.slide(error)
-                error, speed = self._measure() or (0.0, speed)
-            actor.set_speed(speed)
-            return not action.continuous
+            return self._impose(error, speed)
         if not action.continuous and (abs(error) < _REACHED or error * self._last_error < 0):
             self.let_go()
             return True
@@ -152,6 +146,21 @@ class Distance(Longitudinal):
             self._last_error = error
             actor.drive(self.capped(actor.speed + self._pull(error, speed - actor.speed) * self.dt))
         return False
+
+    def _impose(self, error: float, speed: float) -> bool:
+        for _ in range(8):  # In a bend, a metre along the lane is not quite a metre of this distance.
+            if abs(error) < 1e-4:
+                break
+            self.actor.slide(error)
+            error, speed = self._measure() or (0.0, speed)
+        self.actor.set_speed(speed)
+        if abs(error) > _REACHED:
+            problem = f"the lanes do not take '{self.actor.name}' to this distance"
+            if not self._action.continuous:
+                self.give_up(problem)
+                return False
+            self.context.warn(str(self.element.error(problem)))  # The other entity may yet make room.
+        return not self._action.continuous
 
     def _pull(self, error: float, opening: float) -> float:
         """The two rates bound how quickly acceleration and braking build up."""
