@@ -102,7 +102,18 @@ def _run(arguments: argparse.Namespace) -> int:
         subject = arguments.replay or " ".join(arguments.paths) or "sim_nodes"
         with files.guard(subject, [*arguments.paths, *arguments.config, arguments.map, arguments.replay]):
             let_through()
+            _refuse_empty_values(arguments)
             return _replay(arguments, files) if arguments.replay else _sweep(arguments, files)
+
+
+def _refuse_empty_values(arguments: argparse.Namespace) -> None:
+    """One comes from a variable that is not set. Without its flag, the run could pass for the wrong reason."""
+    for name, given in vars(arguments).items():
+        values = given if isinstance(given, list) else [given]
+        if name != "paths" and any(isinstance(value, str) and not value.strip() for value in values):
+            raise InvalidSettingError(
+                f"--{name.replace('_', '-')}: the value is empty; give one, or leave the flag out"
+            )
 
 
 def _settings(arguments: argparse.Namespace) -> dict[str, str | None]:
@@ -149,6 +160,4 @@ def _stack_version(arguments: argparse.Namespace) -> str:
         return ""
     if not arguments.stack:
         raise InvalidSettingError("--stack-version: it labels the stack that --stack starts, and there is none")
-    if not arguments.stack_version.strip():  # as from a variable that is not set
-        raise InvalidSettingError("--stack-version: the label is empty; expected one such as the stack's commit")
     return arguments.stack_version

@@ -1,8 +1,10 @@
 """Where the ego's box was during a tick. It is looked at every 10 ms, so that a long step hides nothing."""
 
+import math
+
 from sim_nodes.core.compiled import Array, Row, kernel
 from sim_nodes.geometry.rotations import quaternion, rotate
-from sim_nodes.geometry.vectors import Vector, plus, vector
+from sim_nodes.geometry.vectors import Vector, dot, plus, vector
 
 _INTERVAL = 10_000_000  # ns
 
@@ -22,3 +24,13 @@ def box_point(ego: Row, row: Row, ahead: float, left: float) -> Vector:
     x = ego.box_centre[0] + ahead * ego.box_size[0] / 2
     y = ego.box_centre[1] + left * ego.box_size[1] / 2
     return plus(vector(row.position), rotate(quaternion(row.orientation), (x, y, 0.0)), 1.0)
+
+
+@kernel
+def path_length(motion: Array) -> float:
+    """Return how far `base_link` moved. A placement comes before the first row, and so adds nothing."""
+    length = 0.0
+    for n in range(1, len(motion)):
+        step = plus(vector(motion[n].position), vector(motion[n - 1].position), -1.0)
+        length += math.sqrt(dot(step, step))
+    return length

@@ -10,6 +10,7 @@ from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.evaluation.comfort import Comfort
 from sim_nodes.evaluation.criteria import COLLISION, OFF_ROAD, RED_LIGHT, STACK_SILENT, Requirement, Violation
+from sim_nodes.evaluation.ego_path import path_length
 from sim_nodes.evaluation.impacts import Impacts
 from sim_nodes.evaluation.lane_keeping import LaneKeeping
 from sim_nodes.evaluation.measures import MEASURES, Values
@@ -19,6 +20,7 @@ from sim_nodes.evaluation.proximity import Proximity
 from sim_nodes.evaluation.settings import CriteriaSettings
 from sim_nodes.evaluation.silence import Silence
 from sim_nodes.evaluation.stop_lines import StopLines
+from sim_nodes.scenario.context import Mishap
 from sim_nodes.scenario.play import Outcome
 from sim_nodes.scenario.stack import OutsideStack
 from sim_nodes.world.world import World
@@ -33,48 +35,56 @@ class EgoTick(NamedTuple):
     motion: Array
     is_driven: bool  # Its vehicle model moved it, and not the scenario.
     commanded_at: int | None  # The time of the stack's last command, while a stack has the ego.
+    is_commanded: bool  # A command has come from outside in this run.
 
 
 class _EgoMonitors:
-    def __init__(self, world: World, stack: OutsideStack | None, command_timeout: int) -> None:
+    def __init__(self, world: World, stack: OutsideStack | None, silence: Silence | None) -> None:
         self._world = world
+        self.has_appeared = False
         self._distance = 0.0
         self._comfort = Comfort()
         self._lane_keeping = LaneKeeping(world.map.tables)
         self._progress = Progress(world, stack)
         self._impacts = Impacts(world)
         self._off_road = OffRoad(world)
-        self._silence = Silence(stack, command_timeout) if stack else None
-        self.stop_lines = StopLines(world)
+        self._silence = silence
+        self._stop_lines = StopLines(world)
 
     def update(self, start: int, tick: EgoTick) -> list[Violation | None]:
         world, motion = self._world, tick.motion
-        speed = abs(world.entities["speed"].item(0))
-        self._distance += speed * to_seconds(world.time - start)
+        self.has_appeared = True
+        self._distance += path_length(motion)
         self._comfort.update(motion)
         self._lane_keeping.update(world.entities, world.controls, motion)
         self._progress.update()
-        found = [self._off_road.update(motion, tick.is_driven), *self.stop_lines.update(motion, tick.is_driven)]
+        found = [self._off_road.update(motion, tick.is_driven), *self._stop_lines.update(motion, tick.is_driven)]
         for contact in world.collisions.contacts:
             if contact.first == 0:
                 found.append(self._impacts.judge(contact, start, tick.is_driven, bool(motion["jump"][0])))
         if self._silence:
-            found.append(self._silence.update(start, tick.commanded_at if tick.is_driven else None, speed < _STANDING))
+            is_standing = abs(world.entities["speed"].item(0)) < _STANDING
+            found.append(self._silence.update(start, tick.commanded_at if tick.is_driven else None, is_standing))
+            if tick.is_driven and tick.is_commanded:
+                self._silence.note_driving()
         return found
+
+    def conclude(self, end: float) -> list[Violation | None]:
+        return [*self._stop_lines.conclude(), self._silence.conclude(end) if self._silence else None]
 
     def values(self) -> Values:
         return {
             "ego_distance": self._distance,
             "impact_speed": self._impacts.impact_speed,
             "progress": self._progress.share,
-            "stop_signs_run": self.stop_lines.stop_signs_run,
+            "stop_signs_run": self._stop_lines.stop_signs_run,
             **self._comfort.values(),
             **self._lane_keeping.values(),
         }
 
     def margins(self, least_distance: float | None) -> Values:
         hardest = self._impacts.hardest_driven
-        margins = {OFF_ROAD: self._off_road.margin, RED_LIGHT: self.stop_lines.margin}
+        margins = {OFF_ROAD: self._off_road.margin, RED_LIGHT: self._stop_lines.margin}
         if self._silence:
             margins[STACK_SILENT] = self._silence.margin
         measured: Values = {name: margin if margin < math.inf else None for name, margin in margins.items()}
@@ -85,7 +95,12 @@ class Evaluator:
     """Without an ego, the gaps are those from any of the first `subjects` entities."""
 
     def __init__(
-        self, world: World, settings: CriteriaSettings, subjects: int, stack: OutsideStack | None, command_timeout: int
+        self,
+        world: World,
+        settings: CriteriaSettings,
+        subjects: int,
+        stack: OutsideStack | None,
+        silence: Silence | None,
     ) -> None:
         self._world = world
         self._requirements = settings.requirements
@@ -97,7 +112,7 @@ class Evaluator:
                     "mark one in the scenario, or name one with --ego"
                 )
         self._proximity = Proximity(subjects)
-        self._ego = _EgoMonitors(world, stack, command_timeout) if world.has_ego else None
+        self._ego = _EgoMonitors(world, stack, silence) if world.has_ego else None
         self._violations: list[Violation] = []
         self._counts = Counter[str]()
         self._broken_at: dict[Requirement, float] = {}
@@ -112,7 +127,7 @@ class Evaluator:
         values["sim_time"] = self._time
         values["collisions"] = world.collisions.count
         values["lane_changes"] = world.lane_changes
-        return values | (self._ego.values() if self._ego else {"ego_distance": 0.0})
+        return values | (self._ego.values() if self._ego and self._ego.has_appeared else {"ego_distance": 0.0})
 
     @property
     def violations(self) -> list[Violation]:
@@ -141,19 +156,16 @@ class Evaluator:
         self._time = to_seconds(self._world.time)
         self._proximity.update(self._world)
         if self._ego and ego:
-            for violation in self._ego.update(start, ego):
-                if violation:
-                    self._note(violation)
+            self._note(self._ego.update(start, ego))
         if self._requirements:
             self._watch_requirements()
 
-    def conclude(self, outcome: Outcome, awaited: Collection[str] = ()) -> Outcome:
-        """Return the run's outcome. `awaited` names the criteria whose breach the scenario has called a success."""
+    def conclude(self, outcome: Outcome, awaited: Collection[Mishap] = ()) -> Outcome:
+        """Return the run's outcome. `awaited` is what befell the ego, and the scenario has called a success."""
         if self._ego:
-            for violation in self._ego.stop_lines.conclude():
-                self._note(violation)
+            self._note(self._ego.conclude(self._time))
         self._is_concluded = True
-        self._waived = self._waived | set(awaited)
+        self._excuse(awaited)
         violations = self.violations
         if outcome[0] != "success" or not violations:
             return outcome
@@ -161,10 +173,21 @@ class Evaluator:
         more = f" (then {', '.join(others)})" if others else ""
         return "failure", f"{first.name} at {first.time:.2f} s: {first.message}{more}"
 
-    def _note(self, violation: Violation) -> None:
-        self._counts[violation.name] += 1
-        if self._counts[violation.name] <= MOST_VIOLATIONS:
-            self._violations.append(violation)
+    def _excuse(self, awaited: Collection[Mishap]) -> None:
+        """A collision with another entity than the awaited one still counts."""
+
+        def is_awaited(violation: Violation) -> bool:
+            return Mishap(violation.name, violation.what if violation.name == COLLISION else "") in awaited
+
+        self._violations = [violation for violation in self._violations if not is_awaited(violation)]
+        still_broken = {violation.name for violation in self._violations}
+        self._waived = self._waived | ({mishap.criterion for mishap in awaited} - still_broken)
+
+    def _note(self, found: list[Violation | None]) -> None:
+        for violation in filter(None, found):
+            self._counts[violation.name] += 1
+            if self._counts[violation.name] <= MOST_VIOLATIONS:
+                self._violations.append(violation)
 
     def _watch_requirements(self) -> None:
         measures = self.measures

@@ -7,10 +7,11 @@ import numpy as np
 from sim_nodes.core.compiled import Array, Row, kernel, table
 from sim_nodes.evaluation.measures import Values
 from sim_nodes.geometry.grid import rows_in_cell
+from sim_nodes.geometry.vectors import clip
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.lanes import Pose, Road, centre_at, foot_on, knot_near
 from sim_nodes.road.matching import NEARBY_CELL
-from sim_nodes.world.entities import front_extent, pose_of
+from sim_nodes.world.entities import extent, footprint, front_extent, pose_of
 
 ALIGNED = math.sqrt(0.5)  # The cosine of the widest angle between a heading and a lane that it follows.
 LANE_UNDER = table(lane="i8", s="f8", alignment="f8")
@@ -104,32 +105,31 @@ def _gap_ahead(road: Road, entities: Array, route: Array, reach: float) -> float
     ego, least = entities[0], math.inf
     for n in range(1, len(entities)):
         other = entities[n]
-        farthest = reach + front_extent(ego) + abs(other.box_centre[0]) + other.box_size[0] + other.box_size[1]
-        if not other.present or other.lane < 0 or max(abs(other.x - ego.x), abs(other.y - ego.y)) > farthest:
-            continue
-        ahead = _start_of_lane(road, ego, route, other.lane) + other.s
-        if not 0 < ahead < math.inf:
-            continue
-        turn = _turn_from_lane(road, other)
-        cos, sin = math.cos(turn), math.sin(turn)
-        centre, size = other.box_centre, other.box_size
-        aside = other.offset + centre[0] * sin + centre[1] * cos - ego.offset - ego.box_centre[1]
-        if abs(aside) < (ego.box_size[1] + size[0] * abs(sin) + size[1] * abs(cos)) / 2:
-            rear = ahead + centre[0] * cos - centre[1] * sin - (size[0] * abs(cos) + size[1] * abs(sin)) / 2
-            least = min(least, max(rear - front_extent(ego), 0.0))
+        farthest = min(reach, least) + front_extent(ego) + 2 * extent(other)
+        if other.present and max(abs(other.x - ego.x), abs(other.y - ego.y)) < farthest:
+            least = min(least, _gap_to(road, ego, route, other, farthest))
     return least
 
 
 @kernel
-def _start_of_lane(road: Road, ego: Row, route: Array, wanted: int) -> float:
-    """Return the distance to a lane's start, along the ego's route or else straight on. It is infinite off that way."""
+def _gap_to(road: Road, ego: Row, route: Array, other: Row, farthest: float) -> float:
+    """Look for an entity along the ego's route, or else straight on, whichever lane it is matched to."""
+    box = footprint(other)
+    apart = math.sqrt((box.x - ego.x) ** 2 + (box.y - ego.y) ** 2)
     lane, start = ego.lane, -ego.s
     for n in range(1, _MOST_LANES_AHEAD):
-        if lane == wanted:
-            return start
-        start += road.lanes[lane].length
+        row = road.lanes[lane]
+        if start + row.length > apart - extent(other) - extent(ego):  # Otherwise it lies beyond this lane.
+            s, offset, centre = foot_on(road.knots, row, clip(apart - start, 0.0, row.length), box.x, box.y, 1e-3)
+            if -_JOINT <= s <= row.length + _JOINT and start + s > 0 and abs(other.z - centre.z) < _STOREY:
+                turn = other.heading - math.atan2(centre.dy, centre.dx)
+                cos, sin = abs(math.cos(turn)), abs(math.sin(turn))
+                half_widths = ego.box_size[1] / 2 + box.half_length * sin + box.half_width * cos
+                if abs(offset - ego.offset - ego.box_centre[1]) < half_widths:
+                    return max(start + s - box.half_length * cos - box.half_width * sin - front_extent(ego), 0.0)
+        start += row.length
         is_planned = n < len(route) and route[n - 1] == lane and route[n] >= 0
-        lane = route[n] if is_planned else road.lanes[lane].straight_on
-        if lane < 0 or start > _HORIZON:
+        lane = route[n] if is_planned else row.straight_on
+        if lane < 0 or start > farthest:
             break
     return math.inf

@@ -2,14 +2,16 @@
 
 import math
 
-from sim_nodes.core.clock import to_seconds
+from sim_nodes.core.clock import to_ns, to_seconds
 from sim_nodes.evaluation.criteria import STACK_SILENT, Violation
 from sim_nodes.scenario.stack import OutsideStack
 
 
 class Silence:
-    def __init__(self, stack: OutsideStack, timeout: int) -> None:
+    def __init__(self, stack: OutsideStack, timeout: int, is_awaited: bool) -> None:
+        """`is_awaited` says that the run is there to test a stack, which must then drive at some time."""
         self._stack, self._timeout = stack, timeout
+        self._has_yet_to_drive = is_awaited
         self._excused_until = 0
         self._longest = -1  # ns
         self._is_silent = False
@@ -17,6 +19,17 @@ class Silence:
     @property
     def margin(self) -> float:
         return to_seconds(self._timeout - self._longest) if self._longest >= 0 else math.inf
+
+    def note_driving(self) -> None:
+        self._has_yet_to_drive = False
+
+    def conclude(self, end: float) -> Violation | None:
+        if not self._has_yet_to_drive:
+            return None
+        self._longest = self._timeout + to_ns(end)
+        return Violation(
+            STACK_SILENT, end, "the stack", "the run ended before the ego had obeyed any command of the stack"
+        )
 
     def update(self, start: int, commanded_at: int | None, is_standing: bool) -> Violation | None:
         """`commanded_at` is None while no stack has the ego. One that has brought it to its goal may rest."""

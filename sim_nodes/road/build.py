@@ -1,7 +1,7 @@
 """Turns a reader's description and outlines into the tables that kernels use."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from sim_nodes.road.surface import ground_along
 from sim_nodes.road.surface_fit import fit_surface
 
 _NOTABLE_MISS = 0.15  # m
+_FARTHEST_LINE = 50.0  # m before its rule's lane
 
 
 def build_road(description: MapDescription, outlines: Sequence[Outline]) -> Road:
@@ -94,19 +95,33 @@ def _stops(
             stations, along = knots[lane]["station"], np.linspace(0, rows["length"][lane], len(knots[lane]))
             order = np.argsort(stations)
             stops[lane].add((float(np.interp(station, stations[order], along[order])), signal, -1))
-        for lane in () if rule.stations else rule.lanes:
-            # The line is often drawn on the lane before or after the one that has the rule.
-            before = [n for n, other in enumerate(description.lanes) if lane in other.successors]
-            crossed = [
-                (n, s)
-                for n in (lane, *before, *description.lanes[lane].successors)
-                if (s := _crossing(knots[n], rows["spacing"][n], rule.stop_line)) is not None
-            ]
-            if crossed and crossed[0][0] == lane:
-                crossed = crossed[:1]
-            for n, s in crossed or [(lane, _abreast(knots[lane], rows["spacing"][lane], rule.stop_line))]:
+        if rule.stations:
+            continue
+        for lane in rule.lanes:
+            for n, s in _line_places(description, knots, rows, lane, rule.stop_line):
                 stops[n].add((float(np.clip(s, 0, rows["length"][n])), signal, -1))
     return [sorted(one) for one in stops]
+
+
+def _line_places(
+    description: MapDescription, knots: Sequence[Array], rows: Array, lane: int, line: Polyline
+) -> list[tuple[int, float]]:
+    """Return the lanes, with s, on which a rule's line lies. It is often drawn before or after the rule's own lane."""
+
+    def crossed(lanes: Iterable[int]) -> list[tuple[int, float]]:
+        return [(n, s) for n in lanes if (s := _crossing(knots[n], rows["spacing"][n], line)) is not None]
+
+    def leading_to(ends: Collection[int]) -> list[int]:
+        return [n for n, other in enumerate(description.lanes) if any(end in other.successors for end in ends)]
+
+    earlier = leading_to([lane])
+    found = crossed([lane]) or crossed([*earlier, *description.lanes[lane].successors])
+    behind = 0.0
+    while line and earlier and not found and behind < _FARTHEST_LINE:
+        behind += max(rows["length"][earlier].min(), 1.0)
+        earlier = leading_to(earlier)
+        found = crossed(earlier)
+    return found or [(lane, _abreast(knots[lane], rows["spacing"][lane], line))]
 
 
 def _crosswalks(

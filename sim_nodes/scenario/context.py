@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from sim_nodes.controllers.dispatch import Controllers
 from sim_nodes.core.errors import NotOnMapError, ScenarioAbortedError
@@ -27,12 +27,19 @@ class Exit(Exception):
         self.reason = reason
 
 
+class Mishap(NamedTuple):
+    """Something that has befallen the ego. It fails a run, unless the scenario succeeds on it."""
+
+    criterion: str
+    entity: str = ""  # That it collided with.
+
+
 class ElementState(Protocol):
     """What conditions can read of a storyboard element."""
 
     state: str
     left: dict[str, int]
-    mishaps: set[str]
+    mishaps: set[Mishap]
 
 
 class Context:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from sim_nodes.scenario.actions.build import global_tasks, private_task
 from sim_nodes.scenario.actions.task import Task
 from sim_nodes.scenario.conditions.triggers import Trigger
-from sim_nodes.scenario.context import Context, Exit
+from sim_nodes.scenario.context import Context, Exit, Mishap
 from sim_nodes.scenario.model import storyboard as model
 from sim_nodes.scenario.model.actions import PrivateAction
 
@@ -19,7 +19,7 @@ STANDBY, RUNNING, COMPLETE = "standbyState", "runningState", "completeState"
 
 
 class EventExit(Exit):
-    def __init__(self, verdict: str, reason: str, mishaps: set[str]) -> None:
+    def __init__(self, verdict: str, reason: str, mishaps: set[Mishap]) -> None:
         super().__init__(verdict, reason)
         self.mishaps = mishaps
 
@@ -35,7 +35,7 @@ class Machine:
         self.children = children
         self.element = element
         self.trigger: Trigger | None = None  # that starts it
-        self.mishaps: set[str] = set()  # those of the ego that started it, or an element above it
+        self.mishaps: set[Mishap] = set()  # those of the ego that started it, or an element above it
         self.left: dict[str, int] = {}  # the serial at which it last left each state or transition
         self._context = context
         self._executions = executions

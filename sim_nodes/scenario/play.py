@@ -11,7 +11,7 @@ from sim_nodes.scenario.actors.driven import driven_actor
 from sim_nodes.scenario.actors.handover import HandoverActor
 from sim_nodes.scenario.cast import Cast, driver_limits_of, navigation_of
 from sim_nodes.scenario.conditions.triggers import Trigger
-from sim_nodes.scenario.context import Context, Exit
+from sim_nodes.scenario.context import Context, Exit, Mishap
 from sim_nodes.scenario.dialect import Dialect
 from sim_nodes.scenario.lights import Lights
 from sim_nodes.scenario.model.actions import (
@@ -115,7 +115,7 @@ class Play:
         self._stories = [elements.story(story, context) for story in scenario.stories]
         self._stop = Trigger(scenario.stop_trigger, context)
         self._serial = 0
-        self.awaited_mishaps: set[str] = set()  # Those of the ego on which an exitSuccess has fired.
+        self.awaited_mishaps: set[Mishap] = set()  # Those of the ego on which an exitSuccess has fired.
 
     def watch(self, on_transition: Callable[[elements.Machine, str], None]) -> tuple[list[elements.Machine], Trigger]:
         """Call it before the start. Return Init's actions and the stories, and the stop trigger."""

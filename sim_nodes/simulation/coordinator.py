@@ -170,7 +170,7 @@ class Coordinator:
         if (ego := tick.ego) is not None:
             motion = ego.motion if ego.on_road is None else ego.on_road
             world.follow_ego(motion, tick.decision.control if tick.decision else None, tick.placement is not None)
-            ego_tick = EgoTick(motion, is_driven, ego.commanded_at)
+            ego_tick = EgoTick(motion, is_driven, ego.commanded_at, ego.panel.commanded)
             if self._director.stack:
                 self._director.stack.turn_lever = ego.panel.turn
         world.collisions.check(world.entities, to_seconds(tick.end - tick.start))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from sim_nodes.controllers.dispatch import Controllers
 from sim_nodes.core.clock import to_ns
 from sim_nodes.evaluation.evaluator import Evaluator
+from sim_nodes.evaluation.silence import Silence
 from sim_nodes.road.lanes import Pose, pose_on_lane
 from sim_nodes.road.matching import Match
 from sim_nodes.road.road_map import RoadMap
@@ -58,8 +59,7 @@ class Director:
         if script:
             self._play = Play(script.scenario, script.cast, script.dialect, self.controllers, self.stack, log)
         subjects = len(script.cast.objects) if script and not has_ego else 1
-        command_timeout = to_ns(settings.commands.command_timeout)
-        self.evaluator = Evaluator(self.world, settings.criteria, subjects, self.stack, command_timeout)
+        self.evaluator = Evaluator(self.world, settings.criteria, subjects, self.stack, self._silence())
         self._cycle = DefaultCycle(road_map) if self.controllers.traffic or not script else None
         self._end = to_ns(settings.pace.duration) or math.inf
         self._timeout = to_ns(settings.pace.timeout) if script else math.inf
@@ -117,6 +117,11 @@ class Director:
 
     def conclude(self, outcome: Outcome) -> Outcome:
         return self.evaluator.conclude(outcome, self._play.awaited_mishaps if self._play else ())
+
+    def _silence(self) -> Silence | None:
+        settings = self.settings
+        is_awaited = settings.stack.wait_for_stack or settings.stack.lockstep
+        return Silence(self.stack, to_ns(settings.commands.command_timeout), is_awaited) if self.stack else None
 
     def _cycle_lights(self) -> None:
         if cycle := self._cycle:

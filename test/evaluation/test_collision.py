@@ -91,6 +91,12 @@ def test_a_scenario_that_succeeds_on_the_egos_collision_keeps_its_verdict(tmp_pa
     assert (simulation.run(), broken(simulation)) == ("failure" if expected else "success", expected)
 
 
+def test_a_bystander_on_the_way_to_the_awaited_collision_still_counts(tmp_path, road):
+    others = CRATE | {"bystander": (s.obstacle(), s.teleport(s.world(20, -1.75)))}
+    simulation = scripted(tmp_path, road, START, others, s.act(s.succeed(hits("ego", "crate"))))
+    assert (simulation.run(), [violation.what for violation in simulation.violations]) == ("failure", ["bystander"])
+
+
 @pytest.mark.parametrize(("others", "expected"), [({}, []), (CRATE, ["collision"])])
 def test_success_on_leaving_the_road_excuses_only_that(tmp_path, road, others, expected):
     simulation = scripted(

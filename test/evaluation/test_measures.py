@@ -31,7 +31,7 @@ def test_steps_of_acceleration_read_as_themselves_and_as_a_jerk_of_their_size(fi
     found = simulation.measures
     assert (found["max_acceleration"], found["max_deceleration"], found["max_jerk"]) == approx((2, 3, 3))
     assert (found["max_lateral_acceleration"], found["max_yaw_rate"]) == (0, 0)
-    assert found["ego_distance"] == approx(24 + 33 + 19.5, abs=2 * step)
+    assert found["ego_distance"] == approx(24 + 33 + 19.5)
 
 
 def test_a_ramp_of_acceleration_reads_as_its_slope(field):
@@ -124,6 +124,17 @@ def test_an_oncoming_car_has_a_closing_time_but_no_time_to_collision_and_no_head
     assert (found["least_time_to_collision"], found["least_headway"]) == (None, None)
 
 
+@pytest.mark.parametrize(
+    ("y", "heading", "rear"),
+    [(-1.75 - 1.225, math.pi / 2, 60 - s.HALF_WIDTH), (-0.3, 0, 60 - s.TAIL), (0.3, 0, None)],
+    ids=["broadside", "partly in the way", "beside it"],
+)
+def test_headway_is_to_any_box_in_the_egos_way(tmp_path, road, y, heading, rear):
+    other = {"other": (s.car(maxSpeed=0), s.teleport(s.world(60, y, h=heading)))}
+    simulation = scripted(tmp_path, road, (s.teleport(s.world(10, -1.75)), s.speed(10)), other)
+    assert simulation.measures["least_headway"] == (rear and approx((rear - 10 - s.NOSE) / 10))
+
+
 def test_headway_runs_along_a_bend_and_over_a_joint(tmp_path):
     radius, angles = 30.0, np.linspace(-math.pi / 2, 0, 40)
     osm = Osm().lanelet(1, *bend((0, radius), radius, angles[:20])).lanelet(2, *bend((0, radius), radius, angles[19:]))
@@ -173,3 +184,7 @@ def test_what_has_nothing_to_measure_is_none(tmp_path, road):
     assert (alone["progress"], alone["least_distance"], alone["impact_speed"]) == (None, None, 0)
     no_ego = s.play(tmp_path, {"a": (s.car(), s.teleport(s.world(10, -1.75)))}, map=road)
     assert (no_ego.measures["max_jerk"], no_ego.margins) == (None, {})
+    never_placed = s.play(
+        tmp_path, {"ego": (s.car(isEgo=True),)}, map=road, settings={"require": "comfort", "duration": 1}
+    )
+    assert (never_placed.run(), never_placed.measures["max_jerk"]) == ("failure", None)

@@ -45,8 +45,8 @@ def test_a_bound_decides_the_verdict_and_has_a_margin(road, require, verdict, ma
 
 
 def test_a_violation_has_the_time_from_which_the_bound_could_not_be_met(road):
-    simulation = launched(road, 2.0, require="ego_distance <= 1; ego_distance >= 9")
-    assert [(v.what, v.time) for v in simulation.violations] == [("ego_distance <= 1", 2), ("ego_distance >= 9", 3)]
+    simulation = launched(road, 2.0, require="ego_distance <= 0.99; ego_distance >= 9")
+    assert [(v.what, v.time) for v in simulation.violations] == [("ego_distance <= 0.99", 2), ("ego_distance >= 9", 3)]
 
 
 @pytest.mark.parametrize(
@@ -115,3 +115,9 @@ def test_the_command_gives_measures_violations_and_margins_in_json_and_junit(tmp
     assert case.find("failure").get("message") == result["reason"]
     assert [line.split()[0] for line in case.find("failure").text.splitlines()] == ["collision", "sim_time"]
     assert main([*words, "--allow", "collision"]) == 0
+
+
+@pytest.mark.parametrize("flag", ["--stack", "--require", "--ego", "--config", "--junit"])
+def test_a_flag_from_a_variable_that_is_not_set_is_refused(road, flag, capfd):
+    assert main(["run", str(road), flag, ""]) == 2
+    assert f"{flag}: the value is empty" in capfd.readouterr().err

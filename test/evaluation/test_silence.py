@@ -63,6 +63,16 @@ def test_a_stack_that_does_not_have_the_ego_owes_no_commands(tmp_path, road, swi
     assert broken(simulation) == []
 
 
+@pytest.mark.parametrize(
+    ("commands", "is_carried", "verdict"), [(0, False, "failure"), (2, True, "failure"), (2, False, "success")]
+)
+def test_a_stack_under_test_must_drive_at_some_time(tmp_path, road, commands, is_carried, verdict):
+    carried = s.event(s.trajectory((s.world(20, -1.75), 9), domain="relative") if is_carried else s.command(":"))
+    simulation = errand(tmp_path, road, s.act(carried, actors="ego"), duration=2, wait_for_stack=True)
+    command_every(simulation, 0.5, commands)
+    assert (simulation.run(), simulation.margins["stack_silent"] < 0) == (verdict, verdict == "failure")
+
+
 def test_the_built_in_driver_takes_over_from_a_teleoperator_without_blame(tmp_path, road):
     simulation = errand(tmp_path, road, driver="builtin", duration=6)
     command_every(simulation, 0.5, 1)

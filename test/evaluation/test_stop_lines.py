@@ -128,6 +128,14 @@ def test_a_run_that_ends_soon_after_the_fork_is_judged_by_the_nearest_way(tmp_pa
     assert simulation.run() == "failure"
 
 
+def test_a_line_holds_where_it_is_drawn_even_two_lanelets_before_its_rule(tmp_path):
+    osm = Osm()
+    osm.straight(1, [0, 52]).straight(2, [52, 56]).straight(3, [56, 150], rules=[light(osm, 7)])
+    simulation = approach(tmp_path, osm.write(tmp_path), show(7, "red"))
+    simulation.step(3)
+    assert [violation[:2] for violation in simulation.violations] == [("red_light", approx(AT_LINE, abs=1e-4))]
+
+
 def stop_sign(folder):
     osm = Osm()
     sign = osm.way([(50, -3, 2), (50, -4, 2)], type="traffic_sign", subtype="stop_sign")

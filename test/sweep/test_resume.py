@@ -130,7 +130,7 @@ def test_with_a_stack_rows_count_only_under_the_same_label(here, done):
 
 @pytest.mark.parametrize(
     ("words", "message"),
-    [(["--stack-version=a"], "there is none"), (["--stack=true", "--stack-version="], "the label is empty")],
+    [(["--stack-version=a"], "there is none"), (["--stack=true", "--stack-version="], "the value is empty")],
 )
 def test_a_label_that_says_nothing_is_refused(here, capfd, words, message):
     assert main(["run", str(sweep(here, [1, 2])), *words]) == 2

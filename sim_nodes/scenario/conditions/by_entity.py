@@ -1,7 +1,7 @@
 """Conditions on an entity. An entity that is absent satisfies none."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import singledispatch
 from typing import Any
 
@@ -14,7 +14,7 @@ from sim_nodes.scenario.cast import KINDS
 from sim_nodes.scenario.conditions import frames, histories, measures
 from sim_nodes.scenario.conditions.measures import Thing
 from sim_nodes.scenario.conditions.rules import Check
-from sim_nodes.scenario.context import Context
+from sim_nodes.scenario.context import Context, Mishap
 from sim_nodes.scenario.model import conditions as model
 from sim_nodes.scenario.model.base import Rule
 from sim_nodes.scenario.model.positions import Position
@@ -26,18 +26,15 @@ _ANGLES = {"roll": 3, "pitch": 4, "heading": 5}  # their places in a pose
 
 
 class MishapCheck(Check):
-    """A check of something that fails a run, unless the scenario succeeds on it."""
-
-    def __init__(self, mishap: str, befell_ego: Callable[[], bool], *check: Any) -> None:
+    def __init__(self, mishaps: Callable[[], Iterable[Mishap]], *check: Any) -> None:
         super().__init__(*check)
-        self._mishap = mishap
-        self._befell_ego = befell_ego
-        self.seen: set[str] = set()  # The name of that criterion, once the check has held for the ego.
+        self._mishaps = mishaps
+        self.seen: set[Mishap] = set()  # Those for which the check has held.
 
     def __call__(self) -> bool:
         holds = super().__call__()
-        if holds and self._befell_ego():
-            self.seen.add(self._mishap)
+        if holds:
+            self.seen.update(self._mishaps())
         return holds
 
 
@@ -178,10 +175,12 @@ def _collision(c: model.CollisionCondition, context: Context, n: int) -> Check:
         other = world.first_met(n, others())
         return world.names[other] if other >= 0 else "nothing"
 
-    def befell_ego() -> bool:
-        return world.has_ego and (n == 0 or world.first_met(n, others()[others() == 0]) == 0)
+    def of_the_ego() -> list[Mishap]:
+        met = [k for k in others().tolist() if world.first_met(n, np.array([k])) >= 0]
+        hit = met if world.is_ego(n) else [n for k in met if world.is_ego(k)]
+        return [Mishap("collision", world.names[k]) for k in hit]
 
-    return MishapCheck("collision", befell_ego, _label(context, n, "collides with"), touched, "notEqualTo", "nothing")
+    return MishapCheck(of_the_ego, _label(context, n, "collides with"), touched, "notEqualTo", "nothing")
 
 
 @check_of.register
@@ -246,7 +245,7 @@ def _offroad(c: model.OffroadCondition, context: Context, n: int) -> Check:
 
 def _leaving_the_road(context: Context, n: int, what: str, watch: histories.Stopwatch, duration: float) -> Check:
     check = _label(context, n, what), lambda: watch.seconds, "greaterOrEqual", duration
-    return MishapCheck("off_road", lambda: context.world.is_ego(n), *check)
+    return MishapCheck(lambda: [Mishap("off_road")] if context.world.is_ego(n) else [], *check)
 
 
 @check_of.register

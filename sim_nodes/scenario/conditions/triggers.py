@@ -4,7 +4,7 @@ from collections import deque
 
 from sim_nodes.core.clock import to_ns
 from sim_nodes.scenario.conditions import by_entity, by_value
-from sim_nodes.scenario.context import Context
+from sim_nodes.scenario.context import Context, Mishap
 from sim_nodes.scenario.model import conditions as model
 
 
@@ -28,7 +28,7 @@ class _EntityChecks:
     def satisfying(self) -> list[int]:
         return [n for members, held in zip(self._members, self._held, strict=True) if held for n in members]
 
-    def mishaps(self) -> set[str]:
+    def mishaps(self) -> set[Mishap]:
         checks = [check for group in self._checks for check in group if isinstance(check, by_entity.MishapCheck)]
         return set() if self._rule == "none" else {mishap for check in checks for mishap in check.seen}
 
@@ -58,7 +58,7 @@ class _Condition:
         self.held = self._through_delay(result) if self._delay else result
         return self.held
 
-    def mishaps(self) -> set[str]:
+    def mishaps(self) -> set[Mishap]:
         inner = self._model.condition
         if isinstance(inner, model.StoryboardElementStateCondition):
             return self._machines[inner.element].mishaps
@@ -112,8 +112,8 @@ class Trigger:
         """Return the conditions that fired, with their values."""
         return " or ".join(" and ".join(condition.describe() for condition in group) for group in self._fired)
 
-    def mishaps(self) -> set[str]:
-        """Return what it fired on of the ego's collision and its leaving the road, by their criteria's names."""
+    def mishaps(self) -> set[Mishap]:
+        """Return the ego's collisions, and its leaving the road, if it fired on those."""
         return {mishap for group in self._fired for condition in group for mishap in condition.mishaps()}
 
     def standing(self) -> list[list[tuple[str, bool]]]:
