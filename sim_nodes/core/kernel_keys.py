@@ -24,13 +24,15 @@ _IMPORT = re.compile(r"^from (sim_nodes[\w.]*) import (\([^)]*\)|.*)", re.M)
 def key_of(module: str) -> str:
     """Return the key of one file's kernels. It imports that file."""
     files = sorted(_reached([_COMPILED, module], _kernel_imports))
-    return _key([*map(_source, files), *map(_constants_of, files)])
+    # Compiled code names its module, so a file that has moved needs another key.
+    return _key([*files, *map(_source, files), *map(_constants_of, files)])
 
 
 @cache
 def key_of_all() -> str:
     """Return a key that changes whenever that of any file could. It imports nothing, so it is quick."""
-    return _key(map(_source, sorted(_reached(kernel_modules(), _imports))))
+    files = sorted(_reached(kernel_modules(), _imports))
+    return _key([*files, *map(_source, files)])
 
 
 def kernel_modules() -> list[str]:

@@ -84,3 +84,14 @@ def test_a_change_in_a_file_without_kernels_reaches_the_kernels(run, old, new, e
 
 def test_a_change_that_no_kernel_sees_keeps_the_compiled_code(run):
     assert run(CONSTANTS.replace("UNUSED = 0", "UNUSED = 1"))[:2] == (11, 1)
+
+
+def test_a_file_that_has_moved_has_another_key(tmp_path):
+    shutil.copytree(PACKAGE / "core", tmp_path / "sim_nodes/core")
+    for name, text in {"__init__": "", "constants": CONSTANTS, "here": CALLEE, "there": CALLEE}.items():
+        (tmp_path / f"sim_nodes/{name}.py").write_text(text)
+    program = (
+        "from sim_nodes.core.kernel_keys import key_of; print(key_of('sim_nodes.here'), key_of('sim_nodes.there'))"
+    )
+    here, there = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path).split()
+    assert here != there
