@@ -53,8 +53,8 @@ def _fit(arguments: argparse.Namespace) -> int:
     settings = FitSettings(**{name: spec.check(_flag(name), getattr(arguments, name)) for name, spec in specs})
     check_files([Output("--output", arguments.output, LEARNED_MODEL)], arguments.logs)
     track = _read(arguments)
-    if importlib.util.find_spec("jax") is None:
-        raise MissingDependencyError("fitting needs JAX: install this package's [jax] extra")
+    if not all(map(importlib.util.find_spec, ("jax", "optax"))):
+        raise MissingDependencyError("fitting needs JAX and optax: install this package's [jax] extra")
     from sim_nodes.vehicle.learned.training import fit, score
 
     output = OutputFile(arguments.output)

@@ -22,6 +22,14 @@ _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
 
 
+def is_lfs_pointer(path: Path) -> bool:
+    with contextlib.suppress(OSError):
+        if path.is_file():  # Opening a pipe would block.
+            with path.open("rb") as file:
+                return file.read(len(_LFS_POINTER)) == _LFS_POINTER
+    return False
+
+
 def read_bytes(path: Path, most_bytes: int = limits.FILE_BYTES) -> bytes:
     note_inputs(path)
     try:

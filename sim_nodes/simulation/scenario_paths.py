@@ -11,14 +11,14 @@ import yaml
 
 from sim_nodes.core import limits
 from sim_nodes.core.errors import SimError, UnreadableFileError
-from sim_nodes.core.files import read_bytes
+from sim_nodes.core.files import is_lfs_pointer, read_bytes
 from sim_nodes.core.inputs import noting_inputs
 from sim_nodes.core.yaml_reading import compose
 from sim_nodes.scenario.reading.reader import is_scenario
 
 _YAML_SUFFIXES = (".yaml", ".yml")
 _SCENARIO_SUFFIXES = (*_YAML_SUFFIXES, ".xosc")
-_EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,4}")
+_EXTENSION = re.compile(r"\.(?![vV]\d)[A-Za-z][A-Za-z0-9]{0,4}")  # A folder may have a version, as suite.v2 has.
 
 
 def is_scenario_path(path: Path) -> bool:
@@ -98,7 +98,7 @@ def _has_scenario_root(file: Path) -> bool:
     try:
         content = read_bytes(file, limits.SCENARIO_BYTES)
     except SimError:
-        return False
+        return is_lfs_pointer(file)
     return b"<OpenSCENARIO" in content.replace(b"\0", b"")  # UTF-16 has zeros between the letters.
 
 

@@ -26,6 +26,8 @@ CAUSES = {
     "e_cut.xosc": "cut short",
     "f_folder": "a link to ../gone, which does not exist",
     "g_circle.yaml": "too many levels of symbolic links",
+    "h_lfs.xml": "a Git LFS pointer",
+    "i_suite.v2": "a link to ../gone.v2, which does not exist",
 }
 
 
@@ -44,9 +46,10 @@ def suite(tmp_path):
     passing(folder / ".ipynb_checkpoints", "hidden.yaml")
     passing(tmp_path / "elsewhere", "good.yaml")
     links = {"a_dangling.yaml": "gone.yaml", "f_folder": "../gone", "g_circle.yaml": "g_circle.yaml"}
-    for name, target in (links | {"linked": "../elsewhere"}).items():
+    for name, target in (links | {"linked": "../elsewhere", "i_suite.v2": "../gone.v2"}).items():
         (folder / name).symlink_to(target)
     (folder / "b_lfs.yaml").write_text(LFS)
+    (folder / "h_lfs.xml").write_text(LFS)
     (folder / "c_empty.yml").touch()
     (folder / "d_comment.yaml").write_bytes((ROOT / "examples/stalled_van.yaml").read_bytes()[:40])
     (folder / "e_cut.xosc").write_bytes((ROOT / "scenarios/cut_in.xosc").read_bytes()[:900])
