@@ -105,4 +105,7 @@ def _has_scenario_root(file: Path) -> bool:
 def _is_remnant(file: Path) -> bool:
     """Comments alone, or bare text, are valid YAML. They are also what is left of a scenario that was cut short."""
     document = compose(file, read_bytes(file, limits.SCENARIO_BYTES), limits.ALIASED_VALUES)
-    return not isinstance(document, yaml.CollectionNode)
+    if isinstance(document, yaml.SequenceNode):  # A stray dash makes a list of a scenario.
+        entries = [item for item in document.value if isinstance(item, yaml.MappingNode)]
+        return any(key.value == "OpenSCENARIO" for entry in entries for key, _ in entry.value)
+    return not isinstance(document, yaml.MappingNode)

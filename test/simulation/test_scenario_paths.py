@@ -28,6 +28,8 @@ CAUSES = {
     "g_circle.yaml": "too many levels of symbolic links",
     "h_lfs.xml": "a Git LFS pointer",
     "i_suite.v2": "a link to ../gone.v2, which does not exist",
+    "j_cut.yaml": "Storyboard is empty",
+    "k_list.yaml": "not a scenario",
 }
 
 
@@ -50,6 +52,9 @@ def suite(tmp_path):
         (folder / name).symlink_to(target)
     (folder / "b_lfs.yaml").write_text(LFS)
     (folder / "h_lfs.xml").write_text(LFS)
+    van = (ROOT / "examples/stalled_van.yaml").read_text()
+    (folder / "j_cut.yaml").write_text(van[: van.index("    Init:")])
+    (folder / "k_list.yaml").write_text("- OpenSCENARIO: {Storyboard: {}}\n")
     (folder / "c_empty.yml").touch()
     (folder / "d_comment.yaml").write_bytes((ROOT / "examples/stalled_van.yaml").read_bytes()[:40])
     (folder / "e_cut.xosc").write_bytes((ROOT / "scenarios/cut_in.xosc").read_bytes()[:900])

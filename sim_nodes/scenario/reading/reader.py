@@ -97,6 +97,8 @@ class ScenarioFile:
             context.catalog_locations = {item.tag.removesuffix("Catalog"): item.choice for item in locations.children}
         logic_file = root.find("RoadNetwork", "LogicFile") if self._own_map else None
         storyboard = root.child("Storyboard")
+        if not storyboard.children:
+            raise storyboard.error("is empty, as in a file that was cut short; it needs at least Init")
         read_variables(root)
         objects = read_entities(root)
         signal_controllers = read_signal_controllers(root)
