@@ -32,8 +32,8 @@ setup(
     packages=find_packages(include=["sim_nodes", "sim_nodes.*"]),
     package_data={
         "sim_nodes": ["py.typed"],
-        "sim_nodes.output.report": ["web/*"],
-        "sim_nodes.wire": ["interfaces/*/*/*"],
+        "sim_nodes.recording.report": ["web/*"],
+        "sim_nodes.messages": ["interfaces/*/*/*"],
     },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/sim_nodes"]),

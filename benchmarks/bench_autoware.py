@@ -7,9 +7,9 @@ from typing import Any
 
 from harness import COMMAND, cpu_seconds, expect, in_domain, options, table
 
-from sim_nodes.nodes.base import interface, qos_of
+from sim_nodes.messages import topics
+from sim_nodes.ros.nodes.base import interface, qos_of
 from sim_nodes.testing import Probe, free_domain
-from sim_nodes.wire import topics
 
 CARS = 100
 SUBSCRIBED = [t for t in topics.ALL if t.autoware and "/msg/" in t.type and not t.incoming] + [topics.TF]

@@ -7,10 +7,10 @@ from typing import Any
 
 from harness import COMMAND, children, expect, in_domain, options, resident_megabytes, table
 
-from sim_nodes.nodes.base import interface, qos_of
+from sim_nodes.messages import topics
+from sim_nodes.ros.nodes.base import interface, qos_of
 from sim_nodes.simulation.settings import SECTIONS_OF
 from sim_nodes.testing import Probe, free_domain
-from sim_nodes.wire import topics
 
 SHARED_MEMORY = Path("/dev/shm")
 

@@ -14,11 +14,11 @@ from typing import Any
 
 from harness import COMMAND, ROOT, expect, in_domain, options, spread, table
 
-from sim_nodes.nodes.base import interface
+from sim_nodes.messages.graph import nodes_of
+from sim_nodes.messages.topics import CLOCK
+from sim_nodes.ros.nodes.base import interface
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.testing import Probe, free_domain
-from sim_nodes.wire.graph import nodes_of
-from sim_nodes.wire.topics import CLOCK
 
 RING = [sys.executable, str(Path(__file__).with_name("ring.py"))]
 STEP = Settings().run.step

@@ -7,16 +7,16 @@ import numpy as np
 from harness import COMMAND, cost, expect, options, support, table
 
 from sim_nodes.core.compiled import Array
-from sim_nodes.vehicle.exact_step import State
-from sim_nodes.vehicle.footing import flat_surface
 from sim_nodes.vehicle.learned.bicycle import best_wheel_base, bicycle_states
 from sim_nodes.vehicle.learned.model_file import load_model
 from sim_nodes.vehicle.learned.plant import LearnedPlant
 from sim_nodes.vehicle.learned.training import score
 from sim_nodes.vehicle.learned.windows import Windows
 from sim_nodes.vehicle.motion import MOTION
-from sim_nodes.vehicle.parameters import SETS
-from sim_nodes.vehicle.running_gear import Input, actuators
+from sim_nodes.vehicle.port_hamiltonian.exact_step import State
+from sim_nodes.vehicle.port_hamiltonian.footing import flat_surface
+from sim_nodes.vehicle.port_hamiltonian.parameters import SETS
+from sim_nodes.vehicle.port_hamiltonian.running_gear import Input, actuators
 
 drives = support("drives")
 

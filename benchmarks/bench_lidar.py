@@ -9,12 +9,12 @@ from harness import DATA, cpu_time, expect, one_core, options, table
 
 from sim_nodes import RoadMap
 from sim_nodes.core.compiled import Array, copy_table
-from sim_nodes.sensors.lidar import Lidar
+from sim_nodes.messages import sight_views
+from sim_nodes.sensors.lidar.lidar import Lidar
 from sim_nodes.sensors.scenery import Viewpoint, fan_of
 from sim_nodes.simulation.api import observed_simulation
 from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.settings import load_settings
-from sim_nodes.wire import sight_views
 
 TOWN03 = DATA / "opendrive/Town03.xodr"
 PATTERN = {"lidar_channels": 128, "lidar_resolution": 360 / 1024, "lidar_elevation": -5, "lidar_vertical_fov": 40}

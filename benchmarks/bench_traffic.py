@@ -9,11 +9,11 @@ from pathlib import Path
 import sumo_ring
 from harness import COMMAND, cost, expect, in_turn, one_core, options, spread, support, table
 
-from sim_nodes.output.recorder import Recorder
+from sim_nodes.messages.graph import OutputSettings
+from sim_nodes.recording.recorder import Recorder
 from sim_nodes.road.road_map import load_map
 from sim_nodes.simulation.api import Simulation, observed_simulation
 from sim_nodes.simulation.settings import load_settings
-from sim_nodes.wire.graph import OutputSettings
 
 rings = support("ring")
 

@@ -11,10 +11,10 @@ from sim_nodes.core import limits
 from sim_nodes.core.settings import Section, Spec
 from sim_nodes.evaluation.criteria import COMFORT_BOUNDS
 from sim_nodes.evaluation.measures import MEASURES
+from sim_nodes.messages import topics
+from sim_nodes.messages.graph import GraphSettings, OutputSettings
 from sim_nodes.simulation.settings import SECTIONS_OF, Settings
-from sim_nodes.vehicle.parameters import SETS, PlantParameters
-from sim_nodes.wire import topics
-from sim_nodes.wire.graph import GraphSettings, OutputSettings
+from sim_nodes.vehicle.port_hamiltonian.parameters import SETS, PlantParameters
 
 ROOT = Path(__file__).resolve().parents[1]
 PART = re.compile(r"^(<!-- generated: (.+?) -->\n).*?(?=^<!-- end -->)", re.M | re.S)

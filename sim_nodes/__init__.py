@@ -14,13 +14,13 @@ if TYPE_CHECKING:
     from sim_nodes.road.lanes import Pose
     from sim_nodes.road.opendrive.coordinates import OpenDrive, RoadPosition
     from sim_nodes.road.road_map import LanePosition, LaneRoute, RoadMap, load_map
-    from sim_nodes.sensors.camera import CameraImages
-    from sim_nodes.sensors.lidar import LidarScan
-    from sim_nodes.sensors.occupancy import OccupancyGrid
+    from sim_nodes.sensors.camera.camera import CameraImages
+    from sim_nodes.sensors.lidar.lidar import LidarScan
+    from sim_nodes.sensors.lidar.occupancy import OccupancyGrid
     from sim_nodes.simulation.api import Bounds, EntityState, Simulation, Snapshot
     from sim_nodes.simulation.readings import GnssFix, ImuReading, ImuSample, WheelSpeed
-    from sim_nodes.vehicle.books import Books
     from sim_nodes.vehicle.commands import Gear
+    from sim_nodes.vehicle.port_hamiltonian.books import Books
 
 __all__ = [
     "Books",

@@ -11,7 +11,8 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def warm():
-    from sim_nodes.standalone import interfaces, warm
+    from sim_nodes.ros.interfaces import packages as interfaces
+    from sim_nodes.ros.launch import warm
 
     warm.warm_all()
     interfaces.activate()

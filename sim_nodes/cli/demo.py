@@ -21,8 +21,8 @@ def add_to(commands: Any) -> None:
 def _demo(arguments: argparse.Namespace) -> int:
     from sim_nodes.core.files import expanded
     from sim_nodes.core.paths import share_dir
-    from sim_nodes.standalone.starter import run_graph
-    from sim_nodes.wire.graph import plan
+    from sim_nodes.messages.graph import plan
+    from sim_nodes.ros.launch.starter import run_graph
 
     report = expanded(arguments.report).absolute() if arguments.report else _default_report()
     scenario = share_dir() / "scenarios/demo.yaml"
@@ -43,7 +43,7 @@ def _default_report() -> Path | None:
     """Nobody asked for this one, so the demo goes on without it where it cannot be written."""
     from sim_nodes.core.file_kinds import REPORT
     from sim_nodes.core.outputs import Output, check_files
-    from sim_nodes.output.report.page import library_files
+    from sim_nodes.recording.report.page import library_files
 
     try:
         library_files()

@@ -22,9 +22,9 @@ def add_to(commands: Any) -> None:
 
 
 def _env(arguments: argparse.Namespace) -> int:
-    from sim_nodes.standalone import interfaces
-    from sim_nodes.standalone.warm import warm_interfaces
-    from sim_nodes.wire.discovery import for_program
+    from sim_nodes.ros.interfaces import packages as interfaces
+    from sim_nodes.ros.launch.warm import warm_interfaces
+    from sim_nodes.ros.network.discovery import for_program
 
     warm_interfaces()
     variables = for_program() if arguments.discovery == "localhost" else {}

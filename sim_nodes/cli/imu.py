@@ -28,7 +28,7 @@ def add_to(commands: Any) -> None:
 def _filter(arguments: argparse.Namespace) -> int:
     from sim_nodes.core.files import expanded
     from sim_nodes.core.inputs import noting_inputs
-    from sim_nodes.output.imu_logs import filter_log
+    from sim_nodes.recording.imu_logs import filter_log
     from sim_nodes.simulation.settings import load_settings
 
     with noting_inputs() as configuration:

@@ -96,7 +96,7 @@ def _tally(items: Iterable[str]) -> str:
 def _plot(arguments: argparse.Namespace) -> int:
     from sim_nodes.core.file_kinds import MAP_PLOT
     from sim_nodes.core.outputs import Output, check_files
-    from sim_nodes.output.map_plot import plot_map
+    from sim_nodes.recording.map_plot import plot_map
     from sim_nodes.road.road_map import load_map
     from sim_nodes.road.source import map_file
     from sim_nodes.simulation.run_files import map_files

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from sim_nodes.standalone.node_process import become_node
+from sim_nodes.ros.nodes.process import become_node
 
 
 def main(name: str | None = None) -> None:

@@ -71,7 +71,7 @@ def _fit(arguments: argparse.Namespace) -> int:
 
 
 def _read(arguments: argparse.Namespace) -> "Track":
-    from sim_nodes.output.drive_bags import read_bag_log
+    from sim_nodes.recording.drive_bags import read_bag_log
     from sim_nodes.vehicle.learned.excitation import check_excitation
     from sim_nodes.vehicle.learned.logs import read_csv_log, unbroken_parts
     from sim_nodes.vehicle.learned.windows import Track

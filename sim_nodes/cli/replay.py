@@ -6,21 +6,21 @@ from pathlib import Path
 from sim_nodes.cli.up import conclude
 from sim_nodes.core.errors import InvalidSettingError, UnreadableFileError
 from sim_nodes.core.files import expanded
-from sim_nodes.output.exit_status import EXIT_STATUS
-from sim_nodes.output.provenance import PathDigest, file_hashes
-from sim_nodes.output.recorder import Recorder
-from sim_nodes.output.replay import Recording
-from sim_nodes.output.result import Result
-from sim_nodes.output.verdict_files import UNFINISHED, VerdictFiles
+from sim_nodes.messages.graph import Graph, OutputSettings, plan
+from sim_nodes.recording.exit_status import EXIT_STATUS
+from sim_nodes.recording.provenance import PathDigest, file_hashes
+from sim_nodes.recording.recorder import Recorder
+from sim_nodes.recording.replay import Recording
+from sim_nodes.recording.result import Result
+from sim_nodes.recording.verdict_files import UNFINISHED, VerdictFiles
 from sim_nodes.road.road_map import load_map
+from sim_nodes.ros.launch.starter import stop_requests
+from sim_nodes.ros.launch.warm import report, warm_kernels
 from sim_nodes.simulation.local_run import LocalRun
 from sim_nodes.simulation.replayer import Replayer
 from sim_nodes.simulation.scenario_paths import is_scenario_path
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.simulation.sources import replayable
-from sim_nodes.standalone.starter import stop_requests
-from sim_nodes.standalone.warm import report, warm_kernels
-from sim_nodes.wire.graph import Graph, OutputSettings, plan
 
 
 def replay(bag: Path, paths: Sequence[str], given: Mapping[str, object], files: VerdictFiles, as_json: bool) -> int:

@@ -10,7 +10,7 @@ from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.core.start_up import importing
 
 if TYPE_CHECKING:
-    from sim_nodes.output.verdict_files import VerdictFiles
+    from sim_nodes.recording.verdict_files import VerdictFiles
 
 _FORWARDED = (
     "map",
@@ -96,7 +96,7 @@ def add_to(commands: Any) -> None:
 def _run(arguments: argparse.Namespace) -> int:
     with stop_signals_held() as let_through:
         with importing(kernels=False):
-            from sim_nodes.output.verdict_files import VerdictFiles
+            from sim_nodes.recording.verdict_files import VerdictFiles
 
         files = VerdictFiles(arguments.junit, arguments.report)
         subject = arguments.replay or " ".join(arguments.paths) or "sim_nodes"

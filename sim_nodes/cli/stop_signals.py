@@ -4,7 +4,7 @@ import contextlib
 import signal
 from collections.abc import Callable, Iterator
 
-from sim_nodes.standalone.node_process import STOP_SIGNALS
+from sim_nodes.ros.nodes.process import STOP_SIGNALS
 
 
 @contextlib.contextmanager

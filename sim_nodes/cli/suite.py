@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from sim_nodes.cli.up import conclude
 from sim_nodes.core.errors import MissingDependencyError, SimError
 from sim_nodes.core.outputs import STANDARD_OUTPUT
-from sim_nodes.output.exit_status import EXIT_STATUS
-from sim_nodes.output.result import Result
-from sim_nodes.output.verdict_files import UNFINISHED, VerdictFiles, ending_of
-from sim_nodes.standalone.starter import stop_requests
-from sim_nodes.standalone.warm import report
+from sim_nodes.messages.graph import named_outputs
+from sim_nodes.recording.exit_status import EXIT_STATUS
+from sim_nodes.recording.result import Result
+from sim_nodes.recording.verdict_files import UNFINISHED, VerdictFiles, ending_of
+from sim_nodes.ros.launch.starter import stop_requests
+from sim_nodes.ros.launch.warm import report
 from sim_nodes.sweep.jobs import Job, Outcome, Sweep
 from sim_nodes.sweep.runner import run_one
-from sim_nodes.wire.graph import named_outputs
 
 if TYPE_CHECKING:
     from sim_nodes.sweep.page import SweepPage

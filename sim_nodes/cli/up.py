@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from sim_nodes.core.errors import InvalidSettingError
 
 if TYPE_CHECKING:
-    from sim_nodes.output.result import Result
+    from sim_nodes.recording.result import Result
 
 
 def add_to(commands: Any) -> None:
@@ -24,7 +24,7 @@ def add_to(commands: Any) -> None:
 
 def conclude(result: "Result", interrupted: int) -> int:
     """Say how the run ended, and return its exit status."""
-    from sim_nodes.output.exit_status import EXIT_STATUS
+    from sim_nodes.recording.exit_status import EXIT_STATUS
 
     print(f"error: {result.reason}" if result.verdict == "error" else result.summary(), file=sys.stderr)
     return interrupted if result.verdict == "interrupted" else EXIT_STATUS[result.verdict]
@@ -32,11 +32,11 @@ def conclude(result: "Result", interrupted: int) -> int:
 
 def _up(arguments: argparse.Namespace) -> int:
     from sim_nodes.core.settings import overlaid
-    from sim_nodes.output.exit_status import is_open_ended, status_of
-    from sim_nodes.output.verdict_files import guarded_plan
-    from sim_nodes.standalone.domains import refuse_unused_range
-    from sim_nodes.standalone.starter import run_graph
-    from sim_nodes.wire.graph import argument_specs
+    from sim_nodes.messages.graph import argument_specs
+    from sim_nodes.recording.exit_status import is_open_ended, status_of
+    from sim_nodes.recording.verdict_files import guarded_plan
+    from sim_nodes.ros.launch.starter import run_graph
+    from sim_nodes.ros.network.domains import refuse_unused_range
 
     given: dict[str, object] = {}
     for word in arguments.arguments:

@@ -10,7 +10,7 @@ def add_to(commands: Any) -> None:
 
 
 def _warm(_: argparse.Namespace) -> int:
-    from sim_nodes.standalone.warm import warm_all
+    from sim_nodes.ros.launch.warm import warm_all
 
     warm_all()
     return 0

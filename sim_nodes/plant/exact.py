@@ -25,18 +25,18 @@ from sim_nodes.plant.steps import (
 )
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.road.surface import ground_at
-from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import Gear, Placement, checked
-from sim_nodes.vehicle.exact_step import State, exact_step, frame_on, loaded_axles
-from sim_nodes.vehicle.footing import flat_footing, footing_of
-from sim_nodes.vehicle.four_wheel import SCRATCH, FourWheelState, four_wheel_step
-from sim_nodes.vehicle.four_wheel_plant import FourWheelPlant
 from sim_nodes.vehicle.motion import MOTION
-from sim_nodes.vehicle.plant_settings import FRICTION_SCALE
-from sim_nodes.vehicle.ports import NO_LOAD, Port, wrench
-from sim_nodes.vehicle.running_gear import BRAKING, Input
-from sim_nodes.vehicle.single_track_plant import SingleTrackPlant
-from sim_nodes.vehicle.wheels import corners_at, masses, wheels_at
+from sim_nodes.vehicle.port_hamiltonian.books import Books
+from sim_nodes.vehicle.port_hamiltonian.exact_step import State, exact_step, frame_on, loaded_axles
+from sim_nodes.vehicle.port_hamiltonian.footing import flat_footing, footing_of
+from sim_nodes.vehicle.port_hamiltonian.four_wheel import SCRATCH, FourWheelState, four_wheel_step
+from sim_nodes.vehicle.port_hamiltonian.four_wheel_plant import FourWheelPlant
+from sim_nodes.vehicle.port_hamiltonian.ports import NO_LOAD, Port, wrench
+from sim_nodes.vehicle.port_hamiltonian.running_gear import BRAKING, Input
+from sim_nodes.vehicle.port_hamiltonian.settings import FRICTION_SCALE
+from sim_nodes.vehicle.port_hamiltonian.single_track_plant import SingleTrackPlant
+from sim_nodes.vehicle.port_hamiltonian.wheels import corners_at, masses, wheels_at
 
 _State = TypeVar("_State", State, FourWheelState)
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from sim_nodes.core.compiled import Array
 from sim_nodes.geometry.vectors import Vector
-from sim_nodes.vehicle.parameters import PlantParameters
-from sim_nodes.vehicle.running_gear import resistance, secant
-from sim_nodes.vehicle.single_track import Axles
+from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
+from sim_nodes.vehicle.port_hamiltonian.running_gear import resistance, secant
+from sim_nodes.vehicle.port_hamiltonian.single_track import Axles
 
 
 class Parts(NamedTuple):

@@ -8,16 +8,16 @@ import numpy as np
 from sim_nodes.core.errors import InvalidCommandError
 from sim_nodes.plant.form import Parts, Rates, axle_contacts, parts_of, rates_of
 from sim_nodes.plant.steps import Car, Step, checked_load, checked_state, checked_step, parameters_of, require_finite
-from sim_nodes.vehicle.ports import Port, wrench
-from sim_nodes.vehicle.reference_step import (
+from sim_nodes.vehicle.port_hamiltonian.ports import Port, wrench
+from sim_nodes.vehicle.port_hamiltonian.reference_step import (
     ReferenceBooks,
     ReferenceInput,
     ReferenceState,
     reference_axles,
     reference_step,
 )
-from sim_nodes.vehicle.running_gear import record_of
-from sim_nodes.vehicle.single_track import axle_loads
+from sim_nodes.vehicle.port_hamiltonian.running_gear import record_of
+from sim_nodes.vehicle.port_hamiltonian.single_track import axle_loads
 
 
 class Reference:

@@ -2,11 +2,11 @@
 
 from sim_nodes.core.compiled import Array, kernel
 from sim_nodes.geometry.vectors import store
-from sim_nodes.vehicle.exact_step import State, exact_step
-from sim_nodes.vehicle.footing import Footing
-from sim_nodes.vehicle.four_wheel import FourWheelState, four_wheel_step
-from sim_nodes.vehicle.parameters import PlantParameters
-from sim_nodes.vehicle.running_gear import Input
+from sim_nodes.vehicle.port_hamiltonian.exact_step import State, exact_step
+from sim_nodes.vehicle.port_hamiltonian.footing import Footing
+from sim_nodes.vehicle.port_hamiltonian.four_wheel import FourWheelState, four_wheel_step
+from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
+from sim_nodes.vehicle.port_hamiltonian.running_gear import Input
 
 Tables = tuple[Array, Array, Array, Array]  # the commands; the states and books to fill in; scratch
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from sim_nodes.core.errors import InvalidCommandError
 from sim_nodes.vehicle.commands import Gear
-from sim_nodes.vehicle.parameters import PlantParameters, load_parameters
-from sim_nodes.vehicle.ports import Load, Port, checked_port, load_of
+from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters, load_parameters
+from sim_nodes.vehicle.port_hamiltonian.ports import Load, Port, checked_port, load_of
 
 Car = PlantParameters | str | os.PathLike[str]
 _State = TypeVar("_State", bound=NamedTuple)

@@ -9,8 +9,8 @@ import numpy as np
 
 from sim_nodes.core.compiled import Array
 from sim_nodes.core.seeds import stream_seed
-from sim_nodes.sensors.lowpass import slot
-from sim_nodes.sensors.settings import OdometrySettings
+from sim_nodes.sensors.imu.lowpass import slot
+from sim_nodes.sensors.imu.settings import OdometrySettings
 
 
 class WheelReading(NamedTuple):

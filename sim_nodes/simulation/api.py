@@ -30,11 +30,11 @@ from sim_nodes.simulation.settings import Settings, load_settings
 from sim_nodes.simulation.sight import Sights
 from sim_nodes.simulation.sources import Script
 from sim_nodes.simulation.spawnables import spawnable
-from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import Command, Gear, Order, Placement, SpeedCommand, checked
 from sim_nodes.vehicle.controls import Source
-from sim_nodes.vehicle.plant_settings import FRICTION_SCALE
-from sim_nodes.vehicle.ports import Port, checked_port
+from sim_nodes.vehicle.port_hamiltonian.books import Books
+from sim_nodes.vehicle.port_hamiltonian.ports import Port, checked_port
+from sim_nodes.vehicle.port_hamiltonian.settings import FRICTION_SCALE
 from sim_nodes.vehicle.settings import ALL_PLANTS
 
 _Vector = tuple[float, float, float]

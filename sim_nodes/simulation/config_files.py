@@ -8,7 +8,7 @@ from sim_nodes.core.errors import InvalidSettingError, suggestion
 from sim_nodes.core.files import locate
 from sim_nodes.core.settings import Spec
 from sim_nodes.core.yaml_reading import read_yaml
-from sim_nodes.vehicle.parameters import SETS
+from sim_nodes.vehicle.port_hamiltonian.parameters import SETS
 
 CONFIG_VERSION = 1
 _FILES = ("map", "scenario", "imu_yaml", "learned_model", "acceleration_map_path", "plant_parameters")

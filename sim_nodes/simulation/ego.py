@@ -11,13 +11,13 @@ from sim_nodes.simulation.models import Model, slope_gravity
 from sim_nodes.simulation.records import HELD, RESUMES, SHADOWED, EgoReport, Outside, Tick
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.vehicle import commands
-from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import Command, Gear, Order, Placement, SpeedController, gear_for
 from sim_nodes.vehicle.controls import Controls, Panel, Source
 from sim_nodes.vehicle.kinematic import MAX_STEERING
 from sim_nodes.vehicle.levelling import levelled
 from sim_nodes.vehicle.motion import MOTION, ModelInput, ModelOutput, move_to, spread_times
-from sim_nodes.vehicle.ports import Port
+from sim_nodes.vehicle.port_hamiltonian.books import Books
+from sim_nodes.vehicle.port_hamiltonian.ports import Port
 from sim_nodes.vehicle.settings import KINEMATIC_MODELS
 
 

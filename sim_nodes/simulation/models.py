@@ -11,17 +11,17 @@ from sim_nodes.core.seeds import stream_seed
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.vehicle.commands import GRAVITY
-from sim_nodes.vehicle.footing import Footing, footing_of
-from sim_nodes.vehicle.four_wheel_plant import FourWheelPlant
 from sim_nodes.vehicle.kinematic import KinematicModel, dead_times, parameters_of
 from sim_nodes.vehicle.learned.model import LearnedModel
 from sim_nodes.vehicle.learned.model_file import load_model
 from sim_nodes.vehicle.learned.plant import LearnedPlant
 from sim_nodes.vehicle.motion import ModelInput, ModelOutput
-from sim_nodes.vehicle.parameters import PlantParameters, load_parameters
-from sim_nodes.vehicle.plant import Plant
+from sim_nodes.vehicle.port_hamiltonian.footing import Footing, footing_of
+from sim_nodes.vehicle.port_hamiltonian.four_wheel_plant import FourWheelPlant
+from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters, load_parameters
+from sim_nodes.vehicle.port_hamiltonian.plant import Plant
+from sim_nodes.vehicle.port_hamiltonian.single_track_plant import SingleTrackPlant
 from sim_nodes.vehicle.settings import ALL_PLANTS, LEARNED, PH_FOUR_WHEEL
-from sim_nodes.vehicle.single_track_plant import SingleTrackPlant
 
 Model = Callable[[ModelInput], ModelOutput]
 

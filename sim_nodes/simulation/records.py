@@ -5,15 +5,15 @@ from typing import NamedTuple
 from sim_nodes.controllers.ego_driver.driver import Decision
 from sim_nodes.core.compiled import Array
 from sim_nodes.core.packing import Packer
-from sim_nodes.sensors.gnss import GNSS_FIX
-from sim_nodes.sensors.imu_errors import IMU_SAMPLE
-from sim_nodes.vehicle.books import Books
+from sim_nodes.sensors.gnss.receiver import GNSS_FIX
+from sim_nodes.sensors.imu.errors import IMU_SAMPLE
 from sim_nodes.vehicle.commands import AckermannCommand, Command, Gear, Order, Placement, SpeedCommand
 from sim_nodes.vehicle.controls import Panel
-from sim_nodes.vehicle.exact_step import State
-from sim_nodes.vehicle.four_wheel import FourWheelState
 from sim_nodes.vehicle.motion import MOTION, ModelInput, ModelOutput
-from sim_nodes.vehicle.ports import Port
+from sim_nodes.vehicle.port_hamiltonian.books import Books
+from sim_nodes.vehicle.port_hamiltonian.exact_step import State
+from sim_nodes.vehicle.port_hamiltonian.four_wheel import FourWheelState
+from sim_nodes.vehicle.port_hamiltonian.ports import Port
 from sim_nodes.world.entities import CONTROL, ENTITY, Scene
 from sim_nodes.world.trajectory.follower import SAMPLE
 

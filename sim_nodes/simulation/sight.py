@@ -9,9 +9,9 @@ from sim_nodes.core.errors import InvalidCommandError
 from sim_nodes.core.files import expanded
 from sim_nodes.core.outputs import check_files
 from sim_nodes.road.road_map import RoadMap
-from sim_nodes.sensors.camera import Camera, CameraImages
+from sim_nodes.sensors.camera.camera import Camera, CameraImages
 from sim_nodes.sensors.delay_line import DelayLine
-from sim_nodes.sensors.lidar import Lidar, LidarScan
+from sim_nodes.sensors.lidar.lidar import Lidar, LidarScan
 from sim_nodes.simulation.coordinator import Observer
 from sim_nodes.simulation.director import Director
 from sim_nodes.simulation.records import Frame, SensorChanges

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from sim_nodes.controllers.ego_driver.driver import Driver
 from sim_nodes.road.road_map import RoadMap
-from sim_nodes.sensors.gnss import Gnss
-from sim_nodes.sensors.gnss_earth import reference_for
-from sim_nodes.sensors.imu import Imu
+from sim_nodes.sensors.gnss.earth import reference_for
+from sim_nodes.sensors.gnss.receiver import Gnss
+from sim_nodes.sensors.imu.imu import Imu
 from sim_nodes.simulation.ego import Ego
 from sim_nodes.simulation.models import handling_of
 from sim_nodes.simulation.records import Tick

@@ -16,7 +16,7 @@ from distributed import Client, KilledWorker
 
 from sim_nodes.core.errors import ClusterError, SimError, message_of
 from sim_nodes.core.files import write_whole
-from sim_nodes.standalone.warm import report
+from sim_nodes.ros.launch.warm import report
 from sim_nodes.sweep import remote
 from sim_nodes.sweep.input_digests import InputDigests
 from sim_nodes.sweep.jobs import Job, Outcome, files_read

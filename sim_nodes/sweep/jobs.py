@@ -12,14 +12,14 @@ from typing import NamedTuple
 from sim_nodes.core.errors import InvalidSettingError, SimError, UnreadableFileError
 from sim_nodes.core.inputs import noting_inputs
 from sim_nodes.core.outputs import Output, check_files
-from sim_nodes.output.result import Result
+from sim_nodes.messages.graph import OUTPUT_SUFFIXES, Graph, OutputSettings, named_outputs, plan
+from sim_nodes.recording.result import Result
 from sim_nodes.road.source import maps_in
 from sim_nodes.simulation.playlist import variants_of
 from sim_nodes.simulation.run_files import files_among, input_files, map_files, named_inputs, scan_outputs
 from sim_nodes.simulation.scenario_paths import is_scenario_path, scenarios_in
 from sim_nodes.simulation.settings import load_settings
 from sim_nodes.sweep.runner import Manner
-from sim_nodes.wire.graph import OUTPUT_SUFFIXES, Graph, OutputSettings, named_outputs, plan
 
 _BARE_MAP_DURATION = 60.0  # s
 SCANS = "lidar_folder"  # the one output that is a setting

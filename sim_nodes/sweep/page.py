@@ -12,8 +12,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from sim_nodes.core.files import write_whole
-from sim_nodes.output.report.page import Page, library_files
-from sim_nodes.output.result import Result
+from sim_nodes.recording.report.page import Page, library_files
+from sim_nodes.recording.result import Result
 from sim_nodes.sweep.jobs import SCANS, Job, Sweep
 
 MOST_REPLAYS = 100

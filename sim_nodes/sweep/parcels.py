@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sim_nodes.core.errors import UnreadableFileError
-from sim_nodes.output.provenance import release
+from sim_nodes.recording.provenance import release
 from sim_nodes.sweep.input_digests import content_digest
 from sim_nodes.sweep.jobs import Job, Outcome, planned
 from sim_nodes.sweep.runner import Manner

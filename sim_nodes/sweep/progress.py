@@ -4,8 +4,8 @@ import time
 from collections import Counter
 from collections.abc import Collection
 
-from sim_nodes.output.result import Result
-from sim_nodes.standalone.warm import report
+from sim_nodes.recording.result import Result
+from sim_nodes.ros.launch.warm import report
 from sim_nodes.sweep.jobs import Outcome
 
 

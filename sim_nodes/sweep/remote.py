@@ -15,7 +15,7 @@ from distributed import get_worker
 from sim_nodes.core.errors import ClusterError
 from sim_nodes.core.files import write_whole
 from sim_nodes.core.inputs import MIRROR
-from sim_nodes.output import provenance
+from sim_nodes.recording import provenance
 from sim_nodes.sweep.parcels import Delivery, Parcel, Wanted
 from sim_nodes.sweep.worker import Worker
 

@@ -14,9 +14,9 @@ from typing import IO, Any, NamedTuple
 from sim_nodes.core.errors import InvalidSettingError, UnreadableFileError, UnwritableFileError
 from sim_nodes.core.files import expanded, is_stream, open_stream, unwritable, write_whole
 from sim_nodes.core.paths import cache_dir, digest
-from sim_nodes.output.exit_status import EXIT_STATUS
-from sim_nodes.output.provenance import release
-from sim_nodes.output.result import Result
+from sim_nodes.recording.exit_status import EXIT_STATUS
+from sim_nodes.recording.provenance import release
+from sim_nodes.recording.result import Result
 from sim_nodes.sweep.input_digests import InputDigests
 from sim_nodes.sweep.jobs import Job, Outcome, Sweep, files_read
 from sim_nodes.sweep.runner import Manner

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from sim_nodes.core.clock import Pacer, to_ns
 from sim_nodes.core.start_up import importing
-from sim_nodes.output.result import Result
-from sim_nodes.standalone.domains import release_last_domain
-from sim_nodes.standalone.starter import run_graph, stop_requests
-from sim_nodes.standalone.warm import prepare, report, warm_kernels
-from sim_nodes.wire.graph import Graph
+from sim_nodes.messages.graph import Graph
+from sim_nodes.recording.result import Result
+from sim_nodes.ros.launch.starter import run_graph, stop_requests
+from sim_nodes.ros.launch.warm import prepare, report, warm_kernels
+from sim_nodes.ros.network.domains import release_last_domain
 
 
 class Manner(NamedTuple):
@@ -62,7 +62,7 @@ def run_one(graph: Graph, manner: Manner, watch: Watch | None = None) -> Result:
 
 def _in_this_process(graph: Graph, wall_timeout: float, watch: Watch) -> Result:
     with importing():
-        from sim_nodes.output.recorder import Recorder
+        from sim_nodes.recording.recorder import Recorder
         from sim_nodes.road.road_map import load_map
         from sim_nodes.simulation.api import observed_simulation
 

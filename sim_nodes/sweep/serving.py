@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection
 
 from sim_nodes.core.errors import message_of
 from sim_nodes.core.start_up import importing, own_process
-from sim_nodes.standalone.warm import warm_kernels
+from sim_nodes.ros.launch.warm import warm_kernels
 from sim_nodes.sweep.input_digests import InputDigests
 from sim_nodes.sweep.jobs import Job, files_read
 from sim_nodes.sweep.runner import Manner, Watch, run_one

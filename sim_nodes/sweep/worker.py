@@ -15,7 +15,7 @@ from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
 from sim_nodes.core.files import remove_drafts
-from sim_nodes.output.result import Result
+from sim_nodes.recording.result import Result
 from sim_nodes.sweep.jobs import Job, Outcome
 from sim_nodes.sweep.runner import Manner
 

@@ -1,6 +1,6 @@
 """Helpers for your own tests against the running simulator. docs/testing.md has an example."""
 
-from sim_nodes.standalone.domains import free_domain, isolate
+from sim_nodes.ros.network.domains import free_domain, isolate
 from sim_nodes.testing.case import SimulationTestCase, launch_description
 from sim_nodes.testing.probe import Probe, Verdict
 

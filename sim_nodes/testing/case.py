@@ -7,9 +7,9 @@ import unittest
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from sim_nodes.output.verdict_files import guarded_plan
-from sim_nodes.standalone.domains import isolate, release_domain
-from sim_nodes.standalone.warm import prepare
+from sim_nodes.recording.verdict_files import guarded_plan
+from sim_nodes.ros.launch.warm import prepare
+from sim_nodes.ros.network.domains import isolate, release_domain
 from sim_nodes.testing.probe import Probe
 
 
@@ -22,7 +22,7 @@ def launch_description(**arguments: object) -> Any:
     from launch_testing.actions import ReadyToTest
     from launch_testing.util import KeepAliveProc
 
-    from sim_nodes.standalone.launching import graph_actions
+    from sim_nodes.ros.launch.launching import graph_actions
 
     graph = guarded_plan(arguments)
     isolate(graph.settings.network.domains, graph.settings.network.discovery)

@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from sim_nodes.output.exit_status import EXIT_STATUS, NORMAL_END, QUIT
+from sim_nodes.messages import topics
+from sim_nodes.recording.exit_status import EXIT_STATUS, NORMAL_END, QUIT
+from sim_nodes.ros.interfaces import packages as interfaces
+from sim_nodes.ros.network.discovery import within_users_process
 from sim_nodes.simulation.network_settings import LOCALHOST, NetworkSettings
-from sim_nodes.standalone import interfaces
-from sim_nodes.wire import topics
-from sim_nodes.wire.discovery import within_users_process
 
 
 class Verdict(NamedTuple):
@@ -55,7 +55,7 @@ class Probe:
 
     def collect(self, topic: str, type: Any = None, qos: Any = None) -> list[Any]:
         """Return a list that fills with the topic's messages. The simulator's own topics need no type or QoS."""
-        from sim_nodes.nodes.base import interface, qos_of
+        from sim_nodes.ros.nodes.base import interface, qos_of
 
         known = _known(topic, type)
         messages: list[Any] = []

@@ -6,8 +6,8 @@ from sim_nodes.plant.steps import Step
 from sim_nodes.twin import laws
 from sim_nodes.twin.arrays import Tensor
 from sim_nodes.twin.laws import Call, Tyres, kinetic_gain
-from sim_nodes.vehicle.four_wheel import ASLEEP, FourWheelState
-from sim_nodes.vehicle.wheels import LEAST_LOAD
+from sim_nodes.vehicle.port_hamiltonian.four_wheel import ASLEEP, FourWheelState
+from sim_nodes.vehicle.port_hamiltonian.wheels import LEAST_LOAD
 
 
 class _Chassis(NamedTuple):

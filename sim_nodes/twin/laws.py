@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from sim_nodes.twin.arrays import Arrays, Tensor
-from sim_nodes.vehicle.books import Books
-from sim_nodes.vehicle.ports import Port
-from sim_nodes.vehicle.running_gear import BRAKING, ENERGY_FLOOR, HOLD_SPEED
+from sim_nodes.vehicle.port_hamiltonian.books import Books
+from sim_nodes.vehicle.port_hamiltonian.ports import Port
+from sim_nodes.vehicle.port_hamiltonian.running_gear import BRAKING, ENERGY_FLOOR, HOLD_SPEED
 
 _FAR_PAST_GRIP = 1e4  # demand over grip at which the force has saturated, and whose 8th power float32 still holds
 _LEAST_SCALE = 1e-12

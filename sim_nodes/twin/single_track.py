@@ -6,8 +6,8 @@ from sim_nodes.plant.steps import Step
 from sim_nodes.twin import laws
 from sim_nodes.twin.arrays import Tensor
 from sim_nodes.twin.laws import Call, Tyres, kinetic_gain
-from sim_nodes.vehicle.exact_step import State
-from sim_nodes.vehicle.reference_step import ReferenceBooks, ReferenceState
+from sim_nodes.vehicle.port_hamiltonian.exact_step import State
+from sim_nodes.vehicle.port_hamiltonian.reference_step import ReferenceBooks, ReferenceState
 
 
 def exact_step(call: Call, s: State) -> Step:

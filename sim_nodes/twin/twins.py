@@ -11,12 +11,12 @@ from sim_nodes.twin.arrays import Arrays, Tensor
 from sim_nodes.twin.four_wheel import four_wheel_step
 from sim_nodes.twin.laws import Call, Friction, Surface
 from sim_nodes.twin.single_track import exact_step, reference_step
-from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import Gear
-from sim_nodes.vehicle.exact_step import State
-from sim_nodes.vehicle.four_wheel import FourWheelState
-from sim_nodes.vehicle.ports import Port
-from sim_nodes.vehicle.reference_step import ReferenceBooks, ReferenceState
+from sim_nodes.vehicle.port_hamiltonian.books import Books
+from sim_nodes.vehicle.port_hamiltonian.exact_step import State
+from sim_nodes.vehicle.port_hamiltonian.four_wheel import FourWheelState
+from sim_nodes.vehicle.port_hamiltonian.ports import Port
+from sim_nodes.vehicle.port_hamiltonian.reference_step import ReferenceBooks, ReferenceState
 
 Control = Callable[[Any, Any], tuple[Tensor, Tensor]]  # state, step's number -> steering, acceleration
 Ports = Sequence[Port] | Callable[[Any, Any], Sequence[Port]]

@@ -21,8 +21,8 @@ from typing import NamedTuple
 from sim_nodes.core.compiled import Array, kernel
 from sim_nodes.geometry.vectors import clip
 from sim_nodes.road.surface import Surface, ground_at
-from sim_nodes.vehicle.exact_step import frame_on, rates
 from sim_nodes.vehicle.motion import move_on_ground, stand_still
+from sim_nodes.vehicle.port_hamiltonian.exact_step import frame_on, rates
 
 SPEED, ACCELERATION, LAGGED_SPEED, LAGGED_ACCELERATION, MAPPED, PEDAL = range(6)
 

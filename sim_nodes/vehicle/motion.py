@@ -16,7 +16,7 @@ from sim_nodes.geometry.vectors import Vector, plus, scaled, store, vector, wrap
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.surface import Ground, Surface, ground_at
 from sim_nodes.vehicle.commands import Command, Placement
-from sim_nodes.vehicle.ports import Port
+from sim_nodes.vehicle.port_hamiltonian.ports import Port
 
 _VECTOR = ("f8", 3)
 MOTION = table(

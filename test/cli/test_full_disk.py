@@ -12,7 +12,7 @@ from support.drives import drive, write_log
 
 from sim_nodes.cli.main import main
 from sim_nodes.core.errors import UnwritableFileError
-from sim_nodes.output.mcap import McapWriter
+from sim_nodes.recording.mcap import McapWriter
 
 OVAL = ROOT / "maps/oval.xodr"
 RUN = "run", OVAL, "--duration", 1

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from sim_nodes.cli.main import main
-from sim_nodes.output.imu_csv import COLUMNS, read_csv, write_csv
-from sim_nodes.sensors.imu_errors import IMU_SAMPLE
+from sim_nodes.recording.imu_csv import COLUMNS, read_csv, write_csv
+from sim_nodes.sensors.imu.errors import IMU_SAMPLE
 
 EPOCH = 1_700_000_000 * 10**9
 READINGS = np.round([0, 0.5, 9.8, 0, 0.1, 1] + 0.05 * np.random.default_rng(0).standard_normal((120, 6)), 9)

@@ -14,14 +14,14 @@ from support.drives import HEADER, SENSORS, drive, noisy, track_of, write_log
 
 from sim_nodes import Simulation
 from sim_nodes.cli.main import main
-from sim_nodes.output.drive_bags import read_bag_log
+from sim_nodes.messages import fields, views
+from sim_nodes.messages.cdr import Package, serialise
+from sim_nodes.recording.drive_bags import read_bag_log
 from sim_nodes.vehicle.learned.logs import Log, read_csv_log, unbroken_parts
 from sim_nodes.vehicle.learned.model_file import load_model
 from sim_nodes.vehicle.learned.settings import FitSettings
 from sim_nodes.vehicle.learned.training import fit, score
 from sim_nodes.vehicle.learned.windows import STEPS, Track
-from sim_nodes.wire import fields, views
-from sim_nodes.wire.cdr import Package, serialise
 
 EPOCH = 1_700_000_000 * 10**9
 CONTROL, ACKERMANN = "autoware_control_msgs/msg/Control", "ackermann_msgs/msg/AckermannDrive"
@@ -150,7 +150,7 @@ def write_bag(path, rows, odometry=("/kinematic_state",), kind=CONTROL, stamped=
     """Each command is sent with the row before the one that it acts until, and all is recorded on a slower clock."""
     messages = Package(kind.partition("/")[0])
     types = get_typestore(Stores.ROS2_JAZZY)
-    for file in (ROOT / "sim_nodes/wire/interfaces" / kind).parent.glob("*.msg"):
+    for file in (ROOT / "sim_nodes/messages/interfaces" / kind).parent.glob("*.msg"):
         types.register(get_types_from_msg(file.read_text(), f"{kind.rpartition('/')[0]}/{file.stem}"))
     with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP if stamped else StoragePlugin.SQLITE3) as bag:
         states = [bag.add_connection(name, "nav_msgs/msg/Odometry", typestore=types) for name in odometry]

@@ -14,14 +14,14 @@ from support.data import ROOT
 from support.sweeps import sweep
 
 from sim_nodes.cli.main import main
-from sim_nodes.output.bag import correct_result
-from sim_nodes.output.mcap import McapWriter
-from sim_nodes.output.replay import Recording
-from sim_nodes.output.report.page import Page
-from sim_nodes.output.result import Result
-from sim_nodes.standalone.node_process import STOP_SIGNALS
+from sim_nodes.messages import views
+from sim_nodes.recording.bag import correct_result
+from sim_nodes.recording.mcap import McapWriter
+from sim_nodes.recording.replay import Recording
+from sim_nodes.recording.report.page import Page
+from sim_nodes.recording.result import Result
+from sim_nodes.ros.nodes.process import STOP_SIGNALS
 from sim_nodes.sweep.runner import Watch
-from sim_nodes.wire import views
 
 
 @pytest.fixture(autouse=True)

@@ -10,9 +10,9 @@ import pytest
 from support.command import started
 from support.data import ROOT
 
-from sim_nodes.nodes.base import interface
-from sim_nodes.nodes.poses import nanoseconds
-from sim_nodes.wire import topics
+from sim_nodes.messages import topics
+from sim_nodes.ros.nodes.base import interface
+from sim_nodes.ros.nodes.poses import nanoseconds
 
 VEHICLE_INFO = """/**:
   ros__parameters: {wheel_radius: 0.39, wheel_width: 0.42, wheel_base: 2.5, wheel_tread: 1.63, front_overhang: 1.0,

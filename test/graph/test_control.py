@@ -9,9 +9,9 @@ from support.data import ROOT, TOWN
 from support.osm import Osm, plane
 
 from sim_nodes.cli.main import main
-from sim_nodes.nodes.base import interface
-from sim_nodes.nodes.poses import nanoseconds
-from sim_nodes.wire import topics
+from sim_nodes.messages import topics
+from sim_nodes.ros.nodes.base import interface
+from sim_nodes.ros.nodes.poses import nanoseconds
 
 STOPPED, PLAYING, PAUSED, QUITTING = range(4)
 TYPES = {service.name: service.type for service in topics.CONTROL_SERVICES}

@@ -9,17 +9,17 @@ import sys
 import pytest
 
 from sim_nodes import SimError
-from sim_nodes.nodes.base import interface
-from sim_nodes.nodes.plant_alone import flat_plant
-from sim_nodes.nodes.poses import nanoseconds
+from sim_nodes.messages import topics
+from sim_nodes.ros.nodes.base import interface
+from sim_nodes.ros.nodes.plant_alone import flat_plant
+from sim_nodes.ros.nodes.poses import nanoseconds
 from sim_nodes.simulation.settings import load_settings
 from sim_nodes.testing import Probe, free_domain
-from sim_nodes.wire import topics
 
 NODE = "-m", "sim_nodes.cli.node", "ph_plant"
 LEAKING = """
 from sim_nodes.cli.node import main
-from sim_nodes.vehicle.plant import Plant
+from sim_nodes.vehicle.port_hamiltonian.plant import Plant
 
 sound = Plant.__call__
 

@@ -60,8 +60,8 @@ def run(tmp_path_factory):
     """Return what was heard from 1.5 to 3 s on each topic, and the same run in this process."""
     from tf2_msgs.msg import TFMessage
 
-    from sim_nodes.nodes.base import interface, qos_of
-    from sim_nodes.wire import topics
+    from sim_nodes.messages import topics
+    from sim_nodes.ros.nodes.base import interface, qos_of
 
     folder = tmp_path_factory.mktemp("sensors")
     (folder / "c.yaml").write_text(yaml.safe_dump({"/**": {"ros__parameters": CONFIG}}))

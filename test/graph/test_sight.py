@@ -10,8 +10,8 @@ from support.command import started
 from support.street import street_scenario
 
 from sim_nodes import Simulation
-from sim_nodes.nodes.base import interface, qos_of
-from sim_nodes.wire import topics
+from sim_nodes.messages import topics
+from sim_nodes.ros.nodes.base import interface, qos_of
 
 CONFIG = {
     "sensors": "lidar,camera",

@@ -10,9 +10,9 @@ from support.command import alive, read_csv, sim_nodes
 from support.data import ROOT
 from support.osm import plane
 
+from sim_nodes.ros.launch.stack import started_stack
+from sim_nodes.ros.network.domains import isolate
 from sim_nodes.simulation.settings import load_settings
-from sim_nodes.standalone.domains import isolate
-from sim_nodes.standalone.stack import started_stack
 
 STACK = f"{shlex.quote(sys.executable)} {shlex.quote(str(ROOT / 'test/support/stack.py'))}"
 ORDER = ["change_to_stop", "initialize", "clear_route", "set_route_points", "change_to_autonomous"]

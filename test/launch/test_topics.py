@@ -7,10 +7,10 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from sim_nodes import load_map
-from sim_nodes.nodes.base import interface
+from sim_nodes.messages import topics
+from sim_nodes.ros.nodes.base import interface
 from sim_nodes.simulation.settings import SENSORS
 from sim_nodes.testing import SimulationTestCase
-from sim_nodes.wire import topics
 
 
 def stamp(message):

@@ -19,8 +19,8 @@ from support.plants import (
 
 from sim_nodes import Simulation
 from sim_nodes.plant import FourWheel, FourWheelState, SingleTrack
-from sim_nodes.vehicle.footing import bare
-from sim_nodes.vehicle.four_wheel import energy
+from sim_nodes.vehicle.port_hamiltonian.footing import bare
+from sim_nodes.vehicle.port_hamiltonian.four_wheel import energy
 
 P = SEDAN
 ROLL_STIFFNESS = (P.front_spring + P.rear_spring) * P.track**2 / 2

@@ -10,8 +10,8 @@ from support.responses import times_of
 
 from sim_nodes import SimError, Simulation
 from sim_nodes.geo.reference import transverse_mercator
-from sim_nodes.sensors.gnss import Gnss
-from sim_nodes.sensors.gnss_settings import GnssSettings
+from sim_nodes.sensors.gnss.receiver import Gnss
+from sim_nodes.sensors.gnss.settings import GnssSettings
 
 EARTH = pyproj.Geod(ellps="WGS84")
 ANTENNA = {"gnss_x": 1.2, "gnss_y": -0.5, "gnss_z": 1.8}

@@ -10,7 +10,7 @@ from support.responses import times_of
 from support.scenarios import act, after, car, event, lane, play, speed, teleport, trajectory
 
 from sim_nodes import SimError, Simulation
-from sim_nodes.sensors.settings import FILTERS
+from sim_nodes.sensors.imu.settings import FILTERS
 from sim_nodes.vehicle.settings import MODELS, PH_FOUR_WHEEL
 
 UNSPRUNG = [model for model in MODELS if model != PH_FOUR_WHEEL]  # its body leans, which its own tests cover

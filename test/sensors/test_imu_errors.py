@@ -9,8 +9,8 @@ from support.inertial import G
 from support.responses import times_of
 
 from sim_nodes import SimError, Simulation
-from sim_nodes.sensors.imu import Imu
-from sim_nodes.sensors.imu_errors import variances
+from sim_nodes.sensors.imu.errors import variances
+from sim_nodes.sensors.imu.imu import Imu
 from sim_nodes.simulation.settings import load_settings
 
 KALIBR = """#Accelerometers

@@ -9,9 +9,9 @@ from support.inertial import G, drift
 from support.responses import CASES, measure, shortfalls, times_of
 
 from sim_nodes import SimError
-from sim_nodes.sensors import lowpass
-from sim_nodes.sensors.imu_stream import ImuStream
-from sim_nodes.sensors.settings import FILTERS
+from sim_nodes.sensors.imu import lowpass
+from sim_nodes.sensors.imu.settings import FILTERS
+from sim_nodes.sensors.imu.stream import ImuStream
 
 
 @pytest.mark.parametrize("home", [alone, on_board])

@@ -5,11 +5,11 @@ import pytest
 from rclpy.serialization import deserialize_message
 
 from sim_nodes import Pose, Simulation
-from sim_nodes.nodes.base import interface
+from sim_nodes.messages import perception_views
+from sim_nodes.ros.nodes.base import interface
 from sim_nodes.scenario.lights import Bulb
-from sim_nodes.sensors.objects import ObjectSensor
-from sim_nodes.sensors.objects_settings import PerceptionSettings
-from sim_nodes.wire import perception_views
+from sim_nodes.sensors.objects.detector import ObjectSensor
+from sim_nodes.sensors.objects.settings import PerceptionSettings
 
 
 def watch(simulation, ticks, seed=0, **settings):

@@ -4,7 +4,7 @@ from support import osm
 from support.scenarios import car, obstacle, pedestrian, teleport, world, write
 from support.street import street
 
-from sim_nodes.sensors.occlusion import Sight
+from sim_nodes.sensors.objects.occlusion import Sight
 from sim_nodes.simulation.api import observed_simulation
 from sim_nodes.simulation.settings import load_settings
 from sim_nodes.simulation.sources import script_of, settled

@@ -14,12 +14,12 @@ from support.data import ROOT
 from support.learned import MODEL_FILE
 
 from sim_nodes import SimError
+from sim_nodes.messages import topics
+from sim_nodes.messages.publishers.everything import publish_everything
 from sim_nodes.simulation.api import observed_simulation
 from sim_nodes.simulation.settings import Settings, load_settings
 from sim_nodes.simulation.sources import script_of, settled
 from sim_nodes.vehicle.settings import KINEMATIC_MODELS, LEARNED, MODELS
-from sim_nodes.wire import topics
-from sim_nodes.wire.publishers.everything import publish_everything
 
 HILL = 101  # This lane of the bundled town climbs through a bend.
 
@@ -166,7 +166,8 @@ SHOWN_ELSEWHERE = {
     "engage_timeout": "graph/test_stack.py::test_a_stack_that_never_comes_is_waited_for_by_name_and_cleaned_up",
     "wait_for_stack": "graph/test_stack.py::test_a_stack_that_never_comes_is_waited_for_by_name_and_cleaned_up",
     "discovery": "graph/test_network.py::test_with_the_setting_the_other_host_hears_us",
-    "domains": "standalone/test_domains.py::test_a_range_gives_each_free_domain_once_and_then_says_that_it_is_used_up",
+    "domains": "ros/test_domains.py::test_a_range_gives_each_free_domain_once_and_then_says_that_it_is_used_up",
+    "plugins": "core/test_plugins.py::test_a_plugin_brings_its_settings",
     "record_topics": "cli/test_recording.py::test_topics_can_be_chosen",
 }
 EXCEPTIONS = {

@@ -2,8 +2,8 @@ import pytest
 from support.data import ROOT
 
 from sim_nodes import SimError, Simulation
+from sim_nodes.messages.graph import plan
 from sim_nodes.simulation.settings import Settings, load_settings
-from sim_nodes.wire.graph import plan
 
 
 def test_no_two_sections_share_a_name():

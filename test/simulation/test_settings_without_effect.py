@@ -5,10 +5,10 @@ from support import scenarios as s
 from support.data import ROOT
 
 from sim_nodes import SimError, Simulation
+from sim_nodes.messages.graph import plan
 from sim_nodes.simulation.settings import Settings, load_settings
 from sim_nodes.simulation.sources import replayable, script_of, settled
 from sim_nodes.vehicle.settings import MODELS
-from sim_nodes.wire.graph import plan
 
 # This has the keys of simple_planning_simulator's default file, most of them off our defaults.
 SIMULATOR_MODEL = """simulated_frame_id: base_link, origin_frame_id: map, vehicle_model_type: DELAY_STEER_ACC_GEARED,

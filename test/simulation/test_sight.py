@@ -9,11 +9,11 @@ from sensor_msgs.msg import PointCloud2
 from support.scenarios import car, play, teleport, world
 
 from sim_nodes import SimError, Simulation
+from sim_nodes.messages import sight_views
+from sim_nodes.messages.graph import nodes_of
 from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.settings import load_settings
 from sim_nodes.simulation.sight import Shutter
-from sim_nodes.wire import sight_views
-from sim_nodes.wire.graph import nodes_of
 
 MS = 1_000_000
 

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from sim_nodes.vehicle.commands import Command, Placement
-from sim_nodes.vehicle.footing import bare, flat_surface
-from sim_nodes.vehicle.four_wheel_plant import FourWheelPlant
 from sim_nodes.vehicle.learned.logs import Log, unbroken_parts
 from sim_nodes.vehicle.learned.windows import Track
 from sim_nodes.vehicle.motion import MOTION, ModelInput
-from sim_nodes.vehicle.parameters import SETS
+from sim_nodes.vehicle.port_hamiltonian.footing import bare, flat_surface
+from sim_nodes.vehicle.port_hamiltonian.four_wheel_plant import FourWheelPlant
+from sim_nodes.vehicle.port_hamiltonian.parameters import SETS
 
 HEADER = "time,x,y,heading,vx,vy,yaw_rate,steering_cmd,acceleration_cmd,z"
 SENSORS = np.array([0.05, 0.05, 0.005, 0.05, 0.05, 0.005])  # standard deviations, as of a good GNSS with an IMU

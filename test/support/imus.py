@@ -12,9 +12,9 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import Imu as ImuMessage
 
-from sim_nodes.sensors.imu import Imu
-from sim_nodes.sensors.imu_stream import ImuStream
-from sim_nodes.sensors.settings import ImuSettings
+from sim_nodes.sensors.imu.imu import Imu
+from sim_nodes.sensors.imu.settings import ImuSettings
+from sim_nodes.sensors.imu.stream import ImuStream
 from sim_nodes.testing import Probe, free_domain
 from sim_nodes.vehicle.motion import MOTION
 

@@ -89,7 +89,7 @@ def with_cyclone(name, block=contextlib.nullcontext):
 
 def as_our_node_on_cyclone(name):
     """No rmw_cyclonedds is to be had here. In the range SYSTEM_DEFAULT it gives Cyclone the variable and no more."""
-    from sim_nodes.wire import discovery
+    from sim_nodes.ros.network import discovery
 
     os.environ["RMW_IMPLEMENTATION"] = "rmw_cyclonedds_cpp"
     discovery.apply(discovery.for_node(None))

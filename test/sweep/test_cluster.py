@@ -11,7 +11,7 @@ from support.command import alive, eventually
 from support.data import ROOT, TOWN
 from support.sweeps import ENDLESS, dask_cluster, files, rows, running, sweep, writer_of
 
-from sim_nodes.output.report.page import Page
+from sim_nodes.recording.report.page import Page
 
 KALIBR = [f"{part}_{error}" for part in ("accelerometer", "gyroscope") for error in ("noise_density", "random_walk")]
 

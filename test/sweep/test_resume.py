@@ -11,8 +11,8 @@ from support.scenarios import act, after, succeed, write
 from support.sweeps import ENDLESS, FLAGS, rows, running, sweep, writer_of
 
 from sim_nodes.cli.main import main
-from sim_nodes.output import provenance
-from sim_nodes.output.result import Result
+from sim_nodes.recording import provenance
+from sim_nodes.recording.result import Result
 from sim_nodes.sweep import local
 from sim_nodes.sweep.input_digests import InputDigests
 from sim_nodes.sweep.jobs import Outcome, files_read

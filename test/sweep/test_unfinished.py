@@ -10,10 +10,10 @@ from support.sweeps import ENDLESS, FLAGS, running, sweep, writer_of
 
 from sim_nodes.cli.main import main
 from sim_nodes.core.errors import InvalidSettingError
-from sim_nodes.output.junit import junit
-from sim_nodes.output.report.page import Page
-from sim_nodes.output.result import Result
-from sim_nodes.output.verdict_files import guarded_plan
+from sim_nodes.recording.junit import junit
+from sim_nodes.recording.report.page import Page
+from sim_nodes.recording.result import Result
+from sim_nodes.recording.verdict_files import guarded_plan
 from sim_nodes.sweep import jobs, progress
 
 FILES = "--junit=junit.xml", "--report=report.html"

@@ -22,12 +22,12 @@ from sim_nodes.plant import (
     SingleTrackState,
 )
 from sim_nodes.twin import FourWheelTwin, MapSurface, ReferenceTwin, SingleTrackTwin
-from sim_nodes.vehicle.exact_step import exact_step
-from sim_nodes.vehicle.footing import bare
-from sim_nodes.vehicle.four_wheel import SCRATCH, four_wheel_step
-from sim_nodes.vehicle.ports import load_of
-from sim_nodes.vehicle.reference_step import ReferenceInput, reference_step
-from sim_nodes.vehicle.running_gear import Input
+from sim_nodes.vehicle.port_hamiltonian.exact_step import exact_step
+from sim_nodes.vehicle.port_hamiltonian.footing import bare
+from sim_nodes.vehicle.port_hamiltonian.four_wheel import SCRATCH, four_wheel_step
+from sim_nodes.vehicle.port_hamiltonian.ports import load_of
+from sim_nodes.vehicle.port_hamiltonian.reference_step import ReferenceInput, reference_step
+from sim_nodes.vehicle.port_hamiltonian.running_gear import Input
 
 H, GRADE, ROWS = 0.02, 0.05, 10
 SURFACE, FOOTING = MapSurface(HILLS, (-110, 110), (-110, 110)), bare(HILLS.tables.surface)

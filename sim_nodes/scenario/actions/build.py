@@ -11,7 +11,7 @@ from sim_nodes.scenario.actions.task import Instant, Task
 from sim_nodes.scenario.actor import EntityAction
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model import actions as model
-from sim_nodes.sensors.objects_settings import PerceptionSettings
+from sim_nodes.sensors.objects.settings import PerceptionSettings
 
 _MOST_FRICTION = 5.0
 _CLEAR_SIGHT = PerceptionSettings().detection_range  # Fog beyond this hides nothing from the default sensors.

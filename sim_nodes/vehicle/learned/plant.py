@@ -9,16 +9,16 @@ from sim_nodes.core.errors import ScenarioAbortedError
 from sim_nodes.core.first_use import compiling
 from sim_nodes.geometry.vectors import vector
 from sim_nodes.road.surface import Surface, ground_at
-from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import Placement
-from sim_nodes.vehicle.exact_step import State, frame_on, rates
-from sim_nodes.vehicle.footing import bare
 from sim_nodes.vehicle.learned.model import LearnedModel
 from sim_nodes.vehicle.learned.step import Car, energy, learned_step
 from sim_nodes.vehicle.motion import MOTION, move_on_ground, stand_still
-from sim_nodes.vehicle.parameters import PlantParameters
-from sim_nodes.vehicle.plant import Plant
-from sim_nodes.vehicle.running_gear import Input
+from sim_nodes.vehicle.port_hamiltonian.books import Books
+from sim_nodes.vehicle.port_hamiltonian.exact_step import State, frame_on, rates
+from sim_nodes.vehicle.port_hamiltonian.footing import bare
+from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
+from sim_nodes.vehicle.port_hamiltonian.plant import Plant
+from sim_nodes.vehicle.port_hamiltonian.running_gear import Input
 
 
 def with_actuators(model: LearnedModel, base: PlantParameters) -> PlantParameters:

@@ -12,12 +12,12 @@ from typing import NamedTuple
 from sim_nodes.core.compiled import Array, kernel
 from sim_nodes.geometry.vectors import Vector, clip, dot, plus, scaled, solve, vector
 from sim_nodes.road.surface import Surface, ground_at
-from sim_nodes.vehicle.books import Books
-from sim_nodes.vehicle.exact_step import Frame, State, frame_on, rates
 from sim_nodes.vehicle.learned.model import Function, LearnedModel
-from sim_nodes.vehicle.parameters import PlantParameters
-from sim_nodes.vehicle.ports import wrench
-from sim_nodes.vehicle.running_gear import BRAKING, Input, actuators, holds
+from sim_nodes.vehicle.port_hamiltonian.books import Books
+from sim_nodes.vehicle.port_hamiltonian.exact_step import Frame, State, frame_on, rates
+from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
+from sim_nodes.vehicle.port_hamiltonian.ports import wrench
+from sim_nodes.vehicle.port_hamiltonian.running_gear import BRAKING, Input, actuators, holds
 
 Matrix = tuple[Vector, Vector, Vector]  # symmetric
 

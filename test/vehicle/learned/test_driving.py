@@ -13,13 +13,13 @@ from support.learned import MODEL_FILE
 from sim_nodes import Gear, SimError, Simulation
 from sim_nodes.plant import Port
 from sim_nodes.vehicle.commands import Command, Placement
-from sim_nodes.vehicle.footing import flat_surface
 from sim_nodes.vehicle.learned.model import noise_power
 from sim_nodes.vehicle.learned.model_file import encoded, load_model
 from sim_nodes.vehicle.learned.plant import LearnedPlant
-from sim_nodes.vehicle.ledger import Ledger
 from sim_nodes.vehicle.motion import MOTION, ModelInput
-from sim_nodes.vehicle.parameters import SETS
+from sim_nodes.vehicle.port_hamiltonian.footing import flat_surface
+from sim_nodes.vehicle.port_hamiltonian.ledger import Ledger
+from sim_nodes.vehicle.port_hamiltonian.parameters import SETS
 
 LEARNED = {"model": "learned", "learned_model": MODEL_FILE}
 WITHOUT_JAX = "import sys; sys.modules['jax'] = None; from sim_nodes.cli.main import main; sys.exit(main())"

@@ -7,8 +7,6 @@ import numpy as np
 import pytest
 from support.learned import MODEL_FILE
 
-from sim_nodes.vehicle.exact_step import State
-from sim_nodes.vehicle.footing import flat_surface
 from sim_nodes.vehicle.learned import dynamics
 from sim_nodes.vehicle.learned.compiling import float64, jit
 from sim_nodes.vehicle.learned.model import matern_features, noise_power
@@ -17,8 +15,10 @@ from sim_nodes.vehicle.learned.objectives import filter_scores
 from sim_nodes.vehicle.learned.plant import LearnedPlant
 from sim_nodes.vehicle.learned.windows import Windows
 from sim_nodes.vehicle.motion import MOTION
-from sim_nodes.vehicle.parameters import SETS
-from sim_nodes.vehicle.running_gear import Input
+from sim_nodes.vehicle.port_hamiltonian.exact_step import State
+from sim_nodes.vehicle.port_hamiltonian.footing import flat_surface
+from sim_nodes.vehicle.port_hamiltonian.parameters import SETS
+from sim_nodes.vehicle.port_hamiltonian.running_gear import Input
 
 COUNT = 64  # states in every batch, so that the step compiles once
 step = jit(jax.vmap(dynamics.step, (None, 0, None, 0)))

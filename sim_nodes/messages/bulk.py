@@ -1,0 +1,66 @@
+"""CDR written field by field, for the messages that are too slow to build by name.
+
+rosbags makes an object of every point and pose. It takes 15 times as long for 100 predicted objects, and 5 times for
+tracked ones or for a map's markers. Each message that is written here is compared with rosbags' own in a test.
+"""
+
+import struct
+
+from sim_nodes.core.clock import SECOND
+from sim_nodes.messages.cdr import EPOCH
+from sim_nodes.messages.fields import covariance
+
+_LITTLE_ENDIAN_CDR = b"\x00\x01\x00\x00"
+
+
+class BulkMessage:
+    """Builds one message, in the order of its definition's fields."""
+
+    def __init__(self) -> None:
+        self._body = bytearray()
+
+    def done(self) -> bytes:
+        return _LITTLE_ENDIAN_CDR + self._body
+
+    def raw(self, alignment: int, data: bytes) -> "BulkMessage":
+        if data:  # An empty array brings no padding.
+            self._body += bytes(-len(self._body) % alignment) + data
+        return self
+
+    def u8(self, *values: int) -> "BulkMessage":
+        return self.raw(1, bytes(values))
+
+    def i32(self, *values: int) -> "BulkMessage":
+        """The length of a sequence is one too."""
+        return self.raw(4, struct.pack(f"<{len(values)}i", *values))
+
+    def f32(self, *values: float) -> "BulkMessage":
+        return self.raw(4, struct.pack(f"<{len(values)}f", *values))
+
+    def f64(self, *values: float) -> "BulkMessage":
+        return self.raw(8, struct.pack(f"<{len(values)}d", *values))
+
+    def covariance(self, *variances: float) -> "BulkMessage":
+        """Add a 6 x 6 matrix whose diagonal starts with these."""
+        return self.raw(8, covariance(6, variances).tobytes())
+
+    def text(self, *values: str) -> "BulkMessage":
+        for value in values:
+            encoded = value.encode(errors="replace") + b"\0"
+            self.i32(len(encoded)).raw(1, encoded)
+        return self
+
+    def duration(self, ns: int) -> "BulkMessage":
+        return self.i32(*divmod(ns, SECOND))
+
+    def header(self, ns: int, frame: str) -> "BulkMessage":
+        return self.duration(ns + EPOCH.get()).text(frame)
+
+
+def wrap_bytes(payload: bytes) -> bytes:
+    """Return a std_msgs/UInt8MultiArray with no layout, which carries a record from node to node."""
+    return _LITTLE_ENDIAN_CDR + struct.pack("<III", 0, 0, len(payload)) + payload
+
+
+def unwrap_bytes(message: bytes) -> memoryview:
+    return memoryview(message)[16 : 16 + struct.unpack_from("<I", message, 12)[0]]

@@ -1,0 +1,99 @@
+"""ROS 2 messages without rclpy: built by field name from their definitions, and turned into CDR by rosbags.
+
+    serialise(std_msgs.String(data="hello"))
+
+A field that is left out is zero or empty. An array of numbers is a flat numpy array of the field's own type.
+Nodes publish these bytes too, since that is cheaper than rclpy's own messages.
+"""
+
+import collections
+import functools
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from sim_nodes.core.paths import PACKAGE
+
+# Each run counts its time from 0, while the published clock goes on through resets. This is the difference, in ns.
+EPOCH = ContextVar("epoch", default=0)
+
+
+class Package:
+    """The messages of a ROS package, as attributes. Each is loaded on first use, so that importing costs nothing."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, message: str) -> Callable[..., Any]:
+        if message.startswith("_"):
+            raise AttributeError(message)
+        constructor = _constructor(f"{self._name}/msg/{message}")
+        setattr(self, message, constructor)
+        return constructor
+
+
+def serialise(message: Any) -> bytes:
+    return bytes(typestore().serialize_cdr(message, message.__msgtype__, little_endian=True))
+
+
+def text(value: str) -> str:
+    """Return what UTF-8 can encode. A file's name may hold bytes that are no text."""
+    return value.encode(errors="replace").decode()
+
+
+@functools.cache
+def typestore() -> Any:
+    """Return rosbags' definitions of ROS 2 Jazzy's messages, and those of ours that have been used."""
+    from rosbags.typesys import Stores, get_typestore
+
+    return get_typestore(Stores.ROS2_JAZZY)
+
+
+def definition(type: str) -> str:
+    """Return the text by which a bag describes a type."""
+    _register(type)
+    return str(typestore().generate_msgdef(type, ros_version=2)[0])
+
+
+def bundled_types(package: str) -> dict[str, Any]:
+    """Return the messages of a package whose definitions we bundle."""
+    from rosbags.typesys import get_types_from_msg
+
+    found: dict[str, Any] = {}
+    for file in (PACKAGE / "messages/interfaces" / package / "msg").glob("*.msg"):
+        found |= get_types_from_msg(file.read_text(encoding="utf-8"), f"{package}/msg/{file.stem}")
+    return found
+
+
+def _register(type: str) -> None:
+    if type not in typestore().types:
+        typestore().register(bundled_types(type.partition("/")[0]))
+
+
+@functools.cache
+def _constructor(type: str) -> Callable[..., Any]:
+    """Return a class for the message. rosbags' own would need every field to be given."""
+    _register(type)
+    _, fields = typestore().fielddefs[type]
+    names = [name for name, _ in fields]
+    zeros = [_zero(*field) for _, field in fields]
+    namedtuple: Any = collections.namedtuple  # mypy would want to know the fields.
+    message = namedtuple(type.rpartition("/")[2], names, defaults=zeros)
+    message.__msgtype__ = type
+    return message
+
+
+def _zero(kind: Any, details: Any) -> Any:
+    """Return the value of a field that was left out, from rosbags' description of the field."""
+    if kind.name == "NAME":
+        return _constructor(details)()
+    if kind.name == "BASE":
+        return "" if details[0] == "string" else 0
+    element, length = details
+    zero = _zero(*element)
+    count = length if kind.name == "ARRAY" else 0
+    if isinstance(zero, int):
+        return np.zeros(count, element[1][0])
+    return (zero,) * count

@@ -1,0 +1,56 @@
+"""What `ego_vehicle` publishes: the ego's state, and the reports of an Autoware vehicle interface."""
+
+from sim_nodes.core.clock import Periodic
+from sim_nodes.messages import topics, vehicle_views, views
+from sim_nodes.messages.publishers.outlets import Outlets
+from sim_nodes.simulation.records import LOCKED, SILENT, EgoReport
+from sim_nodes.vehicle.controls import UNSET
+from sim_nodes.vehicle.measurement import measured
+
+_ACCELERATION_VARIANCE = 0.001  # what Autoware's simulators claim
+
+
+class EgoPublisher:
+    def __init__(self, outlets: Outlets) -> None:
+        settings, output = outlets.settings, outlets.output
+        self._settings, self._seed = settings.reports, settings.run.seed
+        self._timer = Periodic(settings.reports.state_rate) if settings.reports.state_rate else None
+        pose_only = settings.reports.motion_publish_mode == "pose_only"
+        self._state = output(topics.DEBUG_STATE if pose_only else topics.KINEMATIC_STATE)
+        self._acceleration = output(topics.DEBUG_ACCELERATION if pose_only else topics.ACCELERATION)
+        self._pose = output(topics.POSE_ESTIMATE) if pose_only else None
+        self._truth = output(topics.GROUND_TRUTH)
+        self._tf = output(topics.TF) if settings.odometry.publish_tf else None
+        self._tf_child = "base_link_ground_truth" if pose_only else views.BASE_FRAME
+        autoware = settings.run.profile == "autoware"
+        self._acceleration_style = (f"/{views.BASE_FRAME}", _ACCELERATION_VARIANCE) if autoware else ()
+        self._velocity, self._steering = output(topics.VELOCITY_STATUS), output(topics.STEERING_STATUS)
+        self._gear, self._mode = output(topics.GEAR_STATUS), output(topics.CONTROL_MODE)
+        self._turn, self._hazard = output(topics.TURN_STATUS), output(topics.HAZARD_STATUS)
+
+    def publish(self, ego: EgoReport, time: int, flags: int = 0, located: bool = True) -> None:
+        """Until the ego is `located`, only its control mode is known."""
+        self._truth.publish(views.odometry, ego.motion[-1])
+        due = self._timer is None or self._timer.due(time)
+        if flags & SILENT or not (due or flags & LOCKED):
+            return
+        self._mode.publish(vehicle_views.control_mode_report, time, ego.panel.manual)
+        if located:
+            self._publish_state(ego, time)
+
+    def _publish_state(self, ego: EgoReport, time: int) -> None:
+        state, steering = measured(ego.motion[-1:], ego.steering, self._settings, self._seed)
+        row, panel = state[0], ego.panel
+        self._velocity.publish(vehicle_views.velocity_report, row)
+        self._steering.publish(vehicle_views.steering_report, time, steering)
+        self._gear.publish(vehicle_views.gear_report, time, panel.gear)
+        for output, command in ((self._turn, panel.turn), (self._hazard, panel.hazard)):
+            if command != UNSET:
+                output.publish(vehicle_views.lights_report, time, command)
+        if self._tf:
+            self._tf.publish(views.base_transform, row, self._tf_child)
+        self._acceleration.publish(views.acceleration, row, *self._acceleration_style)
+        if self._pose:
+            self._pose.publish(vehicle_views.pose_estimate, row)
+        # Last, since a controller that it wakes should find the rest there.
+        self._state.publish(views.odometry, row, (self._settings.x_stddev, self._settings.y_stddev))

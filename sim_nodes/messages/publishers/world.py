@@ -1,0 +1,61 @@
+"""What `entity_simulator` publishes of the world: markers, object lists and traffic lights."""
+
+from sim_nodes.core.clock import Periodic
+from sim_nodes.messages import markers, perception_views, topics
+from sim_nodes.messages.publishers.outlets import Outlets, Output
+from sim_nodes.sensors.objects.detector import ObjectSensor
+from sim_nodes.sensors.objects.occlusion import Sight
+from sim_nodes.simulation.director import Director
+from sim_nodes.simulation.records import Frame, SensorChanges
+from sim_nodes.world.entities import Scene
+
+_MARKER_RATE, _LIGHT_RATE, _V2I_RATE = 20.0, 30.0, 10.0  # Hz
+_LIGHTS = {
+    "detected": (
+        (topics.TRAFFIC_LIGHTS, "conventional_detected", _LIGHT_RATE),
+        (topics.V2I_TRAFFIC_LIGHTS, "v2i_detected", _V2I_RATE),
+        (topics.V2X_TRAFFIC_LIGHTS, "v2i_detected", _V2I_RATE),
+    ),
+    "predicted": ((topics.FINAL_TRAFFIC_LIGHTS, "conventional_detected", _LIGHT_RATE),),
+    "none": (),
+}
+
+
+class WorldPublisher:
+    def __init__(self, outlets: Outlets, director: Director) -> None:
+        self._director, world, settings = director, director.world, director.settings
+        self._markers, self._marker_view = outlets.output(topics.ENTITY_MARKERS), markers.EntityMarkers(world.map)
+        self._marker_timer = Periodic(_MARKER_RATE)
+        self._settings = settings.perception
+        mode = settings.perception.perception
+        self._lights = [(outlets.output(topic), channel, Periodic(rate)) for topic, channel, rate in _LIGHTS[mode]]
+        self._light_ids = [int(s.id) if s.id.isdecimal() else -1 - n for n, s in enumerate(world.map.signals)]
+        self._lights_sent: set[Output] = set()
+        self._sensor = None
+        self._changes: SensorChanges = ()
+        self._sight = Sight(world.map, settings.lidar)
+        if mode != "none":
+            self._sensor = ObjectSensor(settings.perception, world.map.tables, settings.run.seed)
+            predicted = mode == "predicted"
+            self._true = outlets.output(topics.TRUE_OBJECTS)
+            self._seen = outlets.output(topics.PREDICTED_OBJECTS if predicted else topics.DETECTED_OBJECTS)
+            self._seen_view = perception_views.predicted_objects if predicted else perception_views.detected_objects
+
+    def publish(self, frame: Frame) -> None:
+        if self._marker_timer.due(frame.time):
+            self._markers.publish(self._marker_view, frame)
+        for output, channel, timer in self._lights:
+            if timer.due(frame.time) and (output.heard or output not in self._lights_sent):
+                self._lights_sent.add(output)
+                shown = self._director.lights(channel)
+                output.publish(perception_views.traffic_lights, frame.time, self._light_ids, shown)
+        if self._sensor:
+            if frame.sensor_changes != self._changes:
+                self._changes = frame.sensor_changes
+                self._sensor.settings = self._settings.updated(dict(self._changes))
+            scene = Scene(frame.time, frame.entities, self._director.world.controls, frame.signals)
+            true, seen = self._sensor(scene, frame.names, frame.ego is not None)
+            for sighting in true:
+                self._true.publish(perception_views.tracked_objects, sighting)
+            for sighting in seen if seen and self._seen.heard else ():
+                self._seen.publish(self._seen_view, self._sight.unhidden(sighting), sighting.noise)

@@ -1,0 +1,138 @@
+"""A run as an MCAP bag: the graph's topics, and what it takes to replay it. docs/recording.md gives the format."""
+
+import contextlib
+import dataclasses
+import functools
+import json
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from rosbags.rosbag2 import Reader
+
+from sim_nodes.core.errors import UnreadableFileError
+from sim_nodes.core.file_kinds import BAG
+from sim_nodes.core.files import check_writable, expanded
+from sim_nodes.messages import topics, views
+from sim_nodes.messages.cdr import definition, typestore
+from sim_nodes.messages.publishers.everything import publish_everything
+from sim_nodes.messages.topics import Topic
+from sim_nodes.recording.bag_reading import damage_reported, reading
+from sim_nodes.recording.mcap import McapWriter
+from sim_nodes.recording.provenance import PathDigest, file_hashes, machine, release
+from sim_nodes.recording.result import Result
+from sim_nodes.simulation.director import Director
+from sim_nodes.simulation.journal import ego_event
+from sim_nodes.simulation.records import Frame
+from sim_nodes.simulation.settings import Settings
+
+FORMAT = 2
+RUN, INPUTS, RESULT = (
+    Topic(f"sim_nodes/{name}", "std_msgs/msg/String", "", "", latched=name != "inputs")
+    for name in ("run", "inputs", "result")
+)
+_NEVER = {"sec": 9223372036, "nsec": 854775807}
+
+
+class Bag:
+    """An observer. The file is begun with the first frame, so a run that never starts leaves an earlier one alone."""
+
+    def __init__(self, path: Path, settings: Settings) -> None:
+        check_writable(path)
+        self._path, self._wanted = path, re.compile(settings.recording.record_topics)
+        self.settings = settings.updated({"lidar_folder": ""})  # those files have a writer already
+        self._writer: McapWriter | None = None
+        self._channels: dict[str, int] = {}
+        self._time, self._digest = 0, PathDigest()
+        self._result: Result | None = None
+
+    def watch(self, director: Director) -> None:
+        self._director, self._events = director, director.journal.open()
+
+    def output(self, topic: Topic) -> "_Output":
+        name = "/" + topic.name_in(self.settings.run.profile)
+        heard = topic in (RUN, INPUTS, RESULT, topics.CLOCK) or bool(self._wanted.search(name))
+        return _Output(functools.partial(self._write, name, topic), heard)
+
+    def __call__(self, frame: Frame) -> None:
+        start, self._time = self._time, frame.time
+        if self._writer is None:
+            self._writer = McapWriter(self._path)
+            files = file_hashes(self._director.settings)
+            origin = {"format": FORMAT, "release": release(), "machine": machine()}
+            self._note(RUN, origin | {"settings": self.settings.values(), "files": files})
+            self._publish = publish_everything(self, self._director)
+        if frame.ego and frame.ego.outside and frame.time > 0:
+            self._events.append(ego_event(frame.ego.outside))
+        self._note_inputs(start)
+        self._publish(frame)
+        self._digest(frame)
+        self._writer.flush_if_due()
+
+    def conclude(self, result: Result) -> None:
+        """The last result that is given is the one that `close` writes."""
+        self._result = result
+
+    def close(self) -> None:
+        if writer := self._writer:
+            if self._result:
+                self._note_inputs(self._time)
+                self._note(RESULT, dataclasses.asdict(self._result) | {"digest": self._digest.text()})
+            self._writer = None
+            writer.close()
+
+    def _note_inputs(self, time: int) -> None:
+        if self._events:
+            self._note(INPUTS, {"tick": time // self._director.world.step, "events": self._events})
+            self._events.clear()
+
+    def _note(self, topic: Topic, content: dict[str, Any]) -> None:
+        self.output(topic).publish(views.string, json.dumps(content))
+
+    def _write(self, name: str, topic: Topic, message: bytes) -> None:
+        assert self._writer
+        if name not in self._channels:
+            self._channels[name] = self._writer.add_channel(name, topic.type, definition(topic.type), _qos(topic))
+        self._writer.write(self._channels[name], self._time, message)
+
+
+def notes_in(reader: Reader, topic: Topic) -> Iterator[Any]:
+    """Yield the content of each message on one of the three topics that a replay needs."""
+    connections = [connection for connection in reader.connections if connection.topic == f"/{topic.name}"]
+    for _, _, data in reader.messages(connections) if connections else ():
+        yield json.loads(typestore().deserialize_cdr(data, topic.type).data)
+
+
+def correct_result(path: Path, written: Result, true: Result) -> None:
+    """Add the true result behind the written one. The node knew only that it was told to stop, and not why."""
+    path = expanded(path)
+    if not BAG.describes(path):
+        return
+    with contextlib.suppress(UnreadableFileError):  # A node that was killed may have left it torn.
+        with damage_reported(path), reading(path) as reader:
+            notes = list(notes_in(reader, RESULT))
+            channels = {connection.topic: connection.id for connection in reader.connections}
+            end = reader.end_time - 1
+        if notes and all(notes[-1].get(name) == value for name, value in json.loads(written.to_json()).items()):
+            with contextlib.closing(McapWriter(path, go_on=True)) as writer:
+                note = notes[-1] | dataclasses.asdict(true)
+                writer.write(channels[f"/{RESULT.name}"], end, views.string(json.dumps(note)))
+
+
+@dataclasses.dataclass(frozen=True)
+class _Output:
+    write: Callable[[bytes], None]
+    heard: bool
+
+    def publish(self, view: Callable[..., bytes], *records: Any) -> None:
+        if self.heard:
+            self.write(view(*records))
+
+
+def _qos(topic: Topic) -> dict[str, str]:
+    """As rosbag2 has it, so that `ros2 bag play` latches what we latch. JSON is YAML too."""
+    profile = {"history": 1, "depth": topic.depth, "reliability": 1, "durability": 1 if topic.latched else 2}
+    profile |= {"liveliness": 1, "avoid_ros_namespace_conventions": False}
+    times = dict.fromkeys(("deadline", "lifespan", "liveliness_lease_duration"), _NEVER)
+    return {"offered_qos_profiles": json.dumps([{**profile, **times}])}

@@ -1,0 +1,74 @@
+"""The observer that writes one run's report."""
+
+import dataclasses
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from sim_nodes.core.clock import to_seconds
+from sim_nodes.core.files import OutputFile
+from sim_nodes.recording.report.backdrop import backdrop
+from sim_nodes.recording.report.curves import Curves
+from sim_nodes.recording.report.packing import packed
+from sim_nodes.recording.report.page import Page, library_files
+from sim_nodes.recording.report.story import Story
+from sim_nodes.recording.report.tracks import Tracks
+from sim_nodes.recording.result import Result
+from sim_nodes.simulation.director import Director
+from sim_nodes.simulation.records import Frame
+
+_MOST_COLLISIONS = 200  # the first ones, and the last
+
+
+class Report:
+    """The file is written at `close`, and only if the run has begun."""
+
+    def __init__(self, path: Path, result: Result) -> None:
+        library_files()
+        self._file = OutputFile(path)
+        self._result = dataclasses.replace(result, verdict="error", reason="the run broke off")
+        self._collisions: list[dict[str, Any]] = []
+        self._begun = False
+
+    def watch(self, director: Director) -> None:
+        self._director, self._world = director, director.world
+        self._tracks = Tracks(director.world)
+        self._curves = Curves(director.world)
+        self._story = Story(director.play, director.world) if director.play else None
+
+    def __call__(self, frame: Frame) -> None:
+        self._begun = True
+        self._tracks(frame)
+        self._curves(frame)
+        for first, second, _ in self._world.collisions.contacts:
+            entities = [self._tracks.number(first), self._tracks.number(second)]
+            self._collisions[_MOST_COLLISIONS - 1 :] = [{"time": to_seconds(frame.time), "entities": entities}]
+
+    def conclude(self, result: Result) -> None:
+        self._result = result
+
+    def close(self) -> None:
+        if self._begun:
+            self._begun = False
+            self._file.write(self._page().html())
+            self._file.commit()
+        else:
+            self.discard()
+
+    def discard(self) -> None:
+        self._file.discard()
+
+    def _page(self) -> Page:
+        run, road_map = self._director.settings.run, self._world.map
+        facts = {"map": str(road_map.path), "seed": run.seed, "step": f"{run.step:g} s", "set": run.set}
+        content = {
+            "facts": facts | ({"model": run.model} if self._world.has_ego else {}),
+            "has_ego": self._world.has_ego,
+            "tracks": self._tracks.content(),
+            "curves": self._curves.content(),
+            "story": self._story and self._story.content(self._result.reason),
+            "collisions": self._collisions,
+        }
+        drawn = packed(backdrop(road_map))
+        key = hashlib.sha256(drawn.encode()).hexdigest()[:16]
+        return Page([self._result], {"0": {"map": key, "content": packed(content)}}, {key: drawn})

@@ -1,0 +1,1 @@
+"""The message packages that the ROS wheels lack."""

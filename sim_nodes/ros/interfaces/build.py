@@ -1,0 +1,173 @@
+"""Builds one message package for the rclpy wheels, with the official generators and a compiler but without CMake.
+
+    python -m sim_nodes.ros.interfaces.build SOURCE TARGET [BUILT_DEPENDENCY ...]
+
+SOURCE holds msg/ and srv/. TARGET, named PACKAGE-KEY, becomes a prefix of its own, with include/, share/ and python/.
+"""
+
+import contextlib
+import functools
+import io
+import json
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy
+import rosidl_parser.parser
+
+from sim_nodes.ros.interfaces.packages import definitions, direct_dependencies
+
+_WHEELS = Path(sys.prefix)
+_FASTRTPS, _INTROSPECTION = "rosidl_typesupport_fastrtps_c", "rosidl_typesupport_introspection_c"
+_RUNTIME = ("rosidl_runtime_c", "rosidl_typesupport_c", _FASTRTPS, "rosidl_typesupport_fastrtps_cpp", _INTROSPECTION)
+
+
+class Package:
+    def __init__(self, source: Path, target: Path, built: list[Path]) -> None:
+        self.name, self.source, self.target = source.name, source, target
+        self.files = [path.relative_to(source) for path in definitions(source)]
+        self.share, self.python = target / "share" / self.name, target / "python" / self.name
+        self.headers, self.work = target / "include" / self.name / self.name, target / "work"
+        self.prefixes = {prefix.name.partition("-")[0]: prefix for prefix in built}
+        self.dependencies = self._all_dependencies()
+
+    def prefix_of(self, dependency: str) -> Path:
+        return self.prefixes.get(dependency, _WHEELS)
+
+    def _all_dependencies(self) -> list[str]:
+        found: set[str] = set()
+        waiting = direct_dependencies(self.source)
+        while waiting:
+            found.add(name := waiting.pop())
+            waiting |= direct_dependencies(self.prefix_of(name) / "share" / name) - found
+        return sorted(found)
+
+
+def describe(package: Package) -> None:
+    """Write the IDL files, and list the package in its prefix's ament index."""
+    from rosidl_adapter import convert_to_idl
+
+    for file in package.files:
+        with contextlib.redirect_stdout(io.StringIO()):
+            convert_to_idl(package.source, package.name, file, package.share)
+        shutil.copy(package.source / file, package.share / file)
+    for resource, text in (("packages", ""), ("rosidl_interfaces", "\n".join(map(str, package.files)))):
+        folder = package.target / "share/ament_index/resource_index" / resource
+        folder.mkdir(parents=True)
+        (folder / package.name).write_text(text)
+
+
+def generate(package: Package) -> None:
+    # Every generator parses every file again, which is most of their time.
+    rosidl_parser.parser.get_ast_from_idl_string = functools.cache(rosidl_parser.parser.get_ast_from_idl_string)
+    import rosidl_generator_c
+    import rosidl_generator_type_description
+    import rosidl_typesupport_c
+    import rosidl_typesupport_fastrtps_c
+    import rosidl_typesupport_introspection_c
+    from rosidl_generator_py.generate_py_impl import generate_py
+
+    job = functools.partial(_generator_arguments, package)
+    rosidl_generator_type_description.generate_type_hash(job("rosidl_generator_type_description", package.share))
+    rosidl_generator_c.generate_c(job("rosidl_generator_c", package.headers))
+    rosidl_typesupport_fastrtps_c.generate_typesupport_fastrtps_c(job(_FASTRTPS, package.headers))
+    # Its sources have the same names as rosidl_generator_c's, so only its headers join them.
+    rosidl_typesupport_introspection_c.generate_c(job(_INTROSPECTION, package.work / "introspection"))
+    shutil.copytree(
+        package.work / "introspection", package.headers, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.c")
+    )
+    rosidl_typesupport_c.generate_c(job("rosidl_typesupport_c", package.work / "dispatch"), [_FASTRTPS, _INTROSPECTION])
+    generate_py(job("rosidl_generator_py", package.python), ["rosidl_typesupport_c"])
+    (package.python / "__init__.py").touch()
+
+    (package.headers / "msg").mkdir(exist_ok=True)
+    for generator in ("rosidl_generator_c", _FASTRTPS, _INTROSPECTION):
+        header = f"{generator}__visibility_control.h"
+        text = (_WHEELS / "share" / generator / "resource" / f"{header}.in").read_text()
+        text = text.replace("@PROJECT_NAME@", package.name).replace("@PROJECT_NAME_UPPER@", package.name.upper())
+        (package.headers / "msg" / header).write_text(text)
+
+
+def compile_and_link(package: Package) -> None:
+    objects = [
+        _compile(package, "convert.c", package.python.glob("*/*_s.c")),
+        _compile(package, "types.c", [*package.headers.rglob("*.c"), *package.work.glob("introspection/**/*.c")]),
+        _compile(package, "serialise.cpp", [*package.headers.rglob("*.cpp"), *package.work.glob("dispatch/**/*.cpp")]),
+    ]
+    libraries = [_WHEELS / "lib" / f"lib{name}.so" for name in (*_RUNTIME, "fastcdr", "rcutils")]
+    for dependency in package.dependencies:
+        if dependency in package.prefixes:
+            libraries += sorted((package.prefixes[dependency] / "python" / dependency).glob("lib*.so"))
+        else:
+            kinds = ("rosidl_generator_c", "rosidl_generator_py", "rosidl_typesupport_c", _FASTRTPS, _INTROSPECTION)
+            libraries += [_WHEELS / "lib" / f"lib{dependency}__{kind}.so" for kind in kinds]
+    # The middleware opens each type support by its name. One library holds all the code, and the other points to it.
+    main = _link(package, f"lib{package.name}__{_FASTRTPS}.so", objects + libraries)
+    alias = _link(package, f"lib{package.name}__{_INTROSPECTION}.so", [main])
+    module = _compile(package, "module.c", package.python.glob("*.c"))
+    _link(package, f"{package.name}_s__rosidl_typesupport_c.so", [module, main, alias])
+
+
+def _generator_arguments(package: Package, generator: str, output: Path) -> str:
+    idls = [file.with_suffix(".idl") for file in package.files]
+    arguments = {
+        "package_name": package.name,
+        "output_dir": str(output),
+        "template_dir": str(_WHEELS / "share" / generator / "resource"),
+        "idl_tuples": [f"{package.share}:{idl}" for idl in idls],
+        "ros_interface_files": [str(package.source / file) for file in package.files],
+        "target_dependencies": [],
+        "include_paths": [f"{name}:{package.prefix_of(name) / 'share' / name}" for name in package.dependencies],
+        "type_description_tuples": [f"{idl}:{package.share / idl.with_suffix('.json')}" for idl in idls],
+    }
+    path = package.work / f"{generator}.json"
+    path.write_text(json.dumps(arguments))
+    return str(path)
+
+
+def _compile(package: Package, unit: str, sources: Iterable[Path]) -> Path:
+    """Compile many sources as one, which reads the headers once."""
+    lines = []
+    for n, source in enumerate(sorted(sources)):
+        # Type descriptions give their file-local variables the same names.
+        is_description = source.name.endswith("__description.c")
+        clashing = (
+            set(re.findall(r"^static [^=(]*?(\w+)(?:\[\])? =", source.read_text(), re.M)) if is_description else ()
+        )
+        lines += [f"#define {name} {name}_{n}" for name in clashing]
+        lines += [f'#include "{source}"', *(f"#undef {name}" for name in clashing)]
+    (package.work / unit).write_text("\n".join(lines) + "\n")
+    includes = [package.headers.parent, _WHEELS / "include", sysconfig.get_path("include"), numpy.get_include()]
+    includes += [*(_WHEELS / "include").glob("ros*"), _WHEELS / "include/rcutils", _WHEELS / "include/rmw"]
+    includes += [package.prefix_of(name) / "include" / name for name in package.dependencies]
+    compiler = ["c++", "-std=c++17"] if unit.endswith(".cpp") else ["cc"]
+    output = package.work / f"{unit}.o"
+    flags = ["-c", "-fPIC", "-O0", "-DNDEBUG", "-w", *(f"-I{folder}" for folder in includes)]
+    subprocess.run([*compiler, *flags, str(package.work / unit), "-o", str(output)], check=True)
+    return output
+
+
+def _link(package: Package, name: str, inputs: list[Path]) -> Path:
+    used = [other for other in package.dependencies if other in package.prefixes]
+    search = ["$ORIGIN", *(f"$ORIGIN/../../../{package.prefixes[other].name}/python/{other}" for other in used)]
+    flags = ["-shared", "-Wl,--no-as-needed", f"-Wl,-soname,{name}", *(f"-Wl,-rpath,{path}" for path in search)]
+    subprocess.run(["c++", *flags, *map(str, inputs), "-o", str(package.python / name)], check=True)
+    return package.python / name
+
+
+def main(source: Path, target: Path, *built: Path) -> None:
+    package = Package(source, target, list(built))
+    package.work.mkdir(parents=True)
+    describe(package)
+    generate(package)
+    compile_and_link(package)
+    shutil.rmtree(package.work)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,122 @@
+"""The message packages that the ROS wheels lack. We build them once, from definitions with upstream's fields.
+
+A package that is installed always wins: ours is then neither built nor put on the path.
+"""
+
+import functools
+import graphlib
+import importlib.util
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Callable
+from pathlib import Path
+
+from sim_nodes.core.paths import PACKAGE, cache_dir, digest
+
+_SOURCES = PACKAGE / "messages/interfaces"
+
+
+def definitions(package: Path) -> list[Path]:
+    return sorted([*package.glob("msg/*.msg"), *package.glob("srv/*.srv")])
+
+
+def direct_dependencies(package: Path) -> set[str]:
+    found = {"service_msgs"} if any(package.glob("srv/*.srv")) else set()
+    for file in definitions(package):
+        found |= set(re.findall(r"^\s*(\w+)/", file.read_text(encoding="utf-8"), re.M))
+    return found - {package.name}
+
+
+def built_prefixes() -> list[Path]:
+    """Return the prefix of each package that we have built and that is not installed."""
+    return [prefix for name in _missing() if (prefix := _prefix(name)).is_dir()]
+
+
+def search_paths() -> dict[str, str]:
+    """Return what another process must append to its environment to find what we have built."""
+    prefixes = built_prefixes()
+    paths = {"PYTHONPATH": [prefix / "python" for prefix in prefixes], "AMENT_PREFIX_PATH": prefixes}
+    return {name: os.pathsep.join(map(str, folders)) for name, folders in paths.items() if folders}
+
+
+def activate() -> None:
+    """Let this process import what has been built."""
+    sys.path.extend(path for prefix in built_prefixes() if (path := str(prefix / "python")) not in sys.path)
+    importlib.invalidate_caches()
+
+
+def is_complete() -> bool:
+    return not _on_wheels() or len(built_prefixes()) == len(_missing())
+
+
+def missing_tools() -> list[str]:
+    """Return the system packages that building needs and this machine lacks."""
+    present = {
+        "gcc": shutil.which("cc"),
+        "g++": shutil.which("c++"),
+        "python3-dev": Path(sysconfig.get_path("include"), "Python.h").exists(),
+    }
+    return [name for name, found in present.items() if not found]
+
+
+def build(report: Callable[[str], None]) -> None:
+    """Build what is missing. Failure is reported and no error, since the simulator runs on the common interfaces."""
+    wanted = [name for name in _missing() if not _prefix(name).is_dir()] if _on_wheels() else []
+    if wanted and (tools := missing_tools()):
+        report(
+            f"Cannot build {', '.join(wanted)}, so their topics and services (tf among them) are off. "
+            f"To get them, install the system packages {' and '.join(tools)}."
+        )
+        return
+    for n, name in enumerate(wanted, 1):
+        report(f"Building message package {n} of {len(wanted)}: {name}")
+        draft = _prefix(name).with_suffix(".part")
+        shutil.rmtree(draft, ignore_errors=True)
+        command = [sys.executable, "-m", "sim_nodes.ros.interfaces.build", str(_SOURCES / name), str(draft)]
+        done = subprocess.run([*command, *built_prefixes()], capture_output=True, text=True, start_new_session=True)
+        if done.returncode == 0:
+            draft.rename(_prefix(name))
+        else:
+            log = _prefix(name).with_suffix(".log")
+            log.parent.mkdir(parents=True, exist_ok=True)
+            log.write_text(done.stdout + done.stderr)
+            report(f"Could not build {name}, so its topics and services are off. The output is in {log}")
+
+
+def _on_wheels() -> bool:
+    return Path(sys.prefix, "share/rosidl_generator_c").is_dir() and Path(sys.prefix, "lib/libfastcdr.so").exists()
+
+
+@functools.cache
+def _missing() -> list[str]:
+    """Return the packages that are not installed, each after those that it uses."""
+    graph = {source.name: direct_dependencies(source) for source in sorted(_SOURCES.iterdir())}
+    ordered = [name for name in graphlib.TopologicalSorter(graph).static_order() if name in graph]
+    specs = {name: importlib.util.find_spec(name) for name in ordered}
+    return [name for name, spec in specs.items() if not spec or str(spec.origin).startswith(str(cache_dir()))]
+
+
+def _prefix(name: str) -> Path:
+    return cache_dir() / "interfaces" / f"{name}-{_key(name)}"
+
+
+@functools.cache
+def _key(name: str) -> str:
+    """A package's libraries hold for its sources, and for those of our packages that it uses."""
+    sources = definitions(_SOURCES / name)
+    used = [_key(other) for other in sorted(direct_dependencies(_SOURCES / name)) if (_SOURCES / other).is_dir()]
+    names = " ".join([_toolchain(), *used, *(path.name for path in sources)])
+    return digest([names.encode(), *(path.read_bytes() for path in sources)])
+
+
+@functools.cache
+def _toolchain() -> str:
+    """The libraries hold for one Python and one set of wheels, and are built by one recipe."""
+    site = Path(sysconfig.get_path("purelib"))
+    wheels = sorted(path.name for pattern in ("ros_*-info", "numpy-*-info") for path in site.glob(pattern))
+    recipe = Path(__file__).with_name("build.py").read_bytes()
+    return digest([sys.version.encode(), " ".join(wheels).encode(), recipe])

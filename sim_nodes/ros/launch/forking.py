@@ -1,0 +1,89 @@
+"""Nodes as forks of the starter. Importing is most of a node's start, and so it is done once for all of them.
+
+multiprocessing's forkserver is a new interpreter, which would spend 0.3 s on what the starter has already imported.
+"""
+
+import importlib
+import os
+import signal
+import subprocess
+import sys
+import time
+import traceback
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from sim_nodes.core.start_up import importing, is_own_process
+from sim_nodes.ros.interfaces import packages as interfaces
+from sim_nodes.ros.nodes.process import become_node
+
+_IMPORTED_ON_USE = ("rclpy.node", "rosidl_generator_py")  # by rclpy, when a node is made
+
+
+def can_fork() -> bool:
+    """A user's program may hold anything. A fork would wait for ever for other threads, such as Embree's."""
+    return is_own_process() and len(_listed("task")) == 1 and "embreex" not in sys.modules
+
+
+def preload(nodes: Iterable[str], map: str) -> None:
+    """Do what each node would do for itself. ROS is not started, since its threads would not survive a fork."""
+    with importing():
+        from sim_nodes.messages.cdr import typestore
+        from sim_nodes.road.road_map import load_map
+
+        interfaces.activate()
+        typestore()
+        for module in (*_IMPORTED_ON_USE, *(f"sim_nodes.ros.nodes.{node}" for node in nodes)):
+            importlib.import_module(module)
+        load_map(map).height(0.0, 0.0)  # the first call of a kernel sets numba up
+
+
+class ForkedNode:
+    """It has the methods of a `subprocess.Popen` that the starter uses."""
+
+    def __init__(self, name: str, arguments: Sequence[str]) -> None:
+        self.returncode: int | None = None
+        sys.stdout.flush()
+        sys.stderr.flush()
+        self.pid = os.fork()
+        if self.pid == 0:
+            try:
+                _detach()
+                sys.argv = [name, *arguments]
+                become_node(name)
+            except BaseException:
+                traceback.print_exc()
+            finally:
+                os._exit(1)  # it must never go on into the starter's code
+
+    def poll(self) -> int | None:
+        if self.returncode is None and (ended := os.waitpid(self.pid, os.WNOHANG))[0]:
+            self.returncode = os.waitstatus_to_exitcode(ended[1])
+        return self.returncode
+
+    def wait(self, timeout: float | None = None) -> int:
+        began = time.monotonic()
+        while (status := self.poll()) is None:
+            if timeout is not None and time.monotonic() - began >= timeout:
+                raise subprocess.TimeoutExpired(str(self.pid), timeout)
+            time.sleep(0.005)
+        return status
+
+    def send_signal(self, number: int) -> None:
+        if self.poll() is None:
+            os.kill(self.pid, number)
+
+    def kill(self) -> None:
+        self.send_signal(signal.SIGKILL)
+
+
+def _detach() -> None:
+    """Leave the starter's process group, and all its files but stderr. The stack ends when its pipe is closed."""
+    os.setpgid(0, 0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    os.closerange(3, max(_listed("fd")) + 1)
+
+
+def _listed(kind: str) -> list[int]:
+    return [int(entry.name) for entry in Path("/proc/self", kind).iterdir()]

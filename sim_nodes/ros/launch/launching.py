@@ -1,0 +1,134 @@
+"""The graph as a launch description. It needs `launch`, which comes with a ROS install."""
+
+import contextlib
+import difflib
+import json
+import os
+import shutil
+import signal
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, RegisterEventHandler, Shutdown
+from launch.event_handlers import OnProcessStart
+from launch_ros.actions import Node
+
+from sim_nodes.messages.graph import COORDINATOR, Graph, Process, argument_help
+from sim_nodes.recording.exit_status import status_of
+from sim_nodes.recording.verdict_files import guarded_plan
+from sim_nodes.ros.launch.outcome import Ending, ProvisionalJunit, outcome
+from sim_nodes.ros.launch.starter import clear_up_after, grace_of, viewer_variables
+from sim_nodes.ros.launch.warm import prepare
+from sim_nodes.ros.launch.watchdog import Watchdog
+from sim_nodes.ros.network.domains import refuse_unused_range
+
+_LOOK = 0.05  # The watchdog looks this often, in seconds.
+
+
+def launch_description(**defaults: str) -> LaunchDescription:
+    """Return the graph with every setting as a launch argument. An empty one keeps its default."""
+    arguments = [
+        DeclareLaunchArgument(name, default_value=defaults.get(name, ""), description=help)
+        for name, help in argument_help().items()
+    ]
+
+    def start(context: Any) -> list[Any]:
+        given = {name: context.launch_configurations[name] for name in argument_help()}
+        refuse_unused_range(given)
+        return [*_misspellings(context.argv), *graph_actions(guarded_plan(given), strict=True)]
+
+    return LaunchDescription([*arguments, OpaqueFunction(function=start)])
+
+
+def graph_actions(graph: Graph, strict: bool) -> list[Any]:
+    """Return the nodes. The first to exit ends the launch if `strict`, and then all but success is an error."""
+    junit = ProvisionalJunit(graph)
+    prepare(graph)
+    return _Run(graph, junit, strict).actions()
+
+
+def _misspellings(words: Iterable[str]) -> list[Any]:
+    """launch ignores unknown arguments. We cannot refuse them, since they may be for a file that includes ours."""
+    return [
+        LogInfo(msg=f"warning: '{name}' is no argument of sim_nodes; did you mean '{nearest}'?")
+        for name in (word.partition(":=")[0] for word in words)
+        for nearest in difflib.get_close_matches(name, argument_help(), n=1, cutoff=0.8)
+        if nearest != name
+    ]
+
+
+class _Run:
+    """The launch's environment stays as it is, since a file that includes ours may start nodes of its own."""
+
+    def __init__(self, graph: Graph, junit: ProvisionalJunit, strict: bool) -> None:
+        self._graph = graph
+        self._junit = junit
+        self._strict = strict
+        self._viewer_variables = viewer_variables(graph)
+        self._result_file = Path(tempfile.mkdtemp(prefix="sim_nodes_"), "result.json")
+        self._processes = graph.processes(str(self._result_file))
+        self._alive = sum(process.essential for process in self._processes)
+        self._watchdog = Watchdog(self._result_file, graph.settings.pace.stall_timeout)
+        self._coordinator: int | None = None  # This is its process id, while it runs.
+        self._ending: Ending | None = None
+
+    def actions(self) -> list[Any]:
+        nodes = {process.name: self._node(process) for process in self._processes}
+        watch = OnProcessStart(target_action=nodes[COORDINATOR], on_start=self._on_start)
+        return [RegisterEventHandler(watch), *nodes.values()]
+
+    def _node(self, process: Process) -> Any:
+        # launch_ros would leave text such as 12e45678 unquoted, and the node would read a number. JSON is YAML too.
+        parameters = self._result_file.with_name(f"{process.name}.yaml")
+        document = {"/**": {"ros__parameters": process.parameters}}
+        parameters.write_text(json.dumps(document, ensure_ascii=False), encoding="utf-8")
+        return Node(
+            executable=process.command[0],
+            arguments=process.command[1:],
+            exec_name=process.name,
+            namespace=self._graph.namespace if self._graph.namespace != "/" else None,
+            parameters=[parameters],
+            remappings=process.remappings,
+            output="screen",
+            additional_env=None if process.essential else self._viewer_variables,
+            on_exit=(lambda event, context: self._on_exit(process.name, event, context)) if process.essential else None,
+        )
+
+    def _on_start(self, event: Any, context: Any) -> None:
+        self._coordinator = event.pid
+        self._watch(context.asyncio_loop)
+
+    def _watch(self, loop: Any) -> None:
+        if self._coordinator is None:
+            return
+        self._junit.update(self._result_file)
+        if stall := self._watchdog.stall(self._coordinator):
+            self._ending = self._ending or Ending(stall=stall)
+            self._signal(signal.SIGTERM, signal.SIGCONT)
+            loop.call_later(grace_of(self._graph), self._signal, signal.SIGKILL)
+        else:
+            loop.call_later(_LOOK, self._watch, loop)
+
+    def _signal(self, *numbers: int) -> None:
+        for number in numbers:
+            if self._coordinator is not None:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(self._coordinator, number)
+
+    def _on_exit(self, name: str, event: Any, context: Any) -> list[Any]:
+        if name == COORDINATOR:
+            self._coordinator = None
+            clear_up_after(self._graph, event.pid)
+        if self._ending is None:
+            self._ending = Ending(by_ctrl_c=True) if context.is_shutdown else Ending(name, event.returncode)
+        self._alive -= 1
+        if self._alive:
+            return [Shutdown(reason=f"{name} ended")] if self._strict and not context.is_shutdown else []
+        result = outcome(self._graph, self._result_file, self._ending)
+        shutil.rmtree(self._result_file.parent, ignore_errors=True)
+        if self._strict and status_of(result):
+            raise RuntimeError(result.summary())  # the only way to give `ros2 launch` a failing exit status
+        return [LogInfo(msg=result.summary())]

@@ -1,0 +1,142 @@
+"""Starts the graph as separate processes and ends them together, where there is no `ros2 launch`."""
+
+import contextlib
+import json
+import math
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from sim_nodes.core.files import remove_drafts
+from sim_nodes.messages.graph import COORDINATOR, Graph, Process, nodes_of
+from sim_nodes.recording.result import Result
+from sim_nodes.ros.launch.forking import ForkedNode, can_fork, preload
+from sim_nodes.ros.launch.outcome import Ending, ProvisionalJunit, outcome
+from sim_nodes.ros.launch.stack import started_stack
+from sim_nodes.ros.launch.warm import prepare, report
+from sim_nodes.ros.launch.watchdog import Watchdog
+from sim_nodes.ros.network import discovery
+from sim_nodes.ros.network.domains import isolate
+from sim_nodes.ros.nodes.process import STOP_SIGNALS
+from sim_nodes.simulation.network_settings import LOCALHOST
+
+_STACK = "the stack"
+_GRACE = 1.7  # s that the nodes get to end by themselves
+_REPORT_GRACE = 15.0  # s, as a long run's report takes some to write
+_Child: TypeAlias = "subprocess.Popen[bytes] | ForkedNode"
+
+
+def run_graph(graph: Graph, stack: str = "", wall_timeout: float = math.inf) -> Result:
+    """Run until the verdict, a stop signal, the timeout, a stall, or the death of a node or of our stack."""
+    network = graph.settings.network
+    ProvisionalJunit(graph)
+    if stack:
+        isolate(network.domains, network.discovery)
+    viewer = viewer_variables(graph)
+    prepare(graph)
+    with contextlib.ExitStack() as scope:
+        result_file = Path(scope.enter_context(tempfile.TemporaryDirectory(prefix="sim_nodes_")), "result.json")
+        requests = scope.enter_context(stop_requests())
+        watched: dict[str, _Child] = {}
+        if stack:
+            watched[_STACK] = scope.enter_context(started_stack(stack, graph.settings.run))
+        if forks := can_fork():
+            preload(nodes_of(graph.settings), graph.settings.run.map)
+        processes = graph.processes(str(result_file))
+        watchdog = Watchdog(result_file, graph.settings.pace.stall_timeout)
+        children: dict[str, _Child] = {}
+        ending = Ending()
+        try:
+            for process in processes:
+                children[process.name] = _start(process, graph.namespace, forks and process.essential, viewer)
+            watched |= {process.name: children[process.name] for process in processes if process.essential}
+            ending = _watch(watched, watchdog, requests, wall_timeout)
+        finally:
+            _stop(graph, children, signal.SIGINT if ending.by_ctrl_c else signal.SIGTERM)
+        return outcome(graph, result_file, ending)
+
+
+def viewer_variables(graph: Graph) -> discovery.Variables:
+    """Return what keeps RViz on this host. A node sees to that itself, but this raises once what each node would."""
+    return discovery.for_program() if graph.settings.network.discovery == LOCALHOST else {}
+
+
+def grace_of(graph: Graph) -> float:
+    """Return the seconds that the nodes get to end by themselves."""
+    return _REPORT_GRACE if graph.outputs.report else _GRACE
+
+
+def clear_up_after(graph: Graph, pid: int) -> None:
+    """Remove the drafts of a coordinator that had to be killed."""
+    for path in filter(None, graph.outputs.values().values()):
+        remove_drafts(Path(path), pid)
+
+
+def _start(process: Process, namespace: str, as_fork: bool, viewer: discovery.Variables) -> _Child:
+    arguments = ["--ros-args", "-r", f"__ns:={namespace}"]
+    for old, new in process.remappings:
+        arguments += ["-r", f"{old}:={new}"]
+    for name, value in process.parameters.items():
+        arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+    # A process group of its own keeps the terminal's Ctrl-C from it. A session would too, but Linux may schedule
+    # sessions apart, and a node that yields its core would then not give way to the next.
+    apart: dict[str, Any] = {"process_group": 0} if sys.version_info >= (3, 11) else {"start_new_session": True}
+    # A node inherits the stop signals blocked, and lets them through once it has handlers; before that, Python would
+    # answer with a traceback.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS if process.essential else ())
+    try:
+        if as_fork:
+            return ForkedNode(process.name, arguments)
+        environment = None if process.essential else os.environ | viewer
+        command = [*process.command, *arguments]
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2, env=environment, **apart)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _watch(children: dict[str, _Child], watchdog: Watchdog, requests: list[int], wall_timeout: float) -> Ending:
+    deadline = time.monotonic() + wall_timeout
+    while not requests:
+        # The coordinator comes last, since it may only be reacting to another's death.
+        for name in sorted(children, key=lambda name: name == COORDINATOR):
+            if (status := children[name].poll()) is not None:
+                return Ending(exited=name, status=status)
+        if stall := watchdog.stall(children[COORDINATOR].pid):
+            return Ending(stall=stall)
+        if time.monotonic() >= deadline:
+            return Ending(timeout=f"nothing ended the run within {wall_timeout:g} s of wall time")
+        time.sleep(0.02)
+    return Ending(by_ctrl_c=requests[0] == signal.SIGINT)
+
+
+def _stop(graph: Graph, children: dict[str, _Child], how: signal.Signals) -> None:
+    for child in children.values():
+        child.send_signal(how)
+        child.send_signal(signal.SIGCONT)
+    deadline = time.monotonic() + grace_of(graph)
+    for name, child in children.items():
+        try:
+            child.wait(max(deadline - time.monotonic(), 0))
+        except subprocess.TimeoutExpired:
+            report(f"{name} did not end by itself and had to be killed")
+            child.kill()
+            child.wait()
+            clear_up_after(graph, child.pid)
+
+
+@contextlib.contextmanager
+def stop_requests() -> Iterator[list[int]]:
+    """Collect stop signals where they would raise, so that a second Ctrl-C cannot break off the clean-up."""
+    requests: list[int] = []
+    before = {number: signal.signal(number, lambda got, _: requests.append(got)) for number in STOP_SIGNALS}
+    try:
+        yield requests
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, signal.SIG_IGN if requests else handler)

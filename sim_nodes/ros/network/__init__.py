@@ -1,0 +1,1 @@
+"""Which hosts and DDS domains the graph can reach."""

@@ -1,0 +1,19 @@
+"""`imu_filter`: the ego's motion in, anti-aliased IMUs and wheel speed out. With `input_topic` it runs on its own."""
+
+from sim_nodes.messages.graph import tick_chain
+from sim_nodes.messages.publishers.sensors import imu_publisher
+from sim_nodes.ros.nodes.base import SimNode
+from sim_nodes.ros.nodes.imu_relay import relay
+from sim_nodes.ros.nodes.transport import serve
+from sim_nodes.simulation.stages import imu_stage
+
+
+def run(node: SimNode) -> None:
+    settings = node.settings
+    for warning in settings.warnings():
+        node.log.warning(warning)
+    if node.link.input_topic:
+        relay(node)
+        return
+    publish = imu_publisher(node)
+    serve(node, tick_chain(settings), imu_stage(settings.checked()), lambda _, tick: publish(tick))

@@ -1,0 +1,43 @@
+"""`ph_plant` with `alone:=true`: a car on endless flat ground, with the topics of `ego_vehicle` and its own clock."""
+
+import math
+
+from sim_nodes.core.clock import Pacer, to_ns
+from sim_nodes.core.errors import InvalidSettingError
+from sim_nodes.messages import topics, views
+from sim_nodes.messages.publishers.ego import EgoPublisher
+from sim_nodes.ros.nodes.base import SimNode
+from sim_nodes.ros.nodes.ego_inputs import EgoInputs
+from sim_nodes.simulation.ego import Ego
+from sim_nodes.simulation.models import Model, plant_on
+from sim_nodes.simulation.records import Tick
+from sim_nodes.simulation.settings import Settings
+from sim_nodes.vehicle.commands import Placement
+from sim_nodes.vehicle.port_hamiltonian.footing import flat_footing
+from sim_nodes.vehicle.settings import ALL_PLANTS
+
+
+def flat_plant(settings: Settings) -> Model:
+    if settings.run.model not in ALL_PLANTS:
+        raise InvalidSettingError(f"model: {settings.run.model} is no plant; choose {' or '.join(ALL_PLANTS)}")
+    values = settings.values()
+    for name in ("map", "scenario", "lane_friction", "traffic", "sensors", "lockstep"):
+        if values[name]:
+            raise InvalidSettingError(f"{name}: it needs the graph; alone, the plant drives on empty flat ground")
+    return plant_on(flat_footing(), settings)
+
+
+def drive_alone(node: SimNode, plant: Model) -> None:
+    settings = node.settings
+    ego, pacer = Ego(settings, plant), Pacer(settings.pace.real_time_factor)
+    inputs, outputs, clock = EgoInputs(node, ego), EgoPublisher(node), node.output(topics.CLOCK)
+    located = settings.reports.initialize_source == "ORIGIN"
+    node.log.info(f"running {settings.run.model} alone on flat ground")
+    tick = Tick(0, 0, True, Placement(0.0, 0.0, 0.0, 0.0))
+    while tick.start < (to_ns(settings.pace.duration) or math.inf):
+        inputs.admit(tick)
+        outputs.publish(ego(tick), tick.end, located=located or inputs.placed)
+        clock.publish(views.clock, tick.end)
+        node.spinner.spin_once(0)  # even when there is no time to wait
+        node.wait(lambda: False, pacer.delay(tick.end))
+        tick = Tick(tick.end, tick.end + to_ns(settings.run.step), True, None)

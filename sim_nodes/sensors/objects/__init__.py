@@ -1,0 +1,1 @@
+"""Object lists, as a perception stack would give them."""

@@ -1,1 +1,0 @@
-"""What a machine without ROS lacks: message packages and a process starter."""

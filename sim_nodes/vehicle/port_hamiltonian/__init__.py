@@ -1,0 +1,1 @@
+"""The port-Hamiltonian plants, with their energy books."""

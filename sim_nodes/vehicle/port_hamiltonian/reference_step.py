@@ -1,0 +1,169 @@
+"""The reference step of the single-track plant: the integrator of J. Rivera's paper, whose numbers it reproduces.
+
+It predicts the speed, solves implicit Euler for (v_y, r), corrects the speed, and blends into a kinematic bicycle at
+walking pace. Its books use the trapezoidal rule, so they close to O(h^2) a step and not to round-off. The ground is a
+plane, and a negative push is a backward force and no brake.
+"""
+
+import math
+from typing import NamedTuple
+
+from sim_nodes.core.compiled import kernel
+from sim_nodes.geometry.vectors import Vector, clip, dot, plus
+from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
+from sim_nodes.vehicle.port_hamiltonian.ports import Load, wrench
+from sim_nodes.vehicle.port_hamiltonian.running_gear import actuators, resistance, side_force
+from sim_nodes.vehicle.port_hamiltonian.single_track import (
+    Axles,
+    Damping,
+    axle_loads,
+    axles,
+    damping,
+    dissipation,
+    kinetic_gain,
+    momentum,
+    rear_side,
+    rolling_speeds,
+    wheel_force,
+)
+
+_LEAST_DETERMINANT = 0.05
+
+
+class ReferenceState(NamedTuple):
+    """The reference plant: the rear axle's position, the twist at the centre of gravity, and the actuators."""
+
+    x: float = 0.0
+    y: float = 0.0
+    heading: float = 0.0
+    vx: float = 0.0
+    vy: float = 0.0
+    yaw_rate: float = 0.0
+    steering: float = 0.0
+    push: float = 0.0
+
+
+class ReferenceBooks(NamedTuple):
+    """In joules: dH = supplied + external - dissipated + floor + grade + limiter + residual. H is kinetic alone."""
+
+    H: float = 0.0
+    dH: float = 0.0
+    supplied: float = 0.0
+    external: float = 0.0
+    dissipated: float = 0.0
+    floor: float = 0.0  # by what R leaves out of the tyre forces: a check, next to nothing
+    grade: float = 0.0  # by gravity
+    limiter: float = 0.0  # by the speed limits and the blend
+    residual: float = 0.0
+    drive: float = 0.0  # the positive part of each step's `supplied`
+    brake: float = 0.0  # and the negative part, so that supplied = drive - brake
+
+    @property
+    def flow(self) -> float:
+        """The sum of the lines' magnitudes, against which to judge the residual."""
+        return sum(map(abs, self[2:8]))
+
+    def then(self, later: "ReferenceBooks") -> "ReferenceBooks":
+        """Return the books of this span and the next together."""
+        return ReferenceBooks(later.H, *(a + b for a, b in zip(self[1:], later[1:], strict=True)))
+
+
+class ReferenceInput(NamedTuple):
+    steering: float
+    acceleration: float
+    grade: float  # the sine of the slope ahead
+    min_speed: float
+    load: Load
+
+
+class Tyres(NamedTuple):
+    r: Damping
+    front: float  # Y_i
+    rear: float
+
+
+@kernel
+def reference_axles(p: PlantParameters, steering: float, push: float) -> Axles:
+    front, rear = axle_loads(p, p.gravity, push)
+    share = p.front_drive if push >= 0 else p.front_brake
+    return axles(p, steering, p.gravity, (p.friction * front, p.friction * rear), push, share)
+
+
+@kernel
+def tyres(p: PlantParameters, a: Axles, v: Vector) -> Tyres:
+    front_speed, rear_speed = rolling_speeds(p, a, v)
+    return Tyres(
+        damping(p, a, v),
+        side_force(a.front_grip, p.front_stiffness, p.tyre_shape, front_speed, dot(a.front_side, v)),
+        side_force(a.rear_grip, p.rear_stiffness, p.tyre_shape, rear_speed, dot(rear_side(p), v)),
+    )
+
+
+@kernel
+def powers(p: PlantParameters, a: Axles, v: Vector, grade: float) -> tuple[float, float, float, float]:
+    """Return the rates of supplied, dissipated, floor and grade, in watts."""
+    t, front, rear = tyres(p, a, v), dot(a.front_side, v), dot(rear_side(p), v)
+    floor = front * (t.front + t.r.front * front) + rear * (t.rear + t.r.rear * rear)
+    return dot(wheel_force(a), v), dissipation(p, a, t.r, v), floor, -a.weight * grade * v[0]
+
+
+@kernel
+def reference_step(
+    p: PlantParameters, s: ReferenceState, u: ReferenceInput, h: float
+) -> tuple[ReferenceState, ReferenceBooks, Vector]:
+    """Return the next state, the step's books, and the free twist: the one before any limiter."""
+    steering, push = actuators(p, s.steering, s.push, (u.steering, u.acceleration), h)
+    a, v = reference_axles(p, steering, push), (s.vx, s.vy, s.yaw_rate)
+    cos, sin = math.cos(s.heading), math.sin(s.heading)
+    external = wrench(u.load, (cos, sin), (-sin, cos))
+    free = _free_twist(p, a, v, u, external, h)
+
+    vx, vy, r = clip(free[0], u.min_speed, p.max_speed), free[1], free[2]
+    if p.blend_speed > 0:
+        kinematic = vx * math.tan(steering) / (p.to_front + p.to_rear)
+        blend = 0.5 - math.tanh((math.sqrt(vx**2 + p.speed_floor**2) - p.blend_speed) / (2 * p.blend_width)) / 2
+        vy, r = vy + blend * (p.to_rear * kinematic - vy), r + blend * (kinematic - r)
+
+    heading, aside = s.heading + h * r, vy - p.to_rear * r
+    cos, sin = math.cos(heading), math.sin(heading)
+    x, y = s.x + h * (cos * vx - sin * aside), s.y + h * (sin * vx + cos * aside)
+    books = _books(p, a, (v, free, (vx, vy, r)), u.grade, external, h)
+    return ReferenceState(x, y, heading, vx, vy, r, steering, push), books, free
+
+
+@kernel
+def _free_twist(p: PlantParameters, a: Axles, v: Vector, u: ReferenceInput, external: Vector, h: float) -> Vector:
+    applied, front, rear = plus(wheel_force(a), external, 1.0), a.front_side, rear_side(p)
+    force = applied[0] - resistance(p, a.weight, v[0]) * v[0] - a.weight * u.grade
+    speed = clip(v[0] + h * force / p.mass, u.min_speed, p.max_speed)
+    vy, r, front_force = v[1], v[2], 0.0
+    for _ in range(p.passes):
+        t = tyres(p, a, (speed, vy, r))
+        total = plus(plus(applied, front, t.front), rear, t.rear)
+        miss = v[1] + h * (total[1] / p.mass - speed * r) - vy, v[2] + h * total[2] / p.yaw_inertia - r
+        coupling = t.r.front * front[1] * front[2] + t.r.rear * rear[2]
+        a11, a12 = 1 + h * (t.r.front * front[1] ** 2 + t.r.rear) / p.mass, h * (coupling / p.mass + speed)
+        a21 = h * coupling / p.yaw_inertia
+        a22 = 1 + h * (t.r.front * front[2] ** 2 + t.r.rear * rear[2] ** 2) / p.yaw_inertia
+        determinant = max(a11 * a22 - a12 * a21, _LEAST_DETERMINANT)
+        dvy, dr = (a22 * miss[0] - a12 * miss[1]) / determinant, (a11 * miss[1] - a21 * miss[0]) / determinant
+        front_force = t.front - t.r.front * (front[1] * dvy + front[2] * dr)
+        vy, r = vy + dvy, r + dr
+    return v[0] + h * ((force + front_force * front[0]) / p.mass + vy * r), vy, r
+
+
+@kernel
+def _books(
+    p: PlantParameters, a: Axles, twists: tuple[Vector, Vector, Vector], slope: float, wrenched: Vector, h: float
+) -> ReferenceBooks:
+    old, free, new = twists
+    first, last = powers(p, a, old, slope), powers(p, a, free, slope)
+    supplied, lost = h / 2 * (first[0] + last[0]), h / 2 * (first[1] + last[1])
+    floor, grade = h / 2 * (first[2] + last[2]), h / 2 * (first[3] + last[3])
+    external = h / 2 * dot(wrenched, plus(old, free, 1.0))
+    gain, limiter = kinetic_gain(p, old, new), kinetic_gain(p, free, new)
+    residual = gain - (supplied + external - lost + floor + grade + limiter)
+    kinetic, drive = dot(new, momentum(p, new)) / 2, max(supplied, 0.0)
+    return ReferenceBooks(
+        kinetic, gain, supplied, external, lost, floor, grade, limiter, residual, drive, drive - supplied
+    )

@@ -1,0 +1,57 @@
+"""Messages that are built by field name, and the bulk ones, against rclpy and rosbags."""
+
+import numpy as np
+import pytest
+from rclpy.serialization import deserialize_message
+
+from sim_nodes.messages import markers, perception_views, topics, views
+from sim_nodes.messages.cdr import Package, definition, serialise, typestore
+from sim_nodes.ros.nodes.base import interface
+from sim_nodes.sensors.objects.detector import OBJECT, Sighting
+
+TYPES = sorted({t.type for t in vars(topics).values() if isinstance(t, topics.Topic) and "/msg/" in t.type})
+
+
+def through_rosbags(data, type):
+    definition(type)
+    return serialise(typestore().deserialize_cdr(data, type))
+
+
+def is_zero(value):
+    if hasattr(value, "get_fields_and_field_types"):
+        return all(is_zero(getattr(value, name)) for name in value.get_fields_and_field_types())
+    return value in ("", b"\0") if isinstance(value, str | bytes) else not np.any(value)
+
+
+@pytest.mark.parametrize("type", TYPES)
+def test_fields_that_are_left_out_are_zero_to_rclpy(type):
+    package, _, name = type.split("/")
+    assert is_zero(deserialize_message(serialise(getattr(Package(package), name)()), interface(type)))
+
+
+def test_a_field_that_the_definition_lacks_is_refused():
+    with pytest.raises(TypeError, match="child_frame"):
+        Package("nav_msgs").Odometry(child_frame="base_link")
+
+
+def test_a_file_name_that_is_no_utf_8_is_still_published():
+    assert deserialize_message(views.string("caf\udce9"), interface(topics.MAP_SOURCE.type)).data == "caf?"
+
+
+@pytest.mark.parametrize("count", [0, 1, 3])
+def test_bulk_object_lists_have_the_bytes_that_rosbags_writes(count):
+    objects = np.zeros(count, OBJECT)
+    for name in ("pose", "size", "twist", "acceleration", "path"):
+        objects[name] = np.random.default_rng(0).normal(size=objects[name].shape)
+    sighting = Sighting(1_500_000_000, ("car",), objects)
+    for topic, data in (
+        (topics.TRUE_OBJECTS, perception_views.tracked_objects(sighting)),
+        (topics.DETECTED_OBJECTS, perception_views.detected_objects(sighting, 0.1)),
+        (topics.PREDICTED_OBJECTS, perception_views.predicted_objects(sighting, 0.1)),
+    ):
+        assert through_rosbags(data, topic.type) == data
+
+
+def test_bulk_markers_have_the_bytes_that_rosbags_writes(town):
+    data = markers.lane_markers(town)
+    assert through_rosbags(data, topics.LANE_MARKERS.type) == data
