@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar, TypeVar
 
 from sim_nodes.core.errors import InvalidSettingError, suggestion
+from sim_nodes.core.immutable import Immutable
 
 _Value = TypeVar("_Value")
 _Section = TypeVar("_Section", bound="Section")
@@ -119,7 +120,7 @@ def overlaid(below: Mapping[str, object], above: Mapping[str, object], specs: Ma
 
 
 @dataclasses.dataclass(frozen=True)
-class Section:
+class Section(Immutable):
     """A group of settings. An instance is always valid."""
 
     WHEN: ClassVar[When | None] = None  # A condition for all of its settings, besides their own.

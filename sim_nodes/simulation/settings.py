@@ -13,19 +13,21 @@ from sim_nodes.core import limits
 from sim_nodes.core.clock import to_ns
 from sim_nodes.core.errors import InvalidSettingError, suggestion
 from sim_nodes.core.files import expanded
+from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.named_settings import groups_in
-from sim_nodes.core.settings import Section, When, overlaid, setting, when_set
+from sim_nodes.core.plugins import Plugins, load_plugins
+from sim_nodes.core.settings import Section, When, list_setting, overlaid, setting, when_set
 from sim_nodes.evaluation.settings import CriteriaSettings
-from sim_nodes.sensors.camera_settings import CameraSettings
-from sim_nodes.sensors.gnss_settings import GnssSettings
-from sim_nodes.sensors.lidar_settings import LidarSettings
-from sim_nodes.sensors.objects_settings import PerceptionSettings
-from sim_nodes.sensors.settings import ImuSettings, OdometrySettings, label_of
+from sim_nodes.sensors.camera.settings import CameraSettings
+from sim_nodes.sensors.gnss.settings import GnssSettings
+from sim_nodes.sensors.imu.settings import ImuSettings, OdometrySettings, label_of
+from sim_nodes.sensors.lidar.settings import LidarSettings
+from sim_nodes.sensors.objects.settings import PerceptionSettings
 from sim_nodes.simulation.config_files import read_config
 from sim_nodes.simulation.network_settings import NetworkSettings
 from sim_nodes.simulation.stack_settings import StackSettings
 from sim_nodes.vehicle.learned.settings import LearnedSettings
-from sim_nodes.vehicle.plant_settings import PlantSettings, with_size_of_set
+from sim_nodes.vehicle.port_hamiltonian.settings import PlantSettings, with_size_of_set
 from sim_nodes.vehicle.settings import (
     LEARNED,
     MODELS,
@@ -39,7 +41,7 @@ from sim_nodes.vehicle.settings import (
 SENSORS: tuple[str, ...] = ("gnss", "lidar", "camera")  # the optional nodes, in the order in which a tick reaches them
 FRAME_READERS = ("lidar", "camera")  # those of them that are no stage, and are handed whole frames when they ask
 _SET_BY_SCENARIOS = ("vehicle", "perception", "lidar")  # These sections are judged once the scenario has been read.
-_IMPLY_OTHERS = ("profile", "plant_parameters", "imu_preset", "imu_yaml")
+_IMPLY_OTHERS = ("profile", "plant_parameters", "imu_preset", "imu_yaml", "plugins")
 # A timeout that is no shorter than the duration would not have struck either.
 _CAN_TIME_OUT = When("without a longer `duration`", lambda values: values["duration"] <= values["timeout"])
 
@@ -66,6 +68,7 @@ class RunSettings(Section):
         0.1, "People who use the crosswalks, for each of those vehicles", "", 0, 100, when=when_set("traffic")
     )
     sensors: str = setting("", f"Optional sensor nodes, separated by commas: {', '.join(SENSORS)}")
+    plugins: str = list_setting("Python files or modules that hold plug-ins")
     step: float = setting(0.01, "Simulated time of one tick", "s", 1e-4, 1)
     physics_step: float = setting(0.001, "Longest sub-step of the ego's motion", "s", 1e-5, 0.05)
     seed: int = setting(0, "Seed of every random choice", "", 0, 2**32 - 1)
@@ -117,7 +120,7 @@ class RecordingSettings(Section):
 
 
 @dataclasses.dataclass(frozen=True)
-class Settings:
+class Settings(Immutable):
     run: RunSettings = dataclasses.field(default_factory=RunSettings)
     pace: PaceSettings = dataclasses.field(default_factory=PaceSettings)
     criteria: CriteriaSettings = dataclasses.field(default_factory=CriteriaSettings)
@@ -137,25 +140,45 @@ class Settings:
     lidar: LidarSettings = dataclasses.field(default_factory=LidarSettings)
     camera: CameraSettings = dataclasses.field(default_factory=CameraSettings)
     odometry: OdometrySettings = dataclasses.field(default_factory=OdometrySettings)
+    plugins: Plugins = dataclasses.field(default_factory=Plugins)
     # These name the inputs that were passed over.
     notes: tuple[str, ...] = dataclasses.field(default=(), compare=False)
 
     def sections(self) -> dict[str, Section]:
-        return {name: section for name, section in vars(self).items() if isinstance(section, Section)}
+        return self._own_sections() | self._plugin_sections()
 
     def values(self, node: str | None = None) -> dict[str, Any]:
         """Return the settings that `node` reads, or all, by name."""
-        sections = [self.sections()[name] for name in (SECTIONS_OF[node] if node else self.sections())]
-        return {name: value for section in sections for name, value in section.values().items()}
+        sections = self.sections()
+        names = [*SECTIONS_OF[node], *self._plugin_sections()] if node else sections
+        return {key: value for name in names for key, value in sections[name].values().items()}
+
+    def with_plugins(self, sources: object) -> "Settings":
+        """Load the plug-ins that this value of `plugins` names, so that their settings are known."""
+        run = self.run.updated({"plugins": sources})
+        sections = {plugin: self.plugins.settings_of(plugin) for plugin in load_plugins(run.plugins).sections}
+        taken = {name for section in self._own_sections().values() for name in section.specs()}
+        for plugin, section in sections.items():
+            for name in sorted(taken & section.specs().keys()):
+                raise InvalidSettingError(
+                    f"plugins: the {plugin.kind} '{plugin.name}' declares '{name}', which is already a setting; "
+                    f"call it {plugin.name}_{name}"
+                )
+            taken |= section.specs().keys()
+        return dataclasses.replace(self, run=run, plugins=Plugins(sections))
 
     def updated(self, values: Mapping[str, object]) -> "Settings":
+        if "plugins" in values:
+            others = {name: value for name, value in values.items() if name != "plugins"}
+            return self.with_plugins(values["plugins"]).updated(others)
         known = self.values()
         for name in values:
             if name not in known:
                 raise InvalidSettingError(f"'{name}' is no setting; {suggestion(str(name), known)}")
         values = with_size_of_set(values, self.vehicle)
-        sections: dict[str, Any] = {name: section.updated(values) for name, section in self.sections().items()}
-        return dataclasses.replace(self, **sections)
+        sections: dict[str, Any] = {name: section.updated(values) for name, section in self._own_sections().items()}
+        plugins = Plugins({plugin: section.updated(values) for plugin, section in self.plugins.sections.items()})
+        return dataclasses.replace(self, **sections, plugins=plugins)
 
     def noting(self, note: str) -> "Settings":
         return dataclasses.replace(self, notes=(*self.notes, note))
@@ -164,7 +187,9 @@ class Settings:
         """Return what the settings are unless they are given: that depends on the profile, the car and the IMU."""
         values, plain = self.values(), _PLAIN.values()
         chosen = {name: values[name] for name in _IMPLY_OTHERS if values[name] != plain[name]}
-        return dataclasses.replace(settings_from(chosen), plant=_PLAIN.plant) if chosen else _PLAIN
+        if not chosen and not self.plugins.sections:
+            return _PLAIN
+        return dataclasses.replace(settings_from(chosen), plant=_PLAIN.plant)
 
     def without_effect(self, sections: Collection[str] = (), on_demand: bool = True) -> dict[str, When]:
         """Return the settings, of these sections or of all, that are off their defaults and yet change nothing.
@@ -226,6 +251,12 @@ class Settings:
 
     def warnings(self) -> list[str]:
         return [*self.notes, *self.imu.warnings()]
+
+    def _own_sections(self) -> dict[str, Section]:
+        return {name: section for name, section in vars(self).items() if isinstance(section, Section)}
+
+    def _plugin_sections(self) -> dict[str, Section]:
+        return {f"{plugin.kind} {plugin.name}": section for plugin, section in self.plugins.sections.items()}
 
 
 _PLAIN = Settings()
@@ -303,7 +334,7 @@ PROFILE_DEFAULTS: dict[str, dict[str, object]] = {
 
 def settings_from(values: Mapping[str, object]) -> Settings:
     """Return the defaults of the profile that `values` names, changed by `values`."""
-    defaults = dict(PROFILE_DEFAULTS.get(str(values.get("profile")), {}))
+    defaults = {"plugins": "", **PROFILE_DEFAULTS.get(str(values.get("profile")), {})}
     if any(f"imu_{axis}" in values for axis in ("x", "y", "z", "roll", "pitch", "yaw")):
         defaults.pop("imu_frame", None)  # one that is mounted elsewhere is not in base_link
     if "update_rate" in defaults and values.get("imu_yaml"):  # A rate in Kalibr's file outranks the profile's.
