@@ -20,8 +20,7 @@ from sim_nodes.evaluation.proximity import Proximity
 from sim_nodes.evaluation.settings import CriteriaSettings
 from sim_nodes.evaluation.silence import Silence
 from sim_nodes.evaluation.stop_lines import StopLines
-from sim_nodes.scenario.context import Mishap
-from sim_nodes.scenario.play import Outcome
+from sim_nodes.scenario.outcome import Incident, Outcome
 from sim_nodes.scenario.stack import OutsideStack
 from sim_nodes.world.world import World
 
@@ -160,7 +159,7 @@ class Evaluator:
         if self._requirements:
             self._watch_requirements()
 
-    def conclude(self, outcome: Outcome, awaited: Collection[Mishap] = ()) -> Outcome:
+    def conclude(self, outcome: Outcome, awaited: Collection[Incident] = ()) -> Outcome:
         """Return the run's outcome. `awaited` is what befell the ego, and the scenario has called a success."""
         if self._ego:
             self._note(self._ego.conclude(self._time))
@@ -173,15 +172,15 @@ class Evaluator:
         more = f" (then {', '.join(others)})" if others else ""
         return "failure", f"{first.name} at {first.time:.2f} s: {first.message}{more}"
 
-    def _excuse(self, awaited: Collection[Mishap]) -> None:
+    def _excuse(self, awaited: Collection[Incident]) -> None:
         """A collision with another entity than the awaited one still counts."""
 
         def is_awaited(violation: Violation) -> bool:
-            return Mishap(violation.name, violation.what if violation.name == COLLISION else "") in awaited
+            return Incident(violation.name, violation.what if violation.name == COLLISION else "") in awaited
 
         self._violations = [violation for violation in self._violations if not is_awaited(violation)]
         still_broken = {violation.name for violation in self._violations}
-        self._waived = self._waived | ({mishap.criterion for mishap in awaited} - still_broken)
+        self._waived = self._waived | ({incident.criterion for incident in awaited} - still_broken)
 
     def _note(self, found: list[Violation | None]) -> None:
         for violation in filter(None, found):

@@ -14,7 +14,7 @@ from sim_nodes.recording.bag_reading import damage_reported, reading
 from sim_nodes.recording.exit_status import EXIT_STATUS
 from sim_nodes.recording.provenance import machine, release
 from sim_nodes.recording.result import Result
-from sim_nodes.scenario.play import Outcome
+from sim_nodes.scenario.outcome import Outcome
 from sim_nodes.simulation.replayer import Replayer
 
 _OWN_VERDICTS = ("success", "failure")  # These come from the run alone. The others may come from outside it.

@@ -3,35 +3,21 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from sim_nodes.controllers.dispatch import Controllers
 from sim_nodes.core.errors import NotOnMapError, ScenarioAbortedError
 from sim_nodes.scenario.actor import Actor
-from sim_nodes.scenario.cast import SETTING_OF_PROPERTY, Cast
-from sim_nodes.scenario.chart import Chart, chart_of
 from sim_nodes.scenario.dialect import Dialect
+from sim_nodes.scenario.entities import SETTING_OF_PROPERTY, ScenarioEntities
 from sim_nodes.scenario.frame_times import FrameTimes
 from sim_nodes.scenario.lights import Lights
 from sim_nodes.scenario.model.base import Element, Parameter, Value
 from sim_nodes.scenario.model.entities import Controller
+from sim_nodes.scenario.outcome import Incident
+from sim_nodes.scenario.road_coordinates import RoadCoordinates, coordinates_of
 from sim_nodes.scenario.stack import OutsideStack
 from sim_nodes.world.trajectory.track import Track
-
-
-class Exit(Exception):
-    """A command has ended the run."""
-
-    def __init__(self, verdict: str, reason: str) -> None:
-        self.verdict = verdict
-        self.reason = reason
-
-
-class Mishap(NamedTuple):
-    """Something that has befallen the ego. It fails a run, unless the scenario succeeds on it."""
-
-    criterion: str
-    entity: str = ""  # That it collided with.
 
 
 class ElementState(Protocol):
@@ -39,14 +25,14 @@ class ElementState(Protocol):
 
     state: str
     left: dict[str, int]
-    mishaps: set[Mishap]
+    incidents: set[Incident]
 
 
 class Context:
     def __init__(
         self,
         controllers: Controllers,
-        cast: Cast,
+        entities: ScenarioEntities,
         dialect: Dialect,
         lights: Lights,
         outside_stack: OutsideStack | None,
@@ -54,11 +40,11 @@ class Context:
     ) -> None:
         self.controllers = controllers
         self.world = controllers.world
-        self.cast = cast
+        self.entities = entities
         self.dialect = dialect
         self.lights = lights
         self.outside_stack = outside_stack
-        self.index = {o.name: n for n, o in enumerate(cast.objects)}
+        self.index = {o.name: n for n, o in enumerate(entities.objects)}
         self.values: dict[Parameter, Value] = {}  # of the parameters that have been changed
         self.machines: dict[int, ElementState] = {}  # the storyboard's elements, by key
         self.owners: dict[tuple[int, str], object] = {}  # The action in charge of each domain of an entity.
@@ -76,8 +62,8 @@ class Context:
         self._log, self._said = log, set[str]()
 
     @cached_property
-    def chart(self) -> Chart:
-        return chart_of(self.world.map)
+    def coordinates(self) -> RoadCoordinates:
+        return coordinates_of(self.world.map)
 
     def set_up_sensors(self, controller: Controller) -> None:
         """Take the properties of a controller that the ego has been assigned. Those that it lacks stay as they are."""

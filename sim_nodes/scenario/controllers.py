@@ -4,18 +4,18 @@ import difflib
 from collections.abc import Iterator
 
 from sim_nodes.core.errors import suggestion
-from sim_nodes.scenario.cast import (
+from sim_nodes.scenario.dialect import TIER_IV, Dialect
+from sim_nodes.scenario.entities import (
     KNOWN_PROPERTIES,
     LIMIT_PROPERTIES,
     NAVIGATOR_NAME,
     NAVIGATOR_PROPERTIES,
     SETTING_OF_PROPERTY,
     STACK_NAME,
-    Cast,
+    ScenarioEntities,
     is_stack,
     navigation_of,
 )
-from sim_nodes.scenario.dialect import TIER_IV, Dialect
 from sim_nodes.scenario.model.actions import AssignControllerAction, InertAction
 from sim_nodes.scenario.model.entities import Controller, Property
 from sim_nodes.scenario.model.storyboard import Scenario
@@ -26,25 +26,27 @@ _DRIVER_PROPERTIES = (*LIMIT_PROPERTIES, "isBlind")
 _RESEMBLANCE = 0.85  # By difflib's ratio, one wrong letter in a name as short as isBlind reaches this.
 
 
-def controllers_of(scenario: Scenario, cast: Cast) -> Iterator[tuple[str, Controller]]:
+def controllers_of(scenario: Scenario, entities: ScenarioEntities) -> Iterator[tuple[str, Controller]]:
     """Yield each entity's name with its controller under Entities, and then with each that an action may give it."""
-    for o in cast.objects:
+    for o in entities.objects:
         if o.controller:
             yield o.name, o.controller
     for action, by_trigger in scenario.actions():
         if isinstance(action.action, AssignControllerAction):
             # Which entity triggers an act is not known yet. The ego stands for it, as every property can apply to that.
-            triggering = (cast.objects[0].name,) if by_trigger and cast.objects else ()
+            triggering = (entities.objects[0].name,) if by_trigger and entities.objects else ()
             for name in dict.fromkeys((*action.actors, *triggering)):
                 yield name, action.action.controller
 
 
-def checked_controllers(scenario: Scenario, cast: Cast, dialect: Dialect, stack_drives: bool) -> list[str]:
+def checked_controllers(
+    scenario: Scenario, entities: ScenarioEntities, dialect: Dialect, stack_drives: bool
+) -> list[str]:
     """Refuse a property with a slip in its name. Return a warning for each controller or property that does nothing."""
-    _refuse_overrides(scenario, cast)
+    _refuse_overrides(scenario, entities)
     warnings = []
-    for name, controller in controllers_of(scenario, cast):
-        is_ego = cast.has_ego and name == cast.objects[0].name
+    for name, controller in controllers_of(scenario, entities):
+        is_ego = entities.has_ego and name == entities.objects[0].name
         navigates = navigation_of(controller) is not None
         if not dialect.direct_control or navigates:  # Otherwise they are the properties of another tool's controller.
             for p in controller.properties:
@@ -71,12 +73,12 @@ def missing_ego(scenario: Scenario, dialect: Dialect) -> str:
     return f"name a vehicle with --ego{marking}; {suggestion('ego', [o.name for o in vehicles])}"
 
 
-def _refuse_overrides(scenario: Scenario, cast: Cast) -> None:
+def _refuse_overrides(scenario: Scenario, entities: ScenarioEntities) -> None:
     """Only the ego has pedals and a steering wheel, so only there would an override change the run."""
     for action, _ in scenario.actions():
         own = action.action
         if isinstance(own, AssignControllerAction | InertAction) and own.overrides:
-            if cast.has_ego and cast.objects[0].name in action.actors:
+            if entities.has_ego and entities.objects[0].name in action.actors:
                 raise own.error(f"OverrideControllerValueAction on the ego's {own.overrides[0]} is not supported")
 
 

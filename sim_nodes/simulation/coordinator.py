@@ -9,7 +9,7 @@ from sim_nodes.core.compiled import copy_table
 from sim_nodes.core.errors import ScenarioAbortedError
 from sim_nodes.evaluation.evaluator import EgoTick
 from sim_nodes.scenario.frame_times import FrameTimes
-from sim_nodes.scenario.play import Outcome
+from sim_nodes.scenario.outcome import Outcome
 from sim_nodes.simulation.director import Director
 from sim_nodes.simulation.records import AWAITS, HELD, LOCKED, RESUMES, SHADOWED, SILENT, Frame, Tick
 from sim_nodes.simulation.stages import Stage

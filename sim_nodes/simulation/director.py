@@ -10,9 +10,10 @@ from sim_nodes.evaluation.silence import Silence
 from sim_nodes.road.lanes import Pose, pose_on_lane
 from sim_nodes.road.matching import Match
 from sim_nodes.road.road_map import RoadMap
-from sim_nodes.scenario.cast import body_of
+from sim_nodes.scenario.entities import body_of
 from sim_nodes.scenario.lights import Bulb
-from sim_nodes.scenario.play import Outcome, Play
+from sim_nodes.scenario.outcome import Outcome
+from sim_nodes.scenario.runner import StoryboardRunner
 from sim_nodes.scenario.stack import OutsideStack
 from sim_nodes.simulation.editing import Editor
 from sim_nodes.simulation.journal import Journal
@@ -57,7 +58,9 @@ class Director:
         self.stack = OutsideStack(self.world) if self.ego_driver == "external" else None
         self._play = None
         if script:
-            self._play = Play(script.scenario, script.cast, script.dialect, self.controllers, self.stack, log)
+            self._play = StoryboardRunner(
+                script.scenario, script.cast, script.dialect, self.controllers, self.stack, log
+            )
         subjects = len(script.cast.objects) if script and not has_ego else 1
         self.evaluator = Evaluator(self.world, settings.criteria, subjects, self.stack, self._silence())
         self._cycle = DefaultCycle(road_map) if self.controllers.traffic or not script else None
@@ -69,7 +72,7 @@ class Director:
         return self.settings.run.driver if self.world.has_ego else "none"
 
     @property
-    def play(self) -> Play | None:
+    def play(self) -> StoryboardRunner | None:
         return self._play
 
     @property
@@ -116,7 +119,7 @@ class Director:
         return None
 
     def conclude(self, outcome: Outcome) -> Outcome:
-        return self.evaluator.conclude(outcome, self._play.awaited_mishaps if self._play else ())
+        return self.evaluator.conclude(outcome, self._play.awaited_incidents if self._play else ())
 
     def _silence(self) -> Silence | None:
         settings = self.settings

@@ -1,7 +1,7 @@
 """Applies a journal's events to a run in this process, as the graph applied them."""
 
 from sim_nodes.core.errors import UnreadableFileError
-from sim_nodes.scenario.play import Outcome
+from sim_nodes.scenario.outcome import Outcome
 from sim_nodes.simulation import journal
 from sim_nodes.simulation.local_run import LocalRun
 

@@ -12,9 +12,9 @@ from sim_nodes.core.inputs import note_inputs
 from sim_nodes.core.named_settings import groups_in
 from sim_nodes.core.settings import When
 from sim_nodes.road.source import is_opendrive, map_file
-from sim_nodes.scenario.cast import SETTING_OF_PROPERTY, Cast, cast_of, steering_of
 from sim_nodes.scenario.controllers import checked_controllers, controllers_of, missing_ego
 from sim_nodes.scenario.dialect import ASAM, DIALECTS, TIER_IV, Dialect
+from sim_nodes.scenario.entities import SETTING_OF_PROPERTY, ScenarioEntities, entities_of, steering_of
 from sim_nodes.scenario.model.entities import Controller, ScenarioObject
 from sim_nodes.scenario.model.storyboard import Scenario
 from sim_nodes.scenario.reading.reader import ScenarioFile
@@ -26,7 +26,7 @@ _OF_THE_EGO = ("plant", "learned", "kinematic", "commands", "driving", "imu", "g
 @dataclasses.dataclass(frozen=True)
 class Script:
     scenario: Scenario
-    cast: Cast
+    cast: ScenarioEntities
     dialect: Dialect
 
 
@@ -51,7 +51,7 @@ def script_of(run: RunSettings) -> Script | None:
         raise InvalidSettingError(f"variant: got {run.variant}; {run.scenario} has {file.variants}, counted from 0")
     scenario = file.read(run.variant, run.seed)
     dialect = DIALECTS.get(run.dialect) or (ASAM if is_opendrive(run.map or scenario.logic_file or "") else TIER_IV)
-    cast = cast_of(scenario, dialect, run.ego)
+    cast = entities_of(scenario, dialect, run.ego)
     warnings = checked_controllers(scenario, cast, dialect, stack_drives=run.driver == "external")
     return Script(dataclasses.replace(scenario, warnings=(*scenario.warnings, *warnings)), cast, dialect)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sim_nodes.core.errors import UnknownResourceError, suggestion
 from sim_nodes.core.files import expanded
-from sim_nodes.scenario.cast import body_of
+from sim_nodes.scenario.entities import body_of
 from sim_nodes.scenario.reading.entities import read_catalog_entry
 from sim_nodes.scenario.reading.tree import XML_SUFFIXES, YAML_SUFFIXES
 from sim_nodes.vehicle.settings import VehicleSettings

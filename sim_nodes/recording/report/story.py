@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sim_nodes.core.clock import to_seconds
-from sim_nodes.scenario.elements import RUNNING, STANDBY, Act, Action, Event, Machine
 from sim_nodes.scenario.model import storyboard as model
 from sim_nodes.scenario.model.actions import CustomCommandAction
-from sim_nodes.scenario.play import Play
+from sim_nodes.scenario.runner import StoryboardRunner
+from sim_nodes.scenario.storyboard import RUNNING, STANDBY, Act, Action, Event, Machine
 from sim_nodes.world.world import World
 
 MOST_SPANS = 200  # of one element: its first ones, and its last
@@ -32,7 +32,7 @@ class _Row:
 
 
 class Story:
-    def __init__(self, play: Play, world: World) -> None:
+    def __init__(self, play: StoryboardRunner, world: World) -> None:
         self._world = world
         machines, self._stop = play.watch(self._note)
         self._rows = {machine: _Row(depth) for machine, depth in _shown(machines, 0)}

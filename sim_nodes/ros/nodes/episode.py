@@ -15,7 +15,7 @@ from sim_nodes.ros.nodes.base import SimNode
 from sim_nodes.ros.nodes.links import Links
 from sim_nodes.ros.nodes.operator import Operator
 from sim_nodes.ros.nodes.stack_states import StackStates
-from sim_nodes.scenario.play import Outcome
+from sim_nodes.scenario.outcome import Outcome
 from sim_nodes.scenario.stack import OutsideStack
 from sim_nodes.simulation.coordinator import Coordinator
 from sim_nodes.simulation.director import Director

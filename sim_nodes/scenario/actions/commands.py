@@ -8,8 +8,9 @@ from collections.abc import Callable
 from sim_nodes.core.clock import to_ns
 from sim_nodes.core.errors import suggestion
 from sim_nodes.scenario.actions.task import Instant, Task
-from sim_nodes.scenario.context import Context, Exit
+from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.model.actions import CustomCommandAction
+from sim_nodes.scenario.outcome import Exit
 from sim_nodes.world.entities import WALKING
 
 NEEDS_AUTOWARE = ("FaultInjectionAction", "RequestToCooperateCommandAction")
@@ -64,7 +65,7 @@ def _walk_straight(call: _Call) -> Task:
     for name in call.expect("entity, ...", 1, math.inf):
         if name not in context.index:
             raise call.action.error(f"there is no entity '{name}'; {suggestion(name, context.index)}")
-        if context.cast.objects[context.index[name]].type != "pedestrian":
+        if context.entities.objects[context.index[name]].type != "pedestrian":
             raise call.action.error(f"only a pedestrian can walk, and '{name}' is none")
         if not context.actors[context.index[name]].has_driver:
             raise call.action.error(f"'{name}' has no driver to walk it; use a trajectory, or --dialect tier4")

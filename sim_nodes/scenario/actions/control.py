@@ -2,8 +2,8 @@
 
 from sim_nodes.scenario.actions.private import stop_refused
 from sim_nodes.scenario.actions.task import Task
-from sim_nodes.scenario.cast import driver_limits_of
 from sim_nodes.scenario.context import Context
+from sim_nodes.scenario.entities import driver_limits_of
 from sim_nodes.scenario.model import actions as model
 
 
@@ -16,7 +16,7 @@ class AssignController(Task):
         self._n = n
         self._limits = None
         if context.actors[n].has_driver:
-            self._limits = driver_limits_of(context.cast.objects[n], action.controller, context.warn)
+            self._limits = driver_limits_of(context.entities.objects[n], action.controller, context.warn)
 
     def start(self) -> None:
         context = self._context

@@ -6,7 +6,7 @@ from sim_nodes.core.errors import NotOnMapError
 from sim_nodes.scenario.actions.longitudinal import stiffness
 from sim_nodes.scenario.actions.private import LATERAL, PrivateTask
 from sim_nodes.scenario.conditions import frames, histories, measures
-from sim_nodes.scenario.conditions.measures import Thing
+from sim_nodes.scenario.conditions.measures import EntityView
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.transitions import PEAK_RATES, SHAPES, require_a_rate
@@ -36,13 +36,13 @@ class _Lateral(PrivateTask):
             self.give_up(f"'{self.actor.name}' is on no lane")
         return not self.abandoned
 
-    def beside(self, name: str, system: model.CoordinateSystem) -> tuple[Thing, Thing, float, float] | None:
+    def beside(self, name: str, system: model.CoordinateSystem) -> tuple[EntityView, EntityView, float, float] | None:
         """Return both entities, how far the actor is to the other's left, and 1 if its own offset grows that way."""
         me = measures.entity(self.context, self.actor.n)
         other = self.reference(name)
         if me is None or other is None:
             return None
-        if (found := frames.bearing(self.context, system, other, me)) is None:
+        if (found := frames.relative_pose(self.context, system, other, me)) is None:
             self.let_go()
             self.give_up(f"there is no {system} distance to '{name}'")
             return None
@@ -98,7 +98,7 @@ class LaneChange(_Lateral):
             return False
         offset = self._action.target_lane_offset
         if self._by_road:
-            offset *= self.context.chart.sense(match.lane)
+            offset *= self.context.coordinates.sense(match.lane)
         dynamics = self._action.dynamics
         shape = dynamics.dynamics_shape
         aside = abs(offset - match.offset)
@@ -115,22 +115,24 @@ class LaneChange(_Lateral):
         return True
 
     def _lane_of_road(self) -> int | None:
-        chart = self.context.chart
+        coordinates = self.context.coordinates
         target = self._action.target
         here = self.world.match(self.actor.n)
         if here.lane < 0:
             here = self.actor.match
         if isinstance(target, model.AbsoluteTargetLane):
-            return chart.abreast(here, target.value).lane
+            return coordinates.abreast(here, target.value).lane
         if (other := self.reference(target.entity_ref)) is None:
             return None
-        there = other.match if other.match.lane >= 0 else chart.nearest(other.pose)
-        left = math.copysign(1.0, math.cos(other.pose.heading - chart.heading(there)))
-        if (apart := chart.apart(there, here)) and chart.road(there.lane) != chart.road(here.lane):
-            followed = chart.moved(there, apart[0])[0]  # Its lane may have another id where the actor is.
-            if chart.road(followed.lane) == chart.road(here.lane):
+        there = other.match if other.match.lane >= 0 else coordinates.nearest(other.pose)
+        left = math.copysign(1.0, math.cos(other.pose.heading - coordinates.heading(there)))
+        if (apart := coordinates.apart(there, here)) and coordinates.road(there.lane) != coordinates.road(here.lane):
+            followed = coordinates.moved(there, apart[0])[0]  # Its lane may have another id where the actor is.
+            if coordinates.road(followed.lane) == coordinates.road(here.lane):
                 there = followed
-        return chart.abreast(here, chart.lane_id(there, int(left * chart.sense(there.lane)) * target.value)).lane
+        return coordinates.abreast(
+            here, coordinates.lane_id(there, int(left * coordinates.sense(there.lane)) * target.value)
+        ).lane
 
     def _lanelet(self) -> int | None:
         target = self._action.target
@@ -180,7 +182,7 @@ class LaneOffset(_Lateral):
         action = self._action
         match = self.actor.match
         if action.entity_ref is None:
-            return self.context.chart.sense(match.lane) * action.value
+            return self.context.coordinates.sense(match.lane) * action.value
         if (found := self.beside(action.entity_ref, "road")) is None:
             return None
         _, _, across, sense = found

@@ -5,7 +5,7 @@ import math
 from sim_nodes.core.clock import SECOND
 from sim_nodes.scenario.actions.private import LONGITUDINAL, PrivateTask
 from sim_nodes.scenario.conditions import frames, measures
-from sim_nodes.scenario.conditions.measures import Thing
+from sim_nodes.scenario.conditions.measures import EntityView
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.transitions import SpeedTransition, transition_time
@@ -180,7 +180,7 @@ class Distance(Longitudinal):
         me = measures.entity(self.context, self.actor.n)
         if me is None or (other := self.reference(action.entity_ref)) is None:
             return None
-        found = frames.bearing(self.context, action.coordinate_system, me, other)
+        found = frames.relative_pose(self.context, action.coordinate_system, me, other)
         if found is None:
             self.let_go()
             self.give_up(f"there is no {action.coordinate_system} distance to '{action.entity_ref}'")
@@ -194,5 +194,5 @@ class Distance(Longitudinal):
         return forward * (found.along - side * wanted), forward * other_forward * other.velocity[0]
 
 
-def _overhang(thing: Thing, yaw: float, side: float) -> float:
+def _overhang(thing: EntityView, yaw: float, side: float) -> float:
     return side * frames.extent(thing, yaw, 0)[side > 0]

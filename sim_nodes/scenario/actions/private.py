@@ -3,7 +3,7 @@
 from sim_nodes.scenario.actions.task import Task
 from sim_nodes.scenario.actor import EntityAction
 from sim_nodes.scenario.conditions import measures
-from sim_nodes.scenario.conditions.measures import Thing
+from sim_nodes.scenario.conditions.measures import EntityView
 from sim_nodes.scenario.context import Context, aborted
 
 LONGITUDINAL = "longitudinal"
@@ -77,7 +77,7 @@ class PrivateTask(Task):
         self._resign()
         self._abandon()
 
-    def reference(self, name: str) -> Thing | None:
+    def reference(self, name: str) -> EntityView | None:
         """Return an entity that the action refers to, or give up if it is absent."""
         thing = measures.entity(self.context, self.context.index[name])
         if thing is None:

@@ -12,7 +12,7 @@ import math
 
 from sim_nodes.scenario.actions.longitudinal import Longitudinal
 from sim_nodes.scenario.conditions import frames, measures
-from sim_nodes.scenario.conditions.measures import Thing
+from sim_nodes.scenario.conditions.measures import EntityView
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.positions.locators import locator
@@ -24,7 +24,7 @@ _STANDING = 1e-3  # m/s
 class _Approach:
     """How far one entity has to go: along its trajectory, or else the lanes of its route, or else straight."""
 
-    def __init__(self, context: Context, n: int, target: Thing) -> None:
+    def __init__(self, context: Context, n: int, target: EntityView) -> None:
         self._context = context
         self._n = n
         self._target = target
@@ -48,9 +48,9 @@ class _Approach:
             return self._foot[1] - self._near, context.world.entities["speed"].item(n)
         if (me := measures.entity(context, n)) is None:
             return math.nan, 0.0
-        found = frames.bearing(context, "lane", me, self._target, True) if me.match.lane >= 0 else None
+        found = frames.relative_pose(context, "lane", me, self._target, True) if me.match.lane >= 0 else None
         if found is None:
-            found = frames.bearing(context, "entity", me, self._target)
+            found = frames.relative_pose(context, "entity", me, self._target)
             assert found
             return math.copysign(math.hypot(found.along, found.across), found.along), me.velocity[0]
         return found.along, me.velocity[0]
@@ -65,7 +65,7 @@ class Synchronize(Longitudinal):
 
     def begin(self) -> None:
         self._own, self._masters = (
-            _Approach(self.context, n, Thing(*located(self.context, self._action, locate, n)))
+            _Approach(self.context, n, EntityView(*located(self.context, self._action, locate, n)))
             for n, locate in zip((self.actor.n, self._master), self._locators, strict=True)
         )
         self._steady = False

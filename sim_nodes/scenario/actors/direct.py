@@ -12,8 +12,8 @@ from sim_nodes.road.lanes import Pose
 from sim_nodes.road.matching import Match
 from sim_nodes.scenario import speed_profiles
 from sim_nodes.scenario.actor import Actor, EntityAction, EntrySpeed, Tracker, Waypoints
-from sim_nodes.scenario.cast import navigation_of
 from sim_nodes.scenario.context import Context, aborted
+from sim_nodes.scenario.entities import navigation_of
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.positions.locators import locator
 from sim_nodes.scenario.positions.tracks import TrackMaker
@@ -25,7 +25,7 @@ class DirectActor(Actor):
     has_driver = False
 
     def __init__(self, context: Context, n: int, controller: DirectController) -> None:
-        super().__init__(context.world, n, context.cast.objects[n].performance)
+        super().__init__(context.world, n, context.entities.objects[n].performance)
         self.context = context
         self.controller = controller
         self._limits = self.limits()

@@ -12,8 +12,8 @@ from sim_nodes.core.errors import ScenarioAbortedError
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.matching import Match
 from sim_nodes.scenario.actor import Actor, EntityAction, EntrySpeed, Tracker, Waypoints
-from sim_nodes.scenario.cast import is_stack, navigation_of
 from sim_nodes.scenario.context import Context, aborted
+from sim_nodes.scenario.entities import is_stack, navigation_of
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.positions.locators import locator
 from sim_nodes.scenario.positions.place import located
@@ -41,12 +41,12 @@ class DriverActor(Actor):
     _speed_tolerance = 1e-9  # m/s
 
     def __init__(self, context: Context, n: int) -> None:
-        super().__init__(context.world, n, context.cast.objects[n].performance)
+        super().__init__(context.world, n, context.entities.objects[n].performance)
         self.context = context
 
     def prepare(self, action: EntityAction) -> None:
         placing = isinstance(action, model.TeleportAction | model.AddEntityAction)
-        if self.context.cast.objects[self.n].type == "miscellaneous" and not placing:
+        if self.context.entities.objects[self.n].type == "miscellaneous" and not placing:
             raise action.error(f"'{self.name}' is a MiscObject, which can only be teleported")
         match action:
             case model.SpeedAction():
@@ -229,7 +229,7 @@ class EgoDriverActor(DriverActor):
         return self.world.match(self.n)
 
     def set_speed(self, speed: float) -> None:
-        if self.context.cast.ego_waits and self.context.initialising:
+        if self.context.entities.ego_waits and self.context.initialising:
             # Autoware picks its own speed, so this is only the one that it starts with.
             self.world.set_speed(self.n, speed)
             if speed > 0:
@@ -251,7 +251,7 @@ class EgoDriverActor(DriverActor):
     def send(self, waypoints: Waypoints, closed: bool) -> None:
         super().send(waypoints, closed)
         targets = self.world.controls["target_speed"]
-        if self.context.cast.ego_waits and targets[self.n] == 0:
+        if self.context.entities.ego_waits and targets[self.n] == 0:
             targets[self.n] = math.nan  # A new goal sets Autoware going again.
 
 

@@ -213,7 +213,7 @@ class HandoverActor(DirectActor):
         here = self.world.match(self.n)
         if not stack or stack.route or here.lane < 0:
             return
-        lengths = self.context.chart.lengths
+        lengths = self.context.coordinates.lengths
         straight_on = self.world.map.tables.lanes["straight_on"].tolist()
         lanes = [here.lane]
         room = lengths[here.lane] - here.s
@@ -232,7 +232,7 @@ class HandoverActor(DirectActor):
             pose = ride.track.pose(s)
             match = tick.nearest_lane(road_map.tables, pose, self.world.matcher(self.n).kinds)
             lane = road_map.description.lanes[match.lane]
-            with_it = match.lane >= 0 and np.cos(pose.heading - self.context.chart.heading(match)) > 0.7
+            with_it = match.lane >= 0 and np.cos(pose.heading - self.context.coordinates.heading(match)) > 0.7
             if with_it and not lane.junction and not lane.turn:
                 last_on_lane[match.lane] = match
         if last_on_lane:

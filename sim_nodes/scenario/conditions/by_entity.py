@@ -10,14 +10,15 @@ import numpy as np
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.compiled import Array
 from sim_nodes.road.lanes import pose_on_ground
-from sim_nodes.scenario.cast import KINDS
 from sim_nodes.scenario.conditions import frames, histories, measures
-from sim_nodes.scenario.conditions.measures import Thing
+from sim_nodes.scenario.conditions.measures import EntityView
 from sim_nodes.scenario.conditions.rules import Check
-from sim_nodes.scenario.context import Context, Mishap
+from sim_nodes.scenario.context import Context
+from sim_nodes.scenario.entities import KINDS
 from sim_nodes.scenario.model import conditions as model
 from sim_nodes.scenario.model.base import Rule
 from sim_nodes.scenario.model.positions import Position
+from sim_nodes.scenario.outcome import Incident
 from sim_nodes.scenario.positions.locators import locator
 
 _AXES = {None: 0, "longitudinal": 0, "lateral": 1, "vertical": 2}
@@ -25,16 +26,16 @@ _STRAIGHT = model.Metric(freespace=False), model.Metric(freespace=True)
 _ANGLES = {"roll": 3, "pitch": 4, "heading": 5}  # their places in a pose
 
 
-class MishapCheck(Check):
-    def __init__(self, mishaps: Callable[[], Iterable[Mishap]], *check: Any) -> None:
+class IncidentCheck(Check):
+    def __init__(self, incidents: Callable[[], Iterable[Incident]], *check: Any) -> None:
         super().__init__(*check)
-        self._mishaps = mishaps
-        self.seen: set[Mishap] = set()  # Those for which the check has held.
+        self._incidents = incidents
+        self.seen: set[Incident] = set()  # Those for which the check has held.
 
     def __call__(self) -> bool:
         holds = super().__call__()
         if holds:
-            self.seen.update(self._mishaps())
+            self.seen.update(self._incidents())
         return holds
 
 
@@ -45,7 +46,7 @@ def check_of(condition: object, context: Context, n: int) -> Check:
 
 
 def _between(
-    context: Context, n: int, target: Position | str, measure: Callable[[Thing, Thing], float]
+    context: Context, n: int, target: Position | str, measure: Callable[[EntityView, EntityView], float]
 ) -> Callable[[], float]:
     find = measures.target_of(context, target)
 
@@ -76,7 +77,7 @@ def _by_frames(context: Context, metric: model.Metric) -> bool:
     return context.dialect.standard_measures or metric.coordinate_system not in ("entity", "lane")
 
 
-def _distance_of(context: Context, metric: model.Metric, a: Thing, b: Thing) -> float:
+def _distance_of(context: Context, metric: model.Metric, a: EntityView, b: EntityView) -> float:
     if not _by_frames(context, metric):
         return measures.distance(context, metric, a, b)
     if metric.relative_distance_type == "euclidianDistance":  # which is the same in every system
@@ -84,7 +85,7 @@ def _distance_of(context: Context, metric: model.Metric, a: Thing, b: Thing) -> 
     return frames.distance(context, metric, a, b)
 
 
-def _closing_speed(context: Context, metric: model.Metric, a: Thing, b: Thing) -> float:
+def _closing_speed(context: Context, metric: model.Metric, a: EntityView, b: EntityView) -> float:
     if not _by_frames(context, metric):
         return measures.closing_speed(context, metric, a, b)
     if metric.relative_distance_type == "euclidianDistance":
@@ -135,9 +136,11 @@ def _headway(c: model.TimeHeadwayCondition, context: Context, n: int) -> Check:
 
     in_one_go = _by_frames(context, c.metric) and c.metric.relative_distance_type == "longitudinal"
 
-    def headway(a: Thing, b: Thing) -> float:
+    def headway(a: EntityView, b: EntityView) -> float:
         if in_one_go:
-            found = frames.bearing(context, ahead.coordinate_system, a, b, ahead.routing_algorithm == "assignedRoute")
+            found = frames.relative_pose(
+                context, ahead.coordinate_system, a, b, ahead.routing_algorithm == "assignedRoute"
+            )
             if found is None or found.along < 0:
                 return math.nan
             gap = found.free(0, a, b) if c.metric.freespace else found.along
@@ -154,7 +157,7 @@ def _headway(c: model.TimeHeadwayCondition, context: Context, n: int) -> Check:
 
 @check_of.register
 def _time_to_collision(c: model.TimeToCollisionCondition, context: Context, n: int) -> Check:
-    def time(a: Thing, b: Thing) -> float:
+    def time(a: EntityView, b: EntityView) -> float:
         gap = abs(_distance_of(context, c.metric, a, b))
         closing = _closing_speed(context, c.metric, a, b)
         return gap / closing if closing > 1e-9 or math.isnan(closing) else math.inf
@@ -175,12 +178,12 @@ def _collision(c: model.CollisionCondition, context: Context, n: int) -> Check:
         other = world.first_met(n, others())
         return world.names[other] if other >= 0 else "nothing"
 
-    def of_the_ego() -> list[Mishap]:
+    def of_the_ego() -> list[Incident]:
         met = [k for k in others().tolist() if world.first_met(n, np.array([k])) >= 0]
         hit = met if world.is_ego(n) else [n for k in met if world.is_ego(k)]
-        return [Mishap("collision", world.names[k]) for k in hit]
+        return [Incident("collision", world.names[k]) for k in hit]
 
-    return MishapCheck(of_the_ego, _label(context, n, "collides with"), touched, "notEqualTo", "nothing")
+    return IncidentCheck(of_the_ego, _label(context, n, "collides with"), touched, "notEqualTo", "nothing")
 
 
 @check_of.register
@@ -209,7 +212,7 @@ def _acceleration(c: model.AccelerationCondition, context: Context, n: int) -> C
 
 @check_of.register
 def _relative_speed(c: model.RelativeSpeedCondition, context: Context, n: int) -> Check:
-    def relative(a: Thing, b: Thing) -> float:
+    def relative(a: EntityView, b: EntityView) -> float:
         if c.direction is None:
             return a.velocity[0] - b.velocity[0]
         return measures.velocity_of(b.pose, b.velocity, a.pose, a.velocity)[_AXES[c.direction]]
@@ -245,7 +248,7 @@ def _offroad(c: model.OffroadCondition, context: Context, n: int) -> Check:
 
 def _leaving_the_road(context: Context, n: int, what: str, watch: histories.Stopwatch, duration: float) -> Check:
     check = _label(context, n, what), lambda: watch.seconds, "greaterOrEqual", duration
-    return MishapCheck(lambda: [Mishap("off_road")] if context.world.is_ego(n) else [], *check)
+    return IncidentCheck(lambda: [Incident("off_road")] if context.world.is_ego(n) else [], *check)
 
 
 @check_of.register
@@ -286,7 +289,7 @@ def _clearance(c: model.RelativeClearanceCondition, context: Context, n: int) ->
     return Check(_label(context, n, "in its clearance"), intruder, "equalTo", "nothing")
 
 
-def _intrudes(context: Context, c: model.RelativeClearanceCondition, a: Thing, b: Thing) -> bool:
+def _intrudes(context: Context, c: model.RelativeClearanceCondition, a: EntityView, b: EntityView) -> bool:
     ahead, left, _ = measures.offset_of(a.pose, b.pose)
     route = measures.lane_route(context, a, b, lane_changes=True)
     if c.opposite_lanes and b.match.lane >= 0 and abs(measures.heading_on_lane(context, a.pose, *b.match[:2])) > 2.4:

@@ -57,7 +57,7 @@ class Stopwatch:
 def at_end_of_road(context: Context, n: int) -> bool:
     """Say whether it can go no further the way that it faces."""
     world = context.world
-    chart = context.chart
+    coordinates = context.coordinates
     entities = world.entities
     lane = entities["lane"].item(n)
     s = entities["s"].item(n)
@@ -66,11 +66,11 @@ def at_end_of_road(context: Context, n: int) -> bool:
     reach = _AT_END
     if world.controller(n) != DIRECT and entities["still_for"].item(n):
         reach = world.bodies[n].centre[0] + world.bodies[n].size[0] / 2 + _WAITING
-    if reach < s < chart.lengths[lane] - reach:
+    if reach < s < coordinates.lengths[lane] - reach:
         return False
-    forward = math.cos(entities["heading"].item(n) - chart.heading(world.match(n))) >= 0
+    forward = math.cos(entities["heading"].item(n) - coordinates.heading(world.match(n))) >= 0
     ends = world.map.tables.lanes["straight_on" if forward else "straight_back"][lane] < 0
-    return bool(ends) and (chart.lengths[lane] - s if forward else s) <= reach
+    return bool(ends) and (coordinates.lengths[lane] - s if forward else s) <= reach
 
 
 def off_road(context: Context, n: int) -> bool:

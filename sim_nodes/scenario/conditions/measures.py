@@ -25,7 +25,7 @@ _read_entity = row_reader(ENTITY, "present", *Pose._fields, *Match._fields, "spe
 _new = tuple.__new__
 
 
-class Thing(NamedTuple):
+class EntityView(NamedTuple):
     """An entity, or a position as an entity of no size that stands still."""
 
     pose: Pose
@@ -55,17 +55,17 @@ def point(context: Context, n: int) -> tuple[float, ...] | None:
     return (x, y, z) if present else None
 
 
-def entity(context: Context, n: int) -> Thing | None:
+def entity(context: Context, n: int) -> EntityView | None:
     """Conditions call this several times a tick, so it fills its tuples directly."""
     present, x, y, z, roll, pitch, heading, lane, s, offset, vx, vy, vz = _read_entity(context.world.entities, n)
     if not present:
         return None
     body = context.world.bodies[n]
     pose = _new(Pose, (x, y, z, roll, pitch, heading))
-    return _new(Thing, (pose, _new(Match, (lane, s, offset)), (vx, vy, vz), body.centre, body.size, n))
+    return _new(EntityView, (pose, _new(Match, (lane, s, offset)), (vx, vy, vz), body.centre, body.size, n))
 
 
-def target_of(context: Context, target: Position | str) -> Callable[[int], Thing | None]:
+def target_of(context: Context, target: Position | str) -> Callable[[int], EntityView | None]:
     """Return the function that finds the target for the entity that is measured from."""
     if isinstance(target, str):
         other = context.index[target]
@@ -73,14 +73,14 @@ def target_of(context: Context, target: Position | str) -> Callable[[int], Thing
     locate = locator(context, target)
     matcher = cache(context.world.matcher)
 
-    def find(n: int) -> Thing | None:
+    def find(n: int) -> EntityView | None:
         place = locate(matcher(n))
-        return _new(Thing, (*place, _ZERO, _ZERO, _ZERO, -1)) if place else None
+        return _new(EntityView, (*place, _ZERO, _ZERO, _ZERO, -1)) if place else None
 
     return find
 
 
-def distance(context: Context, metric: Metric, a: Thing, b: Thing) -> float:
+def distance(context: Context, metric: Metric, a: EntityView, b: EntityView) -> float:
     """Return the distance from `a` to `b`. Longitudinal and lateral ones are negative behind and to the right."""
     if metric.coordinate_system == "lane":
         route = lane_route(context, a, b, metric.routing_algorithm == "shortest")
@@ -99,18 +99,18 @@ def distance(context: Context, metric: Metric, a: Thing, b: Thing) -> float:
     return {"longitudinal": along, "lateral": across}.get(metric.relative_distance_type, straight)
 
 
-def lane_route(context: Context, a: Thing, b: Thing, lane_changes: bool) -> Route | None:
+def lane_route(context: Context, a: EntityView, b: EntityView, lane_changes: bool) -> Route | None:
     if a.match.lane < 0 or b.match.lane < 0:
         return None
     return context.world.map.ruler.separation(a.match, b.match, lane_changes)
 
 
-def free_space(gap: float, axis: int, a: Thing, b: Thing) -> float:
+def free_space(gap: float, axis: int, a: EntityView, b: EntityView) -> float:
     sign = math.copysign(1.0, gap)
     return sign * max(abs(gap) - a.reach(axis, sign) - b.reach(axis, -sign), 0.0)
 
 
-def closing_speed(context: Context, metric: Metric, a: Thing, b: Thing) -> float:
+def closing_speed(context: Context, metric: Metric, a: EntityView, b: EntityView) -> float:
     """Return how fast the distance from `a` to `b` shrinks."""
     if metric.coordinate_system == "lane":
         route = lane_route(context, a, b, metric.routing_algorithm == "shortest")
@@ -131,7 +131,7 @@ def heading_on_lane(context: Context, pose: Pose, lane: int, s: float) -> float:
     return math.remainder(pose.heading - pose_on_lane(context.world.map.tables, lane, s, 0.0, 0.0).heading, math.tau)
 
 
-def _velocity_on_lane(context: Context, thing: Thing) -> Vector:
+def _velocity_on_lane(context: Context, thing: EntityView) -> Vector:
     angle, (forward, left, _) = heading_on_lane(context, thing.pose, *thing.match[:2]), thing.velocity
     return forward * math.cos(angle) - left * math.sin(angle), forward * math.sin(angle) + left * math.cos(angle), 0.0
 

@@ -56,7 +56,7 @@ READERS: dict[str, Callable[[World], str]] = {
 
 
 def reader(c: UserDefinedValueCondition, context: Context) -> Callable[[], str]:
-    names = {f"{o.name}.{state}": (n, state) for n, o in enumerate(context.cast.objects) for state in READERS}
+    names = {f"{o.name}.{state}": (n, state) for n, o in enumerate(context.entities.objects) for state in READERS}
     if c.name not in names:
         raise c.error(f"there is no value '{c.name}'; {suggestion(c.name, names)}")
     n, state = names[c.name]

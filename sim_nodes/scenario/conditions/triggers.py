@@ -4,8 +4,9 @@ from collections import deque
 
 from sim_nodes.core.clock import to_ns
 from sim_nodes.scenario.conditions import by_entity, by_value
-from sim_nodes.scenario.context import Context, Mishap
+from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.model import conditions as model
+from sim_nodes.scenario.outcome import Incident
 
 
 class _EntityChecks:
@@ -28,9 +29,9 @@ class _EntityChecks:
     def satisfying(self) -> list[int]:
         return [n for members, held in zip(self._members, self._held, strict=True) if held for n in members]
 
-    def mishaps(self) -> set[Mishap]:
-        checks = [check for group in self._checks for check in group if isinstance(check, by_entity.MishapCheck)]
-        return set() if self._rule == "none" else {mishap for check in checks for mishap in check.seen}
+    def incidents(self) -> set[Incident]:
+        checks = [check for group in self._checks for check in group if isinstance(check, by_entity.IncidentCheck)]
+        return set() if self._rule == "none" else {incident for check in checks for incident in check.seen}
 
     def describe(self) -> str:
         telling = [group for group, held in zip(self._checks, self._held, strict=True) if held] or self._checks
@@ -58,11 +59,11 @@ class _Condition:
         self.held = self._through_delay(result) if self._delay else result
         return self.held
 
-    def mishaps(self) -> set[Mishap]:
+    def incidents(self) -> set[Incident]:
         inner = self._model.condition
         if isinstance(inner, model.StoryboardElementStateCondition):
-            return self._machines[inner.element].mishaps
-        return self.check.mishaps() if isinstance(self.check, _EntityChecks) else set()
+            return self._machines[inner.element].incidents
+        return self.check.incidents() if isinstance(self.check, _EntityChecks) else set()
 
     def describe(self) -> str:
         c = self._model
@@ -112,9 +113,9 @@ class Trigger:
         """Return the conditions that fired, with their values."""
         return " or ".join(" and ".join(condition.describe() for condition in group) for group in self._fired)
 
-    def mishaps(self) -> set[Mishap]:
+    def incidents(self) -> set[Incident]:
         """Return the ego's collisions, and its leaving the road, if it fired on those."""
-        return {mishap for group in self._fired for condition in group for mishap in condition.mishaps()}
+        return {incident for group in self._fired for condition in group for incident in condition.incidents()}
 
     def standing(self) -> list[list[tuple[str, bool]]]:
         """Return every condition as it was last evaluated, and whether it held."""

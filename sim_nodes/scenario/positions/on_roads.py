@@ -19,7 +19,7 @@ def lane(context: Context, position: model.LanePosition) -> Locator:
     road_map = context.world.map
     if road_map.opendrive and "/" not in position.lane_id:
         try:
-            match = context.chart.on_lane(position.road_id, position.lane_id, position.s, position.offset)
+            match = context.coordinates.on_lane(position.road_id, position.lane_id, position.s, position.offset)
         except NotOnMapError as error:
             raise position.error(str(error)) from None
     else:
@@ -30,7 +30,7 @@ def lane(context: Context, position: model.LanePosition) -> Locator:
 
 def road(context: Context, position: model.RoadPosition) -> Locator:
     try:
-        match = context.chart.on_road(position.road_id, position.s, position.t)
+        match = context.coordinates.on_road(position.road_id, position.s, position.t)
     except NotOnMapError as error:
         raise position.error(str(error)) from None
     place = on_lane(context, match, position.orientation, _along_s(context, match))
@@ -38,7 +38,7 @@ def road(context: Context, position: model.RoadPosition) -> Locator:
 
 
 def beside_entity(context: Context, position: model.RelativeRoadPosition | model.RelativeLanePosition) -> Locator:
-    chart = context.chart
+    coordinates = context.coordinates
     n = context.index[position.entity_ref]
     ds_lane = position.ds_lane if isinstance(position, model.RelativeLanePosition) else None
     by_lane = ds_lane is not None
@@ -46,32 +46,34 @@ def beside_entity(context: Context, position: model.RelativeRoadPosition | model
     def locate(_: Matcher) -> Place | None:
         if (origin := last_place(context, position.entity_ref)) is None:
             return None
-        here = origin.match if origin.match.lane >= 0 else chart.nearest(origin.pose)
+        here = origin.match if origin.match.lane >= 0 else coordinates.nearest(origin.pose)
         route = context.controllers.direct.lanes_ahead(n) if context.controllers.direct else ()
         if ds_lane is not None:
             there = _along_lane(context, position, here, ds_lane, route)
         else:
-            there = _along_road(context, position, here, chart.sense(here.lane) * position.ds, route)
+            there = _along_road(context, position, here, coordinates.sense(here.lane) * position.ds, route)
         # The axes are those of the road that the entity is on, although the next one may run the other way.
-        left = 1.0 if by_lane else chart.sense(here.lane)
-        sense = left * chart.sense(there.lane)
+        left = 1.0 if by_lane else coordinates.sense(here.lane)
+        sense = left * coordinates.sense(there.lane)
         try:
             if isinstance(position, model.RelativeRoadPosition):
                 match = there._replace(offset=here.offset + left * position.dt)
-                match = chart.on_road(chart.road(there.lane), chart.station(there), chart.t(match))
+                match = coordinates.on_road(
+                    coordinates.road(there.lane), coordinates.station(there), coordinates.t(match)
+                )
             else:
-                id = chart.lane_id(there, int(sense) * position.d_lane)
-                match = chart.abreast(there, id, sense * position.offset)
+                id = coordinates.lane_id(there, int(sense) * position.d_lane)
+                match = coordinates.abreast(there, id, sense * position.offset)
         except NotOnMapError as error:
             raise aborted(position, str(error)) from None
-        turned = not by_lane and chart.sense(match.lane) != sense
+        turned = not by_lane and coordinates.sense(match.lane) != sense
         return on_lane(context, match, position.orientation, math.pi * turned)
 
     return locate
 
 
 def in_route(context: Context, position: model.RoutePosition, locator: LocatorOf) -> Locator:
-    chart = context.chart
+    coordinates = context.coordinates
     locators = [locator(context, waypoint) for waypoint in position.waypoints]
 
     def locate(matcher: Matcher) -> Place | None:
@@ -87,13 +89,13 @@ def in_route(context: Context, position: model.RoutePosition, locator: LocatorOf
         there = _along_road(context, position, goals[0], position.path_s, _lanes_through(context, position, goals))
         try:
             if position.lane_id is not None:
-                match = chart.abreast(there, position.lane_id, position.lane_offset)
+                match = coordinates.abreast(there, position.lane_id, position.lane_offset)
                 return on_lane(context, match, position.orientation)
-            sense = chart.sense(there.lane)
-            match = chart.on_road(chart.road(there.lane), chart.station(there), sense * position.t)
+            sense = coordinates.sense(there.lane)
+            match = coordinates.on_road(coordinates.road(there.lane), coordinates.station(there), sense * position.t)
         except NotOnMapError as error:
             raise aborted(position, str(error)) from None
-        return on_lane(context, match, position.orientation, math.pi * (chart.sense(match.lane) != sense))
+        return on_lane(context, match, position.orientation, math.pi * (coordinates.sense(match.lane) != sense))
 
     return locate
 
@@ -112,11 +114,11 @@ def _lanes_through(context: Context, position: Element, goals: list[Match]) -> l
 
 
 def _along_s(context: Context, match: Match) -> float:
-    return 0.0 if context.chart.sense(match.lane) > 0 else math.pi
+    return 0.0 if context.coordinates.sense(match.lane) > 0 else math.pi
 
 
 def _along_road(context: Context, position: Element, start: Match, ds: float, route: Sequence[int]) -> Match:
-    match, left = context.chart.moved(start, ds, route)
+    match, left = context.coordinates.moved(start, ds, route)
     if abs(left) > 0.1:
         context.warn(f"{position.where}: the position lies beyond the end of the road, and is put there")
     return match
@@ -127,9 +129,9 @@ def _along_lane(context: Context, position: Element, start: Match, ds: float, ro
     lane = start.lane
     s = start.s + ds
     for onward in route[1:]:
-        if s <= context.chart.lengths[lane] or onward not in lanes[lane].successors:
+        if s <= context.coordinates.lengths[lane] or onward not in lanes[lane].successors:
             break
-        lane, s = onward, s - context.chart.lengths[lane]
+        lane, s = onward, s - context.coordinates.lengths[lane]
     found = context.world.map.ruler.carried_over(lane, s)
     # Where the lanes end first, twice the distance is sure to reach that end, although the road's s is not the lane's.
     return Match(*found, 0.0) if found else _along_road(context, position, start, 2 * ds, route)

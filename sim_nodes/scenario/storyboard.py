@@ -11,17 +11,18 @@ from collections.abc import Sequence
 from sim_nodes.scenario.actions.build import global_tasks, private_task
 from sim_nodes.scenario.actions.task import Task
 from sim_nodes.scenario.conditions.triggers import Trigger
-from sim_nodes.scenario.context import Context, Exit, Mishap
+from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.model import storyboard as model
 from sim_nodes.scenario.model.actions import PrivateAction
+from sim_nodes.scenario.outcome import Exit, Incident
 
 STANDBY, RUNNING, COMPLETE = "standbyState", "runningState", "completeState"
 
 
 class EventExit(Exit):
-    def __init__(self, verdict: str, reason: str, mishaps: set[Mishap]) -> None:
+    def __init__(self, verdict: str, reason: str, incidents: set[Incident]) -> None:
         super().__init__(verdict, reason)
-        self.mishaps = mishaps
+        self.incidents = incidents
 
 
 class Machine:
@@ -35,7 +36,7 @@ class Machine:
         self.children = children
         self.element = element
         self.trigger: Trigger | None = None  # that starts it
-        self.mishaps: set[Mishap] = set()  # those of the ego that started it, or an element above it
+        self.incidents: set[Incident] = set()  # those of the ego that started it, or an element above it
         self.left: dict[str, int] = {}  # the serial at which it last left each state or transition
         self._context = context
         self._executions = executions
@@ -46,7 +47,7 @@ class Machine:
         if self.state is STANDBY and self.may_start():
             self._count += 1
             if self.trigger:
-                self.mishaps = self.mishaps | self.trigger.mishaps()
+                self.incidents = self.incidents | self.trigger.incidents()
             self.pass_through("startTransition", RUNNING)
             self.begin()
         if self.state is RUNNING and self.run():
@@ -64,7 +65,7 @@ class Machine:
     def begin(self) -> None:
         for child in self.children:
             child.reset()
-            child.mishaps = self.mishaps
+            child.incidents = self.incidents
 
     def run(self) -> bool:
         complete = True
@@ -152,7 +153,7 @@ class Event(Machine):
         except Exit as exit:
             event = f" in event '{self.name}'" if self.name else ""
             cause = f", on {self._trigger.describe()}" if self._trigger else ""
-            raise EventExit(exit.verdict, exit.reason + event + cause, self.mishaps) from None
+            raise EventExit(exit.verdict, exit.reason + event + cause, self.incidents) from None
 
 
 class Act(Machine):

@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 from sim_nodes.controllers.direct.controller import DirectController
 from sim_nodes.controllers.dispatch import Controllers
-from sim_nodes.scenario import elements
+from sim_nodes.scenario import storyboard
 from sim_nodes.scenario.actor import Actor
 from sim_nodes.scenario.actors.direct import DirectActor
 from sim_nodes.scenario.actors.driven import driven_actor
 from sim_nodes.scenario.actors.handover import HandoverActor
-from sim_nodes.scenario.cast import Cast, driver_limits_of, navigation_of
 from sim_nodes.scenario.conditions.triggers import Trigger
-from sim_nodes.scenario.context import Context, Exit, Mishap
+from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.dialect import Dialect
+from sim_nodes.scenario.entities import ScenarioEntities, driver_limits_of, navigation_of
 from sim_nodes.scenario.lights import Lights
 from sim_nodes.scenario.model.actions import (
     AddEntityAction,
@@ -24,10 +24,10 @@ from sim_nodes.scenario.model.actions import (
     TeleportAction,
 )
 from sim_nodes.scenario.model.storyboard import Action, Scenario
+from sim_nodes.scenario.outcome import Exit, Incident, Outcome
 from sim_nodes.scenario.stack import OutsideStack
 from sim_nodes.world.entities import FOLLOWING_LANES, IDLE
 
-Outcome = tuple[str, str]  # a verdict and its reason
 _PLACING = TeleportAction, FollowTrajectoryAction
 
 
@@ -70,10 +70,10 @@ def _take_control(context: Context, n: int) -> Actor:
     """Give an entity its first controller: the navigator if the file names it, or else the dialect's own."""
     world = context.world
     direct = context.controllers.direct
-    entity = context.cast.objects[n]
+    entity = context.entities.objects[n]
     if direct is None or navigation_of(entity.controller):
         context.controllers.assign(n, driver_limits_of(entity, entity.controller, context.warn))
-        idle = entity.type == "miscellaneous" or (world.is_ego(n) and context.cast.ego_waits)
+        idle = entity.type == "miscellaneous" or (world.is_ego(n) and context.entities.ego_waits)
         world.set_first_mode(n, IDLE if idle else FOLLOWING_LANES)
         return driven_actor(context, n)
     world.set_driver_limits(n, driver_limits_of(entity, None, context.warn))
@@ -85,13 +85,13 @@ def _take_control(context: Context, n: int) -> Actor:
     return ego
 
 
-class Play:
+class StoryboardRunner:
     """Making one checks the whole scenario against the map. The world's first entities are those of the cast."""
 
     def __init__(
         self,
         scenario: Scenario,
-        cast: Cast,
+        entities: ScenarioEntities,
         dialect: Dialect,
         controllers: Controllers,
         outside_stack: OutsideStack | None,
@@ -99,7 +99,7 @@ class Play:
     ) -> None:
         world = controllers.world
         self.lights = Lights(world.map, scenario.signal_controllers)
-        context = self._context = Context(controllers, cast, dialect, self.lights, outside_stack, log)
+        context = self._context = Context(controllers, entities, dialect, self.lights, outside_stack, log)
         self.sensor_changes = context.sensor_changes
         world.warn = context.warn
         self.frame_times = context.frame_times
@@ -107,17 +107,19 @@ class Play:
             context.warn(warning)
         context.revision = scenario.minor_revision
         if dialect.direct_control:
-            controllers.direct = DirectController(world, len(cast.objects))
-        context.actors = [_take_control(context, n) for n in range(len(cast.objects))]
+            controllers.direct = DirectController(world, len(entities.objects))
+        context.actors = [_take_control(context, n) for n in range(len(entities.objects))]
         # Init's actions happen together, so every entity is in place before any is told what to do.
         init = _after_their_references(sorted(scenario.init, key=lambda a: _turn(a.action, dialect)), dialect)
-        self._machines: list[elements.Machine] = [elements.Action(action, context) for action in init]
-        self._stories = [elements.story(story, context) for story in scenario.stories]
+        self._machines: list[storyboard.Machine] = [storyboard.Action(action, context) for action in init]
+        self._stories = [storyboard.story(story, context) for story in scenario.stories]
         self._stop = Trigger(scenario.stop_trigger, context)
         self._serial = 0
-        self.awaited_mishaps: set[Mishap] = set()  # Those of the ego on which an exitSuccess has fired.
+        self.awaited_incidents: set[Incident] = set()  # Those of the ego on which an exitSuccess has fired.
 
-    def watch(self, on_transition: Callable[[elements.Machine, str], None]) -> tuple[list[elements.Machine], Trigger]:
+    def watch(
+        self, on_transition: Callable[[storyboard.Machine, str], None]
+    ) -> tuple[list[storyboard.Machine], Trigger]:
         """Call it before the start. Return Init's actions and the stories, and the stop trigger."""
         self._context.on_transition = on_transition
         return [*self._machines, *self._stories], self._stop
@@ -151,11 +153,11 @@ class Play:
                 verdict, reason = context.dialect.stop_verdict
                 return verdict, f"{reason}, on {self._stop.describe()}"
             for machine in self._machines:
-                if machine.state is not elements.COMPLETE:
+                if machine.state is not storyboard.COMPLETE:
                     machine.update()
         except Exit as exit:
-            if isinstance(exit, elements.EventExit) and exit.verdict == "success":
-                self.awaited_mishaps = exit.mishaps
+            if isinstance(exit, storyboard.EventExit) and exit.verdict == "success":
+                self.awaited_incidents = exit.incidents
             return exit.verdict, exit.reason
         finally:
             context.world.signals = self.lights.aspects()

@@ -46,13 +46,13 @@ _MOST_STEERING = 1.0  # rad; files often say pi, for "no limit"
 
 
 @dataclasses.dataclass(frozen=True)
-class Cast:
+class ScenarioEntities:
     objects: tuple[ScenarioObject, ...]  # the ego first
     has_ego: bool
     ego_waits: bool  # for a goal, as Autoware does; an entity that --ego names sets off by itself
 
 
-def cast_of(scenario: Scenario, dialect: Dialect, ego: str) -> Cast:
+def entities_of(scenario: Scenario, dialect: Dialect, ego: str) -> ScenarioEntities:
     marked = [o for o in scenario.objects if o.controller and is_stack(o.controller, dialect)]
     egos = [o for o in scenario.objects if o.name == ego] if ego else marked
     if ego and not egos:
@@ -65,7 +65,7 @@ def cast_of(scenario: Scenario, dialect: Dialect, ego: str) -> Cast:
     if egos and navigation_of(egos[0].controller):
         raise egos[0].error(f"the navigator cannot drive the ego '{egos[0].name}'; give it another controller")
     others = [o for o in scenario.objects if o not in egos]
-    return Cast((*egos, *others), bool(egos), bool(egos) and egos[0] in marked)
+    return ScenarioEntities((*egos, *others), bool(egos), bool(egos) and egos[0] in marked)
 
 
 def is_stack(controller: Controller, dialect: Dialect) -> bool:

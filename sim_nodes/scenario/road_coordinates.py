@@ -29,7 +29,7 @@ def slack(along: float) -> float:
     return 5 + 0.3 * abs(along)
 
 
-class Chart:
+class RoadCoordinates:
     """Methods raise `NotOnMapError` for what the map lacks."""
 
     def __init__(self, road_map: RoadMap) -> None:
@@ -134,7 +134,7 @@ class Chart:
         return values[k] + (at - k) * (values[k + 1] - values[k]) if k + 1 < len(values) else values[-1]
 
 
-class OpenDriveChart(Chart):
+class OpenDriveCoordinates(RoadCoordinates):
     """A crosswalk belongs to no road, and is its own."""
 
     def __init__(self, road_map: RoadMap, roads: OpenDrive) -> None:
@@ -269,5 +269,5 @@ class OpenDriveChart(Chart):
         return found
 
 
-def chart_of(road_map: RoadMap) -> Chart:
-    return OpenDriveChart(road_map, road_map.opendrive) if road_map.opendrive else Chart(road_map)
+def coordinates_of(road_map: RoadMap) -> RoadCoordinates:
+    return OpenDriveCoordinates(road_map, road_map.opendrive) if road_map.opendrive else RoadCoordinates(road_map)
