@@ -53,13 +53,13 @@ _HOMES = {
     "road.lanes": ("Pose",),
     "road.opendrive.coordinates": ("OpenDrive", "RoadPosition"),
     "road.road_map": ("LanePosition", "LaneRoute", "RoadMap", "load_map"),
-    "sensors.camera": ("CameraImages",),
-    "sensors.lidar": ("LidarScan",),
-    "sensors.occupancy": ("OccupancyGrid",),
+    "sensors.camera.camera": ("CameraImages",),
+    "sensors.lidar.lidar": ("LidarScan",),
+    "sensors.lidar.occupancy": ("OccupancyGrid",),
     "simulation.api": ("Bounds", "EntityState", "Simulation", "Snapshot"),
     "simulation.readings": ("GnssFix", "ImuReading", "ImuSample", "WheelSpeed"),
     "controllers.navigator.state": ("NavigatorBooks",),
-    "vehicle.books": ("Books",),
+    "vehicle.port_hamiltonian.books": ("Books",),
     "vehicle.commands": ("Gear",),
 }
 
