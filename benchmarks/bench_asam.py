@@ -1,4 +1,4 @@
-"""How much faster than real time the OpenSCENARIO samples run. docs/performance.md gives the method."""
+"""How much faster than real time the OpenSCENARIO samples run. docs/explanation/performance.md gives the method."""
 
 import re
 import statistics

@@ -1,4 +1,4 @@
-"""How fast the graph starts, runs and stops, beside a bare rclpy ring. docs/performance.md gives the method."""
+"""How fast the graph starts, runs and stops, beside a bare rclpy ring. See docs/explanation/performance.md."""
 
 import contextlib
 import json

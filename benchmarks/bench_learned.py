@@ -1,4 +1,4 @@
-"""The learned plant's fit and its error, beside the kinematic bicycle's. docs/performance.md gives the method."""
+"""The learned plant's fit and its error, beside the kinematic bicycle's. See docs/explanation/performance.md."""
 
 import tempfile
 from pathlib import Path

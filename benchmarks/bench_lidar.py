@@ -1,4 +1,4 @@
-"""A scan of 128 x 1024 rays among 50 moving cars, beside bare Embree. docs/performance.md gives the method."""
+"""A scan of 128 x 1024 rays among 50 moving cars, beside bare Embree. See docs/explanation/performance.md."""
 
 import statistics
 from collections.abc import Callable

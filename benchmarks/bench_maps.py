@@ -1,4 +1,4 @@
-"""Lane matching and map loading, beside lanelet2 and carla. docs/performance.md gives the method."""
+"""Lane matching and map loading, beside lanelet2 and carla. docs/explanation/performance.md gives the method."""
 
 import statistics
 import sys

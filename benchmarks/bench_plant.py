@@ -1,4 +1,4 @@
-"""Steps a second of the plants, beside CommonRoad's single-track model. docs/performance.md gives the method."""
+"""Steps a second of the plants, beside CommonRoad's single-track model. See docs/explanation/performance.md."""
 
 import functools
 import statistics

@@ -1,4 +1,4 @@
-"""What `--report` costs, beside the same run without it. docs/performance.md gives the method."""
+"""What `--report` costs, beside the same run without it. docs/explanation/performance.md gives the method."""
 
 import tempfile
 from pathlib import Path

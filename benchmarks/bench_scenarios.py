@@ -1,4 +1,4 @@
-"""The cost of TIER IV's test scenarios, beside the lanelet2 library. docs/performance.md gives the method."""
+"""The cost of TIER IV's test scenarios, beside the lanelet2 library. See docs/explanation/performance.md."""
 
 import os
 import statistics

@@ -1,4 +1,4 @@
-"""From start to exit of the command, beside bare Python and numba. docs/performance.md gives the method."""
+"""From start to exit of the command, beside bare Python and numba. docs/explanation/performance.md gives the method."""
 
 import functools
 import statistics

@@ -1,4 +1,4 @@
-"""One sweep with one job, two jobs and Dask, beside a bare loop. docs/performance.md gives the method."""
+"""One sweep with one job, two jobs and Dask, beside a bare loop. docs/explanation/performance.md gives the method."""
 
 import subprocess
 import sys

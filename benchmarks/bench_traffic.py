@@ -1,4 +1,4 @@
-"""Entity-steps a CPU second on a three-lane ring, beside libsumo. docs/performance.md gives the method."""
+"""Entity-steps a CPU second on a three-lane ring, beside libsumo. docs/explanation/performance.md gives the method."""
 
 import statistics
 import tempfile

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness import MISSED, ROOT, SKIPPED
 
-PAGE = ROOT / "docs/performance.md"
+PAGE = ROOT / "docs/explanation/performance.md"
 BENCHMARKS = {path.stem.removeprefix("bench_"): path for path in sorted(Path(__file__).parent.glob("bench_*.py"))}
 _ENDINGS = {0: "done", MISSED: "MISSED A TARGET", SKIPPED: "skipped"}
 
@@ -46,7 +46,9 @@ def measured(name: str) -> tuple[str, int]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)}; all by default")
-    parser.add_argument("--write", action="store_true", help="put each one's tables in docs/performance.md as it ends")
+    parser.add_argument(
+        "--write", action="store_true", help="put each one's tables in docs/explanation/performance.md as it ends"
+    )
     arguments = parser.parse_args()
     for name in set(arguments.names) - BENCHMARKS.keys():
         parser.error(f"no benchmark '{name}'; choose from {', '.join(BENCHMARKS)}")

@@ -1,5 +1,5 @@
 # sim-nodes up config:=config/example.yaml
-# docs/settings.md lists every setting.
+# docs/reference/settings.md lists every setting.
 /**:
   ros__parameters:
     config_version: 1

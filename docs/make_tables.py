@@ -102,7 +102,7 @@ def refreshed(page: str) -> str:
 
 
 if __name__ == "__main__":
-    for path in sorted(ROOT.glob("docs/*.md")):
+    for path in sorted(ROOT.glob("docs/**/*.md")):
         if (new := refreshed(old := path.read_text(encoding="utf-8"))) != old:
             path.write_text(new, encoding="utf-8")
             print(f"updated {path.relative_to(ROOT)}")

@@ -1,10 +1,13 @@
 """The manual is held to the code."""
 
 import argparse
+import collections
+import os
 import re
 import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support.data import ROOT
@@ -21,7 +24,7 @@ from sim_nodes.messages.graph import argument_help
 TABLES = runpy.run_path(str(ROOT / "docs/make_tables.py"))
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text(encoding="utf-8")
-    for path in [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+    for path in [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 }
 
 
@@ -57,25 +60,59 @@ def test_a_pages_examples_run_in_order(page, tmp_path):
 
 
 def test_everything_public_is_documented():
-    assert unmentioned(argument_help(), "docs/settings.md") == []
+    assert unmentioned(argument_help(), "docs/reference/settings.md") == []
     tables = {node for text in PAGES.values() for node in re.findall(r"<!-- generated: topics (\w+)", text)}
     assert tables == {topic.node for topic in topics.ALL}
-    assert unmentioned(set(commands_and_flags(build_parser())), "docs/command.md") == []
-    assert unmentioned(sim_nodes.__all__, "docs/python.md") == []
-    assert unmentioned(sim_nodes.geometry.__all__, "docs/geometry.md") == []
-    assert unmentioned(sim_nodes.plant.__all__, "docs/plant.md") == []
-    assert unmentioned(sim_nodes.twin.__all__, "docs/twin.md") == []
-    assert unmentioned(sim_nodes.testing.__all__, "docs/testing.md") == []
+    assert unmentioned(set(commands_and_flags(build_parser())), "docs/reference/command.md") == []
+    assert unmentioned(sim_nodes.__all__, "docs/reference/python.md") == []
+    assert unmentioned(sim_nodes.geometry.__all__, "docs/reference/python.md") == []
+    assert unmentioned(sim_nodes.plant.__all__, "docs/reference/vehicle.md") == []
+    assert unmentioned(sim_nodes.twin.__all__, "docs/reference/vehicle.md") == []
+    assert unmentioned(sim_nodes.testing.__all__, "docs/guides/stack.md") == []
 
 
 def test_the_papers_claims_name_tests_that_exist():
     sources = {path.name: path.read_text(encoding="utf-8") for path in (ROOT / "test").rglob("test_*.py")}
-    for name in re.findall(r"`(test_[\w.]+)`", PAGES["docs/paper.md"]):
+    for name in re.findall(r"`(test_[\w.]+)`", PAGES["docs/explanation/vehicle.md"]):
         assert name in sources or any(f"def {name}" in source for source in sources.values()), name
 
 
-def test_links_lead_to_files_and_the_readme_lists_every_page():
-    for page, text in PAGES.items():
-        for target in re.findall(r"\]\(([^):#]+)[)#]", text):
-            assert (ROOT / page).parent.joinpath(target).exists(), f"{page} links to {target}"
-        assert page == "README.md" or f"({page})" in PAGES["README.md"]
+def anchors(page):
+    """Return the anchors that GitHub makes of the page's headings."""
+    prose = re.sub(r"^```.*?^```", "", PAGES[page], flags=re.M | re.S)
+    found = []
+    seen = collections.Counter()
+    for heading in re.findall(r"^#+ (.+)", prose, re.M):
+        anchor = re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-")
+        found.append(f"{anchor}-{seen[anchor]}" if seen[anchor] else anchor)
+        seen[anchor] += 1
+    return found
+
+
+def links(page):
+    """Return the path from the root, and the anchor, of each link that stays in the repository."""
+    found = []
+    for file, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]+))?\)", PAGES[page]):
+        path = os.path.normpath(Path(page).parent / file) if file else page
+        found.append((path, anchor))
+    return found
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_to_files_and_headings(page):
+    for path, anchor in links(page):
+        assert (ROOT / path).exists(), f"no file {path}"
+        assert not anchor or anchor in anchors(path), f"no heading {path}#{anchor}"
+
+
+@pytest.mark.parametrize("index", ["README.md", "docs/README.md"])
+def test_the_index_lists_every_page(index):
+    manual = {page for page in PAGES if Path(page).match("docs/*/*.md")}
+    assert manual - {path for path, _ in links(index)} == set()
+
+
+def test_pages_that_the_code_names_exist():
+    for folder in ("sim_nodes", "benchmarks", "config", "examples"):
+        for source in [*(ROOT / folder).rglob("*.py"), *(ROOT / folder).rglob("*.yaml")]:
+            for page in re.findall(r"(?<![\w/])docs/[\w/]+\.md", source.read_text(encoding="utf-8")):
+                assert page in PAGES, f"{source} names {page}"

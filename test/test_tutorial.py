@@ -9,7 +9,7 @@ from support.data import ROOT
 
 def test_the_tutorials_commands_end_as_it_says(tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    page = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/start/tutorial.md").read_text(encoding="utf-8")
     steps = re.findall(r"^```sh\n(.*?)^```\s+```text\n(.*?)\n```", page, re.M | re.S)
     assert len(steps) == page.count("```sh")
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

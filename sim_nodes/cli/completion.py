@@ -13,7 +13,7 @@ def add_to(commands: Any) -> None:
     parser = commands.add_parser(
         "completion",
         help="print a script that completes commands in bash or zsh",
-        description='Try it with eval "$(sim-nodes completion bash)". docs/command.md says how to keep it.',
+        description='Try it with eval "$(sim-nodes completion bash)". docs/reference/command.md says how to keep it.',
     )
     parser.add_argument("shell", choices=("bash", "zsh"))
     parser.set_defaults(command=_print_script)

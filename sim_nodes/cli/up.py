@@ -16,7 +16,7 @@ def add_to(commands: Any) -> None:
         help="start the nodes, as the launch file does",
         description="Start the nodes as separate processes. With no arguments the bundled town runs in real time.",
         epilog="Common arguments: map, scenario, model, driver, traffic, step, real_time_factor, duration, seed, "
-        "namespace, config, rviz. docs/settings.md lists them all.",
+        "namespace, config, rviz. docs/reference/settings.md lists them all.",
     )
     parser.add_argument("arguments", nargs="*", metavar="NAME:=VALUE")
     parser.set_defaults(command=_up)

@@ -1,4 +1,4 @@
-"""How much a user's file may ask for. Each limit is far above real use, and docs/limits.md lists them from here."""
+"""How much a user's file may ask for. Each limit is far above real use. See docs/reference/files.md."""
 
 ALL: list["Limit"] = []
 

@@ -1,4 +1,4 @@
-"""The measures of a run, by name. docs/verdicts.md defines each, from the table here."""
+"""The measures of a run, by name. docs/reference/verdicts.md defines each, from the table here."""
 
 from typing import NamedTuple
 

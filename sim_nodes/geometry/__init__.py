@@ -1,4 +1,4 @@
-"""Geometry with CARLA's numbers and file formats. The names in `__all__` are public; see docs/geometry.md.
+"""Geometry with CARLA's numbers and file formats. The names in `__all__` are public; see docs/reference/python.md.
 
 `vectors`, `rotations`, `boxes` and `grid` are private, and serve the kernels.
 """

@@ -1,4 +1,4 @@
-"""The port-Hamiltonian plants as a library: their parts, rates, energy and steps. docs/plant.md is the manual."""
+"""The port-Hamiltonian plants as a library: their parts, rates, energy and steps. See docs/reference/vehicle.md."""
 
 from sim_nodes.plant.exact import FourWheel, SingleTrack
 from sim_nodes.plant.form import Parts, Rates

@@ -1,4 +1,4 @@
-"""A run as an MCAP bag: the graph's topics, and what it takes to replay it. docs/recording.md gives the format."""
+"""A run as an MCAP bag: the graph's topics, and what it takes to replay it. See docs/reference/files.md."""
 
 import contextlib
 import dataclasses

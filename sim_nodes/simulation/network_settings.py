@@ -14,7 +14,7 @@ _LAST_DOMAIN = 232  # The ports of a higher one would be past 65535.
 
 @dataclasses.dataclass(frozen=True)
 class NetworkSettings(Section):
-    """[Who can hear the nodes](network.md)."""
+    """[Who can hear the nodes](nodes.md#the-network)."""
 
     discovery: str = setting(
         LOCALHOST,

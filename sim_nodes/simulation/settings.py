@@ -63,7 +63,7 @@ class RunSettings(Section):
     )
     model: str = setting(PH_SINGLE_TRACK, "The ego's vehicle model", choices=(*MODELS, LEARNED))
     driver: str = setting("builtin", "Who drives the ego", choices=("builtin", "external"))
-    traffic: int = setting(0, "Vehicles of [background traffic](traffic.md)", "", 0, limits.ENTITIES)
+    traffic: int = setting(0, "Vehicles of [background traffic](../explanation/traffic.md)", "", 0, limits.ENTITIES)
     pedestrians_per_car: float = setting(
         0.1, "People who use the crosswalks, for each of those vehicles", "", 0, 100, when=when_set("traffic")
     )
@@ -101,13 +101,13 @@ class PaceSettings(Section):
         600.0, "Simulated time after which a scenario has timed out", "s", 1e-4, 1e9, when=_CAN_TIME_OUT
     )
     stall_timeout: float = setting(10.0, "Wall time after which a silent node ends the run", "s", 0.1, 1e6)
-    paused: bool = setting(False, "Start paused, to be played or stepped through the [services](control.md)")
+    paused: bool = setting(False, "Start paused, to be played or stepped by the [services](nodes.md#control-services)")
     keep_alive: bool = setting(False, "After a verdict, wait for a reset and do not shut down")
 
 
 @dataclasses.dataclass(frozen=True)
 class RecordingSettings(Section):
-    """[Bags](recording.md)."""
+    """[Bags](files.md#bags)."""
 
     record_topics: str = setting("", "A regular expression that picks the topics to record, by name")
 

@@ -9,7 +9,7 @@ _EXTERNAL = when_one_of("driver", "external")
 
 @dataclasses.dataclass(frozen=True)
 class StackSettings(Section):
-    """Working with [an outside stack](stacks.md). The timeouts are in wall time."""
+    """Working with [an outside stack](../guides/stack.md). The timeouts are in wall time."""
 
     lockstep: bool = setting(False, "From engagement on, the clock waits each control period for that time's command")
     control_period: float = setting(0.03, "The stack's, for `lockstep`; a multiple of `step`", "s", 1e-4, 10)

@@ -1,4 +1,4 @@
-"""Helpers for your own tests against the running simulator. docs/testing.md has an example."""
+"""Helpers for your own tests against the running simulator. docs/guides/stack.md has an example."""
 
 from sim_nodes.ros.network.domains import free_domain, isolate
 from sim_nodes.testing.case import SimulationTestCase, launch_description

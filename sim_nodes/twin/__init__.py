@@ -1,4 +1,4 @@
-"""The plants a second time, batched and differentiable, on NumPy, JAX or PyTorch. docs/twin.md is the manual."""
+"""The plants a second time, batched and differentiable, on NumPy, JAX or PyTorch. See docs/reference/vehicle.md."""
 
 from sim_nodes.twin.arrays import complex_step_jacobian
 from sim_nodes.twin.navigator import Obstacle, Potential

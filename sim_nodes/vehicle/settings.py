@@ -69,7 +69,7 @@ class VehicleSettings(Section):
 
 @dataclasses.dataclass(frozen=True)
 class KinematicSettings(Section):
-    """The [kinematic models](kinematic.md). The defaults are those of Autoware's sample vehicle."""
+    """The [kinematic models](vehicle.md#kinematic-models). The defaults are those of Autoware's sample vehicle."""
 
     WHEN = When(
         "if `model` is one of the DELAY models, such as DELAY_STEER_ACC_GEARED",

@@ -1,1 +1,1 @@
-"""The HTML report. docs/report.md describes it. The modules collect and pack a run, and web/ draws it."""
+"""The HTML report. docs/reference/files.md describes it. The modules collect and pack a run, and web/ draws it."""

@@ -1,7 +1,7 @@
 """Keeps DDS on this host, whatever the environment says: a simulator must not reach a real car by accident.
 
 Sourcing ROS sets its variables to the whole subnet, so they are no sign of what the user wants. Only our setting
-`discovery` is. docs/network.md gives the design.
+`discovery` is. docs/reference/nodes.md gives the design.
 """
 
 import contextlib

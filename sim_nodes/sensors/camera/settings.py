@@ -9,7 +9,7 @@ from sim_nodes.sensors.imu.settings import when_sensor
 
 @dataclasses.dataclass(frozen=True)
 class CameraSettings(Section):
-    """The [camera](camera.md)."""
+    """The [camera](sensors.md#camera)."""
 
     WHEN = when_sensor("camera", on_demand=True)
 

@@ -38,7 +38,7 @@ class GnssEvent(Section):
 
 @dataclasses.dataclass(frozen=True)
 class GnssSettings(Section):
-    """The [GNSS receiver](gnss.md). By default it is free of noise and sits at `base_link`."""
+    """The [GNSS receiver](sensors.md#gnss). By default it is free of noise and sits at `base_link`."""
 
     WHEN = when_sensor("gnss")
 

@@ -1,4 +1,4 @@
-"""The noise of real IMUs, as settings: from datasheets, or from Kalibr's imu.yaml. docs/imu.md gives the sources."""
+"""The noise of real IMUs, as settings: from datasheets, or from Kalibr's imu.yaml. See docs/reference/sensors.md."""
 
 import math
 from pathlib import Path

@@ -33,7 +33,7 @@ def when_sensor(name: str, on_demand: bool = False) -> When:
 
 @dataclasses.dataclass(frozen=True)
 class ImuSettings(Section):
-    """The [IMU](imu.md). By default it is free of noise and sits at `base_link`."""
+    """The [IMU](sensors.md#imu). By default it is free of noise and sits at `base_link`."""
 
     update_rate: float = setting(100.0, "Output data rate; at most one sample a physics step", "Hz", 0.01, 10_000)
     lowpass_filter: str = setting("butterworth2", "The anti-aliasing filter", choices=FILTERS)
@@ -150,7 +150,7 @@ def label_of(name: str) -> str:
 
 @dataclasses.dataclass(frozen=True)
 class OdometrySettings(Section):
-    """What it takes to [score an estimator](estimators.md)."""
+    """What it takes to [score an estimator](../guides/sensors.md#score-an-estimator)."""
 
     publish_tf: bool = setting(True, "Publish `map` to `base_link`; if not, that is left to your estimator")
     wheel_speed_rate: float = setting(50.0, "Readings a second; at most one a tick", "Hz", 0.01, 10_000)

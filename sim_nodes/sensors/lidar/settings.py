@@ -32,7 +32,7 @@ BEAMS = {
 
 @dataclasses.dataclass(frozen=True)
 class LidarSettings(Section):
-    """The [LiDAR](lidar.md). Even when it is off, its position is the eye of the object lists."""
+    """The [LiDAR](sensors.md#lidar). Even when it is off, its position is the eye of the object lists."""
 
     WHEN = when_sensor("lidar", on_demand=True)
 

@@ -9,7 +9,7 @@ _LISTED = When("if `perception` is not none", lambda values: values["perception"
 
 @dataclasses.dataclass(frozen=True)
 class PerceptionSettings(Section):
-    """The [object lists and traffic lights](stacks.md#perception)."""
+    """The [object lists and traffic lights](sensors.md#object-lists)."""
 
     perception: str = setting(
         "detected", "Which stage of perception is published", choices=("detected", "predicted", "none")
@@ -17,7 +17,7 @@ class PerceptionSettings(Section):
     object_rate: float = setting(10.0, "Of the object lists", "Hz", 0.01, 1000, when=_LISTED)
     detection_range: float = setting(300.0, "From the ego, beyond which nothing is listed", "m", 0, 1e6, when=_LISTED)
     clairvoyant: bool = setting(
-        False, "Also detect what is [hidden](lidar.md#occlusion) from the LiDAR's position", when=_LISTED
+        False, "Also detect what is [hidden](sensors.md#occlusion) from the LiDAR's position", when=_LISTED
     )
     detection_noise: float = setting(
         0.0, "Standard deviation of a detected object's x and y", "m", 0, 100, when=_LISTED

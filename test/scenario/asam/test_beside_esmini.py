@@ -4,7 +4,7 @@ import pytest
 from support.asam_samples import Sample, misses, samples
 from support.data import sample
 
-# docs/asam.md explains both.
+# docs/reference/scenarios.md explains both.
 NEVER_ENDS = "test_action_dynamics"
 JUMPS = "lane-change_clothoid_spline_based_trajectory"
 

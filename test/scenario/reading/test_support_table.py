@@ -1,4 +1,4 @@
-"""docs/openscenario.md says what the code does."""
+"""docs/reference/openscenario.md says what the code does."""
 
 import re
 
@@ -10,7 +10,9 @@ from sim_nodes.scenario.reading.grammar import INERT, REFUSED, RULES, check
 from sim_nodes.scenario.reading.item import REFUSED_VALUES
 from sim_nodes.scenario.reading.tree import Node
 
-ROWS = re.findall(r"^\| `(\w+)` \| (yes|partly|no) \|(.*)\|$", (ROOT / "docs/openscenario.md").read_text(), re.M)
+ROWS = re.findall(
+    r"^\| `(\w+)` \| (yes|partly|no) \|(.*)\|$", (ROOT / "docs/reference/openscenario.md").read_text(), re.M
+)
 MARKS = {name: mark for name, mark, _ in ROWS}
 NOTES = {name: note.strip() for name, _, note in ROWS}
 WITH_IGNORED_OR_REFUSED_USES = {
