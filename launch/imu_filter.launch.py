@@ -2,8 +2,8 @@
 
 from launch import LaunchDescription
 
-from sim_nodes.ros.launch.imu_launching import launch_description
+from sim_nodes.ros.launch.descriptions import imu_filter_description
 
 
 def generate_launch_description() -> LaunchDescription:
-    return launch_description()
+    return imu_filter_description()

@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from sim_nodes.ros.launch.launching import launch_description
+from sim_nodes.ros.launch.descriptions import launch_description
 
 
 def generate_launch_description() -> LaunchDescription:

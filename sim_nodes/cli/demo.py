@@ -2,12 +2,11 @@
 
 import argparse
 import os
-import sys
 from pathlib import Path
 from typing import Any
 
-from sim_nodes.cli.up import conclude
 from sim_nodes.core.errors import SimError
+from sim_nodes.ros.launch.console import say, warn
 
 _REPORT = "demo_report.html"
 
@@ -19,6 +18,7 @@ def add_to(commands: Any) -> None:
 
 
 def _demo(arguments: argparse.Namespace) -> int:
+    from sim_nodes.cli.summary import conclude
     from sim_nodes.core.files import expanded
     from sim_nodes.core.paths import share_dir
     from sim_nodes.messages.graph import plan
@@ -27,15 +27,14 @@ def _demo(arguments: argparse.Namespace) -> int:
     report = expanded(arguments.report).absolute() if arguments.report else _default_report()
     scenario = share_dir() / "scenarios/demo.yaml"
     graph = plan({"scenario": scenario, "real_time_factor": 3, "report": report, "namespace": f"demo_{os.getpid()}"})
-    print(
+    say(
         "A car waits for a light and a pedestrian, then follows a van up to the bridge of the bundled town.\n"
-        f"Its topics are {graph.namespace}/imu, {graph.namespace}/kinematic_state and more.",
-        file=sys.stderr,
+        f"Its topics are {graph.namespace}/imu, {graph.namespace}/kinematic_state and more."
     )
     result = run_graph(graph)
     status = conclude(result, arguments.interrupted)
     if report and result.steps:
-        print(f"To see the run, open {report} in a browser.", file=sys.stderr)
+        say(f"To see the run, open {report} in a browser.")
     return status
 
 
@@ -49,6 +48,6 @@ def _default_report() -> Path | None:
         library_files()
         check_files([Output("report", _REPORT, REPORT)], [])
     except SimError as error:
-        print(f"warning: {error}", file=sys.stderr)
+        warn(str(error))
         return None
     return Path(_REPORT).absolute()

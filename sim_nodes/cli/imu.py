@@ -1,9 +1,10 @@
 """`sim-nodes imu`: the IMU's filter, for recordings from anywhere."""
 
 import argparse
-import sys
 from pathlib import Path
 from typing import Any
+
+from sim_nodes.ros.launch.console import say, warn
 
 
 def add_to(commands: Any) -> None:
@@ -38,7 +39,7 @@ def _filter(arguments: argparse.Namespace) -> int:
     specs = settings.imu.specs()
     imu = settings.imu.updated({name: specs[name].check(*pair) for name, pair in given.items() if pair[1] is not None})
     for warning in imu.warnings():
-        _warn(warning)
+        warn(warning)
     counts = filter_log(
         expanded(arguments.source),
         expanded(arguments.target),
@@ -47,11 +48,7 @@ def _filter(arguments: argparse.Namespace) -> int:
         topic=arguments.topic,
         mapping=arguments.columns,
         also_read=configuration,
-        warn=_warn,
+        warn=warn,
     )
-    print(counts, file=sys.stderr)
+    say(counts)
     return 0
-
-
-def _warn(text: str) -> None:
-    print("warning:", text, file=sys.stderr)

@@ -8,8 +8,11 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sim_nodes.cli import map_mesh
 from sim_nodes.core.errors import InvalidMapError, InvalidSettingError, NotOnMapError
+from sim_nodes.core.file_kinds import MAP_PLOT, MESH
+from sim_nodes.core.files import write_whole
+from sim_nodes.core.outputs import Output, check_files
+from sim_nodes.ros.launch.console import say, warn
 
 if TYPE_CHECKING:
     from sim_nodes.geo.reference import GeoReference
@@ -40,7 +43,12 @@ def add_to(commands: Any) -> None:
         parser.add_argument(
             "--rules", choices=("standard", "carla"), default="standard", help="how to read an OpenDRIVE header"
         )
-    map_mesh.add_to(maps)
+    mesh = add("mesh", _mesh, "write the road as OBJ, Recast OBJ or PLY")
+    mesh.add_argument("-o", "--output", metavar="MESH", help="the file to write; by default, standard output")
+    mesh.add_argument("--format", choices=("obj", "recast", "ply"), help="by default the output's extension, or obj")
+    mesh.add_argument("--simplify", metavar="RATE", type=float, default=1.0, help="the share of triangles to keep")
+    mesh.add_argument("--objects", action="store_true", help="add the boxes of buildings, poles and signs")
+    mesh.add_argument("--frame", choices=("map", "carla"), help="map by default; recast is always made from carla")
 
 
 def _info(arguments: argparse.Namespace) -> int:
@@ -94,8 +102,6 @@ def _tally(items: Iterable[str]) -> str:
 
 
 def _plot(arguments: argparse.Namespace) -> int:
-    from sim_nodes.core.file_kinds import MAP_PLOT
-    from sim_nodes.core.outputs import Output, check_files
     from sim_nodes.recording.map_plot import plot_map
     from sim_nodes.road.road_map import load_map
     from sim_nodes.road.source import map_file
@@ -105,6 +111,32 @@ def _plot(arguments: argparse.Namespace) -> int:
     check_files([Output("--output", output, MAP_PLOT)], map_files(arguments.file))
     plot_map(load_map(arguments.file), output, arguments.labels)
     print(output)
+    return 0
+
+
+def _mesh(arguments: argparse.Namespace) -> int:
+    output = Path(arguments.output) if arguments.output else None
+    format = arguments.format or (output.suffix.lower()[1:] if output else "") or "obj"
+    if format not in ("obj", "recast", "ply"):
+        raise InvalidSettingError(f"--output: {output} is no .obj or .ply file; rename it, or give --format")
+    if not 0 <= arguments.simplify < math.inf:
+        raise InvalidSettingError(f"--simplify: got {arguments.simplify}; expected the share to keep, such as 0.5")
+    if format == "recast" and arguments.frame == "map":
+        raise InvalidSettingError("--frame: a Recast mesh has its own frame, with y up")
+    from sim_nodes.road.road_map import load_map
+    from sim_nodes.simulation.run_files import map_files
+
+    if output:
+        check_files([Output("--output", output, MESH)], map_files(arguments.file))
+    mesh = load_map(arguments.file).mesh(objects=arguments.objects, simplify=arguments.simplify)
+    if format == "recast" or arguments.frame == "carla":
+        mesh = mesh.mirrored()
+    text = {"obj": mesh.generate_obj, "recast": mesh.generate_obj_for_recast, "ply": mesh.generate_ply}[format]()
+    if output:
+        write_whole(output, text.encode())
+    else:
+        sys.stdout.write(text)
+    say(f"{len(mesh.indices) // 3} triangles, {len(mesh.vertices)} vertices")
     return 0
 
 
@@ -139,7 +171,7 @@ def _geo_reference(arguments: argparse.Namespace) -> "GeoReference":
     if (root := read_xml(file)).tag == "OpenDRIVE":
         projection = projection_of(root, file, arguments.rules)
         for warning in projection.warnings:
-            print(f"warning: {file}: {warning}", file=sys.stderr)
+            warn(f"{file}: {warning}")
         return projection.geo_reference
     from sim_nodes.road.road_map import load_map
 

@@ -2,12 +2,12 @@
 
 import argparse
 import importlib.util
-import sys
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sim_nodes.core.errors import InvalidSettingError, MissingDependencyError
+from sim_nodes.ros.launch.console import say, warn
 from sim_nodes.vehicle.learned.settings import FitSettings
 
 if TYPE_CHECKING:
@@ -59,14 +59,14 @@ def _fit(arguments: argparse.Namespace) -> int:
 
     output = OutputFile(arguments.output)
     try:
-        _say(f"Fitting to {track.lengths[track.training].sum():.0f} s of driving; each stage compiles first")
+        say(f"Fitting to {track.lengths[track.training].sum():.0f} s of driving; each stage compiles first")
         model = fit(track, settings, _Progress())
         output.write(encoded(model))
         output.commit()
     finally:
         output.discard()
     _report(model, score(model, track))
-    _say(f"Wrote {arguments.output}")
+    say(f"Wrote {arguments.output}")
     return 0
 
 
@@ -83,8 +83,8 @@ def _read(arguments: argparse.Namespace) -> "Track":
         if _is_bag(path):
             log = read_bag_log(path, arguments.odometry, arguments.commands)
         else:
-            log = read_csv_log(path, arguments.columns, _warn)
-        parts += unbroken_parts(log, _warn if arguments.skip_gaps else None)
+            log = read_csv_log(path, arguments.columns, warn)
+        parts += unbroken_parts(log, warn if arguments.skip_gaps else None)
     check_excitation(track := Track(parts))
     return track
 
@@ -103,7 +103,7 @@ class _Progress:
         self._losses.append(loss)
         if 10 * done // steps > 10 * (done - 1) // steps:
             mean, self._losses = sum(self._losses) / len(self._losses), []
-            _say(f"{stage} {done}/{steps}: loss {mean:.4g}, {time.monotonic() - self._began:.0f} s")
+            say(f"{stage} {done}/{steps}: loss {mean:.4g}, {time.monotonic() - self._began:.0f} s")
 
 
 def _report(model: "LearnedModel", score: "Score") -> None:
@@ -122,14 +122,6 @@ def _report(model: "LearnedModel", score: "Score") -> None:
     print("Steering lag: {:.2g} s, at up to {:.2g} rad/s; drive lag: {:.2g} s".format(*model.actuators))
     print("Known from {:.1f} to {:.1f} m/s, and from {:.2f} to {:.2f} rad".format(*model.limits[:, ::3].T.ravel()))
     if not score.errors[0] < score.bicycle_errors[0]:
-        _warn("the model is no better than a kinematic bicycle; give it more steps, or longer and more varied logs")
+        warn("the model is no better than a kinematic bicycle; give it more steps, or longer and more varied logs")
     if not _CONSISTENT[0] < score.nis < _CONSISTENT[1]:
-        _warn("NIS/6 is far from 1, so the noise levels are not to be trusted; more --filter-steps may help")
-
-
-def _warn(text: str) -> None:
-    _say(f"warning: {text}")
-
-
-def _say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+        warn("NIS/6 is far from 1, so the noise levels are not to be trusted; more --filter-steps may help")

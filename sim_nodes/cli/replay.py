@@ -3,19 +3,19 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from sim_nodes.cli.up import conclude
+from sim_nodes.cli.summary import conclude
 from sim_nodes.core.errors import InvalidSettingError, UnreadableFileError
 from sim_nodes.core.files import expanded
 from sim_nodes.messages.graph import Graph, OutputSettings, plan
-from sim_nodes.recording.exit_status import EXIT_STATUS
 from sim_nodes.recording.provenance import PathDigest, file_hashes
 from sim_nodes.recording.recorder import Recorder
 from sim_nodes.recording.replay import Recording
 from sim_nodes.recording.result import Result
 from sim_nodes.recording.verdict_files import UNFINISHED, VerdictFiles
 from sim_nodes.road.road_map import load_map
-from sim_nodes.ros.launch.starter import stop_requests
-from sim_nodes.ros.launch.warm import report, warm_kernels
+from sim_nodes.ros.launch.console import say, warn
+from sim_nodes.ros.launch.stop_signals import stop_requests
+from sim_nodes.ros.launch.warm import warm_kernels
 from sim_nodes.simulation.local_run import LocalRun
 from sim_nodes.simulation.replayer import Replayer
 from sim_nodes.simulation.scenario_paths import is_scenario_path
@@ -33,7 +33,7 @@ def replay(bag: Path, paths: Sequence[str], given: Mapping[str, object], files: 
     files.end([result])
     if as_json:
         print(result.to_json(), flush=True)
-    return conclude(result, EXIT_STATUS["interrupted"])
+    return conclude(result)
 
 
 def _planned(bag: Path, recording: Recording, paths: Sequence[str], given: Mapping[str, object], junit: str) -> Graph:
@@ -61,7 +61,7 @@ def _played(graph: Graph, recording: Recording) -> Result:
     digest = PathDigest()
     warm_kernels()
     with stop_requests() as requests, Recorder(graph.outputs, graph.settings, graph.script, road_map) as recorder:
-        replayer = Replayer(LocalRun(graph.settings, graph.script, [recorder, digest], report))
+        replayer = Replayer(LocalRun(graph.settings, graph.script, [recorder, digest], say))
         steps = 0
         for _ in recording.play(replayer):
             steps += 1
@@ -74,6 +74,6 @@ def _played(graph: Graph, recording: Recording) -> Result:
         if other := recording.other_origin():
             problem += f"; it was recorded with another {other}"
         if other and result.verdict == recording.result["verdict"]:
-            report(f"warning: {problem}")
+            warn(problem)
             return result
         return recorder.result("error", problem)

@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sim_nodes.cli.stop_signals import stop_signals_held
 from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.core.start_up import importing
+from sim_nodes.ros.launch.stop_signals import stop_signals_held
 
 if TYPE_CHECKING:
     from sim_nodes.recording.verdict_files import VerdictFiles
@@ -135,24 +135,24 @@ def _replay(arguments: argparse.Namespace, files: "VerdictFiles") -> int:
 
 def _sweep(arguments: argparse.Namespace, files: "VerdictFiles") -> int:
     with importing(kernels=False):
-        from sim_nodes.cli.suite import Options, Suite
+        from sim_nodes.cli.suite import Suite, SuiteOptions
         from sim_nodes.core.settings import Spec
         from sim_nodes.sweep.jobs import Sweep
-        from sim_nodes.sweep.runner import Manner
+        from sim_nodes.sweep.runner import RunOptions
 
     if not arguments.paths:
         raise InvalidSettingError("give a PATH: a scenario, a folder of them, or a map (see 'sim-nodes run --help')")
     if arguments.domains and not arguments.stack:
         raise InvalidSettingError("--domains: only a run with --stack takes a free domain; here, set ROS_DOMAIN_ID")
-    manner = Manner(arguments.nodes, arguments.stack or "", debug=arguments.debug)
+    options = RunOptions(arguments.nodes, arguments.stack or "", debug=arguments.debug)
     if arguments.wall_timeout is not None:
         seconds = Spec(1.0, "", "s", 0.001, 1e9, ()).check("wall-timeout", arguments.wall_timeout)
-        manner = manner._replace(wall_timeout=seconds)
+        options = options._replace(wall_timeout=seconds)
     jobs = Spec(1, "", "", 0, 1024, ()).check("jobs", "1" if arguments.jobs is None else arguments.jobs)
     jobs = jobs or len(os.sched_getaffinity(0))
     label = _stack_version(arguments)
-    options = Options(jobs, arguments.scheduler, arguments.results, arguments.resume, label, arguments.json)
-    return Suite(Sweep(arguments.paths, _settings(arguments), manner), options, files).run()
+    suite_options = SuiteOptions(jobs, arguments.scheduler, arguments.results, arguments.resume, label, arguments.json)
+    return Suite(Sweep(arguments.paths, _settings(arguments), options), suite_options, files).run()
 
 
 def _stack_version(arguments: argparse.Namespace) -> str:

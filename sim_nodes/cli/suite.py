@@ -6,15 +6,15 @@ import importlib.util
 from collections.abc import Callable, Generator, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from sim_nodes.cli.up import conclude
+from sim_nodes.cli.summary import conclude
 from sim_nodes.core.errors import MissingDependencyError, SimError
 from sim_nodes.core.outputs import STANDARD_OUTPUT
 from sim_nodes.messages.graph import named_outputs
 from sim_nodes.recording.exit_status import EXIT_STATUS
 from sim_nodes.recording.result import Result
 from sim_nodes.recording.verdict_files import UNFINISHED, VerdictFiles, ending_of
-from sim_nodes.ros.launch.starter import stop_requests
-from sim_nodes.ros.launch.warm import report
+from sim_nodes.ros.launch.console import say
+from sim_nodes.ros.launch.stop_signals import stop_requests
 from sim_nodes.sweep.jobs import Job, Outcome, Sweep
 from sim_nodes.sweep.runner import run_one
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _Workers = Callable[[Iterator[Job], Callable[[], bool]], Generator[Outcome, None, None]]
 
 
-class Options(NamedTuple):
+class SuiteOptions(NamedTuple):
     jobs: int = 1
     scheduler: str | None = None
     results: str | None = None
@@ -39,7 +39,7 @@ class Options(NamedTuple):
 
 
 class Suite:
-    def __init__(self, sweep: Sweep, options: Options, files: VerdictFiles) -> None:
+    def __init__(self, sweep: Sweep, options: SuiteOptions, files: VerdictFiles) -> None:
         self._sweep = sweep
         self._options = options
         self._files = files
@@ -61,10 +61,10 @@ class Suite:
             raise
         self._write_verdicts(None)
         if (left := self._sweep.total - len(self._results)) > 0:
-            report(f"Stopped with {left} to go. Add --resume to go on from here.")
+            say(f"Stopped with {left} to go. Add --resume to go on from here.")
             return EXIT_STATUS["interrupted"]
         if self._sweep.total == 1:
-            return conclude(self._results[0], EXIT_STATUS["interrupted"])
+            return conclude(self._results[0])
         return max(EXIT_STATUS[result.verdict] for result in self._results.values())
 
     def _check_outputs(self) -> None:
@@ -88,11 +88,11 @@ class Suite:
                 self._files.end(results)
 
     def _run_here(self, job: Job) -> None:
-        manner = self._sweep.manner
+        options = self._sweep.options
         try:
-            self._results[0] = run_one(job.graph(manner), manner)
+            self._results[0] = run_one(job.graph(options), options)
         except SimError as error:
-            if manner.debug:
+            if options.debug:
                 raise
             self._results[0] = job.error(str(error))
         self._print(self._results[0])
@@ -121,7 +121,7 @@ class Suite:
                 if page:
                     page.collect(outcome.number, outcome.result)
             if page and not requests and (failures := page.to_repeat(self._results)):
-                report(f"Repeating {len(failures)} of the runs, for the report's replays.")
+                say(f"Repeating {len(failures)} of the runs, for the report's replays.")
                 again = workers(page.second_pass(failures), lambda: bool(requests))
                 for outcome in scope.enter_context(contextlib.closing(again)):
                     page.collect(outcome.number, self._results[outcome.number])
@@ -138,9 +138,9 @@ class Suite:
             file.begin()
             return file
         file.resume()
-        report(f"{len(file.results)} of {self._sweep.total} runs are done already, says {file.path}")
+        say(f"{len(file.results)} of {self._sweep.total} runs are done already, says {file.path}")
         for reason, count in file.dropped.items():
-            report(f"Doing {count} again: {reason}.")
+            say(f"Doing {count} again: {reason}.")
         return file
 
     def _sweep_page(self) -> "SweepPage | None":
@@ -155,12 +155,12 @@ class Suite:
         if not options.scheduler:
             from sim_nodes.sweep.local import outcomes
 
-            return functools.partial(outcomes, manner=sweep.manner, count=min(options.jobs, sweep.total))
+            return functools.partial(outcomes, options=sweep.options, count=min(options.jobs, sweep.total))
         if importlib.util.find_spec("distributed") is None:
             raise MissingDependencyError("--scheduler needs Dask: install this package's [dask] extra")
         from sim_nodes.sweep.cluster import Cluster
 
-        return scope.enter_context(contextlib.closing(Cluster(options.scheduler, sweep.manner))).outcomes
+        return scope.enter_context(contextlib.closing(Cluster(options.scheduler, sweep.options))).outcomes
 
     def _print(self, result: Result) -> None:
         if self._options.json:

@@ -1,13 +1,9 @@
 """`sim-nodes up`: the graph as separate processes."""
 
 import argparse
-import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sim_nodes.core.errors import InvalidSettingError
-
-if TYPE_CHECKING:
-    from sim_nodes.recording.result import Result
 
 
 def add_to(commands: Any) -> None:
@@ -22,15 +18,8 @@ def add_to(commands: Any) -> None:
     parser.set_defaults(command=_up)
 
 
-def conclude(result: "Result", interrupted: int) -> int:
-    """Say how the run ended, and return its exit status."""
-    from sim_nodes.recording.exit_status import EXIT_STATUS
-
-    print(f"error: {result.reason}" if result.verdict == "error" else result.summary(), file=sys.stderr)
-    return interrupted if result.verdict == "interrupted" else EXIT_STATUS[result.verdict]
-
-
 def _up(arguments: argparse.Namespace) -> int:
+    from sim_nodes.cli.summary import conclude
     from sim_nodes.core.settings import overlaid
     from sim_nodes.messages.graph import argument_specs
     from sim_nodes.recording.exit_status import is_open_ended, status_of

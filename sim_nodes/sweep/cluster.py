@@ -16,12 +16,12 @@ from distributed import Client, KilledWorker
 
 from sim_nodes.core.errors import ClusterError, SimError, message_of
 from sim_nodes.core.files import write_whole
-from sim_nodes.ros.launch.warm import report
-from sim_nodes.sweep import remote
+from sim_nodes.ros.launch.console import say
+from sim_nodes.sweep import remote_worker
 from sim_nodes.sweep.input_digests import InputDigests
 from sim_nodes.sweep.jobs import Job, Outcome, files_read
-from sim_nodes.sweep.parcels import Packer, Parcel, Wanted
-from sim_nodes.sweep.runner import Manner
+from sim_nodes.sweep.remote_jobs import JobPacker, MissingFiles, RemoteJob
+from sim_nodes.sweep.runner import RunOptions
 
 _CONNECT = 3.0  # s
 _CENSUS = 1.0  # s between two counts of the workers
@@ -29,14 +29,14 @@ _AHEAD = 3  # jobs handed over for each thread of the cluster, so that none wait
 
 
 class Cluster:
-    def __init__(self, address: str, manner: Manner) -> None:
+    def __init__(self, address: str, options: RunOptions) -> None:
         self._address, self._id = address, secrets.token_hex(8)
-        self._manner = manner
-        self._packer = Packer(self._id, manner)
-        self._pending: dict[Any, Parcel] = {}
+        self._options = options
+        self._packer = JobPacker(self._id, options)
+        self._pending: dict[Any, RemoteJob] = {}
         self._arrived: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._threads, self._counted = -1, -_CENSUS
-        if not manner.debug:
+        if not options.debug:
             logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we say in one line what goes wrong
         warnings.filterwarnings("ignore", "Sending large graph")  # a map, once for each worker
         try:
@@ -55,27 +55,27 @@ class Cluster:
             self._count_workers()
             if upcoming and len(self._pending) < _AHEAD * self._threads and not is_stopped():
                 try:
-                    parcel = self._packer.parcel(upcoming)
+                    remote_job = self._packer.pack(upcoming)
                 except Exception as error:
-                    inputs = InputDigests(files_read(upcoming, self._manner)[0]).now()
+                    inputs = InputDigests(files_read(upcoming, self._options)[0]).now()
                     yield Outcome(upcoming.number, upcoming.error(message_of(error)), inputs=inputs)
                 else:
-                    self._submit(parcel)
+                    self._submit(remote_job)
                 upcoming = next(jobs, None)
                 continue
             try:
                 future = self._arrived.get(timeout=0.1)
             except queue.Empty:
                 continue
-            parcel = self._pending.pop(future)
-            if outcome := self._received(future, parcel):
-                yield outcome._replace(inputs=parcel.inputs)
+            remote_job = self._pending.pop(future)
+            if outcome := self._received(future, remote_job):
+                yield outcome._replace(inputs=remote_job.inputs)
 
     def close(self) -> None:
         with contextlib.suppress(Exception):  # the cluster may be gone, and all results are in
             if self._client.status == "running":
                 self._client.cancel(list(self._pending))
-                self._client.run(remote.release, self._id, on_error="ignore", callback_timeout=_CONNECT)
+                self._client.run(remote_worker.release, self._id, on_error="ignore", callback_timeout=_CONNECT)
         with contextlib.suppress(Exception):
             self._client.close(timeout=_CONNECT)
 
@@ -87,21 +87,23 @@ class Cluster:
         except Exception as error:
             raise self._lost() from error
         if threads == 0 != self._threads:
-            report(f"Waiting for a worker: dask worker {self._address}")
+            say(f"Waiting for a worker: dask worker {self._address}")
         self._threads, self._counted = threads, time.monotonic()
 
-    def _submit(self, parcel: Parcel, **where: object) -> None:
+    def _submit(self, remote_job: RemoteJob, **where: object) -> None:
         key = f"sim_nodes-{secrets.token_hex(16)}"
-        task = functools.partial(remote.perform, parcel)  # Dask would search an argument for futures, and rebuild it
+        task = functools.partial(
+            remote_worker.perform, remote_job
+        )  # Dask would search an argument for futures, and rebuild it
         try:
-            future = self._client.submit(task, key=key, priority=-parcel.job.number, **where)
+            future = self._client.submit(task, key=key, priority=-remote_job.job.number, **where)
         except Exception as error:
             raise self._lost() from error
-        self._pending[future] = parcel
+        self._pending[future] = remote_job
         future.add_done_callback(self._arrived.put)
 
-    def _received(self, future: Any, parcel: Parcel) -> Outcome | None:
-        job = parcel.job
+    def _received(self, future: Any, remote_job: RemoteJob) -> Outcome | None:
+        job = remote_job.job
         try:
             answer = future.result()
         except KilledWorker as error:
@@ -115,9 +117,9 @@ class Cluster:
                 f"the cluster cannot run a job ({type(error).__name__}: {error}); "
                 "the scheduler and every worker need the same sim_nodes and Dask as this machine"
             ) from error
-        if isinstance(answer, Wanted):
-            contents = parcel.contents | {digest: self._packer.contents[digest] for digest in answer.digests}
-            self._submit(parcel._replace(contents=contents), workers=[answer.worker], allow_other_workers=True)
+        if isinstance(answer, MissingFiles):
+            contents = remote_job.contents | {digest: self._packer.contents[digest] for digest in answer.digests}
+            self._submit(remote_job._replace(contents=contents), workers=[answer.worker], allow_other_workers=True)
             return None
         try:
             for (output, name), content in answer.files.items():

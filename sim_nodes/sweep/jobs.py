@@ -19,7 +19,7 @@ from sim_nodes.simulation.playlist import variants_of
 from sim_nodes.simulation.run_files import files_among, input_files, map_files, named_inputs, scan_outputs
 from sim_nodes.simulation.scenario_paths import is_scenario_path, scenarios_in
 from sim_nodes.simulation.settings import load_settings
-from sim_nodes.sweep.runner import Manner
+from sim_nodes.sweep.runner import RunOptions
 
 _BARE_MAP_DURATION = 60.0  # s
 SCANS = "lidar_folder"  # the one output that is a setting
@@ -39,8 +39,8 @@ class Job(NamedTuple):
     arguments: dict[str, object]  # of the graph
     outputs: dict[str, str]  # where each goes
 
-    def graph(self, manner: Manner) -> Graph:
-        namespace = "" if manner.stack else f"run_{os.getpid()}"  # a stack gets a whole domain
+    def graph(self, options: RunOptions) -> Graph:
+        namespace = "" if options.stack else f"run_{os.getpid()}"  # a stack gets a whole domain
         return plan({**self.arguments, **self.outputs, "namespace": namespace})
 
     def error(self, reason: str) -> Result:
@@ -55,21 +55,21 @@ class Outcome(NamedTuple):
 
 
 class Sweep:
-    def __init__(self, paths: Sequence[str], given: Mapping[str, str | None], manner: Manner) -> None:
+    def __init__(self, paths: Sequence[str], given: Mapping[str, str | None], options: RunOptions) -> None:
         if "" in paths:  # as from a variable that is not set; it would stand for all that is under this folder
             raise InvalidSettingError("a path is empty; expected a scenario, a map or a folder")
         self.given = {name: value for name, value in given.items() if value}
         self.report = self.given.pop("report", "")  # one file for all runs, and no part of what a resume must match
-        if manner.stack:
+        if options.stack:
             self.given |= {"driver": "external", "wait_for_stack": "true"}
         # A bad flag is one error, not one for each file.
         shared = {name: value for name, value in self.given.items() if name not in ("config", *OutputSettings.specs())}
         self.settings = load_settings(self.given.get("config"), shared)
         if "duration" in self.given and self.settings.pace.duration == 0:
             raise InvalidSettingError(f"duration: got {self.given['duration']}; expected more than 0 s")
-        paced = manner.stack and not self.settings.stack.lockstep  # nothing else makes us wait for it
+        paced = options.stack and not self.settings.stack.lockstep  # nothing else makes us wait for it
         self.given.setdefault("real_time_factor", str(self.settings.pace.real_time_factor if paced else 0))
-        self.manner = manner._replace(stall_timeout=self.settings.pace.stall_timeout)
+        self.options = options._replace(stall_timeout=self.settings.pace.stall_timeout)
         self.sources = [self._counted(source) for path in paths for source in _sources(Path(path))]
         self.total = sum(source.variants for source in self.sources)
         self._first_variants: dict[Source, tuple[set[Path], dict[str, str]]] = {}
@@ -119,7 +119,7 @@ class Sweep:
     def _first_variant(self, source: Source) -> tuple[set[Path], dict[str, str]]:
         """Return the files that it reads, and its modifiers."""
         if source not in self._first_variants:
-            files, graph = files_read(Job(0, source, 0, self._arguments(source, 0), {}), self.manner)
+            files, graph = files_read(Job(0, source, 0, self._arguments(source, 0), {}), self.options)
             modifiers = dict(graph.script.scenario.modifiers) if isinstance(graph, Graph) and graph.script else {}
             self._first_variants[source] = files, modifiers
         return self._first_variants[source]
@@ -150,19 +150,19 @@ class Sweep:
         }
 
 
-def planned(job: Job, manner: Manner) -> tuple[Graph, set[Path]]:
+def planned(job: Job, options: RunOptions) -> tuple[Graph, set[Path]]:
     """Return the job's graph, with the files that its run will read and the folders of the packages that it names."""
     with noting_inputs() as noted:
-        graph = job.graph(manner)
-    cloud = [Path(graph.settings.run.map).with_name("pointcloud_map.pcd")] if manner.stack else []
+        graph = job.graph(options)
+    cloud = [Path(graph.settings.run.map).with_name("pointcloud_map.pcd")] if options.stack else []
     return graph, input_files(graph.settings, [*noted, *cloud]) | set(filter(os.path.isdir, noted))
 
 
-def files_read(job: Job, manner: Manner) -> tuple[set[Path], Graph | Exception]:
+def files_read(job: Job, options: RunOptions) -> tuple[set[Path], Graph | Exception]:
     """Return the files that the job reads, and its graph. If it is refused, return those read until then, and why."""
     with noting_inputs() as noted:
         try:
-            graph, paths = planned(job, manner)
+            graph, paths = planned(job, options)
         except Exception as error:
             return files_among([job.source.path, *noted]), error
     return set(filter(os.path.isfile, paths)), graph

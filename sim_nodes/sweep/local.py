@@ -5,15 +5,15 @@ import threading
 from collections.abc import Callable, Generator, Iterator
 
 from sim_nodes.sweep.jobs import Job, Outcome
-from sim_nodes.sweep.runner import Manner
+from sim_nodes.sweep.runner import RunOptions
 from sim_nodes.sweep.worker import Worker
 
 
 def outcomes(
-    jobs: Iterator[Job], is_stopped: Callable[[], bool], manner: Manner, count: int
+    jobs: Iterator[Job], is_stopped: Callable[[], bool], options: RunOptions, count: int
 ) -> Generator[Outcome, None, None]:
     """Yield each as it comes. Once stopped, yield those that had already ended."""
-    workers = [Worker(manner) for _ in range(count)]
+    workers = [Worker(options) for _ in range(count)]
     arrived: queue.SimpleQueue[Outcome | Exception | None] = queue.SimpleQueue()
     turn = threading.Lock()
 

@@ -30,11 +30,11 @@ class SweepPage:
         self._room = ROOM
 
     def first_pass(self, jobs: Iterator[Job]) -> Iterator[Job]:
-        return (self._watched(job) if self._sweep.manner.stack and self._has_room() else job for job in jobs)
+        return (self._watched(job) if self._sweep.options.stack and self._has_room() else job for job in jobs)
 
     def to_repeat(self, results: Mapping[int, Result]) -> list[int]:
         """Return the failures to run again. Each way of failing has its turn before any has a second."""
-        if self._sweep.manner.stack:
+        if self._sweep.options.stack:
             return []
         seen, turns = Counter[tuple[str, str]](), {}
         for number, result in sorted(results.items()):

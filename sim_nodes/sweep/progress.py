@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from sim_nodes.recording.result import Result
-from sim_nodes.ros.launch.warm import report
+from sim_nodes.ros.launch.console import say
 from sim_nodes.sweep.jobs import Outcome
 
 
@@ -19,18 +19,18 @@ class Progress:
     def __call__(self, outcome: Outcome) -> None:
         for line in outcome.log:
             if line not in self._warnings:
-                report(line)
+                say(line)
             if line.startswith("warning"):  # most are the same for every variant
                 self._warnings.add(line)
         self._done += 1
         if self._total > 1:
             result = outcome.result
-            report(f"[{self._done}/{self._total}{self._estimate()}] {result.verdict:8} {result.name}: {result.reason}")
+            say(f"[{self._done}/{self._total}{self._estimate()}] {result.verdict:8} {result.name}: {result.reason}")
 
     def sum_up(self, results: Collection[Result]) -> None:
         verdicts = ", ".join(f"{n} {verdict}" for verdict, n in Counter(r.verdict for r in results).most_common())
         simulated, wall = sum(result.sim_time for result in results), time.monotonic() - self._began
-        report(f"{len(results)} runs: {verdicts or 'none ended'}. {simulated:.0f} s simulated; this took {span(wall)}.")
+        say(f"{len(results)} runs: {verdicts or 'none ended'}. {simulated:.0f} s simulated; this took {span(wall)}.")
 
     def _estimate(self) -> str:
         """The rate counts from the first result, which leaves the workers' start out."""

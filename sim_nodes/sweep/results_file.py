@@ -19,7 +19,7 @@ from sim_nodes.recording.provenance import release
 from sim_nodes.recording.result import Result
 from sim_nodes.sweep.input_digests import InputDigests
 from sim_nodes.sweep.jobs import Job, Outcome, Sweep, files_read
-from sim_nodes.sweep.runner import Manner
+from sim_nodes.sweep.runner import RunOptions
 
 FORMAT = "sim_nodes results"
 VERSION = 2  # Version 1 has no release or stack version, and its inputs are in the header, not in each row.
@@ -27,7 +27,7 @@ _KEEP = 30 * 24 * 3600  # s for which a file in the cache stays unused
 _SYNC = 1.0  # s of results that a power cut may cost
 
 
-class Row(NamedTuple):
+class ResultRow(NamedTuple):
     result: Result
     inputs: dict[str, str] | None  # a digest for each file that the run read
 
@@ -45,7 +45,7 @@ class ResultsFile:
             "release": release(),
             "stack_version": stack_version,
             "runs": sweep.total,
-            "arguments": {"paths": paths, "stack": sweep.manner.stack, **sweep.given},
+            "arguments": {"paths": paths, "stack": sweep.options.stack, **sweep.given},
         }
         self.path = expanded(path) if path else _in_cache(self._header["arguments"])
         self.results: dict[int, Result] = {}
@@ -82,7 +82,7 @@ class ResultsFile:
         kept = {}
         for job in self._sweep.jobs():
             if row := rows.get(job.number):
-                if objection := self._objection(header) or _objection_to(row, job, self._sweep.manner):
+                if objection := self._objection(header) or _objection_to(row, job, self._sweep.options):
                     self.dropped[objection] += 1
                 else:
                     kept[job.number] = row
@@ -90,7 +90,7 @@ class ResultsFile:
 
     def add(self, outcome: Outcome) -> None:
         self.results[outcome.number] = outcome.result
-        self._append(_entries(outcome.number, Row(outcome.result, outcome.inputs)))
+        self._append(_entries(outcome.number, ResultRow(outcome.result, outcome.inputs)))
 
     def close(self) -> None:
         if self._stream:
@@ -109,7 +109,7 @@ class ResultsFile:
         """Say why none of a file's rows counts, if that is so."""
         if header.get("release") != self._header["release"]:
             return "another release of sim_nodes ran them"
-        if self._sweep.manner.stack and not self._header["stack_version"]:
+        if self._sweep.options.stack and not self._header["stack_version"]:
             return "the stack may have changed, and there is no --stack-version"
         if header.get("stack_version") != self._header["stack_version"]:
             return "they ran under another --stack-version"
@@ -133,7 +133,7 @@ class ResultsFile:
             stream.seek(0)
             return stream.read().lstrip()
 
-    def _rewrite(self, rows: dict[int, Row]) -> None:
+    def _rewrite(self, rows: dict[int, ResultRow]) -> None:
         """The file is replaced whole, so that a kill or a full disk now costs no row."""
         lines = [self._header, *(_entries(number, row) for number, row in rows.items())]
         write_whole(self.path, b"".join(map(_line, lines)))
@@ -157,7 +157,7 @@ class ResultsFile:
             raise unwritable(self.path, error) from error
 
 
-def _objection_to(row: Row, job: Job, manner: Manner) -> str:
+def _objection_to(row: ResultRow, job: Job, options: RunOptions) -> str:
     """Say why a row does not stand for this job, if it does not."""
     if row.result.verdict == "interrupted":
         return "they were interrupted"
@@ -169,12 +169,12 @@ def _objection_to(row: Row, job: Job, manner: Manner) -> str:
         return "the sweep's variants have changed"
     if row.inputs is None:
         return "it is not known what they read"
-    now = InputDigests(files_read(job._replace(outputs={}), manner)[0]).now()
+    now = InputDigests(files_read(job._replace(outputs={}), options)[0]).now()
     changed = [path for path in {*now, *row.inputs} if now.get(path) != row.inputs.get(path)]
     return f"{min(changed)} has changed" if changed else ""
 
 
-def parsed(path: Path, content: bytes) -> tuple[dict[str, Any], dict[int, Row]]:
+def parsed(path: Path, content: bytes) -> tuple[dict[str, Any], dict[int, ResultRow]]:
     """Return the header and the rows of a file of any version. A last line that was cut short is left out."""
     first, *lines = content.splitlines(keepends=True)
     header = _object(first)
@@ -197,7 +197,7 @@ def parsed(path: Path, content: bytes) -> tuple[dict[str, Any], dict[int, Row]]:
         if not _is_whole(row, header["runs"]):
             raise UnreadableFileError(f"{path}:{n}: the line is damaged; delete it, and --resume repeats its run")
         result = Result(**{name: value for name, value in row.items() if name in fields})
-        rows[row["run"]] = Row(result, row.get("inputs"))
+        rows[row["run"]] = ResultRow(result, row.get("inputs"))
     return header, rows
 
 
@@ -210,7 +210,7 @@ def _is_whole(row: dict[str, Any], runs: int) -> bool:
     )
 
 
-def _entries(number: int, row: Row) -> dict[str, Any]:
+def _entries(number: int, row: ResultRow) -> dict[str, Any]:
     return {"run": number, **dataclasses.asdict(row.result), "inputs": row.inputs}
 
 

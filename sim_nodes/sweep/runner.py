@@ -8,12 +8,14 @@ from sim_nodes.core.clock import Pacer, to_ns
 from sim_nodes.core.start_up import importing
 from sim_nodes.messages.graph import Graph
 from sim_nodes.recording.result import Result
-from sim_nodes.ros.launch.starter import run_graph, stop_requests
-from sim_nodes.ros.launch.warm import prepare, report, warm_kernels
+from sim_nodes.ros.launch.console import say
+from sim_nodes.ros.launch.starter import run_graph
+from sim_nodes.ros.launch.stop_signals import stop_requests
+from sim_nodes.ros.launch.warm import prepare, warm_kernels
 from sim_nodes.ros.network.domains import release_last_domain
 
 
-class Manner(NamedTuple):
+class RunOptions(NamedTuple):
     through_nodes: bool = False
     stack: str = ""
     wall_timeout: float = math.inf
@@ -29,11 +31,11 @@ class Manner(NamedTuple):
         return 30 * self.stall_timeout
 
 
-class Watch:
+class RunMonitor:
     """Hears how a run is going. A worker passes that on, so that a hang can be told from work."""
 
     def log(self, line: str) -> None:
-        report(line)
+        say(line)
 
     def tick(self, pause: float) -> None:
         """A tick is about to begin, after `pause` seconds at most."""
@@ -41,26 +43,26 @@ class Watch:
     def loading(self) -> None:
         """Something slower than a tick is about to begin."""
 
-    def unwatched(self) -> None:
+    def unmonitored(self) -> None:
         """What follows has watchdogs of its own, or no bound."""
 
 
-def run_one(graph: Graph, manner: Manner, watch: Watch | None = None) -> Result:
-    watch = watch or Watch()
-    if not manner.uses_nodes:
-        return _in_this_process(graph, manner.wall_timeout, watch)
-    watch.unwatched()
+def run_one(graph: Graph, options: RunOptions, monitor: RunMonitor | None = None) -> Result:
+    monitor = monitor or RunMonitor()
+    if not options.uses_nodes:
+        return _in_this_process(graph, options.wall_timeout, monitor)
+    monitor.unmonitored()
     prepare(graph)
-    if not manner.stack:
-        report(f"Topics are under {graph.namespace}.")
+    if not options.stack:
+        say(f"Topics are under {graph.namespace}.")
     try:
-        return run_graph(graph, manner.stack, manner.wall_timeout)
+        return run_graph(graph, options.stack, options.wall_timeout)
     finally:
-        if manner.stack:
+        if options.stack:
             release_last_domain()  # or one worker would come to hold them all
 
 
-def _in_this_process(graph: Graph, wall_timeout: float, watch: Watch) -> Result:
+def _in_this_process(graph: Graph, wall_timeout: float, monitor: RunMonitor) -> Result:
     with importing():
         from sim_nodes.recording.recorder import Recorder
         from sim_nodes.road.road_map import load_map
@@ -68,21 +70,21 @@ def _in_this_process(graph: Graph, wall_timeout: float, watch: Watch) -> Result:
 
     road_map = load_map(graph.settings.run.map)
     for warning in (*graph.settings.warnings(), *road_map.description.warnings):
-        watch.log(f"warning: {warning}")
+        monitor.log(f"warning: {warning}")
     if graph.settings.run.driver != "builtin":
-        watch.log("warning: nothing drives the ego; start your stack with --stack")
+        monitor.log("warning: nothing drives the ego; start your stack with --stack")
     warm_kernels()
     deadline, factor = time.monotonic() + wall_timeout, graph.settings.pace.real_time_factor
     pacer, pause = Pacer(factor), graph.settings.run.step / factor if factor else 0.0
     # Stopping between ticks keeps the files' last rows whole and in step with each other.
     with stop_requests() as requests, Recorder(graph.outputs, graph.settings, graph.script, road_map) as recorder:
-        simulation = observed_simulation(graph.settings, graph.script, [recorder], watch.log)
+        simulation = observed_simulation(graph.settings, graph.script, [recorder], monitor.log)
         while simulation.verdict is None and not requests and time.monotonic() <= deadline:
-            watch.tick(pause)
+            monitor.tick(pause)
             if factor:
                 time.sleep(pacer.delay(to_ns(simulation.time)))
             simulation.step()
-        watch.loading()
+        monitor.loading()
         if simulation.verdict:
             return recorder.result(simulation.verdict, simulation.reason)
         if requests:

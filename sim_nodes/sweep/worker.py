@@ -17,7 +17,7 @@ from pathlib import Path
 from sim_nodes.core.files import remove_drafts
 from sim_nodes.recording.result import Result
 from sim_nodes.sweep.jobs import Job, Outcome
-from sim_nodes.sweep.runner import Manner
+from sim_nodes.sweep.runner import RunOptions
 
 _TRIES = 2  # a process that was killed says nothing about the job, but two do
 _GRACE = 8.0  # s for a run to write its files and stop its nodes and stack
@@ -32,9 +32,9 @@ class Worker:
     """One thread calls `run` and `close`. Any may call `stop`."""
 
     def __init__(
-        self, manner: Manner, folder: Path | None = None, environment: Mapping[str, str] | None = None
+        self, options: RunOptions, folder: Path | None = None, environment: Mapping[str, str] | None = None
     ) -> None:
-        self._manner, self._folder, self._environment = manner, folder, environment
+        self._options, self._folder, self._environment = options, folder, environment
         self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
         self._stopping = threading.Event()
         self._inputs: dict[str, str] | None = None  # of the job under way
@@ -70,8 +70,8 @@ class Worker:
 
     def _attempt(self, job: Job, log: list[str]) -> Result:
         connection = self._connection()
-        connection.send((job, self._manner))
-        limit, heard = self._manner.loading_timeout, time.monotonic()
+        connection.send((job, self._options))
+        limit, heard = self._options.loading_timeout, time.monotonic()
         while not self._stopping.is_set():
             if not connection.poll(_POLL):
                 if time.monotonic() > heard + limit and not connection.poll():
@@ -93,7 +93,7 @@ class Worker:
             ours, theirs = Pipe()
             with theirs:
                 process = subprocess.Popen(
-                    [sys.executable, "-m", "sim_nodes.sweep.serving", str(theirs.fileno())],
+                    [sys.executable, "-m", "sim_nodes.sweep.worker_process", str(theirs.fileno())],
                     stdin=subprocess.PIPE,  # closed when we end, however that comes about
                     stdout=2,  # our own stdout is for --json
                     pass_fds=[theirs.fileno()],

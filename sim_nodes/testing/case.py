@@ -22,7 +22,7 @@ def launch_description(**arguments: object) -> Any:
     from launch_testing.actions import ReadyToTest
     from launch_testing.util import KeepAliveProc
 
-    from sim_nodes.ros.launch.launching import graph_actions
+    from sim_nodes.ros.launch.descriptions import graph_actions
 
     graph = guarded_plan(arguments)
     isolate(graph.settings.network.domains, graph.settings.network.discovery)

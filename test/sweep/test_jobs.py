@@ -14,7 +14,7 @@ from support.sweeps import ENDLESS, FLAGS, files, rows, running, sweep, writer_o
 from sim_nodes.cli.main import main
 from sim_nodes.messages.graph import OUTPUT_SUFFIXES, OutputSettings
 from sim_nodes.sweep.jobs import Sweep
-from sim_nodes.sweep.runner import Manner
+from sim_nodes.sweep.runner import RunOptions
 
 
 def run(capfd, *words):
@@ -116,7 +116,7 @@ def test_an_empty_path_is_not_taken_for_this_folder(capfd):
 
 def test_no_two_runs_share_an_output_file(tmp_path):
     paths = [str(tmp_path / name) for name in ("a/s.yaml", "b/s.yaml", "s.2.yaml")]
-    jobs = Sweep(paths, {"trace": "traces"}, Manner()).jobs()
+    jobs = Sweep(paths, {"trace": "traces"}, RunOptions()).jobs()
     assert len({job.outputs["trace"] for job in jobs}) == 3
 
 

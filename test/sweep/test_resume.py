@@ -32,9 +32,9 @@ def done(monkeypatch, capfd):
     """Return which variants a command hands to its workers. These stand-ins pass each one at once."""
 
     def done(*words):
-        def outcomes(jobs, is_stopped, manner, count):
+        def outcomes(jobs, is_stopped, options, count):
             for job in jobs:
-                inputs = InputDigests(files_read(job, manner)[0]).now()
+                inputs = InputDigests(files_read(job, options)[0]).now()
                 yield Outcome(job.number, Result(str(job.source.path), job.variant, "success", ""), inputs=inputs)
 
         monkeypatch.setattr(local, "outcomes", outcomes)

@@ -1,1 +1,1 @@
-"""Starting the graph and a stack, with or without `ros2 launch`, and ending them together."""
+"""Starting the graph and a stack, with or without `ros2 launch`, and cause them together."""

@@ -24,7 +24,7 @@ from sim_nodes.recording.result import Result
 _NO_VERDICT = "the simulator left no verdict"
 
 
-class Ending(NamedTuple):
+class ExitCause(NamedTuple):
     """What ended a graph. With no field set, it was stopped from outside."""
 
     exited: str = ""  # This names the process that exited first.
@@ -61,17 +61,17 @@ class ProvisionalJunit:
             write_whole(self._path, junit([*results, dataclasses.replace(left[0], reason=_NO_VERDICT), *left[1:]]))
 
 
-def outcome(graph: Graph, result_file: Path, ending: Ending) -> Result:
+def outcome(graph: Graph, result_file: Path, cause: ExitCause) -> Result:
     """Write the JUnit file, and return the result that gives the graph its exit status."""
     results = _read(result_file)
     missing = runs_not_begun(graph.given, results)
     # The last verdict must not pass for the graph's if that went on after it.
-    if not results or (results[-1].verdict != "interrupted" and _broke_off(graph, results, missing, ending)):
-        is_normal = ending.by_ctrl_c and is_open_ended(graph.settings)
+    if not results or (results[-1].verdict != "interrupted" and _broke_off(graph, results, missing, cause)):
+        is_normal = cause.by_ctrl_c and is_open_ended(graph.settings)
         stopped = missing.pop(0) if missing else Result.before_start(graph.settings.run, "interrupted", NOT_BEGUN)
         results.append(dataclasses.replace(stopped, reason=NORMAL_END if is_normal else STOPPED))
     if results[-1].verdict == "interrupted":
-        results[-1] = _explained(graph, results[-1], ending)
+        results[-1] = _explained(graph, results[-1], cause)
     results += missing
     if graph.junit:
         write_whole(Path(graph.junit), junit(results))
@@ -83,23 +83,23 @@ def _read(result_file: Path) -> list[Result]:
     return [Result(**json.loads(line)) for line in lines]
 
 
-def _broke_off(graph: Graph, results: list[Result], missing: list[Result], ending: Ending) -> bool:
-    if ending.stall:
+def _broke_off(graph: Graph, results: list[Result], missing: list[Result], cause: ExitCause) -> bool:
+    if cause.stall:
         return True
-    if ending.exited == COORDINATOR:
-        return ending.status != graph_status(results + missing)
-    return bool(ending.exited) and (graph.settings.pace.keep_alive or bool(missing))
+    if cause.exited == COORDINATOR:
+        return cause.status != graph_status(results + missing)
+    return bool(cause.exited) and (graph.settings.pace.keep_alive or bool(missing))
 
 
-def _explained(graph: Graph, stopped: Result, ending: Ending) -> Result:
+def _explained(graph: Graph, stopped: Result, cause: ExitCause) -> Result:
     """The coordinator knows only that it was told to stop. Say why it was, in the report and the bag too."""
-    was_asked = stopped.reason in (QUIT, NORMAL_END) and ending.exited == COORDINATOR and ending.status >= 0
-    if ending.stall:
-        result = dataclasses.replace(stopped, verdict="error", reason=ending.stall)
-    elif ending.timeout:
-        result = dataclasses.replace(stopped, verdict="timeout", reason=ending.timeout)
-    elif ending.exited and not was_asked:
-        result = dataclasses.replace(stopped, verdict="error", reason=f"{ending.exited} {_how(ending.status)}")
+    was_asked = stopped.reason in (QUIT, NORMAL_END) and cause.exited == COORDINATOR and cause.status >= 0
+    if cause.stall:
+        result = dataclasses.replace(stopped, verdict="error", reason=cause.stall)
+    elif cause.timeout:
+        result = dataclasses.replace(stopped, verdict="timeout", reason=cause.timeout)
+    elif cause.exited and not was_asked:
+        result = dataclasses.replace(stopped, verdict="error", reason=f"{cause.exited} {_how(cause.status)}")
     else:
         return stopped
     if graph.outputs.report:

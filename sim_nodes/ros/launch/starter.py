@@ -9,17 +9,18 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from sim_nodes.core.files import remove_drafts
 from sim_nodes.messages.graph import COORDINATOR, Graph, Process, nodes_of
 from sim_nodes.recording.result import Result
+from sim_nodes.ros.launch.console import say
 from sim_nodes.ros.launch.forking import ForkedNode, can_fork, preload
-from sim_nodes.ros.launch.outcome import Ending, ProvisionalJunit, outcome
+from sim_nodes.ros.launch.outcome import ExitCause, ProvisionalJunit, outcome
 from sim_nodes.ros.launch.stack import started_stack
-from sim_nodes.ros.launch.warm import prepare, report
+from sim_nodes.ros.launch.stop_signals import stop_requests
+from sim_nodes.ros.launch.warm import prepare
 from sim_nodes.ros.launch.watchdog import Watchdog
 from sim_nodes.ros.network import discovery
 from sim_nodes.ros.network.domains import isolate
@@ -51,15 +52,15 @@ def run_graph(graph: Graph, stack: str = "", wall_timeout: float = math.inf) -> 
         processes = graph.processes(str(result_file))
         watchdog = Watchdog(result_file, graph.settings.pace.stall_timeout)
         children: dict[str, _Child] = {}
-        ending = Ending()
+        cause = ExitCause()
         try:
             for process in processes:
                 children[process.name] = _start(process, graph.namespace, forks and process.essential, viewer)
             watched |= {process.name: children[process.name] for process in processes if process.essential}
-            ending = _watch(watched, watchdog, requests, wall_timeout)
+            cause = _watch(watched, watchdog, requests, wall_timeout)
         finally:
-            _stop(graph, children, signal.SIGINT if ending.by_ctrl_c else signal.SIGTERM)
-        return outcome(graph, result_file, ending)
+            _stop(graph, children, signal.SIGINT if cause.by_ctrl_c else signal.SIGTERM)
+        return outcome(graph, result_file, cause)
 
 
 def viewer_variables(graph: Graph) -> discovery.Variables:
@@ -100,19 +101,19 @@ def _start(process: Process, namespace: str, as_fork: bool, viewer: discovery.Va
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _watch(children: dict[str, _Child], watchdog: Watchdog, requests: list[int], wall_timeout: float) -> Ending:
+def _watch(children: dict[str, _Child], watchdog: Watchdog, requests: list[int], wall_timeout: float) -> ExitCause:
     deadline = time.monotonic() + wall_timeout
     while not requests:
         # The coordinator comes last, since it may only be reacting to another's death.
         for name in sorted(children, key=lambda name: name == COORDINATOR):
             if (status := children[name].poll()) is not None:
-                return Ending(exited=name, status=status)
+                return ExitCause(exited=name, status=status)
         if stall := watchdog.stall(children[COORDINATOR].pid):
-            return Ending(stall=stall)
+            return ExitCause(stall=stall)
         if time.monotonic() >= deadline:
-            return Ending(timeout=f"nothing ended the run within {wall_timeout:g} s of wall time")
+            return ExitCause(timeout=f"nothing ended the run within {wall_timeout:g} s of wall time")
         time.sleep(0.02)
-    return Ending(by_ctrl_c=requests[0] == signal.SIGINT)
+    return ExitCause(by_ctrl_c=requests[0] == signal.SIGINT)
 
 
 def _stop(graph: Graph, children: dict[str, _Child], how: signal.Signals) -> None:
@@ -124,19 +125,7 @@ def _stop(graph: Graph, children: dict[str, _Child], how: signal.Signals) -> Non
         try:
             child.wait(max(deadline - time.monotonic(), 0))
         except subprocess.TimeoutExpired:
-            report(f"{name} did not end by itself and had to be killed")
+            say(f"{name} did not end by itself and had to be killed")
             child.kill()
             child.wait()
             clear_up_after(graph, child.pid)
-
-
-@contextlib.contextmanager
-def stop_requests() -> Iterator[list[int]]:
-    """Collect stop signals where they would raise, so that a second Ctrl-C cannot break off the clean-up."""
-    requests: list[int] = []
-    before = {number: signal.signal(number, lambda got, _: requests.append(got)) for number in STOP_SIGNALS}
-    try:
-        yield requests
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, signal.SIG_IGN if requests else handler)

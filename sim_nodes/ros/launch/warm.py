@@ -8,7 +8,6 @@ import fcntl
 import importlib.util
 import os
 import shutil
-import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -21,12 +20,9 @@ from sim_nodes.core.paths import kernel_cache_dir, share_dir
 from sim_nodes.messages.graph import Graph
 from sim_nodes.road.source import cached_map_path
 from sim_nodes.ros.interfaces import packages as interfaces
+from sim_nodes.ros.launch.console import say, warn
 
 _KEEP = 30 * 24 * 3600  # s for which the kernels of another version stay in the cache unused
-
-
-def report(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
 
 
 def prepare(graph: Graph) -> None:
@@ -36,7 +32,7 @@ def prepare(graph: Graph) -> None:
             "the nodes need rclpy: source a ROS 2 install, or install this package's [ros] extra"
         )
     for note in graph.settings.notes:
-        report(f"warning: {note}")
+        warn(note)
     file = Path(graph.settings.run.map)
     if not cached_map_path(file).exists():
         from sim_nodes.road.road_map import load_map
@@ -56,7 +52,7 @@ def warm_all() -> None:
 def warm_interfaces() -> None:
     if not interfaces.is_complete():
         with _lock("interfaces"):
-            interfaces.build(report)
+            interfaces.build(say)
 
 
 def warm_kernels() -> None:
@@ -90,7 +86,7 @@ def _compile() -> None:
     from sim_nodes.world.trajectory.follower import Follower, Limits, Start, Trajectory, Waypoint
     from sim_nodes.world.world import World
 
-    report("Compiling the kernels, once for each version (about two minutes): the road")
+    say("Compiling the kernels, once for each version (about two minutes): the road")
     town = load_map()
     pose = town.pose(LanePosition(town.lane_ids[0], 0.0))
     town.match(pose.x, pose.y)
@@ -109,26 +105,26 @@ def _compile() -> None:
         observed_simulation(settled(settings, script), script, [draw], lambda _: None).run()
 
     for model in (*PLANTS, "DELAY_STEER_ACC_GEARED"):  # the kinematic models share their kernels
-        report(f"Compiling the kernels: {model}")
+        say(f"Compiling the kernels: {model}")
         play(model=model, traffic=1, duration=0.1)
-    report("Compiling the kernels: traffic")
+    say("Compiling the kernels: traffic")
     busy = Simulation(traffic=10)
     busy.delete("car_1")
     if traffic := busy._director.controllers.traffic:
         traffic.enrol_car(1, MODELS["car"], returns=True)  # as one that has left the map
     busy.step()
-    report("Compiling the kernels: criteria")
+    say("Compiling the kernels: criteria")
     reckless = Simulation(braking=False, step=0.05)
     reckless.spawn("crate", reckless.pose_on_ground(reckless.ego.x + 5, reckless.ego.y), body="obstacle")
     reckless.step(60)  # By then it has run a red light too.
-    report("Compiling the kernels: sensors")
+    say("Compiling the kernels: sensors")
     imu_messages.MessageFilter(load_settings(None, {}).imu)([])
     if importlib.util.find_spec("embreex"):
         Simulation().lidar().occupancy_grid()
     scene = World(town, [], False, 0, 1).snapshot()
     ObjectSensor(PerceptionSettings(), town.tables, 0)(scene, (), False)
     play(consider_pose_by_road_slope=False, sensors="gnss", imu_preset="bmi088", duration=0.1)
-    report("Compiling the kernels: scenarios")
+    say("Compiling the kernels: scenarios")
     for scenario in sorted((share_dir() / "scenarios").glob("*.*")):
         play(scenario=scenario)
     recording = tuple(Waypoint(pose.x + n * n / 2, pose.y, pose.z, float(n)) for n in range(1, 6))

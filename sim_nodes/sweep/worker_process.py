@@ -20,27 +20,27 @@ from sim_nodes.core.start_up import importing, own_process
 from sim_nodes.ros.launch.warm import warm_kernels
 from sim_nodes.sweep.input_digests import InputDigests
 from sim_nodes.sweep.jobs import Job, files_read
-from sim_nodes.sweep.runner import Manner, Watch, run_one
+from sim_nodes.sweep.runner import RunMonitor, RunOptions, run_one
 
 
-class _Reporter(Watch):
+class _PipeMonitor(RunMonitor):
     def __init__(self, connection: Connection) -> None:
-        self._connection, self._due, self.manner = connection, 0.0, Manner()
+        self._connection, self._due, self.options = connection, 0.0, RunOptions()
 
     def log(self, line: str) -> None:
         self.send(line)
 
     def tick(self, pause: float) -> None:
         if (now := time.monotonic()) >= self._due:
-            interval = self.manner.stall_timeout / 100
-            self.send(self.manner.stall_timeout + interval + pause)
+            interval = self.options.stall_timeout / 100
+            self.send(self.options.stall_timeout + interval + pause)
             self._due = now + interval
 
     def loading(self) -> None:
         self._due = 0.0
-        self.send(self.manner.loading_timeout)
+        self.send(self.options.loading_timeout)
 
-    def unwatched(self) -> None:
+    def unmonitored(self) -> None:
         self.send(math.inf)
 
     def send(self, message: object) -> None:
@@ -53,39 +53,39 @@ def _end_with_owner() -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
-def _load(reporter: _Reporter) -> None:
-    reporter.unwatched()  # compiling takes minutes on a busy machine, and may be another process's turn
+def _load(monitor: _PipeMonitor) -> None:
+    monitor.unmonitored()  # compiling takes minutes on a busy machine, and may be another process's turn
     with importing():
         from sim_nodes.core.first_use import on_compiling
 
         importlib.import_module("sim_nodes.simulation.api")
     warm_kernels()
-    on_compiling(reporter.loading)
-    reporter.loading()
+    on_compiling(monitor.loading)
+    monitor.loading()
 
 
 def serve(connection: Connection) -> None:
-    reporter, is_loaded = _Reporter(connection), False
+    monitor, is_loaded = _PipeMonitor(connection), False
     threading.Thread(target=_end_with_owner, daemon=True).start()
     while True:
         job: Job
-        job, reporter.manner = connection.recv()
-        files, graph = files_read(job, reporter.manner)
+        job, monitor.options = connection.recv()
+        files, graph = files_read(job, monitor.options)
         inputs = InputDigests(files)
-        reporter.send(inputs.now())  # A run that hangs or crashes has its row too.
+        monitor.send(inputs.now())  # A run that hangs or crashes has its row too.
         try:
             if isinstance(graph, Exception):
                 raise graph
-            if not (is_loaded or reporter.manner.uses_nodes):
-                _load(reporter)
+            if not (is_loaded or monitor.options.uses_nodes):
+                _load(monitor)
                 is_loaded = True
-            result = run_one(graph, reporter.manner, reporter)
+            result = run_one(graph, monitor.options, monitor)
         except Exception as error:
-            if reporter.manner.debug:
-                reporter.log(traceback.format_exc())
+            if monitor.options.debug:
+                monitor.log(traceback.format_exc())
             result = job.error(message_of(error))
-        reporter.send(inputs.now())
-        reporter.send(result)
+        monitor.send(inputs.now())
+        monitor.send(result)
 
 
 if __name__ == "__main__":

@@ -9,14 +9,14 @@ from sim_nodes.core.errors import UnreadableFileError
 from sim_nodes.recording.provenance import release
 from sim_nodes.sweep.input_digests import content_digest
 from sim_nodes.sweep.jobs import Job, Outcome, planned
-from sim_nodes.sweep.runner import Manner
+from sim_nodes.sweep.runner import RunOptions
 
 
-class Parcel(NamedTuple):
+class RemoteJob(NamedTuple):
     sweep: str
     release: str
     job: Job
-    manner: Manner
+    options: RunOptions
     folder: str  # the sender's current one
     packages: list[str]
     files: dict[str, str]  # the digest for each absolute path
@@ -28,35 +28,35 @@ class Parcel(NamedTuple):
         return {os.path.relpath(path, self.folder): digest for path, digest in sorted(self.files.items())}
 
 
-class Wanted(NamedTuple):
+class MissingFiles(NamedTuple):
     """A worker's answer if it lacks files."""
 
     worker: str
     digests: set[str]
 
 
-class Delivery(NamedTuple):
+class RemoteResult(NamedTuple):
     outcome: Outcome
     files: dict[tuple[str, str], bytes]  # compressed, by output and by path from the folder in which that lies
 
 
-class Packer:
+class JobPacker:
     """Reads each file once, so that all runs see the same even if it is edited meanwhile."""
 
-    def __init__(self, sweep: str, manner: Manner) -> None:
-        self._sweep, self._manner = sweep, manner
+    def __init__(self, sweep: str, options: RunOptions) -> None:
+        self._sweep, self._options = sweep, options
         self._digests: dict[Path, str] = {}
         self.contents: dict[str, bytes] = {}
 
-    def parcel(self, job: Job) -> Parcel:
+    def pack(self, job: Job) -> RemoteJob:
         """Resolve here all that depends on this machine: configuration files, packages and the home folder."""
-        graph, inputs = planned(job, self._manner)
+        graph, inputs = planned(job, self._options)
         packages = sorted(path.absolute() for path in inputs if path.is_dir())
         arguments = {name: _without_tilde(value) for name, value in graph.given.values().items()}
         arguments["package_path"] = os.pathsep.join(dict.fromkeys(str(package.parent) for package in packages))
         files = {str(path.absolute()): self._digest(path) for path in inputs if path.is_file()}
         job = job._replace(arguments=arguments)
-        return Parcel(self._sweep, release(), job, self._manner, str(Path.cwd()), [*map(str, packages)], files, {})
+        return RemoteJob(self._sweep, release(), job, self._options, str(Path.cwd()), [*map(str, packages)], files, {})
 
     def _digest(self, path: Path) -> str:
         if path not in self._digests:

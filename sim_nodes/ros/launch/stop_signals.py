@@ -22,3 +22,15 @@ def stop_signals_held() -> Iterator[Callable[[], object]]:
             if signal.getsignal(number) is signal.default_int_handler:
                 signal.signal(number, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+@contextlib.contextmanager
+def stop_requests() -> Iterator[list[int]]:
+    """Collect stop signals where they would raise, so that a second Ctrl-C cannot break off the clean-up."""
+    requests: list[int] = []
+    before = {number: signal.signal(number, lambda got, _: requests.append(got)) for number in STOP_SIGNALS}
+    try:
+        yield requests
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, signal.SIG_IGN if requests else handler)

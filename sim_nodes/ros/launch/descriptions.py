@@ -1,4 +1,4 @@
-"""The graph as a launch description. It needs `launch`, which comes with a ROS install."""
+"""The descriptions behind the launch files. They need `launch`, which comes with a ROS install."""
 
 import contextlib
 import difflib
@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import signal
+import sys
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,17 +16,39 @@ from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, RegisterEventHandler, Shutdown
 from launch.event_handlers import OnProcessStart
 from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
 
+from sim_nodes.messages import topics
 from sim_nodes.messages.graph import COORDINATOR, Graph, Process, argument_help
 from sim_nodes.recording.exit_status import status_of
 from sim_nodes.recording.verdict_files import guarded_plan
-from sim_nodes.ros.launch.outcome import Ending, ProvisionalJunit, outcome
+from sim_nodes.ros.launch.outcome import ExitCause, ProvisionalJunit, outcome
 from sim_nodes.ros.launch.starter import clear_up_after, grace_of, viewer_variables
 from sim_nodes.ros.launch.warm import prepare
 from sim_nodes.ros.launch.watchdog import Watchdog
 from sim_nodes.ros.network.domains import refuse_unused_range
+from sim_nodes.sensors.imu.devices import TRIADS
+from sim_nodes.sensors.imu.settings import ImuSettings
+from sim_nodes.simulation.network_settings import NetworkSettings
+from sim_nodes.simulation.settings import load_settings
 
-_LOOK = 0.05  # The watchdog looks this often, in seconds.
+_WATCHDOG_PERIOD = 0.05  # The watchdog looks this often, in seconds.
+_IMU_FILTER_ARGUMENTS = {
+    "input_topic": ("imu/raw", "The fast sensor_msgs/Imu topic"),
+    "output_topic": (topics.IMU.name, "The filtered one"),
+    "namespace": ("", "Namespace of the node and of relative topics"),
+    "config": ("", "A ROS parameter file with any of the settings"),
+    "discovery": ("", NetworkSettings.specs()["discovery"].help),
+}
+_IMU_FILTER_SETTINGS = (
+    "update_rate",
+    "lowpass",
+    "imu_preset",
+    "imu_yaml",
+    *TRIADS,
+    "linear_acceleration",
+    "angular_velocity",
+)
 
 
 def launch_description(**defaults: str) -> LaunchDescription:
@@ -41,6 +64,32 @@ def launch_description(**defaults: str) -> LaunchDescription:
         return [*_misspellings(context.argv), *graph_actions(guarded_plan(given), strict=True)]
 
     return LaunchDescription([*arguments, OpaqueFunction(function=start)])
+
+
+def imu_filter_description() -> LaunchDescription:
+    specs = {name: spec for name, spec in ImuSettings.specs().items() if name.startswith(_IMU_FILTER_SETTINGS)}
+    arguments = _IMU_FILTER_ARGUMENTS | {name: ("", spec.help) for name, spec in specs.items()}
+
+    def start(context: Any) -> list[Any]:
+        given = {name: context.launch_configurations[name] or default for name, (default, _) in arguments.items()}
+        settings = load_settings(given["config"], {"discovery": given["discovery"] or None})
+        imu = settings.imu.updated({name: given[name] for name in specs if given[name]})
+        values = {name: getattr(imu, name) for name in specs if name != "imu_yaml"}
+        values["output_topic"] = ParameterValue(given["output_topic"], value_type=str)
+        values |= {"seed": settings.run.seed, "input_topic": ParameterValue(given["input_topic"], value_type=str)}
+        values["discovery"] = settings.network.discovery
+        node = Node(
+            executable=sys.executable,
+            arguments=["-m", "sim_nodes.cli.node", "imu_filter"],
+            exec_name="imu_filter",
+            namespace=given["namespace"] or None,
+            parameters=[values],
+            output="screen",
+        )
+        return [node]
+
+    declared = [DeclareLaunchArgument(name, default_value=d, description=text) for name, (d, text) in arguments.items()]
+    return LaunchDescription([*declared, OpaqueFunction(function=start)])
 
 
 def graph_actions(graph: Graph, strict: bool) -> list[Any]:
@@ -73,7 +122,7 @@ class _Run:
         self._alive = sum(process.essential for process in self._processes)
         self._watchdog = Watchdog(self._result_file, graph.settings.pace.stall_timeout)
         self._coordinator: int | None = None  # This is its process id, while it runs.
-        self._ending: Ending | None = None
+        self._cause: ExitCause | None = None
 
     def actions(self) -> list[Any]:
         nodes = {process.name: self._node(process) for process in self._processes}
@@ -106,11 +155,11 @@ class _Run:
             return
         self._junit.update(self._result_file)
         if stall := self._watchdog.stall(self._coordinator):
-            self._ending = self._ending or Ending(stall=stall)
+            self._cause = self._cause or ExitCause(stall=stall)
             self._signal(signal.SIGTERM, signal.SIGCONT)
             loop.call_later(grace_of(self._graph), self._signal, signal.SIGKILL)
         else:
-            loop.call_later(_LOOK, self._watch, loop)
+            loop.call_later(_WATCHDOG_PERIOD, self._watch, loop)
 
     def _signal(self, *numbers: int) -> None:
         for number in numbers:
@@ -122,12 +171,12 @@ class _Run:
         if name == COORDINATOR:
             self._coordinator = None
             clear_up_after(self._graph, event.pid)
-        if self._ending is None:
-            self._ending = Ending(by_ctrl_c=True) if context.is_shutdown else Ending(name, event.returncode)
+        if self._cause is None:
+            self._cause = ExitCause(by_ctrl_c=True) if context.is_shutdown else ExitCause(name, event.returncode)
         self._alive -= 1
         if self._alive:
             return [Shutdown(reason=f"{name} ended")] if self._strict and not context.is_shutdown else []
-        result = outcome(self._graph, self._result_file, self._ending)
+        result = outcome(self._graph, self._result_file, self._cause)
         shutil.rmtree(self._result_file.parent, ignore_errors=True)
         if self._strict and status_of(result):
             raise RuntimeError(result.summary())  # the only way to give `ros2 launch` a failing exit status

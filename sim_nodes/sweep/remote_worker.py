@@ -1,4 +1,4 @@
-"""What a Dask worker does with a parcel: keep a copy of the sender's files, and run the job among them."""
+"""What a Dask worker does with a remote_job: keep a copy of the sender's files, and run the job among them."""
 
 import dataclasses
 import os
@@ -16,16 +16,16 @@ from sim_nodes.core.errors import ClusterError
 from sim_nodes.core.files import write_whole
 from sim_nodes.core.inputs import MIRROR
 from sim_nodes.recording import provenance
-from sim_nodes.sweep.parcels import Delivery, Parcel, Wanted
+from sim_nodes.sweep.remote_jobs import MissingFiles, RemoteJob, RemoteResult
 from sim_nodes.sweep.worker import Worker
 
 _ABANDONED = 600.0  # s without a job, after which a sweep's sender is taken to have died
 _PATH = re.compile(r'^/.*|(?<=[:"])/[^:"]*')  # a whole value, or one in a list or in JSON
-_sites: dict[str, "_Site"] = {}
+_workspaces: dict[str, "_Workspace"] = {}
 _lock = threading.Lock()
 
 
-class _Site:
+class _Workspace:
     """One sweep's files and processes on this worker. The processes last, and so load maps and kernels once."""
 
     def __init__(self, parent: str) -> None:
@@ -37,25 +37,29 @@ class _Site:
         self.used = time.monotonic()
         self._is_closed = False
 
-    def stock(self, parcel: Parcel) -> set[str]:
+    def stock(self, remote_job: RemoteJob) -> set[str]:
         """Put down the files that came, and return the digests of those still lacking."""
-        for folder in (parcel.folder, *parcel.packages):
+        for folder in (remote_job.folder, *remote_job.packages):
             self._copy_of(folder).mkdir(parents=True, exist_ok=True)
-        for path, digest in parcel.files.items():
-            if self._files.get(path) != digest and digest in parcel.contents:
+        for path, digest in remote_job.files.items():
+            if self._files.get(path) != digest and digest in remote_job.contents:
                 self._copy_of(path).parent.mkdir(parents=True, exist_ok=True)
-                write_whole(self._copy_of(path), zlib.decompress(parcel.contents[digest]))
+                write_whole(self._copy_of(path), zlib.decompress(remote_job.contents[digest]))
                 self._files[path] = digest
-        return {digest for path, digest in parcel.files.items() if self._files.get(path) != digest}
+        return {digest for path, digest in remote_job.files.items() if self._files.get(path) != digest}
 
-    def take(self, parcel: Parcel) -> Worker:
+    def take(self, remote_job: RemoteJob) -> Worker:
         environment = {**os.environ, MIRROR: str(self._root)}
-        worker = self._idle.pop() if self._idle else Worker(parcel.manner, self._copy_of(parcel.folder), environment)
+        worker = (
+            self._idle.pop()
+            if self._idle
+            else Worker(remote_job.options, self._copy_of(remote_job.folder), environment)
+        )
         self.busy.add(worker)
         return worker
 
-    def run(self, worker: Worker, parcel: Parcel) -> Delivery:
-        job = parcel.job
+    def run(self, worker: Worker, remote_job: RemoteJob) -> RemoteResult:
+        job = remote_job.job
         with tempfile.TemporaryDirectory(dir=self._folder) as folder:
             outputs = {name: str(Path(folder, name, Path(path).name)) for name, path in job.outputs.items()}
             arguments = {name: self._relocated(value) for name, value in job.arguments.items()}
@@ -68,7 +72,7 @@ class _Site:
             }
         reason, *log = (text.replace(str(self._root), "") for text in (outcome.result.reason, *outcome.log))
         result = dataclasses.replace(outcome.result, scenario=str(job.source.path), reason=reason)
-        return Delivery(outcome._replace(result=result, log=log), files)
+        return RemoteResult(outcome._replace(result=result, log=log), files)
 
     def give_back(self, worker: Worker) -> None:
         self.busy.remove(worker)
@@ -100,29 +104,29 @@ class _Site:
         return _PATH.sub(copy, value) if isinstance(value, str) else value
 
 
-def perform(parcel: Parcel) -> Delivery | Wanted:
+def perform(remote_job: RemoteJob) -> RemoteResult | MissingFiles:
     host = get_worker()
-    if parcel.release != provenance.release():
+    if remote_job.release != provenance.release():
         raise ClusterError(f"the worker at {host.address} has another version of sim_nodes; install the same on all")
     with _lock:
-        for sweep, old in list(_sites.items()):
+        for sweep, old in list(_workspaces.items()):
             if not old.busy and time.monotonic() > old.used + _ABANDONED:
-                _sites.pop(sweep).close()
-        if parcel.sweep not in _sites:
-            _sites[parcel.sweep] = _Site(host.local_directory)
-        site = _sites[parcel.sweep]
-        if lacking := site.stock(parcel):
-            return Wanted(host.address, lacking)
-        worker = site.take(parcel)
+                _workspaces.pop(sweep).close()
+        if remote_job.sweep not in _workspaces:
+            _workspaces[remote_job.sweep] = _Workspace(host.local_directory)
+        workspace = _workspaces[remote_job.sweep]
+        if lacking := workspace.stock(remote_job):
+            return MissingFiles(host.address, lacking)
+        worker = workspace.take(remote_job)
     try:
-        return site.run(worker, parcel)
+        return workspace.run(worker, remote_job)
     finally:
         with _lock:
-            site.give_back(worker)
+            workspace.give_back(worker)
 
 
 def release(sweep: str) -> None:
     """Stop the sweep's runs, and remove its processes and files."""
     with _lock:
-        if site := _sites.pop(sweep, None):
-            site.close()
+        if workspace := _workspaces.pop(sweep, None):
+            workspace.close()
