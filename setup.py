@@ -50,7 +50,7 @@ setup(
         "matplotlib",
         "msgpack",
         # An older one is slow to pass nested tuples to a kernel, which makes a tick ten times longer. A newer one may
-        # move the private parts that core/kernel_cache.py builds on.
+        # move the private parts that core/jit.py builds on.
         "numba>=0.61.2,<0.69",
         "numpy",
         "pyarrow>=16,<26",  # Later ones refuse numpy 1, which a ROS install has.

@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 from harness import COMMAND, cost, expect, options, support, table
 
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array, new_table
 from sim_nodes.vehicle.learned.bicycle import best_wheel_base, bicycle_states
 from sim_nodes.vehicle.learned.model_file import load_model
 from sim_nodes.vehicle.learned.plant import LearnedPlant
 from sim_nodes.vehicle.learned.training import score
 from sim_nodes.vehicle.learned.windows import Windows
-from sim_nodes.vehicle.motion import MOTION
+from sim_nodes.vehicle.motion import Motion
 from sim_nodes.vehicle.port_hamiltonian.exact_step import State
-from sim_nodes.vehicle.port_hamiltonian.footing import flat_surface
 from sim_nodes.vehicle.port_hamiltonian.parameters import SETS
+from sim_nodes.vehicle.port_hamiltonian.road_contact import flat_surface
 from sim_nodes.vehicle.port_hamiltonian.running_gear import Input, actuators
 
 drives = support("drives")
@@ -27,7 +27,7 @@ def driven(plant: LearnedPlant, window: Windows) -> tuple[float, float]:
     for h, *wanted in window.lead_in:
         steering, push = actuators(plant.record, steering, push, (wanted[0], wanted[1]), h)
     x, y, heading, vx, vy, yaw_rate = window.first
-    state, motion = State(x, y, 0.0, heading, vx, vy, yaw_rate, steering, push), np.zeros(21, MOTION)
+    state, motion = State(x, y, 0.0, heading, vx, vy, yaw_rate, steering, push), new_table(Motion, 21)
     for h, angle, acceleration, *_ in window.steps:
         state = plant.run(state, Input(angle, acceleration, 1.0), h / 20, motion, np.zeros(11))
     return state.x, state.y

@@ -12,7 +12,7 @@ import numpy as np
 from harness import DATA, cost, cpu_time, expect, need, options, table
 
 from sim_nodes import RoadMap, load_map
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.road.description import LaneKind
 
 TOWN03 = DATA / "opendrive/Town03.xodr"

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.geo.reference import transverse_mercator
 
 LATITUDE, LONGITUDE, SCALE = 47.05, 8.3, 0.9996

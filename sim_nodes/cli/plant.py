@@ -13,7 +13,7 @@ from sim_nodes.vehicle.learned.settings import FitSettings
 if TYPE_CHECKING:
     from sim_nodes.vehicle.learned.model import LearnedModel
     from sim_nodes.vehicle.learned.training import Score
-    from sim_nodes.vehicle.learned.windows import Track
+    from sim_nodes.vehicle.learned.windows import LoggedDrive
 
 _CONSISTENT = 0.5, 2.0  # NIS a channel
 
@@ -70,11 +70,11 @@ def _fit(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _read(arguments: argparse.Namespace) -> "Track":
+def _read(arguments: argparse.Namespace) -> "LoggedDrive":
     from sim_nodes.recording.drive_bags import read_bag_log
     from sim_nodes.vehicle.learned.excitation import check_excitation
     from sim_nodes.vehicle.learned.logs import read_csv_log, unbroken_parts
-    from sim_nodes.vehicle.learned.windows import Track
+    from sim_nodes.vehicle.learned.windows import LoggedDrive
 
     if arguments.columns and all(map(_is_bag, arguments.logs)):
         raise InvalidSettingError("--columns is for CSV files, and each log is a bag")
@@ -85,7 +85,7 @@ def _read(arguments: argparse.Namespace) -> "Track":
         else:
             log = read_csv_log(path, arguments.columns, warn)
         parts += unbroken_parts(log, warn if arguments.skip_gaps else None)
-    check_excitation(track := Track(parts))
+    check_excitation(track := LoggedDrive(parts))
     return track
 
 

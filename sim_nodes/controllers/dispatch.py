@@ -8,7 +8,7 @@ from sim_nodes.controllers.ego_driver.settings import DriverSettings
 from sim_nodes.controllers.guidance import update_routes
 from sim_nodes.controllers.navigator.navigators import Navigators, compile_navigator
 from sim_nodes.core.clock import to_seconds
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.road.lanes import pose_on_lane
 from sim_nodes.world.bodies import DriverLimits
 from sim_nodes.world.entities import NAVIGATOR, TIER4, Scene

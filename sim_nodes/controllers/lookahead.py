@@ -3,7 +3,8 @@
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.compiled import Array, Row, kernel
+from sim_nodes.core.jit import Row, kernel
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.boxes import distance_to_point
 from sim_nodes.road.lanes import Centre, Road, centre_at
 from sim_nodes.world.bodies import Kind

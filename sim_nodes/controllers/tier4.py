@@ -9,7 +9,7 @@ import math
 
 from sim_nodes.controllers.lookahead import nearest_obstacle, next_stop, next_yield
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.compiled import Row, kernel
+from sim_nodes.core.jit import Row, kernel
 from sim_nodes.geometry.vectors import clip
 from sim_nodes.road.lanes import Road
 from sim_nodes.world.entities import (

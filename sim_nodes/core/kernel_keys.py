@@ -16,7 +16,7 @@ from functools import cache
 
 from sim_nodes.core.paths import PACKAGE, digest
 
-_COMPILED = "sim_nodes.core.compiled"
+_COMPILED = "sim_nodes.core.jit"
 _IMPORT = re.compile(r"^from (sim_nodes[\w.]*) import (\([^)]*\)|.*)", re.M)
 
 

@@ -11,6 +11,7 @@ A plain `float` or `int` has eight bytes. `Annotated` gives another type and the
 No instance of such a class exists: it gives the dtype, and lets mypy check the columns that code names.
 """
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast, get_args, get_type_hints, overload
 
 import numpy as np
@@ -32,6 +33,7 @@ class Row:
 
 
 _Row = TypeVar("_Row", bound=Row)
+_Rows = TypeVar("_Rows", bound=Array)
 
 if TYPE_CHECKING:
 
@@ -39,7 +41,7 @@ if TYPE_CHECKING:
         """An array whose elements are rows of one class."""
 
         @overload  # type: ignore[override]
-        def __getitem__(self, key: int) -> _Row: ...
+        def __getitem__(self, key: int | np.integer[Any]) -> _Row: ...
 
         @overload
         def __getitem__(self, key: slice | Array) -> "Table[_Row]": ...
@@ -69,15 +71,20 @@ def new_table(row: type[_Row], length: int) -> Table[_Row]:
     return cast(Table[_Row], np.zeros(length, dtype_of(row)))
 
 
-def copy_table(rows: Table[_Row]) -> Table[_Row]:
+def joined(row: type[_Row], tables: Sequence[Array]) -> Table[_Row]:
+    """Return the rows of several tables as one table."""
+    return cast(Table[_Row], np.concatenate(tables, dtype=dtype_of(row)))
+
+
+def copy_table(rows: _Rows) -> _Rows:
     """Copy the bytes, since numpy would copy column by column, and would check a view in Python."""
     return np.ndarray(rows.shape, rows.dtype, np.frombuffer(rows, np.uint8).copy())
 
 
-def with_row(rows: Table[_Row], n: int, row: Table[_Row]) -> Table[_Row]:
+def with_row(rows: _Rows, n: int, row: _Rows) -> _Rows:
     """Return a copy in which `row` is row n, in place of the one there or after the last."""
     parts = [part.view(np.uint8) for part in (rows[:n], row, rows[n + 1 :])]
-    return cast(Table[_Row], np.concatenate(parts).view(rows.dtype))
+    return cast(_Rows, np.concatenate(parts).view(rows.dtype))
 
 
 def _column_type(hint: Any) -> Any:

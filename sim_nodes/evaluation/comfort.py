@@ -10,7 +10,8 @@ import math
 import numpy as np
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.core.jit import Row, kernel, table
+from sim_nodes.core.tables import Array
 from sim_nodes.evaluation.measures import Values
 
 _SAMPLE_TIME = SECOND // 10

@@ -2,7 +2,8 @@
 
 import math
 
-from sim_nodes.core.compiled import Array, Row, kernel
+from sim_nodes.core.jit import Row, kernel
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.rotations import quaternion, rotate
 from sim_nodes.geometry.vectors import Vector, dot, plus, vector
 

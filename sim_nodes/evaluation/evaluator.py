@@ -6,8 +6,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from sim_nodes.core.clock import to_seconds
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import InvalidSettingError
+from sim_nodes.core.tables import Array
 from sim_nodes.evaluation.comfort import Comfort
 from sim_nodes.evaluation.criteria import COLLISION, OFF_ROAD, RED_LIGHT, STACK_SILENT, Requirement, Violation
 from sim_nodes.evaluation.ego_path import path_length

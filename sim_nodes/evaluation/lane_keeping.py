@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.core.jit import Row, kernel, table
+from sim_nodes.core.tables import Array
 from sim_nodes.evaluation.measures import Values
 from sim_nodes.geometry.grid import rows_in_cell
 from sim_nodes.geometry.vectors import clip

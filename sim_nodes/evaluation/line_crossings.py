@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.core.jit import Row, kernel, table
+from sim_nodes.core.tables import Array
 from sim_nodes.evaluation.ego_path import box_point, next_look
 from sim_nodes.evaluation.lane_keeping import ALIGNED
 from sim_nodes.geometry.vectors import Vector, store, vector

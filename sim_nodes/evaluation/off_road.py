@@ -8,7 +8,8 @@ import math
 import numpy as np
 
 from sim_nodes.core.clock import to_seconds
-from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.core.jit import Row, kernel, table
+from sim_nodes.core.tables import Array
 from sim_nodes.evaluation.criteria import OFF_ROAD, Violation
 from sim_nodes.evaluation.ego_path import box_point, next_look
 from sim_nodes.road.drivable import DrivableArea, distance_outside

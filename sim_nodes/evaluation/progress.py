@@ -88,7 +88,7 @@ class Progress:
 
     def _distance(self, start: Match, goal: Match) -> float:
         """A goal that is just behind has been reached, and is no reason to go round the block."""
-        ruler = self._world.map.ruler
+        ruler = self._world.map.distances
         near = ruler.separation(start, goal, True)
         if near is not None and -ARRIVAL <= near.along <= 0:
             return 0.0

@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.core.jit import Row, kernel, table
+from sim_nodes.core.tables import Array
 from sim_nodes.evaluation.measures import Values
 from sim_nodes.geometry.boxes import Rectangle, distance_between
 from sim_nodes.world.bodies import Kind

@@ -14,7 +14,7 @@ import numpy as np
 
 from sim_nodes.controllers.lookahead import ARROW_REACH, aspect_for
 from sim_nodes.core.clock import to_seconds
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.evaluation.criteria import RED_LIGHT, Violation
 from sim_nodes.evaluation.lane_keeping import ALIGNED, LANE_UNDER, MOST_LANES_UNDER, lanes_under
 from sim_nodes.evaluation.line_crossings import OVERSHOOT, Crossing, LineCrossings

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.compiled import kernel
+from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.rotations import Quaternion, rotate
 from sim_nodes.geometry.vectors import Vector, cross, dot, plus
 

@@ -2,10 +2,16 @@
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, kernel, table
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Row, Table, new_table
 
-SLOT = table(key="i8", first="i8", stop="i8")
-_HALF = 1 << 30
+_HALF = 1 << 30  # Adding this makes a cell's coordinates positive, so that both fit in one key.
+
+
+class Slot(Row):
+    key: int
+    first: int  # This is the cell's first row.
+    stop: int  # This is the row after the cell's last, or 0 in an empty slot.
 
 
 def cell_keys(i: Array, j: Array) -> Array:
@@ -16,16 +22,16 @@ def key_cells(keys: Array) -> tuple[Array, Array]:
     return (keys >> 31) - _HALF, (keys & (2 * _HALF - 1)) - _HALF
 
 
-def index_cells(sorted_keys: Array) -> Array:
+def index_cells(sorted_keys: Array) -> Table[Slot]:
     """Return the hash table for rows whose cells have these keys."""
     keys, first, count = np.unique(sorted_keys, return_index=True, return_counts=True)
-    slots = np.zeros(1 << int(2 * len(keys) + 1).bit_length(), SLOT)
+    slots = new_table(Slot, 1 << int(2 * len(keys) + 1).bit_length())
     _insert(slots, keys, first, first + count)
     return slots
 
 
 @kernel
-def rows_in_cell(slots: Array, i: int, j: int) -> tuple[int, int]:
+def rows_in_cell(slots: Table[Slot], i: int, j: int) -> tuple[int, int]:
     """Return the first row of cell (i, j) and the row after its last; the two are equal if it has none."""
     if abs(i) >= _HALF or abs(j) >= _HALF:
         return 0, 0
@@ -34,7 +40,7 @@ def rows_in_cell(slots: Array, i: int, j: int) -> tuple[int, int]:
 
 
 @kernel
-def _probe(slots: Array, key: int) -> int:
+def _probe(slots: Table[Slot], key: int) -> int:
     mask = len(slots) - 1
     at = ((key >> 31) * 73856093 + (key & (2 * _HALF - 1)) * 19349663) & mask
     while slots[at].stop != 0 and slots[at].key != key:
@@ -43,7 +49,9 @@ def _probe(slots: Array, key: int) -> int:
 
 
 @kernel
-def _insert(slots: Array, keys: Array, first: Array, stop: Array) -> None:
+def _insert(slots: Table[Slot], keys: Array, first: Array, stop: Array) -> None:
     for n in range(len(keys)):
         slot = slots[_probe(slots, keys[n])]
-        slot.key, slot.first, slot.stop = keys[n], first[n], stop[n]
+        slot.key = keys[n]
+        slot.first = first[n]
+        slot.stop = stop[n]

@@ -2,7 +2,8 @@
 
 import math
 
-from sim_nodes.core.compiled import Array, kernel
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.vectors import Vector, clip, cross, dot, plus, scaled
 
 Quaternion = tuple[float, float, float, float]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.messages.cdr import EPOCH, Package, text
 
 builtin_interfaces = Package("builtin_interfaces")

@@ -1,6 +1,6 @@
 """The GNSS receiver's messages, in CDR."""
 
-from sim_nodes.core.compiled import Row
+from sim_nodes.core.jit import Row
 from sim_nodes.messages.cdr import Package, serialise
 from sim_nodes.messages.fields import covariance, geometry_msgs, header, quaternion, transform, twist_with_covariance
 from sim_nodes.messages.imu_views import UNMEASURED, sensor_msgs

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.messages.imu_views import ABSENT
 from sim_nodes.sensors.imu import lowpass
 from sim_nodes.sensors.imu.errors import variances

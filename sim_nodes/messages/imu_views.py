@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from sim_nodes.core.compiled import Array, Row
+from sim_nodes.core.jit import Row
+from sim_nodes.core.tables import Array
 from sim_nodes.messages import fields
 from sim_nodes.messages.cdr import Package, serialise
 from sim_nodes.messages.fields import covariance, geometry_msgs, header, quaternion, vector

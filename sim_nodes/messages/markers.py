@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, kernel
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.vectors import store
 from sim_nodes.messages.bulk import BulkMessage
 from sim_nodes.messages.views import MAP_FRAME

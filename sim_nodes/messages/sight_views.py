@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.rotations import from_euler
 from sim_nodes.messages.cdr import serialise
 from sim_nodes.messages.fields import header, pose, stamp, transform

@@ -1,6 +1,6 @@
 """The ego's state and Autoware's vehicle reports, in CDR."""
 
-from sim_nodes.core.compiled import Row
+from sim_nodes.core.jit import Row
 from sim_nodes.messages.cdr import Package, serialise
 from sim_nodes.messages.fields import geometry_msgs, header, pose_with_covariance, stamp
 from sim_nodes.messages.views import BASE_FRAME, MAP_FRAME, pose_of

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sim_nodes.core.compiled import Row
+from sim_nodes.core.jit import Row
 from sim_nodes.geometry.rotations import from_euler
 from sim_nodes.messages import fields
 from sim_nodes.messages.cdr import Package, serialise, text

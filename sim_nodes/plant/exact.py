@@ -8,8 +8,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import InvalidCommandError, InvalidSettingError
+from sim_nodes.core.tables import Array, new_table
 from sim_nodes.plant import rollouts
 from sim_nodes.plant.form import Contacts, Parts, Rates, axle_contacts, parts_of, rates_of
 from sim_nodes.plant.steps import (
@@ -26,13 +26,13 @@ from sim_nodes.plant.steps import (
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.road.surface import ground_at
 from sim_nodes.vehicle.commands import Gear, Placement, checked
-from sim_nodes.vehicle.motion import MOTION
+from sim_nodes.vehicle.motion import Motion
 from sim_nodes.vehicle.port_hamiltonian.books import Books
 from sim_nodes.vehicle.port_hamiltonian.exact_step import State, exact_step, frame_on, loaded_axles
-from sim_nodes.vehicle.port_hamiltonian.footing import flat_footing, footing_of
 from sim_nodes.vehicle.port_hamiltonian.four_wheel import SCRATCH, FourWheelState, four_wheel_step
 from sim_nodes.vehicle.port_hamiltonian.four_wheel_plant import FourWheelPlant
 from sim_nodes.vehicle.port_hamiltonian.ports import NO_LOAD, Port, wrench
+from sim_nodes.vehicle.port_hamiltonian.road_contact import flat_contact, road_contact_of
 from sim_nodes.vehicle.port_hamiltonian.running_gear import BRAKING, Input
 from sim_nodes.vehicle.port_hamiltonian.settings import FRICTION_SCALE
 from sim_nodes.vehicle.port_hamiltonian.single_track_plant import SingleTrackPlant
@@ -59,8 +59,8 @@ class _Exact(abc.ABC, Generic[_State]):
         if road_map is None and scales:
             raise InvalidSettingError("lane_friction: flat ground has no lanes; give a road_map")
         self.parameters = parameters_of(parameters)
-        self._footing = flat_footing() if road_map is None else footing_of(road_map, scales)
-        self._plant = self._model(self.parameters, self._footing, slope_gravity)
+        self._contact = flat_contact() if road_map is None else road_contact_of(road_map, scales)
+        self._plant = self._model(self.parameters, self._contact, slope_gravity)
         self._p = self._plant.record
         self._friction, self._gravity = FRICTION_SCALE.check("friction_scale", friction_scale), float(slope_gravity)
 
@@ -69,7 +69,7 @@ class _Exact(abc.ABC, Generic[_State]):
     ) -> _State:
         """Return the state with `base_link` here, as `Simulation.teleport` puts it. At rest, the brake is on."""
         at = checked(Placement(x, y, -1e5 if z is None else z, heading, speed))
-        return self._plant.placed(at, np.zeros(1, MOTION))
+        return self._plant.placed(at, new_table(Motion, 1))
 
     def hamiltonian(self, state: _State) -> float:
         return self._plant.energy(checked_state(state, self._kind))
@@ -114,7 +114,7 @@ class _Exact(abc.ABC, Generic[_State]):
         states, books = np.zeros((len(commands) + 1, len(state))), np.zeros((len(commands), len(Books._fields)))
         states[0] = state = checked_state(state, self._kind)
         u = self._input(0.0, 0.0, gear, ports)
-        self._loop(self._p, self._footing, state, u, checked_step(h), (commands, states, books, np.zeros(SCRATCH)))
+        self._loop(self._p, self._contact, state, u, checked_step(h), (commands, states, books, np.zeros(SCRATCH)))
         return Rollout(self._kind._make(states.T), Books._make(books.T))
 
     def _input(self, steering: float, acceleration: float, gear: Gear, ports: Sequence[Port]) -> Input:
@@ -139,11 +139,11 @@ class SingleTrack(_Exact[State]):
     _kind, _model, _loop = State, SingleTrackPlant, staticmethod(rollouts.single_track)
 
     def _step(self, s: State, u: Input, h: float) -> tuple[State, Books, tuple[float, ...]]:
-        return exact_step(self._p, self._footing, s, u, h)
+        return exact_step(self._p, self._contact, s, u, h)
 
     def _form(self, s: State, u: Input) -> tuple[Parts, Array, tuple[float, float], tuple[float, float]]:
-        p, ground, v = self._p, ground_at(self._footing.surface, s.x, s.y, s.z), np.array(s[4:7])
-        a, loads = loaded_axles(p, self._footing, ground, s, u, (s.steering, s.push))
+        p, ground, v = self._p, ground_at(self._contact.surface, s.x, s.y, s.z), np.array(s[4:7])
+        a, loads = loaded_axles(p, self._contact, ground, s, u, (s.steering, s.push))
         parts = parts_of(p, masses(p)[:3], v, _slipping(axle_contacts(p, a, loads), v, s.push), a.weight)
         ahead, left, _ = frame_on(ground.x, ground.y, s.heading)
         uphill = np.array([ahead, left, (0.0, 0.0)]) @ (ground.x, ground.y)
@@ -156,12 +156,12 @@ class FourWheel(_Exact[FourWheelState]):
     _kind, _model, _loop = FourWheelState, FourWheelPlant, staticmethod(rollouts.four_wheel)
 
     def _step(self, s: FourWheelState, u: Input, h: float) -> tuple[FourWheelState, Books, tuple[float, ...]]:
-        return four_wheel_step(self._p, self._footing, s, u, h, self._plant.scratch)
+        return four_wheel_step(self._p, self._contact, s, u, h, self._plant.scratch)
 
     def _form(self, s: FourWheelState, u: Input) -> tuple[Parts, Array, tuple[float, float], tuple[float, float]]:
         p, v, weight = self._p, np.array(s[6:12]), self._p.mass * self._p.gravity
-        corners = corners_at(p, self._footing, s[:6])
-        wheels = wheels_at(p, self._footing, corners, s[6:12], u, (s.steering, s.push))
+        corners = corners_at(p, self._contact, s[:6])
+        wheels = wheels_at(p, self._contact, corners, s[6:12], u, (s.steering, s.push))
         roll, side, away, loads, forces, grips, _, dampers = map(np.array, zip(*wheels, strict=True))
         parts = parts_of(p, masses(p), v, _slipping(Contacts(roll, side, forces, loads, grips), v, s.push), weight)
         gravity = away.T @ [corner.spring for corner in corners] - (0.0, 0.0, 0.0, weight, 0.0, 0.0)

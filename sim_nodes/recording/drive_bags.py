@@ -10,8 +10,8 @@ from rosbags.rosbag2 import Reader
 from rosbags.typesys import Stores, get_typestore
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import InvalidSettingError, UnusableLogError, suggestion
+from sim_nodes.core.tables import Array
 from sim_nodes.messages import topics
 from sim_nodes.messages.cdr import bundled_types
 from sim_nodes.recording.bag_reading import damage_reported, reading, types_in

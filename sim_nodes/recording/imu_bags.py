@@ -10,9 +10,9 @@ from typing import Any
 from rosbags.rosbag2 import Reader, StoragePlugin, Writer
 from rosbags.typesys import Stores, TypesysError, get_typestore
 
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import InvalidSettingError, UnreadableFileError, UnwritableFileError, suggestion
 from sim_nodes.core.files import unwritable
+from sim_nodes.core.tables import Array
 from sim_nodes.messages import topics
 from sim_nodes.messages.imu_messages import MessageFilter, readings
 from sim_nodes.messages.imu_views import ImuViews

@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.csv_columns import TIME, Column, key, name_and_unit
 from sim_nodes.core.csv_reading import read_chunks
 from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.core.files import OutputFile
+from sim_nodes.core.tables import Array
 
 _FORCE = {"m/s²": 1, "m/s/s": 1, "m s^-2": 1, "g": 9.80665, "mg": 9.80665e-3}
 _SPIN = {"rad/s": 1, "rad s^-1": 1, "deg/s": math.pi / 180, "°/s": math.pi / 180, "dps": math.pi / 180}

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.csv_columns import Column, mapped
 from sim_nodes.core.errors import InvalidSettingError, MissingDependencyError, UnreadableFileError
 from sim_nodes.core.file_kinds import FILTERED_BAG, FILTERED_IMU
 from sim_nodes.core.files import is_stream
 from sim_nodes.core.outputs import Output, check_files
+from sim_nodes.core.tables import Array
 from sim_nodes.recording.imu_csv import COLUMNS, read_csv, write_csv
 from sim_nodes.recording.imu_magnitudes import Magnitudes
 from sim_nodes.sensors.imu.settings import ImuSettings

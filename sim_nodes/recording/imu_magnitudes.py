@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.csv_columns import Column
 from sim_nodes.core.errors import UnusableLogError
+from sim_nodes.core.tables import Array
 
 # Gravity alone is 1 in g. Noise with no gravity in it never has both its quartiles in so narrow a band, in m/s².
 _NEAR_ONE = 0.75, 1.3

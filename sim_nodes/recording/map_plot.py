@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.core.files import write_whole
+from sim_nodes.core.tables import Array
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.road_map import RoadMap
 
@@ -74,7 +74,8 @@ def _draw_directions(axes: Any, road_map: RoadMap, gap: float, labels: bool) -> 
             knots, count = road_map.knots(n), max(round(road_map.length(lane.id) / (3 * gap)), not lane.junction)
             picked.append(knots[((np.arange(count) + 0.5) / max(count, 1) * len(knots)).astype(int)])
             if labels:
-                x, y = knots[len(knots) // 3].item()[:2]
+                knot = knots[len(knots) // 3]
+                x, y = knot.x, knot.y
                 axes.text(x, y, lane.id, fontsize=4, ha="center", va="center", color="#0b2a6b", parse_math=False)
     if picked:
         at = np.concatenate(picked)

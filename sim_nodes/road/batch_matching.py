@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, Row, kernel, table
 from sim_nodes.core.errors import InvalidGeometryError
-from sim_nodes.geometry.grid import cell_keys, index_cells, rows_in_cell
+from sim_nodes.core.jit import Row, kernel, table
+from sim_nodes.core.tables import Array, Table
+from sim_nodes.geometry.grid import Slot, cell_keys, index_cells, rows_in_cell
 from sim_nodes.geometry.vectors import clip
 from sim_nodes.road.lanes import Road, foot_on
 from sim_nodes.road.matching import END_SLACK, Match, Matcher, cost_of
@@ -31,7 +32,7 @@ class LaneMatches(NamedTuple):
 
 
 class _Index(NamedTuple):
-    slots: Array  # cell -> rows of `passes`
+    slots: Table[Slot]  # cell -> rows of `passes`
     passes: Array
 
 

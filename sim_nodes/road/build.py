@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
-from sim_nodes.geometry.grid import cell_keys, index_cells
+from sim_nodes.core.tables import Array, Table, joined, new_table
+from sim_nodes.geometry.grid import Slot, cell_keys, index_cells
 from sim_nodes.road.centre_fit import fit_centre_lines
 from sim_nodes.road.description import TURNS, Lane, LaneKind, MapDescription, Outline, Polyline
-from sim_nodes.road.lanes import KNOT, LANE, NEARBY, STOP, Road
+from sim_nodes.road.lanes import Knot, LaneRow, NearbyLane, Road, StopLine
 from sim_nodes.road.matching import MAX_MATCHING_DISTANCE, NEARBY_CELL
 from sim_nodes.road.polylines import cross_sections
 from sim_nodes.road.surface import ground_along
@@ -24,7 +24,7 @@ def build_road(description: MapDescription, outlines: Sequence[Outline]) -> Road
     surface = fit_surface([outline for lane, outline in zip(lanes, outlines, strict=True) if lane.reverse_of < 0])
     knots, lengths = zip(*fit_centre_lines(lanes, outlines, surface), strict=True)
 
-    rows = np.zeros(len(lanes), LANE)
+    rows = new_table(LaneRow, len(lanes))
     rows["length"] = lengths
     rows["spacing"] = rows["length"] / [len(line) - 1 for line in knots]
     rows["speed_limit"] = [lane.speed_limit for lane in lanes]
@@ -48,8 +48,12 @@ def build_road(description: MapDescription, outlines: Sequence[Outline]) -> Road
 
     stops = _stops(description, outlines, knots, rows)
     rows["stops"] = _runs(stops, 0)
-    all_stops = np.array([stop for one in stops for stop in one], STOP)
-    all_knots = np.concatenate(knots, dtype=KNOT)
+    all_stops = new_table(StopLine, sum(map(len, stops)))
+    for n, (s, signal, crosswalk) in enumerate(stop for one in stops for stop in one):
+        all_stops[n].s = s
+        all_stops[n].signal = signal
+        all_stops[n].crosswalk = crosswalk
+    all_knots = joined(Knot, knots)
     return Road(rows, all_knots, np.array(links, np.int64), all_stops, *_nearby(knots, rows), surface)
 
 
@@ -86,7 +90,7 @@ def _straightest(lane: Lane, choices: Sequence[int], lanes: Sequence[Lane], knot
 def _stops(
     description: MapDescription, outlines: Sequence[Outline], knots: Sequence[Array], rows: Array
 ) -> list[list[tuple[float, int, int]]]:
-    """Return each lane's stop lines and crosswalks in order, as rows of STOP."""
+    """Return each lane's stop lines and crosswalks in order, each as s, signal and crosswalk."""
     stops = [_crosswalks(description, outlines, n, knots[n], rows["spacing"][n]) for n in range(len(knots))]
     signals = [rule for rule in description.regulations if rule.kind == "traffic_light"]
     signs = [rule for rule in description.regulations if rule.kind == "stop_sign"]
@@ -159,7 +163,7 @@ def _abreast(knots: Array, spacing: float, line: Polyline) -> float:
     return float(np.argmin(np.hypot(knots["x"] - x, knots["y"] - y)) * spacing)
 
 
-def _nearby(knots: Sequence[Array], rows: Array) -> tuple[Array, Array]:
+def _nearby(knots: Sequence[Array], rows: Array) -> tuple[Table[Slot], Table[NearbyLane]]:
     """Return an index of the lanes near each cell, with the s at which each pass comes closest to its middle."""
     reach = MAX_MATCHING_DISTANCE + NEARBY_CELL / math.sqrt(2) + 0.5
     steps = np.arange(-math.ceil(reach / NEARBY_CELL), math.ceil(reach / NEARBY_CELL) + 1)
@@ -176,9 +180,9 @@ def _nearby(knots: Sequence[Array], rows: Array) -> tuple[Array, Array]:
         # Keep every local minimum, since a hairpin passes one cell twice.
         apart = (np.diff(key) != 0) | (np.diff(knot) != 1)
         closest = np.append(True, apart | (np.diff(distance) < 0)) & np.append(apart | (np.diff(distance) >= 0), True)
-        found = np.zeros(np.count_nonzero(closest), NEARBY)
+        found = new_table(NearbyLane, int(np.count_nonzero(closest)))
         found["lane"], found["s"] = lane, knot[closest] * rows["spacing"][lane]
         keys.append(key[closest])
         entries.append(found)
     order = np.argsort(np.concatenate(keys), kind="stable")
-    return index_cells(np.concatenate(keys)[order]), np.concatenate(entries, dtype=NEARBY)[order]
+    return index_cells(np.concatenate(keys)[order]), joined(NearbyLane, entries)[order]

@@ -17,9 +17,9 @@ from scipy.interpolate import CubicHermiteSpline
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array, new_table
 from sim_nodes.road.description import Lane, Outline
-from sim_nodes.road.lanes import KNOT
+from sim_nodes.road.lanes import Knot
 from sim_nodes.road.polylines import along_centre, cross_sections, plan_lengths, resample
 from sim_nodes.road.surface import Surface, ground_along
 
@@ -176,7 +176,7 @@ def _by_arc_length(curve: _PlanCurve, outline: Outline, surface: Surface) -> tup
     u = np.linspace(0, curve.span, 2 * math.ceil(curve.span / 0.25) + 1)
     pace = np.maximum(np.linalg.norm(curve.on(surface, u)[1], axis=1), 1e-3)
     s = np.concatenate([[0.0], np.cumsum((pace[:-2:2] + 4 * pace[1::2] + pace[2::2]) * u[1] / 3)])  # Simpson's rule
-    knots = np.zeros(math.ceil(s[-1] / _KNOT_SPACING) + 1, KNOT)
+    knots = new_table(Knot, math.ceil(s[-1] / _KNOT_SPACING) + 1)
     u = CubicHermiteSpline(s, u[::2], 1 / pace[::2])(np.linspace(0, s[-1], len(knots))).clip(0, curve.span)
 
     p, d, dd = curve.on(surface, u)

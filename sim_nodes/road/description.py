@@ -3,7 +3,7 @@
 import dataclasses
 import enum
 
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.geo.reference import GeoReference
 
 TURNS = ("straight", "left", "right")

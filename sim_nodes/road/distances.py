@@ -20,7 +20,7 @@ class Route(NamedTuple):
     lanes_left: int  # lane changes to the left, less those to the right
 
 
-class Ruler:
+class LaneDistances:
     def __init__(self, lanes: Sequence[Lane], road: Road, router: Router) -> None:
         self._lanes, self._road, self._router = lanes, road, router
         self._lengths: list[float] = road.lanes["length"].tolist()

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, Row, kernel, table
-from sim_nodes.geometry.grid import cell_keys, index_cells, rows_in_cell
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Row, Table, new_table
+from sim_nodes.geometry.grid import Slot, cell_keys, index_cells, rows_in_cell
 from sim_nodes.geometry.vectors import Vector, clip
 from sim_nodes.road.description import Area, Lane, LaneKind, MapDescription, Outline
 from sim_nodes.road.polylines import plan_lengths
@@ -19,15 +20,29 @@ _STOREY = 2.0  # m above or below a polygon from which a point is on another lev
 _DRIVABLE_KINDS = LaneKind.ROAD | LaneKind.SHOULDER | LaneKind.BICYCLE
 _RESERVED_TYPES = ("bus", "taxi", "hov", "bus_lane", "emergency_lane")  # These are paved for some vehicles.
 
-EDGE = table(x0="f8", y0="f8", x1="f8", y1="f8")
-POLYGON = table(low=("f8", 3), high=("f8", 3), first_edge="i8", stop_edge="i8")
+
+class Edge(Row):
+    x0: float
+    y0: float
+    x1: float
+    y1: float
+
+
+class Polygon(Row):
+    low: Annotated[Array, "f8", 3]  # This is the least corner of its bounding box.
+    high: Annotated[Array, "f8", 3]
+    first_edge: int
+    stop_edge: int
 
 
 class DrivableArea(NamedTuple):
-    polygons: Array
-    edges: Array
-    slots: Array  # A cell's rows of `nearby`.
-    nearby: Array  # The polygons within FARTHEST of each cell.
+    polygons: Table[Polygon]
+    edges: Table[Edge]
+    slots: Table[Slot]  # These give each cell's rows of `nearby`.
+    nearby: Array  # These are the polygons within FARTHEST of each cell.
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "DrivableArea":
+        return self  # A run never changes the map, so its snapshots share it.
 
 
 def is_drivable(lane: Lane) -> bool:
@@ -42,13 +57,13 @@ def drivable_area(description: MapDescription, outlines: Sequence[Outline]) -> D
     counts = np.array([len(shape) for shape in shapes], np.int64)
     ends = np.concatenate([np.zeros((0, 2, 3)), *shapes])
 
-    polygons = np.zeros(len(shapes), POLYGON)
+    polygons = new_table(Polygon, len(shapes))
     polygons["stop_edge"] = np.cumsum(counts)
     polygons["first_edge"] = polygons["stop_edge"] - counts
     polygons["low"] = np.minimum.reduceat(ends.min(axis=1), polygons["first_edge"])
     polygons["high"] = np.maximum.reduceat(ends.max(axis=1), polygons["first_edge"])
 
-    edges = np.zeros(len(ends), EDGE)
+    edges = new_table(Edge, len(ends))
     edges["x0"], edges["y0"] = ends[:, 0, :2].T
     edges["x1"], edges["y1"] = ends[:, 1, :2].T
     return DrivableArea(polygons, edges, *_index(polygons))
@@ -80,7 +95,7 @@ def _lane_pieces(outline: Outline) -> list[Array]:
     return [np.concatenate([sides[0][n], sides[1][n], across[n : n + 2]]) for n in range(count)]
 
 
-def _index(polygons: Array) -> tuple[Array, Array]:
+def _index(polygons: Table[Polygon]) -> tuple[Table[Slot], Array]:
     first = np.floor((polygons["low"][:, :2] - FARTHEST) / _CELL).astype(np.int64)
     spans = np.floor((polygons["high"][:, :2] + FARTHEST) / _CELL).astype(np.int64) - first + 1
     counts = spans.prod(axis=1)
@@ -111,7 +126,7 @@ def distance_outside(area: DrivableArea, point: Vector) -> float:
 
 
 @kernel
-def _is_near(polygon: Row, point: Vector, reach: float) -> bool:
+def _is_near(polygon: Polygon, point: Vector, reach: float) -> bool:
     low, high = polygon.low, polygon.high
     return (
         low[0] - reach <= point[0] <= high[0] + reach
@@ -121,7 +136,7 @@ def _is_near(polygon: Row, point: Vector, reach: float) -> bool:
 
 
 @kernel
-def _contains(edges: Array, polygon: Row, x: float, y: float) -> bool:
+def _contains(edges: Table[Edge], polygon: Polygon, x: float, y: float) -> bool:
     """A ray from a point inside crosses an odd number of edges. That holds with holes too, in any order of edges."""
     inside = False
     for n in range(polygon.first_edge, polygon.stop_edge):
@@ -133,7 +148,7 @@ def _contains(edges: Array, polygon: Row, x: float, y: float) -> bool:
 
 
 @kernel
-def _distance_to_edge(edge: Row, x: float, y: float) -> float:
+def _distance_to_edge(edge: Edge, x: float, y: float) -> float:
     dx, dy = edge.x1 - edge.x0, edge.y1 - edge.y0
     share = clip(((x - edge.x0) * dx + (y - edge.y0) * dy) / max(dx * dx + dy * dy, 1e-18), 0.0, 1.0)
     return math.sqrt((x - edge.x0 - share * dx) ** 2 + (y - edge.y0 - share * dy) ** 2)

@@ -4,52 +4,84 @@
 """
 
 import math
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Row, Table
+from sim_nodes.geometry.grid import Slot
 from sim_nodes.geometry.rotations import tilt_on_slope
 from sim_nodes.geometry.vectors import clip, wrap
 from sim_nodes.road.surface import Surface, ground_at
 
-# Evenly spaced along a lane. Derivatives are with respect to s; `left` and `right` are the distances to the bounds.
-KNOT = table(
-    **dict.fromkeys(("x", "y", "z", "dx", "dy", "ddx", "ddy", "curvature", "left", "right"), "f8"),
-    station="f8",  # OpenDRIVE's s along the road; 0 on other maps
-    left_kerb="f4",  # how far each bound of a pavement is raised above the surface
-    right_kerb="f4",
-)
 
-_RUN = ("i8", 2)  # the first row in another table and the row after the last
-LANE = table(
-    length="f8",
-    spacing="f8",
-    speed_limit="f8",
-    max_curvature="f8",
-    kind="i8",
-    turn="i8",  # its place in TURNS, or -1
-    straight_on="i8",  # the successor to prefer, or -1
-    straight_back="i8",  # the predecessor likewise
-    knots=_RUN,
-    stops=_RUN,
-    successors=_RUN,  # this and the next three are runs of `links`
-    predecessors=_RUN,
-    conflicts=_RUN,
-    yields_to=_RUN,
-)
-STOP = table(s="f8", signal="i8", crosswalk="i8")  # a place to stop; with neither (both -1) it is a stop sign's
-NEARBY = table(s="f8", lane="i8")
+class Knot(Row):
+    """A point of a centre line. Knots are evenly spaced along a lane, and derivatives are with respect to s."""
+
+    x: float
+    y: float
+    z: float
+    dx: float
+    dy: float
+    ddx: float
+    ddy: float
+    curvature: float
+    left: float  # m to the left bound
+    right: float  # m to the right bound
+    station: float  # This is OpenDRIVE's s along the road, and 0 on other maps.
+    left_kerb: Annotated[float, "f4"]  # m by which a pavement's left bound is above the surface
+    right_kerb: Annotated[float, "f4"]
+
+
+RowRange = Annotated[Array, "i8", 2]  # It holds the first row in another table, and the row after the last.
+
+
+class LaneRow(Row):
+    """What kernels know of a lane. The last four columns are ranges of `Road.links`."""
+
+    length: float
+    spacing: float  # m between knots
+    speed_limit: float
+    max_curvature: float
+    kind: int
+    turn: int  # This is an index into TURNS, or -1.
+    straight_on: int  # This is the successor to prefer, or -1.
+    straight_back: int  # This is the predecessor to prefer, or -1.
+    knots: RowRange
+    stops: RowRange
+    successors: RowRange
+    predecessors: RowRange
+    conflicts: RowRange
+    yields_to: RowRange
+
+
+class StopLine(Row):
+    """A place to stop. If `signal` and `crosswalk` are both -1, it is that of a stop sign."""
+
+    s: float
+    signal: int
+    crosswalk: int
+
+
+class NearbyLane(Row):
+    """A lane that passes near a cell of the grid, and the s at which it does."""
+
+    s: float
+    lane: int
 
 
 class Road(NamedTuple):
     """All that kernels know of a map."""
 
-    lanes: Array
-    knots: Array
+    lanes: Table[LaneRow]
+    knots: Table[Knot]
     links: Array
-    stops: Array
-    nearby_slots: Array  # cell -> rows of `nearby`
-    nearby: Array
+    stops: Table[StopLine]
+    nearby_slots: Table[Slot]  # These give each cell's rows of `nearby`.
+    nearby: Table[NearbyLane]
     surface: Surface
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Road":
+        return self  # A run never changes the map, so its snapshots share it.
 
 
 class Centre(NamedTuple):
@@ -84,7 +116,7 @@ class LanePosition(NamedTuple):
 
 
 @kernel
-def knot_near(road: Road, lane: int, s: float) -> Row:
+def knot_near(road: Road, lane: int, s: float) -> Knot:
     row = road.lanes[lane]
     return road.knots[row.knots[0] + int(clip(s, 0.0, row.length) / row.spacing + 0.5)]
 
@@ -96,7 +128,7 @@ def centre_at(road: Road, lane: int, s: float) -> Centre:
 
 
 @kernel
-def _centre(knots: Array, row: Row, s: float) -> Centre:
+def _centre(knots: Table[Knot], row: LaneRow, s: float) -> Centre:
     inside = clip(s, 0.0, row.length)
     n = min(int(inside / row.spacing), row.knots[1] - row.knots[0] - 2)
     a, b = knots[row.knots[0] + n], knots[row.knots[0] + n + 1]
@@ -132,7 +164,7 @@ def pose_on_lane(road: Road, lane: int, s: float, offset: float, yaw: float) -> 
 
 
 @kernel
-def _kerb(knot: Row, offset: float) -> float:
+def _kerb(knot: Knot, offset: float) -> float:
     if (knot.left_kerb == 0 and knot.right_kerb == 0) or not -knot.right - 0.01 <= offset <= knot.left + 0.01:
         return 0.0
     share = clip((offset + knot.right) / (knot.left + knot.right + 1e-9), 0.0, 1.0)
@@ -146,7 +178,9 @@ def project(road: Road, lane: int, s: float, x: float, y: float) -> tuple[float,
 
 
 @kernel
-def foot_on(knots: Array, row: Row, s: float, x: float, y: float, close: float = 1e-7) -> tuple[float, float, Centre]:
+def foot_on(
+    knots: Table[Knot], row: LaneRow, s: float, x: float, y: float, close: float = 1e-7
+) -> tuple[float, float, Centre]:
     """As `project`, with the centre line within `close` of the foot. The errors are about the square of that."""
     offset = 0.0
     for _ in range(30):

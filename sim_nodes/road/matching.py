@@ -7,7 +7,8 @@ A lane matches if its centre line is within the matching distance, its height wi
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.compiled import Array, kernel
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.grid import rows_in_cell
 from sim_nodes.geometry.vectors import Vector
 from sim_nodes.road.lanes import Centre, Pose, Road, centre_at, foot_on, project

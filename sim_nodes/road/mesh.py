@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import InvalidMapError
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.bounding_box import CORNERS
 from sim_nodes.geometry.mesh import Mesh
 from sim_nodes.geometry.simplification import Simplification

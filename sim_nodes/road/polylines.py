@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.road.description import Outline
 
 _MAX_BULGE = 0.03  # m; a chord that would need more is taken to be drawn straight on purpose

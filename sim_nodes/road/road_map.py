@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import NoRouteError, NotOnMapError, UnwritableFileError, suggestion
 from sim_nodes.core.files import write_whole
+from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.packing import Packer
+from sim_nodes.core.tables import Table, dtype_of
 from sim_nodes.geo.reference import GeoReference
-from sim_nodes.geometry.grid import SLOT
+from sim_nodes.geometry.grid import Slot
 from sim_nodes.geometry.mesh import Mesh
 from sim_nodes.road import matching
 from sim_nodes.road.batch_matching import BatchMatcher, LaneMatches
@@ -30,9 +31,9 @@ from sim_nodes.road.description import (
     Outline,
     Regulation,
 )
-from sim_nodes.road.distances import Route, Ruler
-from sim_nodes.road.drivable import EDGE, POLYGON, DrivableArea
-from sim_nodes.road.lanes import KNOT, LANE, NEARBY, STOP, Pose, Road, pose_on_lane
+from sim_nodes.road.distances import LaneDistances, Route
+from sim_nodes.road.drivable import DrivableArea, Edge, Polygon
+from sim_nodes.road.lanes import Knot, LaneRow, NearbyLane, Pose, Road, StopLine, pose_on_lane
 from sim_nodes.road.lanes import LanePosition as LanePosition
 from sim_nodes.road.mesh import road_mesh
 from sim_nodes.road.opendrive import layout
@@ -47,7 +48,7 @@ _PACKER = Packer(
         *(MapDescription, Lane, LaneKind, Regulation, MapObject, Marking, Controller, GeoReference, Road, Surface),
         *(Outline, RoadRecords, layout.Layout, RoadInfo, SignalInfo, Span, Area, DrivableArea),
     ],
-    [LANE, KNOT, STOP, NEARBY, SLOT, EDGE, POLYGON, *layout.TABLES],
+    [*map(dtype_of, (LaneRow, Knot, StopLine, NearbyLane, Slot, Edge, Polygon)), *layout.TABLES],
 )
 _VEHICLE_LANES = LaneKind.ROAD | LaneKind.SHOULDER | LaneKind.BICYCLE
 
@@ -60,7 +61,7 @@ class LaneRoute:
     distance: float
 
 
-class RoadMap:
+class RoadMap(Immutable):
     """Lanes as smooth 3D curves on a smooth surface. Get one from `load_map`."""
 
     def __init__(
@@ -80,7 +81,7 @@ class RoadMap:
         self.lane_ids = tuple(lane.id for lane in description.lanes)
         self.signals = tuple(rule for rule in description.regulations if rule.kind == "traffic_light")
         self.router = Router(description.lanes, tables.lanes["length"].tolist())
-        self.ruler = Ruler(description.lanes, tables, self.router)
+        self.distances = LaneDistances(description.lanes, tables, self.router)
         self._index = {id: n for n, id in enumerate(self.lane_ids)}
         self._records = records
 
@@ -103,7 +104,7 @@ class RoadMap:
         """Return the 3D length of a lane's centre line."""
         return float(self.tables.lanes["length"][self.lane_index(lane)])
 
-    def knots(self, lane: int) -> Array:
+    def knots(self, lane: int) -> Table[Knot]:
         return self.tables.knots[slice(*self.tables.lanes["knots"][lane])]
 
     def pose(self, position: LanePosition) -> Pose:
@@ -133,7 +134,7 @@ class RoadMap:
 
     def route(self, start: LanePosition, goal: LanePosition, lane_changes: bool = True) -> LaneRoute:
         """Return the shortest route, or raise `NoRouteError`."""
-        found = self.ruler.route(self._checked(start), self._checked(goal), lane_changes)
+        found = self.distances.route(self._checked(start), self._checked(goal), lane_changes)
         if found is None:
             how = "" if lane_changes else " without a lane change"
             raise NoRouteError(f"no route leads from lane {start.lane} to lane {goal.lane}{how}")
@@ -141,7 +142,7 @@ class RoadMap:
 
     def distance(self, start: LanePosition, goal: LanePosition, lane_changes: bool = False) -> float | None:
         """Return the distance along the lanes: negative if the goal is nearer behind, None if no route joins them."""
-        found = self.ruler.separation(self._checked(start), self._checked(goal), lane_changes)
+        found = self.distances.separation(self._checked(start), self._checked(goal), lane_changes)
         return None if found is None else found.along
 
     def mesh(self, *, objects: bool = False, simplify: float = 1.0) -> Mesh:

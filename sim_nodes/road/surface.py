@@ -6,20 +6,24 @@ the coefficients come from a coarse terrain, which keeps the ground smooth for a
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sim_nodes.core.compiled import Array, kernel
-from sim_nodes.geometry.grid import rows_in_cell
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Table
+from sim_nodes.geometry.grid import Slot, rows_in_cell
 from sim_nodes.geometry.vectors import clip
 
 CELL = 2.0  # m
 
 
 class Surface(NamedTuple):
-    slots: Array  # cell -> rows of `patches`
-    patches: Array  # (n, 4, 4) coefficients; cell (i, j) uses the nodes i-1 .. i+2 and j-1 .. j+2
-    terrain: Array  # heights on a coarse grid
-    terrain_frame: Array  # the node (i, j) of terrain[0, 0], and the nodes in one terrain cell
+    slots: Table[Slot]  # These give each cell's rows of `patches`.
+    patches: Array  # Each has 4 x 4 coefficients. Cell (i, j) uses the nodes i-1 .. i+2 and j-1 .. j+2.
+    terrain: Array  # These are heights on a coarse grid.
+    terrain_frame: Array  # It holds the node (i, j) of terrain[0, 0], and the nodes along one terrain cell.
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Surface":
+        return self  # A run never changes the map, so its snapshots share it.
 
 
 class Ground(NamedTuple):

@@ -18,8 +18,9 @@ from scipy import ndimage, sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
-from sim_nodes.core.compiled import Array, kernel
-from sim_nodes.geometry.grid import cell_keys, index_cells, key_cells
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, new_table
+from sim_nodes.geometry.grid import Slot, cell_keys, index_cells, key_cells
 from sim_nodes.road.description import Outline
 from sim_nodes.road.polylines import cross_sections
 from sim_nodes.road.surface import CELL, Surface, basis, terrain_height
@@ -49,7 +50,7 @@ def fit_surface(outlines: Sequence[Outline]) -> Surface:
     tiles, tile_of_sample = _unique_pairs(cells, samples.strips)  # a tile is one strip's part of one cell
     node_keys, tile_nodes = _share_nodes(tiles, samples.strip_points)
     heights = _solve(samples, tile_nodes, tile_of_sample, len(node_keys))
-    bare = Surface(np.zeros(0), np.zeros((0, 4, 4)), *_terrain(node_keys, heights))
+    bare = Surface(new_table(Slot, 0), np.zeros((0, 4, 4)), *_terrain(node_keys, heights))
     keys, patches = _patches(bare, node_keys, heights, tile_nodes)
     return bare._replace(slots=index_cells(keys), patches=patches)
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_nodes.core.clock import to_ns
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import suggestion
+from sim_nodes.core.tables import Array
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.scenario.model.base import Element
 from sim_nodes.scenario.model.storyboard import TrafficSignalController

@@ -55,7 +55,7 @@ class RoadCoordinates:
         return self._interpolated(match, 0)
 
     def on_lane(self, road: str, lane: str, s: float, offset: float) -> Match:
-        if (found := self.map.ruler.carried_over(self.map.lane_index(lane.strip()), s)) is None:
+        if (found := self.map.distances.carried_over(self.map.lane_index(lane.strip()), s)) is None:
             raise NotOnMapError(f"s = {s:g} is off lane {lane}, and none goes on")
         return Match(*found, offset)
 
@@ -78,7 +78,7 @@ class RoadCoordinates:
 
     def apart(self, a: Match, b: Match) -> tuple[float, float, float] | None:
         """Return how far `b` is along and to the left of a's lane, and 1 if their lanes run the same way or else -1."""
-        route = self.map.ruler.separation(a, b, True)
+        route = self.map.distances.separation(a, b, True)
         return route and (route.along, route.across, 1.0)
 
     def nearest(self, pose: Pose) -> Match:
@@ -213,7 +213,7 @@ class OpenDriveCoordinates(RoadCoordinates):
         if a.lane == b.lane and flip > 0:
             return sense * along, b.offset - a.offset, 1.0
         # Reference lines need not meet where roads do, but lanes must.
-        route = self.map.ruler.separation(a, b, True) if here != there else None
+        route = self.map.distances.separation(a, b, True) if here != there else None
         if route and abs(route.along - sense * along) < slack(along):
             return sense * along, route.across, 1.0
         return sense * along, sense * (flip * self.t(b) - self.t(a)), sense * flip * self._senses[b.lane]

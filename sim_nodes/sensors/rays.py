@@ -7,7 +7,8 @@ pinhole camera's. A box crosses few of them, so most rays never look at it.
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.core.jit import Row, kernel, table
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.vectors import Vector, dot, scaled, store
 
 BOX = table(centre=("f8", 3), axes=("f8", (3, 3)), half=("f8", 3), entity="i8", tag="i8")  # in the sensor's frame

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import MissingDependencyError
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.tags import SemanticTag as Tag
 from sim_nodes.geometry.transforms import euler_matrix
 from sim_nodes.road import mesh

@@ -30,7 +30,7 @@ from sim_nodes.simulation.settings import Settings, load_settings
 from sim_nodes.simulation.sight import Sights
 from sim_nodes.simulation.sources import Script
 from sim_nodes.simulation.spawnables import spawnable
-from sim_nodes.vehicle.commands import Command, Gear, Order, Placement, SpeedCommand, checked
+from sim_nodes.vehicle.commands import Command, ControlCommand, Gear, Placement, SpeedCommand, checked
 from sim_nodes.vehicle.controls import Source
 from sim_nodes.vehicle.port_hamiltonian.books import Books
 from sim_nodes.vehicle.port_hamiltonian.ports import Port, checked_port
@@ -292,7 +292,7 @@ class Simulation(SensorReadings, Sights):
         if not self._world.ego_present:
             raise InvalidCommandError("no ego is in the world; mark one in the scenario, or name one with ego=")
 
-    def _command(self, command: Order) -> None:
+    def _command(self, command: ControlCommand) -> None:
         self._require_ego()
         if warning := self._ego.command(Source.PYTHON, command):
             warnings.warn(warning, stacklevel=3)

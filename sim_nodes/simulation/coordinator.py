@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Protocol, runtime_checkable
 
 from sim_nodes.core.clock import to_ns, to_seconds
-from sim_nodes.core.compiled import copy_table
 from sim_nodes.core.errors import ScenarioAbortedError
+from sim_nodes.core.tables import copy_table
 from sim_nodes.evaluation.evaluator import EgoTick
 from sim_nodes.scenario.frame_times import FrameTimes
 from sim_nodes.scenario.outcome import Outcome

@@ -2,20 +2,19 @@
 
 from typing import Any
 
-import numpy as np
-
 from sim_nodes.core.clock import SECOND, to_ns, to_seconds
-from sim_nodes.core.compiled import Array, Row, kernel
+from sim_nodes.core.jit import Row, kernel
+from sim_nodes.core.tables import Array, Table, new_table
 from sim_nodes.road.lanes import Pose
 from sim_nodes.simulation.models import Model, slope_gravity
 from sim_nodes.simulation.records import HELD, RESUMES, SHADOWED, EgoReport, Outside, Tick
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.vehicle import commands
-from sim_nodes.vehicle.commands import Command, Gear, Order, Placement, SpeedController, gear_for
-from sim_nodes.vehicle.controls import Controls, Panel, Source
+from sim_nodes.vehicle.commands import Command, ControlCommand, Gear, Placement, SpeedController, gear_for
+from sim_nodes.vehicle.controls import Controls, Source, VehicleStatus
 from sim_nodes.vehicle.kinematic import MAX_STEERING
 from sim_nodes.vehicle.levelling import levelled
-from sim_nodes.vehicle.motion import MOTION, ModelInput, ModelOutput, move_to, spread_times
+from sim_nodes.vehicle.motion import ModelInput, ModelOutput, Motion, move_to, spread_times
 from sim_nodes.vehicle.port_hamiltonian.books import Books
 from sim_nodes.vehicle.port_hamiltonian.ports import Port
 from sim_nodes.vehicle.settings import KINEMATIC_MODELS
@@ -36,7 +35,7 @@ class Ego:
         self.recorded: Outside | None = None  # in a replay, this takes the place of all of these
         self._outside: Outside | None = None
         self._state: Any = None
-        self._last = self._last_level = np.zeros(0, MOTION)
+        self._last = self._last_level = new_table(Motion, 0)
         self._obeyed = Command(0.0, 0.0, Gear.PARK)
         self._own_gear = False  # the gear is our choice, and not the lever's
         self._placement: Placement | None = None
@@ -45,11 +44,11 @@ class Ego:
     def time(self) -> int:
         return self.controls.time
 
-    def command(self, source: Source, order: Order) -> str:
+    def command(self, source: Source, order: ControlCommand) -> str:
         """Take a command from outside. Return a warning if it had to be clipped."""
         # Autoware's models have limits of their own, or none.
         unlimited = isinstance(order, Command) and self._run.model in KINEMATIC_MODELS
-        order, warning = commands.admitted(order, MAX_STEERING if unlimited else self._max_steering)
+        order, warning = commands.clip_command(order, MAX_STEERING if unlimited else self._max_steering)
         self.controls.take(source, order)
         return warning
 
@@ -87,15 +86,15 @@ class Ego:
         placement, self._placement = None if tick.flags & HELD and self._run.scenario else self._placement, None
         controls = self.controls
         order = controls.pick(self._timeout)
-        return Outside(order, placement, self.ports, controls.engaged, controls.panel(), controls.commanded_at)
+        return Outside(order, placement, self.ports, controls.engaged, controls.status(), controls.commanded_at)
 
-    def _report(self, tick: Tick, motion: Array, books: Books | None, outside: Outside) -> EgoReport:
+    def _report(self, tick: Tick, motion: Table[Motion], books: Books | None, outside: Outside) -> EgoReport:
         self.controls.time = tick.end
         self._last = motion[-1:]
         panel, overridden = outside.panel, tick.override is not None
         if self._own_gear or overridden:
             manual = panel.manual or (overridden and not tick.flags & SHADOWED)
-            panel = Panel(int(self._obeyed.gear), panel.turn, panel.hazard, manual, panel.commanded)
+            panel = VehicleStatus(int(self._obeyed.gear), panel.turn, panel.hazard, manual, panel.commanded)
         news = None
         if outside != self._outside and tick.end > tick.start:
             news = self._outside = outside
@@ -112,10 +111,12 @@ class Ego:
             placement = _placement_at(self._last[0])
         return placement._replace(speed=0.0) if placement else None
 
-    def _overridden(self, tick: Tick, samples: Array, placement: Placement | None) -> tuple[Array, Books | None]:
+    def _overridden(
+        self, tick: Tick, samples: Array, placement: Placement | None
+    ) -> tuple[Table[Motion], Books | None]:
         """Move as the samples say, and put the model where they end, which books the energy as an override."""
         before = self._put_model(placement, tick.start) if placement else None
-        motion = np.zeros(len(samples) + 1, MOTION)
+        motion = new_table(Motion, len(samples) + 1)
         motion[:1] = before.motion if before else self._last
         _trace(motion, samples, tick.start, tick.end)
         self._obeyed = Command(0.0, 0.0, Gear.REVERSE if samples["speed"][-1] < 0 else Gear.DRIVE)
@@ -131,7 +132,7 @@ class Ego:
     def _pick(self, tick: Tick, placement: Placement | None, outside: Outside) -> Command:
         order, panel = outside.order, outside.panel
         if order is None and tick.decision is not None and not panel.manual:
-            order = commands.admitted(tick.decision.command, self._max_steering)[0]
+            order = commands.clip_command(tick.decision.command, self._max_steering)[0]
         if isinstance(order, Command):
             self._own_gear = order.speed is None  # a stack's command always has a speed
             return order
@@ -150,7 +151,7 @@ def _placement_at(row: Row) -> Placement:
 
 
 @kernel
-def _trace(motion: Array, samples: Array, start: int, end: int) -> None:
+def _trace(motion: Table[Motion], samples: Array, start: int, end: int) -> None:
     spread_times(motion, start, end)
     for n in range(len(samples)):
         at, h = samples[n], (motion[n + 1].time - motion[n].time) / SECOND

@@ -4,8 +4,8 @@ from typing import Any
 
 from sim_nodes.road.lanes import Pose
 from sim_nodes.simulation.records import Outside
-from sim_nodes.vehicle.commands import AckermannCommand, Command, Gear, Placement, SpeedCommand, admitted, checked
-from sim_nodes.vehicle.controls import Panel
+from sim_nodes.vehicle.commands import AckermannCommand, Command, Gear, Placement, SpeedCommand, checked, clip_command
+from sim_nodes.vehicle.controls import VehicleStatus
 from sim_nodes.vehicle.kinematic import MAX_STEERING
 from sim_nodes.vehicle.port_hamiltonian.ports import Port, checked_port
 from sim_nodes.world.bodies import Body, Category, Kind
@@ -35,13 +35,18 @@ def ego_event(outside: Outside) -> Event:
 
 
 def outside_of(event: Event) -> Outside:
-    order = event["order"] and admitted(_ORDERS[event["kind"]](**event["order"]), MAX_STEERING)[0]
+    order = event["order"] and clip_command(_ORDERS[event["kind"]](**event["order"]), MAX_STEERING)[0]
     order = order._replace(gear=Gear(order.gear)) if isinstance(order, Command) else order
     placement = event["placement"] and checked(Placement(**event["placement"]))
     ports = tuple(checked_port(Port(**port)) for port in event["ports"])
     commanded_at = event.get("commanded_at")  # A bag of format 1 has none.
     return Outside(
-        order, placement, ports, bool(event["engaged"]), Panel(**event["panel"]), commanded_at and int(commanded_at)
+        order,
+        placement,
+        ports,
+        bool(event["engaged"]),
+        VehicleStatus(**event["panel"]),
+        commanded_at and int(commanded_at),
     )
 
 

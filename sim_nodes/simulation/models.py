@@ -16,10 +16,10 @@ from sim_nodes.vehicle.learned.model import LearnedModel
 from sim_nodes.vehicle.learned.model_file import load_model
 from sim_nodes.vehicle.learned.plant import LearnedPlant
 from sim_nodes.vehicle.motion import ModelInput, ModelOutput
-from sim_nodes.vehicle.port_hamiltonian.footing import Footing, footing_of
 from sim_nodes.vehicle.port_hamiltonian.four_wheel_plant import FourWheelPlant
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters, load_parameters
 from sim_nodes.vehicle.port_hamiltonian.plant import Plant
+from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact, road_contact_of
 from sim_nodes.vehicle.port_hamiltonian.single_track_plant import SingleTrackPlant
 from sim_nodes.vehicle.settings import ALL_PLANTS, LEARNED, PH_FOUR_WHEEL
 
@@ -39,13 +39,13 @@ def _learned(settings: Settings) -> LearnedModel:
     return load_model(expanded(settings.learned.learned_model))
 
 
-def plant_on(footing: Footing, settings: Settings) -> Plant[Any]:
+def plant_on(contact: RoadContact, settings: Settings) -> Plant[Any]:
     if settings.run.model == LEARNED:
         seed = stream_seed(settings.run.seed, LEARNED) if settings.learned.learned_noise else None
         slope = settings.run.consider_acceleration_by_road_slope
-        return LearnedPlant(_learned(settings), plant_parameters(settings), footing.surface, slope, seed)
+        return LearnedPlant(_learned(settings), plant_parameters(settings), contact.surface, slope, seed)
     kind = FourWheelPlant if settings.run.model == PH_FOUR_WHEEL else SingleTrackPlant
-    return kind(plant_parameters(settings), footing, settings.run.consider_acceleration_by_road_slope)
+    return kind(plant_parameters(settings), contact, settings.run.consider_acceleration_by_road_slope)
 
 
 def slope_gravity(settings: Settings) -> float:
@@ -55,7 +55,7 @@ def slope_gravity(settings: Settings) -> float:
 def vehicle_model(road_map: RoadMap, settings: Settings) -> Model:
     run, surface = settings.run, road_map.tables.surface
     if run.model in ALL_PLANTS:
-        return plant_on(footing_of(road_map, settings.plant.lane_scales()), settings)
+        return plant_on(road_contact_of(road_map, settings.plant.lane_scales()), settings)
     parameters = parameters_of(run.model, settings.kinematic, settings.vehicle.wheel_base, slope_gravity(settings))
     delays = dead_times(run.model, settings.kinematic)
     return KinematicModel(run.model, parameters, delays, surface, run.step / run.substeps)

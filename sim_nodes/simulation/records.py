@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from sim_nodes.controllers.ego_driver.driver import Decision
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.packing import Packer
+from sim_nodes.core.tables import Array, dtype_of
 from sim_nodes.sensors.gnss.receiver import GNSS_FIX
 from sim_nodes.sensors.imu.errors import IMU_SAMPLE
-from sim_nodes.vehicle.commands import AckermannCommand, Command, Gear, Order, Placement, SpeedCommand
-from sim_nodes.vehicle.controls import Panel
-from sim_nodes.vehicle.motion import MOTION, ModelInput, ModelOutput
+from sim_nodes.vehicle.commands import AckermannCommand, Command, ControlCommand, Gear, Placement, SpeedCommand
+from sim_nodes.vehicle.controls import VehicleStatus
+from sim_nodes.vehicle.motion import ModelInput, ModelOutput, Motion
 from sim_nodes.vehicle.port_hamiltonian.books import Books
 from sim_nodes.vehicle.port_hamiltonian.exact_step import State
 from sim_nodes.vehicle.port_hamiltonian.four_wheel import FourWheelState
@@ -29,11 +29,11 @@ RESUMES = 32  # it places the ego at the end of a hold, and not at the start of 
 class Outside(NamedTuple):
     """All that reaches the ego from outside in one tick, which is what a replay needs."""
 
-    order: Order | None  # the one that counts, in its gear
+    order: ControlCommand | None  # the one that counts, in its gear
     placement: Placement | None
     ports: tuple[Port, ...]
     engaged: bool
-    panel: Panel  # as the levers stand
+    panel: VehicleStatus  # as the levers stand
     commanded_at: int | None = None  # the time of a stack's last command
 
 
@@ -42,7 +42,7 @@ class EgoReport(NamedTuple):
     command: Command  # the one that it obeyed
     steering: float
     books: Books | None
-    panel: Panel
+    panel: VehicleStatus
     on_road: Array | None = None  # the motion with its tilt, if `motion` is levelled
     outside: Outside | None = None  # if it is not as in the tick before
     commanded_at: int | None = None  # the time of a stack's last command, unless the ego is disengaged
@@ -108,10 +108,10 @@ PACKER = Packer(
         Placement,
         FourWheelState,
         Port,
-        Panel,
+        VehicleStatus,
         Outside,
         SpeedCommand,
         AckermannCommand,
     ],
-    [MOTION, ENTITY, CONTROL, IMU_SAMPLE, GNSS_FIX, SAMPLE],
+    [dtype_of(Motion), ENTITY, CONTROL, IMU_SAMPLE, GNSS_FIX, SAMPLE],
 )

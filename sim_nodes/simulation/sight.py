@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import cached_property
 
 from sim_nodes.core.clock import SECOND, to_ns
-from sim_nodes.core.compiled import Array, copy_table
 from sim_nodes.core.errors import InvalidCommandError
 from sim_nodes.core.files import expanded
 from sim_nodes.core.outputs import check_files
+from sim_nodes.core.tables import Array, copy_table
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.sensors.camera.camera import Camera, CameraImages
 from sim_nodes.sensors.delay_line import DelayLine

@@ -56,7 +56,7 @@ def _end_with_owner() -> None:
 def _load(monitor: _PipeMonitor) -> None:
     monitor.unmonitored()  # compiling takes minutes on a busy machine, and may be another process's turn
     with importing():
-        from sim_nodes.core.first_use import on_compiling
+        from sim_nodes.core.jit import on_compiling
 
         importlib.import_module("sim_nodes.simulation.api")
     warm_kernels()

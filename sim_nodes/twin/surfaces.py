@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, kernel
 from sim_nodes.core.errors import InvalidSettingError
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.grid import rows_in_cell
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.road.surface import CELL, Surface, terrain_height

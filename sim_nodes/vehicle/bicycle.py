@@ -18,7 +18,8 @@ A gear lets the car move one way only; otherwise it stands.
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.compiled import Array, kernel
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.vectors import clip
 from sim_nodes.road.surface import Surface, ground_at
 from sim_nodes.vehicle.motion import move_on_ground, stand_still

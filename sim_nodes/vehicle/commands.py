@@ -54,8 +54,8 @@ class AckermannCommand(NamedTuple):
     acceleration: float = 0.0
 
 
-Order = Command | SpeedCommand | AckermannCommand
-_Order = TypeVar("_Order", Command, SpeedCommand, AckermannCommand, Order)
+ControlCommand = Command | SpeedCommand | AckermannCommand
+_Command = TypeVar("_Command", Command, SpeedCommand, AckermannCommand, ControlCommand)
 
 
 class Placement(NamedTuple):
@@ -68,7 +68,7 @@ class Placement(NamedTuple):
     speed: float = 0.0
 
 
-def admitted(order: _Order, max_steering: float) -> tuple[_Order, str]:
+def clip_command(order: _Command, max_steering: float) -> tuple[_Command, str]:
     """Return the command clipped and rounded to float32, as Autoware's are, and a warning if it was clipped."""
     limits = {"steering": max_steering, "acceleration": MAX_ACCELERATION, "speed": MAX_SPEED, "yaw_rate": _MAX_YAW_RATE}
     values: list[Any] = []

@@ -4,7 +4,7 @@ import enum
 from typing import NamedTuple
 
 from sim_nodes.core.errors import InvalidCommandError
-from sim_nodes.vehicle.commands import Command, Gear, Order
+from sim_nodes.vehicle.commands import Command, ControlCommand, Gear
 
 UNSET = -1  # a lever that nobody has touched
 _NO_GEAR = 0
@@ -28,7 +28,7 @@ class Source(enum.IntEnum):
     MANUAL = 4
 
 
-class Panel(NamedTuple):
+class VehicleStatus(NamedTuple):
     """What the ego reports of its controls, with Autoware's numbers."""
 
     gear: int
@@ -42,7 +42,7 @@ class Controls:
     def __init__(self, engaged: bool) -> None:
         self.engaged, self.manual = engaged, False
         self._levers = dict.fromkeys(_HIGHEST, UNSET)
-        self._commands: dict[Source, tuple[Order, int]] = {}  # With the time at which each came.
+        self._commands: dict[Source, tuple[ControlCommand, int]] = {}  # With the time at which each came.
         self.time = 0
 
     @property
@@ -61,7 +61,7 @@ class Controls:
             return None
         return max((time for source, (_, time) in self._commands.items() if source != Source.MANUAL), default=None)
 
-    def take(self, source: Source, order: Order) -> None:
+    def take(self, source: Source, order: ControlCommand) -> None:
         self._commands[source] = order, self.time
 
     def set_clock(self, time: int) -> None:
@@ -74,7 +74,7 @@ class Controls:
         """Drop the commands. The levers stay, since a stack may set each only once."""
         self._commands.clear()
 
-    def pick(self, timeout: int) -> Order | None:
+    def pick(self, timeout: int) -> ControlCommand | None:
         """A command from a topic goes stale after `timeout`."""
         for source in sorted(self._commands):
             order, came = self._commands[source]
@@ -83,9 +83,9 @@ class Controls:
                 return self._in_gear(order) if isinstance(order, Command) and source != Source.PYTHON else order
         return None
 
-    def panel(self) -> Panel:
+    def status(self) -> VehicleStatus:
         gear = max(self._lever(), _NO_GEAR)
-        return Panel(gear, self._levers["turn"], self._levers["hazard"], self.manual, self.commanded)
+        return VehicleStatus(gear, self._levers["turn"], self._levers["hazard"], self.manual, self.commanded)
 
     def _lever(self) -> int:
         return self._levers["manual_gear" if self.manual else "gear"]

@@ -1,18 +1,17 @@
 """The ego's motion as it is seen with `consider_pose_by_road_slope` off: the same path, without roll or pitch."""
 
-import numpy as np
-
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.compiled import Array, kernel
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Table, new_table
 from sim_nodes.geometry.rotations import from_euler, inverse, quaternion, rotate
 from sim_nodes.geometry.vectors import store, vector
 from sim_nodes.road.lanes import Pose
-from sim_nodes.vehicle.motion import MOTION, move_to
+from sim_nodes.vehicle.motion import Motion, move_to
 
 
-def levelled(motion: Array, last: Array) -> Array:
+def levelled(motion: Table[Motion], last: Table[Motion]) -> Table[Motion]:
     """`last` is the last row that this returned, if there is one."""
-    level = np.zeros(len(motion), MOTION)
+    level = new_table(Motion, len(motion))
     if not motion["jump"][0]:
         level[:1] = last
     _level(motion, level)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, copy_table
 from sim_nodes.core.seeds import stream_seed
+from sim_nodes.core.tables import Array, copy_table
 from sim_nodes.geometry.rotations import from_euler
 from sim_nodes.vehicle.settings import ReportSettings
 

@@ -6,11 +6,10 @@ integrate back to them whatever the model did: a gear that stops the car dead sh
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-import numpy as np
-
-from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.geometry.rotations import from_euler, halfway, inverse, quaternion, rotate, tilt_on_slope, turn_between
 from sim_nodes.geometry.vectors import Vector, plus, scaled, store, vector, wrap
 from sim_nodes.road.lanes import Pose
@@ -18,25 +17,26 @@ from sim_nodes.road.surface import Ground, Surface, ground_at
 from sim_nodes.vehicle.commands import Command, Placement
 from sim_nodes.vehicle.port_hamiltonian.ports import Port
 
-_VECTOR = ("f8", 3)
-MOTION = table(
-    time="i8",
-    jump="i8",  # 1 if the ego was put here, and did not drive here
-    position=_VECTOR,  # of base_link, in the map frame
-    euler=_VECTOR,
-    orientation=("f8", 4),
-    velocity=_VECTOR,  # this and the rest are in body axes
-    acceleration=_VECTOR,  # inertial, without gravity
-    angular_velocity=_VECTOR,
-    angular_acceleration=_VECTOR,
-)
+
+class Motion(Row):
+    """The ego's pose and its derivatives at one time. Velocities and accelerations are in body axes."""
+
+    time: int  # ns
+    jump: int  # This is 1 if the ego was put here, and did not drive here.
+    position: Annotated[Array, "f8", 3]  # This is the position of base_link in the map frame.
+    euler: Annotated[Array, "f8", 3]
+    orientation: Annotated[Array, "f8", 4]
+    velocity: Annotated[Array, "f8", 3]
+    acceleration: Annotated[Array, "f8", 3]  # This is inertial, without gravity.
+    angular_velocity: Annotated[Array, "f8", 3]
+    angular_acceleration: Annotated[Array, "f8", 3]
 
 
 class ModelInput(NamedTuple):
     """All that a vehicle model needs for one tick. Models keep nothing between ticks."""
 
     state: Any  # what the model returned last, or None at first
-    last: Array  # the last row of motion, or none at first
+    last: Table[Motion]  # the last row of motion, or none at first
     placement: Placement | None  # takes effect at `start`
     command: Command
     start: int
@@ -48,15 +48,15 @@ class ModelInput(NamedTuple):
 
 class ModelOutput(NamedTuple):
     state: Any
-    motion: Array
+    motion: Table[Motion]
     steering: float
     books: Any  # the tick's `Books`, or None for a model that has none
     ports: tuple[Port, ...] = ()  # those that a node added from its topic
 
 
-def begin_motion(surface: Surface, given: ModelInput) -> Array:
+def begin_motion(surface: Surface, given: ModelInput) -> Table[Motion]:
     """Return the tick's rows, of which the first is filled in."""
-    motion = np.zeros(given.substeps + 1, MOTION)
+    motion = new_table(Motion, given.substeps + 1)
     if given.placement is None:
         motion[:1] = given.last
     else:
@@ -66,7 +66,9 @@ def begin_motion(surface: Surface, given: ModelInput) -> Array:
 
 
 @kernel
-def move_on_ground(row: Row, before: Row, h: float, ground: Ground, at: Vector, rate: tuple[float, float]) -> None:
+def move_on_ground(
+    row: Motion, before: Motion, h: float, ground: Ground, at: Vector, rate: tuple[float, float]
+) -> None:
     """Fill `row` for a body on the ground at (x, y, heading), whose x and y change at `rate`."""
     roll, pitch = tilt_on_slope(ground.x, ground.y, at[2])
     velocity = (rate[0], rate[1], ground.x * rate[0] + ground.y * rate[1])
@@ -74,7 +76,7 @@ def move_on_ground(row: Row, before: Row, h: float, ground: Ground, at: Vector, 
 
 
 @kernel
-def move_to(row: Row, before: Row, h: float, pose: Pose, velocity: Vector) -> None:
+def move_to(row: Motion, before: Motion, h: float, pose: Pose, velocity: Vector) -> None:
     """Fill `row`, `h` seconds after `before`, from a pose and a velocity in the map frame."""
     _set_pose(row, pose)
     old, new = quaternion(before.orientation), quaternion(row.orientation)
@@ -88,12 +90,12 @@ def move_to(row: Row, before: Row, h: float, pose: Pose, velocity: Vector) -> No
 
 
 @kernel
-def stand_still(row: Row, before: Row, h: float) -> None:
+def stand_still(row: Motion, before: Motion, h: float) -> None:
     move_to(row, before, h, pose_of(before), (0.0, 0.0, 0.0))
 
 
 @kernel
-def pose_of(row: Row) -> Pose:
+def pose_of(row: Motion) -> Pose:
     return Pose(row.position[0], row.position[1], row.position[2], row.euler[0], row.euler[1], row.euler[2])
 
 
@@ -105,14 +107,14 @@ def level_share(ground: Ground, heading: float) -> float:
 
 
 @kernel
-def _set_pose(row: Row, pose: Pose) -> None:
+def _set_pose(row: Motion, pose: Pose) -> None:
     store(row.position, (pose.x, pose.y, pose.z))
     store(row.euler, (pose.roll, pose.pitch, wrap(pose.heading)))
     store(row.orientation, from_euler(pose.roll, pose.pitch, wrap(pose.heading)))
 
 
 @kernel
-def _place(surface: Surface, motion: Array, at: Placement) -> None:
+def _place(surface: Surface, motion: Table[Motion], at: Placement) -> None:
     ground = ground_at(surface, at.x, at.y, at.z)
     roll, pitch = tilt_on_slope(ground.x, ground.y, at.heading)
     _set_pose(motion[0], Pose(at.x, at.y, ground.z, roll, pitch, at.heading))
@@ -121,6 +123,6 @@ def _place(surface: Surface, motion: Array, at: Placement) -> None:
 
 
 @kernel
-def spread_times(motion: Array, start: int, end: int) -> None:
+def spread_times(motion: Table[Motion], start: int, end: int) -> None:
     for n in range(len(motion)):
         motion[n].time = start + (end - start) * n // max(len(motion) - 1, 1)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.core.jit import Row, kernel, table
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.boxes import Rectangle, overlap
 from sim_nodes.geometry.vectors import Vector, plus, scaled, wrap
 from sim_nodes.world.bodies import Kind

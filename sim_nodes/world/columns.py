@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 
 _FORMATS = {"float64": "d", "int64": "q"}
 

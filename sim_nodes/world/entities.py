@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.core.jit import Row, kernel, table
 from sim_nodes.core.seeds import stream_seed
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.boxes import Box, Rectangle, overlap
 from sim_nodes.geometry.rotations import from_euler, rotate
 from sim_nodes.geometry.vectors import plus, scaled, vector

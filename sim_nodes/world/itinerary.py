@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sim_nodes.core.compiled import Row
+from sim_nodes.core.jit import Row
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.matching import Match
 from sim_nodes.road.road_map import RoadMap
@@ -84,20 +84,20 @@ class Itinerary:
     def _drop_leg(self) -> None:
         goal, _ = self._legs.pop(0)
         if self._closed:
-            route = self._map.ruler.route(self._legs[-1][0], goal, True) if self._legs else None
+            route = self._map.distances.route(self._legs[-1][0], goal, True) if self._legs else None
             self._legs += [(goal, list(route.lanes[1:]))] if route and (route.along > 0 or len(self._legs) > 1) else []
             self._closed = any(lanes for _, lanes in self._legs)
 
     def _plan_from(self, start: Match) -> None:
         legs: list[tuple[Match, list[int]]] = []
         for goal, _ in self._legs:
-            near = self._map.ruler.separation(start, goal, False) if self._stops else None
+            near = self._map.distances.separation(start, goal, False) if self._stops else None
             if near is not None and -ARRIVAL <= near.along <= 0:
                 legs.append((Match(start.lane, start.s + near.along, goal.offset), []))
                 continue
             # Like scenario_simulator_v2, only an entity that has no other way changes lanes for a goal.
-            route = None if self._stops else self._map.ruler.route(start, goal, False)
-            if (route := route or self._map.ruler.route(start, goal, True)) is None:
+            route = None if self._stops else self._map.distances.route(start, goal, False)
+            if (route := route or self._map.distances.route(start, goal, True)) is None:
                 self.unreachable = goal
                 break
             legs.append((goal, list(route.lanes[1:])))

@@ -6,7 +6,7 @@
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.compiled import Row, kernel
+from sim_nodes.core.jit import Row, kernel
 from sim_nodes.geometry.vectors import clip, wrap
 from sim_nodes.road.lanes import Pose, Road, centre_at, curvature_of, pose_on_ground, pose_on_lane
 from sim_nodes.world.entities import rematch, set_pose

@@ -2,7 +2,8 @@
 
 import math
 
-from sim_nodes.core.compiled import Array, kernel
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.vectors import vector
 from sim_nodes.road.lanes import Pose, Road, centre_at
 from sim_nodes.road.matching import Match

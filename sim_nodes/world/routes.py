@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, Row, kernel
+from sim_nodes.core.jit import Row, kernel
+from sim_nodes.core.tables import Array
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.lanes import Road
 from sim_nodes.road.road_map import RoadMap

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.road.road_map import RoadMap
 
 # A signal is an aspect, plus FIRST_ARROW << n for a green arrow to each of the road's TURNS. Flashing red is STOP_SIGN.

@@ -1,7 +1,7 @@
 """Where the ego starts when no scenario says."""
 
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import InvalidMapError
+from sim_nodes.core.tables import Array
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.road_map import RoadMap
 

@@ -8,7 +8,7 @@ two boxes that are a gap apart along some axis cannot touch before the fastest p
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.compiled import Row, kernel, table
+from sim_nodes.core.jit import Row, kernel, table
 from sim_nodes.geometry.boxes import Box, axes_of, gap_along, separating_axis
 from sim_nodes.geometry.rotations import from_euler, rotate
 from sim_nodes.geometry.vectors import Vector, dot, plus, scaled, vector, wrap

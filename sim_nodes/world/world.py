@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from sim_nodes.core.clock import to_seconds
-from sim_nodes.core.compiled import Array, copy_table, with_row
 from sim_nodes.core.seeds import stream_seed
+from sim_nodes.core.tables import Array, copy_table, with_row
 from sim_nodes.road.lanes import Pose, pose_on_ground, pose_on_lane
 from sim_nodes.road.matching import UNMATCHED, Match, Matcher
 from sim_nodes.road.road_map import RoadMap
@@ -231,7 +231,7 @@ class World:
     def place_beside(self, n: int, lane: int, farthest: float = FARTHEST_LANE_CHANGE) -> Match | None:
         """Return the entity's place on `lane`, or on the lane that continues it, if it is beside that."""
         pose = self.pose(n)
-        beside = self.map.ruler.abreast(lane, pose.x, pose.y)
+        beside = self.map.distances.abreast(lane, pose.x, pose.y)
         return None if beside is None or abs(beside.offset) > farthest else beside
 
     def start_lane_change(self, n: int, lane: int, offset: float) -> float | None:

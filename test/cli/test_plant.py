@@ -21,7 +21,7 @@ from sim_nodes.vehicle.learned.logs import Log, read_csv_log, unbroken_parts
 from sim_nodes.vehicle.learned.model_file import load_model
 from sim_nodes.vehicle.learned.settings import FitSettings
 from sim_nodes.vehicle.learned.training import fit, score
-from sim_nodes.vehicle.learned.windows import STEPS, Track
+from sim_nodes.vehicle.learned.windows import STEPS, LoggedDrive
 
 EPOCH = 1_700_000_000 * 10**9
 CONTROL, ACKERMANN = "autoware_control_msgs/msg/Control", "ackermann_msgs/msg/AckermannDrive"
@@ -104,7 +104,7 @@ def test_other_mistakes_are_named_before_the_fit(tmp_path, capfd, monkeypatch):
 def test_no_window_spans_a_skipped_gap_and_none_is_both_trained_on_and_held_out():
     log, warnings = np.delete(rows(), slice(1500, 1600), 0), []
     log[[200, *range(3000, 3020)], 2] = math.nan
-    track = Track(unbroken_parts(Log("log", log[:, 0], log[:, 1:]), warnings.append))
+    track = LoggedDrive(unbroken_parts(Log("log", log[:, 0], log[:, 1:]), warnings.append))
     assert len(warnings) == 2
     windows = track.windows(np.append(track.training_starts, track.held_out_starts))
     assert np.abs(np.diff(windows.states[..., :2], axis=1)).max() < 0.02 * 25

@@ -25,7 +25,7 @@ UNUSED = 0
 """
 CALLEE = """
 from sim_nodes.constants import SCALE, Kind
-from sim_nodes.core.compiled import kernel
+from sim_nodes.core.jit import kernel
 
 _VEHICLE = int(Kind.VEHICLE)
 
@@ -36,7 +36,7 @@ def callee():
 CALLER = """
 from sim_nodes.callee import callee
 from sim_nodes.constants import Pair
-from sim_nodes.core.compiled import kernel
+from sim_nodes.core.jit import kernel
 
 @kernel
 def caller(pair: Pair):

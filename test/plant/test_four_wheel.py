@@ -19,8 +19,8 @@ from support.plants import (
 
 from sim_nodes import Simulation
 from sim_nodes.plant import FourWheel, FourWheelState, SingleTrack
-from sim_nodes.vehicle.port_hamiltonian.footing import bare
 from sim_nodes.vehicle.port_hamiltonian.four_wheel import energy
+from sim_nodes.vehicle.port_hamiltonian.road_contact import uniform_contact
 
 P = SEDAN
 ROLL_STIFFNESS = (P.front_spring + P.rear_spring) * P.track**2 / 2
@@ -28,7 +28,7 @@ PITCH_STIFFNESS = 2 * P.wheel_base**2 / (1 / P.front_spring + 1 / P.rear_spring)
 
 
 def test_the_energy_changes_by_supplied_less_dissipated_on_hills():
-    plant, rng, footing = FourWheel(HUMVEE, HILLS), np.random.default_rng(3), bare(HILLS.tables.surface)
+    plant, rng, contact = FourWheel(HUMVEE, HILLS), np.random.default_rng(3), uniform_contact(HILLS.tables.surface)
     hamiltonian, errors, residuals, lifted = interpreted(energy), [], [], 0
     for _ in range(500):
         s = random_four_wheel_state(rng, HILLS)
@@ -44,7 +44,7 @@ def test_the_energy_changes_by_supplied_less_dissipated_on_hills():
 
         def along(t, s=s, flow=flow):
             return [
-                hamiltonian(HUMVEE, footing, FourWheelState(*(x + t[0] * dx for x, dx in zip(s, flow, strict=True))))
+                hamiltonian(HUMVEE, contact, FourWheelState(*(x + t[0] * dx for x, dx in zip(s, flow, strict=True))))
             ]
 
         power = value_and_jacobian(along, [0.0])[1].item()

@@ -50,7 +50,7 @@ def test_routes_are_as_short_as_the_lanelet2_librarys():
     roads = sorted((lanelet for lanelet in theirs.laneletLayer if rules.canPass(lanelet)), key=lambda ll: ll.id)
     for i, j in (np.random.default_rng(seed).choice(len(roads), 2, replace=False) for seed in range(150)):
         path = graph.shortestPath(roads[i], roads[j], 0, False)
-        route = ours.ruler.route(*(Match(ours.lane_index(roads[n].id), 0.0, 0.0) for n in (i, j)), False)
+        route = ours.distances.route(*(Match(ours.lane_index(roads[n].id), 0.0, 0.0) for n in (i, j)), False)
         assert (route is None) == (path is None)
         if route:
             assert route.along == pytest.approx(sum(ours.length(ll.id) for ll in list(path)[:-1]), rel=0.01)

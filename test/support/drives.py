@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
+from sim_nodes.core.tables import new_table
 from sim_nodes.vehicle.commands import Command, Placement
 from sim_nodes.vehicle.learned.logs import Log, unbroken_parts
-from sim_nodes.vehicle.learned.windows import Track
-from sim_nodes.vehicle.motion import MOTION, ModelInput
-from sim_nodes.vehicle.port_hamiltonian.footing import bare, flat_surface
+from sim_nodes.vehicle.learned.windows import LoggedDrive
+from sim_nodes.vehicle.motion import ModelInput, Motion
 from sim_nodes.vehicle.port_hamiltonian.four_wheel_plant import FourWheelPlant
 from sim_nodes.vehicle.port_hamiltonian.parameters import SETS
+from sim_nodes.vehicle.port_hamiltonian.road_contact import flat_surface, uniform_contact
 
 HEADER = "time,x,y,heading,vx,vy,yaw_rate,steering_cmd,acceleration_cmd,z"
 SENSORS = np.array([0.05, 0.05, 0.005, 0.05, 0.05, 0.005])  # standard deviations, as of a good GNSS with an IMU
@@ -20,8 +21,8 @@ _TICK = 20_000_000  # ns
 def drive(seconds, seed, car="sedan", speeds=(-3, 25), sideways=5.0, surface=None):
     """Return rows as in `HEADER`. Every few seconds the driver picks a new speed, and a bend, a weave or a straight."""
     random, p = np.random.default_rng(seed), SETS[car]
-    plant = FourWheelPlant(p, bare(surface or flat_surface()))
-    given = ModelInput(None, np.zeros(0, MOTION), Placement(0.0, 0.0, 0.0, 0.0, 8.0), Command(0.0, 0.0), 0, _TICK, 2)
+    plant = FourWheelPlant(p, uniform_contact(surface or flat_surface()))
+    given = ModelInput(None, new_table(Motion, 0), Placement(0.0, 0.0, 0.0, 0.0, 8.0), Command(0.0, 0.0), 0, _TICK, 2)
     rows, until, steering = [[0, 0, 0, 0, 8.0, 0, 0, 0, 0, 0]], 0, 0.0
     for n in range(1, round(seconds / 0.02) + 1):
         time, speed = n * 0.02, rows[-1][4]
@@ -49,7 +50,7 @@ def noisy(rows, seed=0):
 
 
 def track_of(rows):
-    return Track(unbroken_parts(Log("log", rows[:, 0], rows[:, 1:])))
+    return LoggedDrive(unbroken_parts(Log("log", rows[:, 0], rows[:, 1:])))
 
 
 def write_log(path, rows, header=HEADER):

@@ -12,11 +12,12 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import Imu as ImuMessage
 
+from sim_nodes.core.tables import new_table
 from sim_nodes.sensors.imu.imu import Imu
 from sim_nodes.sensors.imu.settings import ImuSettings
 from sim_nodes.sensors.imu.stream import ImuStream
 from sim_nodes.testing import Probe, free_domain
-from sim_nodes.vehicle.motion import MOTION
+from sim_nodes.vehicle.motion import Motion
 
 NODE = [sys.executable, "-m", "sim_nodes.cli.node", "imu_filter", "--ros-args"]
 
@@ -34,7 +35,7 @@ def alone(**values):
 
 
 def level_motion(stamps):
-    motion = np.zeros(len(stamps), MOTION)
+    motion = new_table(Motion, len(stamps))
     motion["time"], motion["orientation"][:, 3] = stamps, 1
     return motion
 

@@ -8,7 +8,7 @@ from scipy.ndimage import spline_filter
 
 from sim_nodes.plant import FourWheelState, load_parameters
 from sim_nodes.road.surface import CELL, ground_at
-from sim_nodes.vehicle.port_hamiltonian.footing import flat_surface
+from sim_nodes.vehicle.port_hamiltonian.road_contact import flat_surface
 
 HUMVEE, SEDAN = load_parameters("humvee"), load_parameters("sedan")
 NO_RESISTANCE = {"drag": 0.0, "rolling_resistance": 0.0}

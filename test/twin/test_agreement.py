@@ -23,14 +23,14 @@ from sim_nodes.plant import (
 )
 from sim_nodes.twin import FourWheelTwin, MapSurface, ReferenceTwin, SingleTrackTwin
 from sim_nodes.vehicle.port_hamiltonian.exact_step import exact_step
-from sim_nodes.vehicle.port_hamiltonian.footing import bare
 from sim_nodes.vehicle.port_hamiltonian.four_wheel import SCRATCH, four_wheel_step
 from sim_nodes.vehicle.port_hamiltonian.ports import load_of
 from sim_nodes.vehicle.port_hamiltonian.reference_step import ReferenceInput, reference_step
+from sim_nodes.vehicle.port_hamiltonian.road_contact import uniform_contact
 from sim_nodes.vehicle.port_hamiltonian.running_gear import Input
 
 H, GRADE, ROWS = 0.02, 0.05, 10
-SURFACE, FOOTING = MapSurface(HILLS, (-110, 110), (-110, 110)), bare(HILLS.tables.surface)
+SURFACE, CONTACT = MapSurface(HILLS, (-110, 110), (-110, 110)), uniform_contact(HILLS.tables.surface)
 GEARS = [Gear.DRIVE, Gear.PARK, Gear.DRIVE, Gear.DRIVE, Gear.REVERSE, Gear.NEUTRAL, *[Gear.DRIVE] * (ROWS - 6)]
 STATES = {"reference": ReferenceState, "single_track": SingleTrackState, "four_wheel": FourWheelState}
 WEIGHTS = np.random.default_rng(5).uniform(-1, 1, 40)
@@ -94,7 +94,7 @@ def source(kind, x, gear, h=H):
     if kind == "reference":
         return interpreted(reference_step)(p, state, ReferenceInput(steering, push, GRADE, -10.0, load_of(ports)), h)
     u = Input(steering, p.min_acceleration if gear == Gear.PARK else push, gear.direction, load_of(ports))
-    return interpreted(STEPS[kind])(p, FOOTING, state, u, h, *[np.zeros(SCRATCH, object)] * (kind == "four_wheel"))
+    return interpreted(STEPS[kind])(p, CONTACT, state, u, h, *[np.zeros(SCRATCH, object)] * (kind == "four_wheel"))
 
 
 def twin_of(kind, mass, friction):

@@ -1,6 +1,6 @@
 import numpy as np
 
-from sim_nodes.core.compiled import table
+from sim_nodes.core.jit import table
 from sim_nodes.world.columns import row_reader
 
 

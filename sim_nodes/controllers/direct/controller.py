@@ -7,7 +7,7 @@ import numpy as np
 from sim_nodes.controllers.direct import tick
 from sim_nodes.controllers.direct.way import Way
 from sim_nodes.core.clock import to_seconds
-from sim_nodes.core.compiled import Array, copy_table
+from sim_nodes.core.tables import Array, copy_table
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.matching import UNMATCHED, Match
 from sim_nodes.world.entities import CUBIC, DIRECT, NO_TRAJECTORY, ROUTE_LENGTH, TIMED, UNTIMED, VEHICLE_MODEL

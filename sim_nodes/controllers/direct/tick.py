@@ -3,7 +3,8 @@
 import math
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.core.jit import Row, kernel, table
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.vectors import plus, wrap
 from sim_nodes.road.lanes import Pose, Road, centre_at, knot_near, pose_on_ground
 from sim_nodes.road.matching import MAX_MATCHING_DISTANCE, Match, Matcher, match_afresh, match_onward

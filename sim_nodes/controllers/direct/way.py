@@ -61,7 +61,7 @@ class Way:
     def _leg(self, start: Match, goal: Match) -> Route | None:
         if self._in_reach(start, goal):
             return Route((start.lane,), goal.s - start.s, 0.0, 0)
-        ruler = self._map.ruler
+        ruler = self._map.distances
         direct = (ruler.route(start, Match(lane, goal.s, 0.0), False) for lane in self._abreast(goal.lane))
         best = min(filter(None, direct), key=lambda route: route.along, default=None)
         changing = ruler.route(start, goal, True)

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from sim_nodes.controllers.ego_driver.pace import Style, wanted_acceleration
 from sim_nodes.controllers.ego_driver.settings import DriverSettings
 from sim_nodes.controllers.lookahead import along_route, on_route
-from sim_nodes.core.compiled import Array, Row, copy_table, kernel
+from sim_nodes.core.jit import Row, kernel
+from sim_nodes.core.tables import Array, copy_table
 from sim_nodes.geometry.vectors import clip, wrap
 from sim_nodes.road.lanes import Road, curvature_of, project
 from sim_nodes.road.road_map import RoadMap

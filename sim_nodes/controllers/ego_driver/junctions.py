@@ -5,7 +5,7 @@ Its turn among background traffic is settled in `idm.passages`, and reaches it a
 
 import math
 
-from sim_nodes.core.compiled import kernel
+from sim_nodes.core.jit import kernel
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.lanes import Road
 from sim_nodes.world.entities import IDM, Scene, front_extent

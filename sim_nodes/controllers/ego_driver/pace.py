@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sim_nodes.controllers.ego_driver.junctions import wait_at_junction
 from sim_nodes.controllers.lookahead import nearest_obstacle, next_stop, route_end
-from sim_nodes.core.compiled import Row, kernel
+from sim_nodes.core.jit import Row, kernel
 from sim_nodes.geometry.vectors import clip
 from sim_nodes.road.lanes import Road
 from sim_nodes.world.entities import Scene, front_extent

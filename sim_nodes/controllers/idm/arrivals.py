@@ -8,8 +8,8 @@ from sim_nodes.controllers.idm.lane_samples import interpolated_pose
 from sim_nodes.controllers.idm.network import Network, conflict_ahead
 from sim_nodes.controllers.idm.occupancy import follower_of, leader_of
 from sim_nodes.controllers.idm.state import ANYWHERE, NOWHERE, UNMANAGED, TrafficState
-from sim_nodes.core.compiled import Array, kernel
-from sim_nodes.core.inner_kernels import inner
+from sim_nodes.core.jit import inner, kernel
+from sim_nodes.core.tables import Array
 from sim_nodes.world.entities import set_pose
 from sim_nodes.world.routes import uniform
 

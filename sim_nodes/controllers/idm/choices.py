@@ -15,8 +15,8 @@ from sim_nodes.controllers.idm.network import Network, conflict_ahead
 from sim_nodes.controllers.idm.occupancy import Neighbour, cell_of, follower_of, leader_of
 from sim_nodes.controllers.idm.state import TrafficState
 from sim_nodes.controllers.lookahead import on_route
-from sim_nodes.core.compiled import Array, Row
-from sim_nodes.core.inner_kernels import inlined, inner
+from sim_nodes.core.jit import Row, inlined, inner
+from sim_nodes.core.tables import Array
 from sim_nodes.road.lanes import Road, project
 from sim_nodes.world.entities import CUBIC
 from sim_nodes.world.routes import uniform

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_nodes.controllers.idm.zones import HEAVY, LIGHT
-from sim_nodes.core.compiled import Row
+from sim_nodes.core.jit import Row
 from sim_nodes.world.bodies import Body, Category, Kind
 
 

@@ -10,8 +10,7 @@ import math
 
 from sim_nodes.controllers.idm.lane_samples import SLOWING, sample_at
 from sim_nodes.controllers.idm.network import Network
-from sim_nodes.core.compiled import Row
-from sim_nodes.core.inner_kernels import inlined, inner
+from sim_nodes.core.jit import Row, inlined, inner
 
 STANDING_GAP = 2.0  # m, s0
 HARDEST_BRAKING = 9.0  # m/s²

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, Row, kernel, table
-from sim_nodes.core.inner_kernels import inlined, inner
+from sim_nodes.core.jit import Row, inlined, inner, kernel, table
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.vectors import wrap
 from sim_nodes.road.lanes import Pose, Road, knot_near, pose_on_lane, project
 

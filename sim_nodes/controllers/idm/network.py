@@ -10,8 +10,8 @@ import numpy as np
 
 from sim_nodes.controllers.idm.lane_samples import LANE_SAMPLE, LEFT, RIGHT, samples_of
 from sim_nodes.controllers.idm.zones import HEAVY, KERBSIDE, LIGHT, SIZES, find_zones
-from sim_nodes.core.compiled import Array, table
-from sim_nodes.core.inner_kernels import inner
+from sim_nodes.core.jit import inner, table
+from sim_nodes.core.tables import Array
 from sim_nodes.road.description import Lane, LaneKind
 from sim_nodes.road.lanes import Road
 from sim_nodes.road.road_map import RoadMap
@@ -23,7 +23,7 @@ _HEAVY_NETWORK = 0.3  # the share of the roads that must suit buses and trucks f
 
 LANE_INFO = table(
     samples_per_metre="f8",
-    samples=("i8", 2),  # This and the next four are runs of rows, as in LANE.
+    samples=("i8", 2),  # This and the next four are runs of rows, as in LaneRow.
     cells=("i8", 2),
     zones=("i8", (2, 2)),  # There is a run for each size.
     spans=("i8", 2),

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sim_nodes.controllers.idm.network import CELL, Network
 from sim_nodes.controllers.idm.state import NO_TICKET, TrafficState
-from sim_nodes.core.compiled import Array, Row
-from sim_nodes.core.inner_kernels import inlined, inner
+from sim_nodes.core.jit import Row, inlined, inner
+from sim_nodes.core.tables import Array
 
 _BEHIND = 120.0  # m that a driver looks back
 

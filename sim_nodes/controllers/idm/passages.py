@@ -25,8 +25,7 @@ from sim_nodes.controllers.idm.state import (
     TrafficState,
 )
 from sim_nodes.controllers.lookahead import Line
-from sim_nodes.core.compiled import Row
-from sim_nodes.core.inner_kernels import inner
+from sim_nodes.core.jit import Row, inner
 
 _WAITING_PLACE = 10.0  # m between two spans that make them two passages
 _APPROACH = 12.0  # m beyond its braking distance at which it takes a ticket

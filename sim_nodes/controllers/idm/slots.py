@@ -6,7 +6,8 @@ import numpy as np
 
 from sim_nodes.controllers.idm.network import Network
 from sim_nodes.controllers.idm.zones import HEAVY, LIGHT
-from sim_nodes.core.compiled import Array, table
+from sim_nodes.core.jit import table
+from sim_nodes.core.tables import Array
 from sim_nodes.road.road_map import RoadMap
 
 # `roomy`: a bus or truck may stand here, if the next row stays empty.

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_nodes.controllers.idm.network import Network
-from sim_nodes.core.compiled import Array, table
+from sim_nodes.core.jit import table
+from sim_nodes.core.tables import Array
 from sim_nodes.world.entities import ROUTE_LENGTH
 
 UNMANAGED, CAR, PEDESTRIAN = 0, 1, 2  # An unmanaged entity is the ego, or one that a scenario moves.

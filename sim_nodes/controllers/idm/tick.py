@@ -33,8 +33,8 @@ from sim_nodes.controllers.idm.unmanaged import occupy_unmanaged, reserve_for_un
 from sim_nodes.controllers.idm.zones import LIGHT, SIZES
 from sim_nodes.controllers.lookahead import next_line
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.compiled import Array, Row, kernel
-from sim_nodes.core.inner_kernels import inlined, inner
+from sim_nodes.core.jit import Row, inlined, inner, kernel
+from sim_nodes.core.tables import Array
 from sim_nodes.road.lanes import Road
 from sim_nodes.world.entities import IDM, follows_route, front_extent
 from sim_nodes.world.motion import count_stillness, drive_on_lanes, step_along, turn_to

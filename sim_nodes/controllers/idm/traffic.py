@@ -21,8 +21,9 @@ from sim_nodes.controllers.idm.state import (
     new_state,
 )
 from sim_nodes.controllers.idm.zones import KERBSIDE
-from sim_nodes.core.compiled import Array, kernel
+from sim_nodes.core.jit import kernel
 from sim_nodes.core.seeds import stream_seed
+from sim_nodes.core.tables import Array
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.world.entities import CUBIC, IDM, ROAMING, Scene, front_extent
 from sim_nodes.world.routes import set_lateral

@@ -5,8 +5,7 @@ import math
 from sim_nodes.controllers.idm.network import Network
 from sim_nodes.controllers.idm.occupancy import occupy, occupy_branches, reserve
 from sim_nodes.controllers.idm.state import TrafficState
-from sim_nodes.core.compiled import Row
-from sim_nodes.core.inner_kernels import inner
+from sim_nodes.core.jit import Row, inner
 from sim_nodes.geometry.boxes import Rectangle
 from sim_nodes.geometry.grid import rows_in_cell
 from sim_nodes.road.lanes import Road, centre_at, foot_on

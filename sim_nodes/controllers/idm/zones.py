@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, Row, kernel, table
-from sim_nodes.core.inner_kernels import inner
+from sim_nodes.core.jit import Row, inner, kernel, table
+from sim_nodes.core.tables import Array, Table
 from sim_nodes.geometry.boxes import Rectangle, gaps
-from sim_nodes.geometry.grid import cell_keys, index_cells, rows_in_cell
+from sim_nodes.geometry.grid import Slot, cell_keys, index_cells, rows_in_cell
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.road_map import RoadMap
 
@@ -129,7 +129,7 @@ def _overlapping(samples: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def _find_pairs(samples: Array, order: Array, slots: Array, pairs: Array) -> int:
+def _find_pairs(samples: Array, order: Array, slots: Table[Slot], pairs: Array) -> int:
     found = 0
     for n in range(len(samples)):
         i, j = math.floor(samples[n].x / _CELL), math.floor(samples[n].y / _CELL)

@@ -4,7 +4,8 @@ import math
 
 from sim_nodes.controllers.navigator.potential import Point, clearance
 from sim_nodes.controllers.navigator.state import PASSING, RESTING, STOPPING
-from sim_nodes.core.compiled import Array, Row, kernel
+from sim_nodes.core.jit import Row, kernel
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.boxes import Rectangle, distance_between
 from sim_nodes.geometry.vectors import clip, wrap
 from sim_nodes.road.lanes import pose_on_ground

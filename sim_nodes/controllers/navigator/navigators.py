@@ -9,7 +9,7 @@ from sim_nodes.controllers.navigator import state, tick
 from sim_nodes.controllers.navigator.potential import OBSTACLE, Point
 from sim_nodes.controllers.navigator.state import NavigatorBooks
 from sim_nodes.controllers.navigator.way import NODE
-from sim_nodes.core.first_use import compiling
+from sim_nodes.core.jit import compiling
 from sim_nodes.road.lanes import Pose, Road
 from sim_nodes.world.bodies import Body, Kind, Navigation
 from sim_nodes.world.entities import Scene, new_tables

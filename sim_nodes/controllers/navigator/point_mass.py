@@ -11,7 +11,7 @@ import math
 from typing import NamedTuple
 
 from sim_nodes.controllers.navigator.potential import Field, Point, distance, potential
-from sim_nodes.core.compiled import kernel
+from sim_nodes.core.jit import kernel
 
 _SAFETY = 2.0  # the bound's Lipschitz constant is only an estimate
 _ROUND_OFF = 8 * 2.0**-52

@@ -8,7 +8,8 @@ d_j is the clearance to obstacle j. The form is J. Rivera's, in "The Vehicle Pla
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.core.jit import Row, kernel, table
+from sim_nodes.core.tables import Array
 
 Point = tuple[float, float]
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sim_nodes.core.compiled import table
+from sim_nodes.core.jit import table
 
 
 class NavigatorBooks(NamedTuple):

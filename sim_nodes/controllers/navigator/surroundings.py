@@ -2,7 +2,8 @@
 
 import math
 
-from sim_nodes.core.compiled import Array, Row, kernel
+from sim_nodes.core.jit import Row, kernel
+from sim_nodes.core.tables import Array
 from sim_nodes.road.surface import Surface, ground_at
 from sim_nodes.world.bodies import Kind
 from sim_nodes.world.entities import Scene, extent, footprint

@@ -9,7 +9,8 @@ from sim_nodes.controllers.navigator.potential import Field, Point, clearance, d
 from sim_nodes.controllers.navigator.state import ALARM, ARRIVED, NO_WAY, PASSING, RESTING, STOPPING
 from sim_nodes.controllers.navigator.surroundings import gather_for_way, gather_near
 from sim_nodes.controllers.navigator.way import find_way
-from sim_nodes.core.compiled import Array, Row, kernel
+from sim_nodes.core.jit import Row, kernel
+from sim_nodes.core.tables import Array
 from sim_nodes.road.lanes import Road
 from sim_nodes.road.surface import Surface
 from sim_nodes.world.entities import NAVIGATOR, Scene, follows_route, front_extent, rematch

@@ -6,7 +6,8 @@ A potential alone would trap the navigator behind any wall. So its bowl is put a
 import math
 
 from sim_nodes.controllers.navigator.potential import Point, distance, in_axes_of
-from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.core.jit import Row, kernel, table
+from sim_nodes.core.tables import Array
 
 NODE = table(x="f8", y="f8", cost="f8", estimate="f8", previous="i8", closed="i8")
 _START, _GOAL = 0, 1

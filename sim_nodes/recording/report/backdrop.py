@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.recording.report.packing import column
 from sim_nodes.road.description import MapObject, Regulation
 from sim_nodes.road.road_map import RoadMap

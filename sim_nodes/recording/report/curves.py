@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.evaluation.proximity import Proximity
 from sim_nodes.recording.report.packing import column
 from sim_nodes.simulation.records import Frame

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import InvalidMapError
+from sim_nodes.core.tables import Array
 from sim_nodes.road.description import LARGEST_AREA, Area, Polyline
 from sim_nodes.road.lanelet.osm import Element, Osm
 

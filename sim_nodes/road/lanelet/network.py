@@ -7,8 +7,8 @@ import lanelet2
 import numpy as np
 from lanelet2 import core, geometry, traffic_rules
 
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import InvalidMapError
+from sim_nodes.core.tables import Array
 from sim_nodes.road.description import LaneKind, Outline
 from sim_nodes.road.lanelet.osm import Element, Osm
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import InvalidMapError, suggestion
+from sim_nodes.core.tables import Array
 from sim_nodes.core.yaml_reading import read_yaml
 from sim_nodes.geo import reference
 from sim_nodes.geo.reference import GeoReference

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import InvalidMapError
+from sim_nodes.core.tables import Array
 from sim_nodes.road.description import Polyline, Regulation
 from sim_nodes.road.lanelet.osm import Element, Osm
 

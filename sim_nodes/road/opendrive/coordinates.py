@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sim_nodes.core.errors import NotOnMapError, suggestion
+from sim_nodes.core.immutable import Immutable
 from sim_nodes.road.lanes import LanePosition, Pose, Road, centre_at, project
 from sim_nodes.road.opendrive import layout as exact
 from sim_nodes.road.opendrive.records import RoadRecords, Span
@@ -24,7 +25,7 @@ class RoadPosition(NamedTuple):
     lane: int
 
 
-class OpenDrive:
+class OpenDrive(Immutable):
     """The roads of an OpenDRIVE map, exactly as the file gives them. Get one from `RoadMap.opendrive`."""
 
     def __init__(self, records: RoadRecords, tables: Road, lane_ids: tuple[str, ...]) -> None:

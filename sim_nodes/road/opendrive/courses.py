@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.road.description import LaneKind, Outline
 from sim_nodes.road.opendrive.pieces import Piece
 from sim_nodes.road.polylines import plan_lengths

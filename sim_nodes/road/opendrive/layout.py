@@ -6,7 +6,8 @@ Here `s` runs along a road's reference line in plan view, and `t` to the left of
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.core.jit import Row, kernel, table
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.rotations import tilt_on_slope
 from sim_nodes.geometry.vectors import clip, store, wrap
 from sim_nodes.road.lanes import Pose

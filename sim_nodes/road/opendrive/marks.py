@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.road.description import Marking
 from sim_nodes.road.opendrive.layout import Layout, trace_strip
 from sim_nodes.road.opendrive.node import Node

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.rotations import from_euler, rotate
 from sim_nodes.road.description import LARGEST_AREA, Area, LaneKind, MapObject, Outline
 from sim_nodes.road.opendrive import rules

@@ -7,7 +7,7 @@ from rclpy.duration import Duration
 
 from sim_nodes.core.errors import SimError
 from sim_nodes.core.files import write_whole
-from sim_nodes.core.first_use import on_compiling
+from sim_nodes.core.jit import on_compiling
 from sim_nodes.messages import topics, views
 from sim_nodes.recording.exit_status import STOPPED, graph_status, runs_not_begun
 from sim_nodes.recording.result import Result

@@ -56,7 +56,7 @@ def _plan_route(node: SimNode, road_map: RoadMap, request: Any, response: Any) -
             node.log.warning(f"plan_route: the {name} ({p.x:g}, {p.y:g}) is on no lane")
             return response
         ends.append(Match(road_map.lane_index(found.lane), found.s, found.offset))
-    route = road_map.ruler.route(ends[0], ends[1], lane_changes=True)
+    route = road_map.distances.route(ends[0], ends[1], lane_changes=True)
     if route is None:
         node.log.warning("plan_route: no route leads from the start to the goal")
         return response

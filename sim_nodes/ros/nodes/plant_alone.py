@@ -13,7 +13,7 @@ from sim_nodes.simulation.models import Model, plant_on
 from sim_nodes.simulation.records import Tick
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.vehicle.commands import Placement
-from sim_nodes.vehicle.port_hamiltonian.footing import flat_footing
+from sim_nodes.vehicle.port_hamiltonian.road_contact import flat_contact
 from sim_nodes.vehicle.settings import ALL_PLANTS
 
 
@@ -24,7 +24,7 @@ def flat_plant(settings: Settings) -> Model:
     for name in ("map", "scenario", "lane_friction", "traffic", "sensors", "lockstep"):
         if values[name]:
             raise InvalidSettingError(f"{name}: it needs the graph; alone, the plant drives on empty flat ground")
-    return plant_on(flat_footing(), settings)
+    return plant_on(flat_contact(), settings)
 
 
 def drive_alone(node: SimNode, plant: Model) -> None:

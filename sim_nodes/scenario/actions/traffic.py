@@ -10,7 +10,7 @@ from sim_nodes.controllers.idm.pool import Pool
 from sim_nodes.controllers.idm.state import CAR
 from sim_nodes.controllers.idm.zones import HEAVY
 from sim_nodes.core.clock import SECOND, to_seconds
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.matching import Matcher
 from sim_nodes.scenario.actions.task import Instant, Task

@@ -221,7 +221,7 @@ class HandoverActor(DirectActor):
             lanes.append(straight_on[lanes[-1]])
             room += lengths[lanes[-1]]
         ahead = min(max(room - _BEFORE_THE_END, room / 2), _FARTHEST_GOAL)
-        if goal := self.world.map.ruler.carried_over(here.lane, here.s + ahead):
+        if goal := self.world.map.distances.carried_over(here.lane, here.s + ahead):
             self._send_driver([Match(*goal, 0.0)], False)
 
     def _route_along(self, ride: Ride, along: float) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.road.lanes import pose_on_ground
 from sim_nodes.scenario.conditions import frames, histories, measures
 from sim_nodes.scenario.conditions.measures import EntityView

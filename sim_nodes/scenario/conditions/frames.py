@@ -133,11 +133,11 @@ def _on_lane(
     if here.lane != there.lane and 0 <= reached <= coordinates.lengths[here.lane]:  # it is beside this very lane
         abreast = Match(here.lane, reached, 0.0)
     else:
-        route = road_map.ruler.separation(here, there, False)
+        route = road_map.distances.separation(here, there, False)
         if route and abs(route.along - by_road[0]) < tolerance:
             return route.along, route.across, 1.0
         abreast, left = coordinates.moved(here, by_road[0])
-        if left or (route := road_map.ruler.separation(here, abreast, False)) is None:
+        if left or (route := road_map.distances.separation(here, abreast, False)) is None:
             return by_road
         onward = route.along - (abreast.s - here.s)
     s, offset = project(road_map.tables, abreast.lane, abreast.s, b.pose.x, b.pose.y)

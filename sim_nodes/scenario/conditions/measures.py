@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from sim_nodes.core.compiled import kernel
+from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.boxes import Rectangle, distance_between, gaps
 from sim_nodes.geometry.rotations import from_euler, inverse, rotate
 from sim_nodes.geometry.vectors import Vector, plus
@@ -102,7 +102,7 @@ def distance(context: Context, metric: Metric, a: EntityView, b: EntityView) -> 
 def lane_route(context: Context, a: EntityView, b: EntityView, lane_changes: bool) -> Route | None:
     if a.match.lane < 0 or b.match.lane < 0:
         return None
-    return context.world.map.ruler.separation(a.match, b.match, lane_changes)
+    return context.world.map.distances.separation(a.match, b.match, lane_changes)
 
 
 def free_space(gap: float, axis: int, a: EntityView, b: EntityView) -> float:

@@ -3,7 +3,7 @@
 import math
 from functools import cache
 
-from sim_nodes.core.compiled import kernel
+from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.rotations import compose, from_euler, rotate, to_euler
 from sim_nodes.geometry.vectors import Vector, wrap
 from sim_nodes.road.lanes import Pose

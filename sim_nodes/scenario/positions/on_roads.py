@@ -106,7 +106,7 @@ def _lanes_through(context: Context, position: Element, goals: list[Match]) -> l
     lanes = [goals[0].lane]
     ids = context.world.map.lane_ids
     for start, goal in itertools.pairwise(goals):
-        if (leg := context.world.map.ruler.route(start, goal, True)) is None:
+        if (leg := context.world.map.distances.route(start, goal, True)) is None:
             context.warn(f"{position.where}: no route leads from lane {ids[start.lane]} to lane {ids[goal.lane]}")
             break
         lanes += leg.lanes[1:]
@@ -132,7 +132,7 @@ def _along_lane(context: Context, position: Element, start: Match, ds: float, ro
         if s <= context.coordinates.lengths[lane] or onward not in lanes[lane].successors:
             break
         lane, s = onward, s - context.coordinates.lengths[lane]
-    found = context.world.map.ruler.carried_over(lane, s)
+    found = context.world.map.distances.carried_over(lane, s)
     # Where the lanes end first, twice the distance is sure to reach that end, although the road's s is not the lane's.
     return Match(*found, 0.0) if found else _along_road(context, position, start, 2 * ds, route)
 
@@ -140,7 +140,7 @@ def _along_lane(context: Context, position: Element, start: Match, ds: float, ro
 def _on_named_lane(context: Context, position: model.LanePosition) -> Match:
     road_map = context.world.map
     lane = context.lane(position, position.lane_id)
-    if found := road_map.ruler.carried_over(lane, position.s):
+    if found := road_map.distances.carried_over(lane, position.s):
         return Match(*found, position.offset)
     length = road_map.length(position.lane_id.strip())
     # Our centre lines are a little smoother than the one that the author measured on.

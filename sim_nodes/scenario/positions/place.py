@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sim_nodes.core.compiled import kernel
+from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.vectors import wrap
 from sim_nodes.road.lanes import Pose, Road, pose_on_ground, pose_on_lane
 from sim_nodes.road.matching import Match, Matcher, match_afresh

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_nodes.core.clock import to_seconds
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import InvalidSettingError, suggestion
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry import images
 from sim_nodes.geometry.tags import SemanticTag
 from sim_nodes.geometry.transforms import mirror_vector

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import InvalidSettingError
+from sim_nodes.core.tables import Array
 from sim_nodes.geo.reference import GeoReference, local_cartesian
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.sensors.gnss.settings import GnssSettings

@@ -11,8 +11,9 @@ import math
 import numpy as np
 
 from sim_nodes.core.clock import SECOND, to_ns
-from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.core.jit import Row, kernel, table
 from sim_nodes.core.seeds import stream_seed
+from sim_nodes.core.tables import Array
 from sim_nodes.geo.reference import GeoReference
 from sim_nodes.geometry.rotations import compose, from_euler, quaternion, rotate
 from sim_nodes.geometry.vectors import Vector, cross, plus, store, vector

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.core.jit import Row, kernel, table
 from sim_nodes.core.seeds import stream_seed
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.rotations import compose, from_euler, quaternion
 from sim_nodes.geometry.vectors import clip, dot, store, vector
 from sim_nodes.sensors.imu.devices import TRIADS, Triad

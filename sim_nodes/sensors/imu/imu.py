@@ -9,7 +9,8 @@ and stamped with that sub-step's time.
 import numpy as np
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.core.jit import Row, kernel, table
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.rotations import Quaternion, compose, from_euler, halfway, inverse, quaternion, rotate
 from sim_nodes.geometry.vectors import Vector, cross, plus, store, vector
 from sim_nodes.sensors.imu import lowpass, vibration

@@ -15,7 +15,8 @@ import math
 import numpy as np
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.core.jit import Row, kernel, table
+from sim_nodes.core.tables import Array
 
 Reading = tuple[float, ...]  # specific force, then angular velocity
 

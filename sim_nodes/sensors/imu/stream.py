@@ -3,8 +3,9 @@
 import numpy as np
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.compiled import Array, Row, kernel, table
 from sim_nodes.core.errors import InvalidSettingError, UnreadableFileError
+from sim_nodes.core.jit import Row, kernel, table
+from sim_nodes.core.tables import Array
 from sim_nodes.sensors.imu import lowpass
 from sim_nodes.sensors.imu.errors import IMU_SAMPLE, ImuErrors
 from sim_nodes.sensors.imu.settings import MAIN_IMU, ImuSettings

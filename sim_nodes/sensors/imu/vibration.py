@@ -9,8 +9,9 @@ import math
 import numpy as np
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.core.jit import Row, kernel, table
 from sim_nodes.core.seeds import stream_seed
+from sim_nodes.core.tables import Array
 from sim_nodes.sensors.imu.settings import ImuSettings
 
 _TONE = table(omega="f8", phase="f8", velocity="f8", velocity_per_speed="f8")

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_nodes.core.clock import to_seconds
-from sim_nodes.core.compiled import Array, kernel, table
+from sim_nodes.core.jit import kernel, table
 from sim_nodes.core.seeds import stream_seed
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.point_cloud import save_to_disk
 from sim_nodes.geometry.transforms import mirror_vector
 from sim_nodes.road.road_map import RoadMap

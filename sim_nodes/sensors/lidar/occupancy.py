@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.road.surface import Surface, ground_along
 from sim_nodes.sensors.lidar.settings import LidarSettings
 from sim_nodes.sensors.scenery import Viewpoint

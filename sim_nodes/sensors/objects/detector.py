@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_nodes.core.clock import Periodic, to_ns
-from sim_nodes.core.compiled import Array, Row, copy_table, kernel, table
+from sim_nodes.core.jit import Row, kernel, table
 from sim_nodes.core.seeds import stream_seed
+from sim_nodes.core.tables import Array, copy_table
 from sim_nodes.geometry.rotations import from_euler, rotate
 from sim_nodes.geometry.vectors import plus, store, vector
 from sim_nodes.road.lanes import Pose, Road, pose_on_ground, pose_on_lane

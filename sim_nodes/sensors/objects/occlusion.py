@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.bounding_box import CORNERS
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.sensors.lidar.settings import LidarSettings

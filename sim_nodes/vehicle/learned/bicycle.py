@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.vehicle.commands import GRAVITY
-from sim_nodes.vehicle.learned.windows import Track, Windows
+from sim_nodes.vehicle.learned.windows import LoggedDrive, Windows
 
 
 def speed_gains(windows: Windows) -> Array:
@@ -13,14 +13,14 @@ def speed_gains(windows: Windows) -> Array:
     return h * (acceleration * direction - GRAVITY * slope)
 
 
-def best_wheel_base(track: Track) -> float:
+def best_wheel_base(track: LoggedDrive) -> float:
     """Return the L for which v_x tan(steering) / L is nearest to the yaw rate."""
     states, steering = track.states[track.training], track.commands[track.training, 0]
     turning = states[:, 3] * np.tan(steering)
     return float(turning @ turning / (turning @ states[:, 5]))
 
 
-def handling(track: Track) -> Array:
+def handling(track: LoggedDrive) -> Array:
     """Return L and K of r = v_x tan(steering) / (L + K v_x²), from each window's means so that lags hardly count."""
     windows = track.windows(track.training_starts[::10])
     speed, yaw_rate = windows.states[..., 3], windows.states[..., 5]

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import UnusableLogError
+from sim_nodes.core.tables import Array
 from sim_nodes.vehicle.learned.bicycle import speed_gains
-from sim_nodes.vehicle.learned.windows import Track, Windows, apart
+from sim_nodes.vehicle.learned.windows import LoggedDrive, Windows, apart
 
 _LEAST_STEERING, _LEAST_ACCELERATION = 1e-3, 0.02  # standard deviations, in rad and m/s²
 _LEAST_CORRELATION = 0.3
 
 
-def check_excitation(track: Track) -> None:
+def check_excitation(track: LoggedDrive) -> None:
     """Refuse logs from which no car could be learned, or whose columns contradict one another."""
     track.require_enough()
     windows = track.windows(apart(track.training_starts))

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.csv_columns import TIME, Column, mapped
 from sim_nodes.core.errors import UnusableLogError
+from sim_nodes.core.tables import Array
 
 _LENGTH, _ANGLE = {"m": 1.0}, {"rad": 1.0, "deg": math.pi / 180, "°": math.pi / 180}
 _SPEED = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704}

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 
 POTENTIAL_SCALE = 50.0  # m, the length scale of V
 _SMOOTHNESS = 2.5  # nu of the Matérn kernel
@@ -48,6 +48,9 @@ class LearnedModel(NamedTuple):
     noise: Any  # the diagonal of Sigma
     sensor_noise: Any  # the standard deviation of each logged channel
     handling: Any  # the wheel base, and the understeer in rad per m/s², of the bicycle that fits best
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "LearnedModel":
+        return self  # A run never changes a fitted model, so its snapshots share it.
 
 
 def matern_features(random: np.random.Generator, count: int, inputs: int) -> tuple[Array, Array]:

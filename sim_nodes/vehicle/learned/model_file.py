@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import UnreadableFileError
 from sim_nodes.core.files import read_bytes
+from sim_nodes.core.tables import Array
 from sim_nodes.vehicle.learned.model import Function, LearnedModel
 
 FORMAT, VERSION = "sim_nodes learned plant", 1

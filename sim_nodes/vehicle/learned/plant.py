@@ -4,20 +4,20 @@ import math
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, kernel
 from sim_nodes.core.errors import ScenarioAbortedError
-from sim_nodes.core.first_use import compiling
+from sim_nodes.core.jit import compiling, kernel
+from sim_nodes.core.tables import Array, new_table
 from sim_nodes.geometry.vectors import vector
 from sim_nodes.road.surface import Surface, ground_at
 from sim_nodes.vehicle.commands import Placement
 from sim_nodes.vehicle.learned.model import LearnedModel
 from sim_nodes.vehicle.learned.step import Car, energy, learned_step
-from sim_nodes.vehicle.motion import MOTION, move_on_ground, stand_still
+from sim_nodes.vehicle.motion import Motion, move_on_ground, stand_still
 from sim_nodes.vehicle.port_hamiltonian.books import Books
 from sim_nodes.vehicle.port_hamiltonian.exact_step import State, frame_on, rates
-from sim_nodes.vehicle.port_hamiltonian.footing import bare
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
 from sim_nodes.vehicle.port_hamiltonian.plant import Plant
+from sim_nodes.vehicle.port_hamiltonian.road_contact import uniform_contact
 from sim_nodes.vehicle.port_hamiltonian.running_gear import Input
 
 
@@ -37,16 +37,18 @@ class LearnedPlant(Plant[State]):
         slope_gravity: bool = True,
         noise_seed: int | None = None,
     ) -> None:
-        super().__init__(with_actuators(model, base), bare(surface), slope_gravity)
+        super().__init__(with_actuators(model, base), uniform_contact(surface), slope_gravity)
         self._car, self._noise_seed = Car(model, self.record), noise_seed
         with compiling("the learned plant"):  # now, since in the first tick it would look like a stall
-            self.energy(self.run(State(), Input(0.0, 0.0, 0.0), 1.0, np.zeros(1, MOTION), np.zeros(len(Books._fields))))
+            self.energy(
+                self.run(State(), Input(0.0, 0.0, 0.0), 1.0, new_table(Motion, 1), np.zeros(len(Books._fields)))
+            )
 
     def energy(self, state: State) -> float:
         return energy(self._car, state)
 
     def placed(self, at: Placement, row: Array | None = None) -> State:
-        z, push = ground_at(self.footing.surface, at.x, at.y, at.z).z, self.parameters.min_acceleration
+        z, push = ground_at(self.contact.surface, at.x, at.y, at.z).z, self.parameters.min_acceleration
         return State(at.x, at.y, z, at.heading, at.speed, push=push if at.speed == 0 else 0.0)
 
     def run(self, state: State, u: Input, h: float, motion: Array, sums: Array) -> State:
@@ -56,7 +58,7 @@ class LearnedPlant(Plant[State]):
         if self._noise_seed is not None:  # a stream for each tick, since a model keeps nothing between ticks
             random = np.random.default_rng([self._noise_seed, int(motion["time"][0])])
             kicks = math.sqrt(h) * self._car.model.noise * random.standard_normal(kicks.shape)
-        state = _run(self._car, self.footing.surface, state, u, h, (kicks, motion, sums))
+        state = _run(self._car, self.contact.surface, state, u, h, (kicks, motion, sums))
         if not math.isfinite(sum(state)):
             raise ScenarioAbortedError("the learned plant's state is no longer finite; fit the model again")
         return state

@@ -9,7 +9,8 @@ corrector by the mean twist w = (v + v') / 2 gives the books, and leaves a term 
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.compiled import Array, kernel
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.vectors import Vector, clip, dot, plus, scaled, solve, vector
 from sim_nodes.road.surface import Surface, ground_at
 from sim_nodes.vehicle.learned.model import Function, LearnedModel

@@ -8,8 +8,8 @@ import jax
 import numpy as np
 import optax
 
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import UnusableLogError
+from sim_nodes.core.tables import Array
 from sim_nodes.vehicle.learned.bicycle import best_wheel_base, bicycle_states
 from sim_nodes.vehicle.learned.compiling import float64, jit
 from sim_nodes.vehicle.learned.dynamics import roll_out
@@ -17,7 +17,7 @@ from sim_nodes.vehicle.learned.model import LearnedModel
 from sim_nodes.vehicle.learned.objectives import filter_scores, rollout_loss
 from sim_nodes.vehicle.learned.settings import FitSettings
 from sim_nodes.vehicle.learned.unknowns import FUNCTIONS, Unknowns, Values, divergence
-from sim_nodes.vehicle.learned.windows import STEPS, Track, Windows
+from sim_nodes.vehicle.learned.windows import STEPS, LoggedDrive, Windows
 
 Progress = Callable[[str, int, int, float], None]  # the stage, its steps done and in all, and the last loss
 _RAMP = 1000  # steps over which the KL term comes in
@@ -44,7 +44,7 @@ class Score(NamedTuple):
     nis: float  # over the six channels; near 1 if the noise levels are right
 
 
-def fit(track: Track, settings: FitSettings, progress: Progress) -> LearnedModel:
+def fit(track: LoggedDrive, settings: FitSettings, progress: Progress) -> LearnedModel:
     random = np.random.default_rng(settings.seed)
     unknowns = Unknowns(track, settings.mass, settings.form == "modulated", settings.features, random)
     stages = (
@@ -61,7 +61,7 @@ def fit(track: Track, settings: FitSettings, progress: Progress) -> LearnedModel
 
 
 def _descend(
-    stage: _Stage, unknowns: Unknowns, values: Values, track: Track, random: Any, done: int, progress: Progress
+    stage: _Stage, unknowns: Unknowns, values: Values, track: LoggedDrive, random: Any, done: int, progress: Progress
 ) -> Values:
     observations = 6 * int(track.seen[track.training].sum())
 
@@ -120,7 +120,7 @@ def _optimiser(stage: _Stage, values: Values) -> Any:
     return optax.chain(optax.clip_by_global_norm(1.0), optax.partition(parts, labels))
 
 
-def score(model: LearnedModel, track: Track) -> Score:
+def score(model: LearnedModel, track: LoggedDrive) -> Score:
     starts = track.held_out_starts
     windows = track.windows(starts[:: math.ceil(len(starts) / _MOST_SCORED)])
     with float64(True):

@@ -10,11 +10,11 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.vehicle.learned.bicycle import handling
 from sim_nodes.vehicle.learned.dynamics import positive_definite
 from sim_nodes.vehicle.learned.model import Function, LearnedModel, matern_features
-from sim_nodes.vehicle.learned.windows import Track
+from sim_nodes.vehicle.learned.windows import LoggedDrive
 
 Values = dict[str, Any]
 FUNCTIONS = ("damping", "gain", "potential")
@@ -25,7 +25,9 @@ _CHANNELS = np.array([0, 0, 1, 2, 2, 3])  # x and y share one noise level, and s
 
 
 class Unknowns:
-    def __init__(self, track: Track, mass: float, modulated: bool, features: int, random: np.random.Generator) -> None:
+    def __init__(
+        self, track: LoggedDrive, mass: float, modulated: bool, features: int, random: np.random.Generator
+    ) -> None:
         rows = np.hstack([track.states[:, 3:], track.commands])[track.training]
         speed, _, turn, angle, push = rms = np.maximum(np.sqrt(np.mean(rows**2, axis=0)), _LEAST_RMS)
         bicycle = handling(track)
@@ -96,7 +98,7 @@ def divergence(values: Values) -> Any:
     return sum((mean**2 + jnp.exp(2 * spread) - 1 - 2 * spread).sum() / 2 for mean, spread in pairs)
 
 
-def _roughness(track: Track) -> Array:
+def _roughness(track: LoggedDrive) -> Array:
     """Estimate the sensors' noise from third differences, in which smooth motion all but vanishes."""
     third = np.diff(track.states[track.training & (track.seen > 0)], 3, axis=0)
     each = 1.4826 * np.median(np.abs(third), axis=0) / math.sqrt(20)

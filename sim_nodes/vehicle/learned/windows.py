@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import UnusableLogError
+from sim_nodes.core.tables import Array
 from sim_nodes.vehicle.learned.logs import Log
 
 STEP = 0.02  # s, as nearly as a log's rows allow
@@ -30,7 +30,7 @@ class Windows(NamedTuple):
     seen: Any  # 0 where a step ends between two rows of the log, else 1
 
 
-class Track:
+class LoggedDrive:
     """All the logs end to end, a row a step. A slow log gets steps between its rows, and a fast one is thinned."""
 
     def __init__(self, logs: Sequence[Log]) -> None:

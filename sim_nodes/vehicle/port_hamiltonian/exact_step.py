@@ -10,13 +10,13 @@ The twist lies in the tangent plane, and (x, y) is the horizontal position of th
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.compiled import kernel
+from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.vectors import Vector, clip, cross, dot, plus, scaled, solve
 from sim_nodes.road.surface import Ground, ground_at
 from sim_nodes.vehicle.port_hamiltonian.books import Books
-from sim_nodes.vehicle.port_hamiltonian.footing import Footing, friction_scale
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
 from sim_nodes.vehicle.port_hamiltonian.ports import wrench
+from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact, friction_scale
 from sim_nodes.vehicle.port_hamiltonian.running_gear import (
     BRAKING,
     ENERGY_FLOOR,
@@ -102,21 +102,21 @@ def energy(p: PlantParameters, s: State) -> float:
 
 
 @kernel
-def exact_step(p: PlantParameters, footing: Footing, s: State, u: Input, h: float) -> tuple[State, Books, Vector]:
+def exact_step(p: PlantParameters, contact: RoadContact, s: State, u: Input, h: float) -> tuple[State, Books, Vector]:
     """Return the next state, the step's books, and the free twist: the one before any limiter."""
     steering, push = actuators(p, s.steering, s.push, (u.steering, u.acceleration), h)
-    ground = ground_at(footing.surface, s.x, s.y, s.z)
+    ground = ground_at(contact.surface, s.x, s.y, s.z)
     v = (s.vx, s.vy, s.yaw_rate)
     braking = (s.push + push) / 2 < BRAKING
-    a, _ = loaded_axles(p, footing, ground, s, u, ((s.steering + steering) / 2, (s.push + push) / 2))
+    a, _ = loaded_axles(p, contact, ground, s, u, ((s.steering + steering) / 2, (s.push + push) / 2))
     if braking and holds(p, a.front_force + a.rear_force, _pull(p, ground, s, u), v, h):
         return _stopped(p, s, steering, push)
 
     method = _Method(implicit_weight(p, s.vx, _stiffness(p, a, v), h), h, braking)
-    found = _solve(p, footing, s, u, ground, a, method)
+    found = _solve(p, contact, s, u, ground, a, method)
     free = plus(v, plus(found.twist, v, -1.0), 1 / method.theta)
     x, y, heading = plus((s.x, s.y, s.heading), found.shift, 1.0)
-    z = ground_at(footing.surface, x, y, s.z + found.climb).z
+    z = ground_at(contact.surface, x, y, s.z + found.climb).z
     new = clip(free[0], -p.max_speed / 4, p.max_speed), free[1], free[2]
 
     # A step in the map, or a time step too long for the hills, could lift the car for nothing. Its speed pays.
@@ -141,7 +141,7 @@ def _stopped(p: PlantParameters, s: State, steering: float, push: float) -> tupl
 
 @kernel
 def loaded_axles(
-    p: PlantParameters, footing: Footing, ground: Ground, s: State, u: Input, mean: tuple[float, float]
+    p: PlantParameters, contact: RoadContact, ground: Ground, s: State, u: Input, mean: tuple[float, float]
 ) -> tuple[Axles, tuple[float, float]]:
     """Return the axles under this tyre angle and push, and their loads."""
     steering, push = mean
@@ -152,8 +152,8 @@ def loaded_axles(
         transfer, demand, share = u.direction * max(push, 0.0), u.direction * max(push, 0.0), p.front_drive
     loads = axle_loads(p, g, transfer)
     cos, sin = math.cos(s.heading), math.sin(s.heading)
-    front = friction_scale(footing, u.friction, s.x + p.to_front * cos, s.y + p.to_front * sin, s.z)
-    rear = friction_scale(footing, u.friction, s.x - p.to_rear * cos, s.y - p.to_rear * sin, s.z)
+    front = friction_scale(contact, u.friction, s.x + p.to_front * cos, s.y + p.to_front * sin, s.z)
+    rear = friction_scale(contact, u.friction, s.x - p.to_rear * cos, s.y - p.to_rear * sin, s.z)
     return axles(p, steering, g, (p.friction * front * loads[0], p.friction * rear * loads[1]), demand, share), loads
 
 
@@ -175,7 +175,7 @@ def _stiffness(p: PlantParameters, a: Axles, v: Vector) -> float:
 
 @kernel
 def _solve(
-    p: PlantParameters, footing: Footing, s: State, u: Input, ground: Ground, a: Axles, method: _Method
+    p: PlantParameters, contact: RoadContact, s: State, u: Input, ground: Ground, a: Axles, method: _Method
 ) -> _Solution:
     theta, h, braking = method
     v = (s.vx, s.vy, s.yaw_rate)
@@ -183,7 +183,7 @@ def _solve(
     mean, share, slope, r, external = v, 0.0, (ground.x, ground.y), Damping(0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
     shift = scaled(rates(frame_on(ground.x, ground.y, s.heading), v), h)
     for _ in range(p.passes):
-        slope = _discrete_gradient(footing, s, ground, shift)
+        slope = _discrete_gradient(contact, s, ground, shift)
         frame = frame_on(slope[0], slope[1], s.heading + shift[2] / 2)
         r = damping(p, a, mean)
         matrix = _system(p, a, r, mean, theta * h)
@@ -205,15 +205,15 @@ def _solve(
 
 
 @kernel
-def _discrete_gradient(footing: Footing, s: State, ground: Ground, shift: Vector) -> tuple[float, float]:
+def _discrete_gradient(contact: RoadContact, s: State, ground: Ground, shift: Vector) -> tuple[float, float]:
     """Return the slope half way, corrected so that it gives the step's true change of height."""
     dx, dy = shift[0], shift[1]
     rise = ground.x * dx + ground.y * dy
-    middle = ground_at(footing.surface, s.x + dx / 2, s.y + dy / 2, s.z + rise / 2)
+    middle = ground_at(contact.surface, s.x + dx / 2, s.y + dy / 2, s.z + rise / 2)
     length = math.sqrt(dx * dx + dy * dy)
     if length <= 1e-4:
         return middle.x, middle.y
-    missed = ground_at(footing.surface, s.x + dx, s.y + dy, s.z + rise).z - s.z - middle.x * dx - middle.y * dy
+    missed = ground_at(contact.surface, s.x + dx, s.y + dy, s.z + rise).z - s.z - middle.x * dx - middle.y * dy
     correction = clip(missed / length, -0.05, 0.05) / length  # the clip tames steps in the map
     return middle.x + correction * dx, middle.y + correction * dy
 

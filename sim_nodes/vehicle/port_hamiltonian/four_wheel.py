@@ -10,12 +10,13 @@ The hold pins the tyres and not the body, which rocks back on its springs after 
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.compiled import Array, kernel
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.vectors import Vector, clip
 from sim_nodes.vehicle.port_hamiltonian.books import Books
-from sim_nodes.vehicle.port_hamiltonian.footing import Footing
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
 from sim_nodes.vehicle.port_hamiltonian.ports import wrench
+from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact
 from sim_nodes.vehicle.port_hamiltonian.running_gear import (
     BRAKING,
     ENERGY_FLOOR,
@@ -104,25 +105,25 @@ def tyre_twist(p: PlantParameters, v: Six) -> Vector:
 
 
 @kernel
-def energy(p: PlantParameters, footing: Footing, s: FourWheelState) -> float:
-    return _kinetic(p, twist_of(s)) + p.mass * p.gravity * s.z + _sprung(corners_at(p, footing, pose_of(s)))
+def energy(p: PlantParameters, contact: RoadContact, s: FourWheelState) -> float:
+    return _kinetic(p, twist_of(s)) + p.mass * p.gravity * s.z + _sprung(corners_at(p, contact, pose_of(s)))
 
 
 @kernel
 def four_wheel_step(
-    p: PlantParameters, footing: Footing, s: FourWheelState, u: Input, h: float, scratch: Array
+    p: PlantParameters, contact: RoadContact, s: FourWheelState, u: Input, h: float, scratch: Array
 ) -> tuple[FourWheelState, Books, Six]:
     """Return the next state, the step's books, and the free twist: the one before any limiter."""
     steering, push = actuators(p, s.steering, s.push, (u.steering, u.acceleration), h)
     mean = (s.steering + steering) / 2, (s.push + push) / 2
     q, v = pose_of(s), twist_of(s)
-    before = corners_at(p, footing, q)
-    method = _method(p, s, u, wheels_at(p, footing, before, v, u, mean), mean[1] < BRAKING, h)
-    found = solve_step(p, footing, (q, v), before, u, mean, method, scratch)
+    before = corners_at(p, contact, q)
+    method = _method(p, s, u, wheels_at(p, contact, before, v, u, mean), mean[1] < BRAKING, h)
+    found = solve_step(p, contact, (q, v), before, u, mean, method, scratch)
     free = plus6(found.twist, plus6(found.twist, v, -1.0), 1 / method.theta - 1)
     new = clip(free[0], -p.max_speed / 4, p.max_speed), free[1], free[2], free[3], free[4], free[5]
     end = plus6(q, found.shift, 1.0)
-    sprung = _sprung(corners_at(p, footing, end))
+    sprung = _sprung(corners_at(p, contact, end))
     raised = p.mass * p.gravity * (end[3] - q[3]) + (sprung - _sprung(before))
 
     # A wheel that lands within the step compresses its spring for nothing. The body's speed pays.
@@ -154,7 +155,7 @@ def _method(p: PlantParameters, s: FourWheelState, u: Input, wheels: Wheels, bra
 @kernel
 def solve_step(
     p: PlantParameters,
-    footing: Footing,
+    contact: RoadContact,
     start: tuple[Six, Six],
     before: Corners,
     u: Input,
@@ -168,7 +169,7 @@ def solve_step(
     passes = p.passes
     while True:
         halfway = plus6(q, shift, 0.5)
-        wheels = wheels_at(p, footing, corners_at(p, footing, halfway), mean, u, actuated)
+        wheels = wheels_at(p, contact, corners_at(p, contact, halfway), mean, u, actuated)
         cos, sin = math.cos(halfway[2]), math.sin(halfway[2])
         ports = wrench(u.load, (cos, sin), (-sin, cos))
         external, drag = (ports[0], ports[1], ports[2], 0.0, 0.0, 0.0), resistance(p, p.mass * p.gravity, mean[0])

@@ -8,15 +8,15 @@ import math
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, Row, kernel
 from sim_nodes.core.errors import ScenarioAbortedError
+from sim_nodes.core.jit import Row, kernel
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.rotations import from_euler, tilt_on_slope
 from sim_nodes.geometry.vectors import store
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.surface import ground_at
 from sim_nodes.vehicle.commands import Placement
 from sim_nodes.vehicle.motion import level_share, move_to
-from sim_nodes.vehicle.port_hamiltonian.footing import Footing
 from sim_nodes.vehicle.port_hamiltonian.four_wheel import (
     SCRATCH,
     FourWheelState,
@@ -30,6 +30,7 @@ from sim_nodes.vehicle.port_hamiltonian.four_wheel import (
 )
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
 from sim_nodes.vehicle.port_hamiltonian.plant import Plant
+from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact
 from sim_nodes.vehicle.port_hamiltonian.running_gear import Input
 from sim_nodes.vehicle.port_hamiltonian.wheels import corners_at, plus6, static_load
 
@@ -38,26 +39,26 @@ _SETTLING_STEPS, _SETTLING_STEP = 4, 1000.0  # s; implicit steps this long are N
 
 
 class FourWheelPlant(Plant[FourWheelState]):
-    def __init__(self, parameters: PlantParameters, footing: Footing, slope_gravity: bool = True) -> None:
+    def __init__(self, parameters: PlantParameters, contact: RoadContact, slope_gravity: bool = True) -> None:
         parameters.check_suspension()
-        super().__init__(parameters, footing, slope_gravity)
+        super().__init__(parameters, contact, slope_gravity)
         self.scratch = np.zeros(SCRATCH)
 
     def energy(self, state: FourWheelState) -> float:
-        return energy(self.record, self.footing, state)
+        return energy(self.record, self.contact, state)
 
     def placed(self, at: Placement, row: Array | None = None) -> FourWheelState:
         """Put at rest, the car has settled on its springs. Otherwise it has the road's tilt, as on a trajectory."""
-        state = _placed(self.record, self.footing, at)
+        state = _placed(self.record, self.contact, at)
         if at.speed == 0 and row is not None:
             state = _settled(
-                self.record, self.footing, state, Input(0.0, 0.0, 0.0, slope_gravity=self.slope_gravity), self.scratch
+                self.record, self.contact, state, Input(0.0, 0.0, 0.0, slope_gravity=self.slope_gravity), self.scratch
             )
             _tilt(row[0], state)
         return state
 
     def run(self, state: FourWheelState, u: Input, h: float, motion: Array, sums: Array) -> FourWheelState:
-        state, lean = _run(self.record, self.footing, state, u, h, (motion, sums, self.scratch))
+        state, lean = _run(self.record, self.contact, state, u, h, (motion, sums, self.scratch))
         if lean > _TIPPED:
             raise ScenarioAbortedError(
                 f"the ego tipped over at ({state.x:.1f}, {state.y:.1f}), which ph_four_wheel cannot follow"
@@ -67,22 +68,24 @@ class FourWheelPlant(Plant[FourWheelState]):
 
 @kernel
 def _run(
-    p: PlantParameters, footing: Footing, s: FourWheelState, u: Input, h: float, out: tuple[Array, Array, Array]
+    p: PlantParameters, contact: RoadContact, s: FourWheelState, u: Input, h: float, out: tuple[Array, Array, Array]
 ) -> tuple[FourWheelState, float]:
     """Return the state at the end of the tick, and how far it then leans against the road."""
     motion, sums, scratch = out
     for n in range(1, len(motion)):
-        s, books, _ = four_wheel_step(p, footing, s, u, h, scratch)
+        s, books, _ = four_wheel_step(p, contact, s, u, h, scratch)
         sums[0] = books.H
         for line in range(1, len(sums)):
             sums[line] += books[line]
-        _move_base_link(p, footing, s, motion[n], motion[n - 1], h)
-    g, cos, sin = ground_at(footing.surface, s.x, s.y, s.z), math.cos(s.heading), math.sin(s.heading)
+        _move_base_link(p, contact, s, motion[n], motion[n - 1], h)
+    g, cos, sin = ground_at(contact.surface, s.x, s.y, s.z), math.cos(s.heading), math.sin(s.heading)
     return s, max(abs(s.roll - g.y * cos + g.x * sin), abs(s.pitch + g.x * cos + g.y * sin))
 
 
 @kernel
-def _move_base_link(p: PlantParameters, footing: Footing, s: FourWheelState, row: Row, before: Row, h: float) -> None:
+def _move_base_link(
+    p: PlantParameters, contact: RoadContact, s: FourWheelState, row: Row, before: Row, h: float
+) -> None:
     cos, sin = math.cos(s.heading), math.sin(s.heading)
     back, left = p.to_rear + p.cg_height * s.pitch, p.cg_height * s.roll
     x, y = s.x - back * cos - left * sin, s.y - back * sin + left * cos
@@ -91,7 +94,7 @@ def _move_base_link(p: PlantParameters, footing: Footing, s: FourWheelState, row
         x, y = before.position[0], before.position[1]
     ahead, aside = ahead - turn * left, aside - turn * back
     dx, dy = ahead * cos - aside * sin, ahead * sin + aside * cos
-    ground = ground_at(footing.surface, x, y, before.position[2])
+    ground = ground_at(contact.surface, x, y, before.position[2])
     z, dz = ground.z, ground.x * dx + ground.y * dy
     hanging = s.z + back * s.pitch + left * s.roll - static_load(p, -p.to_rear) / p.rear_spring
     if hanging > z:
@@ -107,9 +110,9 @@ def _tilt(row: Row, s: FourWheelState) -> None:
 
 
 @kernel
-def _placed(p: PlantParameters, footing: Footing, at: Placement) -> FourWheelState:
+def _placed(p: PlantParameters, contact: RoadContact, at: Placement) -> FourWheelState:
     """Return the state whose `base_link` has this pose and speed, and whose springs carry its weight."""
-    g, cos, sin = ground_at(footing.surface, at.x, at.y, at.z), math.cos(at.heading), math.sin(at.heading)
+    g, cos, sin = ground_at(contact.surface, at.x, at.y, at.z), math.cos(at.heading), math.sin(at.heading)
     roll, pitch, speed = g.y * cos - g.x * sin, -g.x * cos - g.y * sin, at.speed * level_share(g, at.heading)
     roll_rate = speed * ((g.yy - g.xx) * cos * sin + g.xy * (cos * cos - sin * sin))
     pitch_rate = -speed * (g.xx * cos * cos + 2 * g.xy * cos * sin + g.yy * sin * sin)
@@ -117,7 +120,7 @@ def _placed(p: PlantParameters, footing: Footing, at: Placement) -> FourWheelSta
     x, y = at.x + back * cos + left * sin, at.y + back * sin - left * cos
     vx, vy = speed + p.cg_height * pitch_rate, -p.cg_height * roll_rate
     z, vz, total = 0.0, 0.0, 2 * (p.front_spring + p.rear_spring)
-    for c in corners_at(p, footing, (x, y, at.heading, g.z - back * pitch - left * roll, roll, pitch)):
+    for c in corners_at(p, contact, (x, y, at.heading, g.z - back * pitch - left * roll, roll, pitch)):
         z += c.rate / total * (c.spot[2] - c.y * roll + c.x * pitch)
         vz -= c.rate / total * (c.away[0] * vx + c.away[1] * vy + c.y * roll_rate - c.x * pitch_rate)
     push = p.min_acceleration if at.speed == 0 else 0.0
@@ -125,9 +128,9 @@ def _placed(p: PlantParameters, footing: Footing, at: Placement) -> FourWheelSta
 
 
 @kernel
-def _settled(p: PlantParameters, footing: Footing, s: FourWheelState, u: Input, scratch: Array) -> FourWheelState:
+def _settled(p: PlantParameters, contact: RoadContact, s: FourWheelState, u: Input, scratch: Array) -> FourWheelState:
     q, rest, method = pose_of(s), (0.0, 0.0, 0.0, 0.0, 0.0, 0.0), Method(1.0, _SETTLING_STEP, True, True)
     for _ in range(_SETTLING_STEPS):
-        found = solve_step(p, footing, (q, rest), corners_at(p, footing, q), u, (0.0, s.push), method, scratch)
+        found = solve_step(p, contact, (q, rest), corners_at(p, contact, q), u, (0.0, s.push), method, scratch)
         q = plus6(q, found.shift, 1.0)
     return state_of(q, rest, 0.0, s.push)

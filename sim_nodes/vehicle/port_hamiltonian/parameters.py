@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sim_nodes.core.errors import InvalidSettingError, suggestion
 from sim_nodes.core.files import write_whole
+from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.settings import Section, setting
 from sim_nodes.core.yaml_reading import read_yaml
 
@@ -15,7 +16,7 @@ _MAX_SAG = 0.5  # m that the car's weight may compress a spring
 
 
 @dataclasses.dataclass(frozen=True)
-class PlantParameters(Section):
+class PlantParameters(Section, Immutable):
     """A car, in SI units. The defaults are `sedan`. An instance is always valid."""
 
     mass: float = setting(1093.295, "Mass of the whole car", "kg", 0.1, 1e6)

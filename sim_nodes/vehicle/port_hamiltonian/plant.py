@@ -6,24 +6,24 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from sim_nodes.core.clock import to_seconds
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.vehicle.commands import Gear, Placement
 from sim_nodes.vehicle.motion import ModelInput, ModelOutput, begin_motion
 from sim_nodes.vehicle.port_hamiltonian.books import Books
 from sim_nodes.vehicle.port_hamiltonian.exact_step import State
-from sim_nodes.vehicle.port_hamiltonian.footing import Footing
 from sim_nodes.vehicle.port_hamiltonian.four_wheel import FourWheelState
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
 from sim_nodes.vehicle.port_hamiltonian.ports import load_of
+from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact
 from sim_nodes.vehicle.port_hamiltonian.running_gear import Input, record_of
 
 _State = TypeVar("_State", State, FourWheelState)
 
 
 class Plant(abc.ABC, Generic[_State]):
-    def __init__(self, parameters: PlantParameters, footing: Footing, slope_gravity: bool = True) -> None:
+    def __init__(self, parameters: PlantParameters, contact: RoadContact, slope_gravity: bool = True) -> None:
         self.parameters, self.record = parameters, record_of(parameters)
-        self.footing, self.slope_gravity = footing, float(slope_gravity)
+        self.contact, self.slope_gravity = contact, float(slope_gravity)
 
     @abc.abstractmethod
     def energy(self, state: _State) -> float:
@@ -39,7 +39,7 @@ class Plant(abc.ABC, Generic[_State]):
 
     def __call__(self, given: ModelInput) -> ModelOutput:
         state, command, jump = given.state, given.command, 0.0
-        motion = begin_motion(self.footing.surface, given)
+        motion = begin_motion(self.contact.surface, given)
         if given.placement is not None:
             overridden = given.state is not None and not given.substeps  # then the trajectory sets the tilt
             state = self.placed(given.placement, None if overridden else motion[:1])

@@ -8,8 +8,8 @@ import numbers
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sim_nodes.core.compiled import kernel
 from sim_nodes.core.errors import InvalidCommandError
+from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.vectors import Vector
 
 Pair = tuple[float, float]

@@ -8,7 +8,7 @@ plane, and a negative push is a backward force and no brake.
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.compiled import kernel
+from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.vectors import Vector, clip, dot, plus
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
 from sim_nodes.vehicle.port_hamiltonian.ports import Load, wrench

@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from sim_nodes.core.compiled import kernel, table
+from sim_nodes.core.jit import kernel, table
 from sim_nodes.geometry.vectors import Vector, clip
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
 from sim_nodes.vehicle.port_hamiltonian.ports import NO_LOAD, Load

@@ -11,7 +11,7 @@ After J. Rivera, "The Vehicle Plant in Port-Hamiltonian Form" (2026).
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.compiled import kernel
+from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.vectors import Vector, dot, plus
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
 from sim_nodes.vehicle.port_hamiltonian.ports import Pair

@@ -6,14 +6,15 @@ from the surface there. The plant's own tangent plane would leave it hovering ov
 
 import math
 
-from sim_nodes.core.compiled import Array, Row, kernel
+from sim_nodes.core.jit import Row, kernel
+from sim_nodes.core.tables import Array
 from sim_nodes.road.surface import Surface, ground_at
 from sim_nodes.vehicle.commands import Placement
 from sim_nodes.vehicle.motion import level_share, move_on_ground, stand_still
 from sim_nodes.vehicle.port_hamiltonian.exact_step import State, energy, exact_step, frame_on, rates
-from sim_nodes.vehicle.port_hamiltonian.footing import Footing
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
 from sim_nodes.vehicle.port_hamiltonian.plant import Plant
+from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact
 from sim_nodes.vehicle.port_hamiltonian.running_gear import Input
 
 
@@ -22,25 +23,25 @@ class SingleTrackPlant(Plant[State]):
         return energy(self.record, state)
 
     def placed(self, at: Placement, row: Array | None = None) -> State:
-        return _placed(self.record, self.footing.surface, at)
+        return _placed(self.record, self.contact.surface, at)
 
     def run(self, state: State, u: Input, h: float, motion: Array, sums: Array) -> State:
-        return _run(self.record, self.footing, state, u, h, (motion, sums))
+        return _run(self.record, self.contact, state, u, h, (motion, sums))
 
 
 @kernel
-def _run(p: PlantParameters, footing: Footing, state: State, u: Input, h: float, out: tuple[Array, Array]) -> State:
+def _run(p: PlantParameters, contact: RoadContact, state: State, u: Input, h: float, out: tuple[Array, Array]) -> State:
     motion, sums = out
     for n in range(1, len(motion)):
         before = state
-        state, books, _ = exact_step(p, footing, state, u, h)
+        state, books, _ = exact_step(p, contact, state, u, h)
         sums[0] = books.H
         for line in range(1, len(sums)):
             sums[line] += books[line]
         if state[:4] == before[:4] and state.vx == 0.0:
             stand_still(motion[n], motion[n - 1], h)
         else:
-            _move_base_link(p, footing.surface, state, motion[n], motion[n - 1], h)
+            _move_base_link(p, contact.surface, state, motion[n], motion[n - 1], h)
     return state
 
 

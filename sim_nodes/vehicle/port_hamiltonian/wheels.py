@@ -11,10 +11,10 @@ transfer put the roll and pitch rates into their slip, which is why the balance 
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.compiled import kernel
+from sim_nodes.core.jit import kernel
 from sim_nodes.road.surface import ground_at
-from sim_nodes.vehicle.port_hamiltonian.footing import Footing, friction_scale
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
+from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact, friction_scale
 from sim_nodes.vehicle.port_hamiltonian.running_gear import BRAKING, Input, secant, share_grip
 
 Six = tuple[float, float, float, float, float, float]
@@ -69,30 +69,30 @@ def masses(p: PlantParameters) -> Six:
 
 
 @kernel
-def corners_at(p: PlantParameters, footing: Footing, q: Six) -> Corners:
+def corners_at(p: PlantParameters, contact: RoadContact, q: Six) -> Corners:
     """Return the four corners of a body at (x, y, heading, z, roll, pitch)."""
     turn, front, rear, side = (math.cos(q[2]), math.sin(q[2])), p.to_front, -p.to_rear, p.track / 2
     return (
-        _corner(p, footing, q, turn, front, side),
-        _corner(p, footing, q, turn, front, -side),
-        _corner(p, footing, q, turn, rear, side),
-        _corner(p, footing, q, turn, rear, -side),
+        _corner(p, contact, q, turn, front, side),
+        _corner(p, contact, q, turn, front, -side),
+        _corner(p, contact, q, turn, rear, side),
+        _corner(p, contact, q, turn, rear, -side),
     )
 
 
 @kernel
 def wheels_at(
-    p: PlantParameters, footing: Footing, corners: Corners, v: Six, u: Input, actuated: tuple[float, float]
+    p: PlantParameters, contact: RoadContact, corners: Corners, v: Six, u: Input, actuated: tuple[float, float]
 ) -> Wheels:
     """Return the four wheels at the twist `v`, under this tyre angle and push."""
     steering, push = actuated
     demand, share = (-push, p.front_brake) if push < BRAKING else (u.direction * max(push, 0.0), p.front_drive)
     front, rear = share * p.mass * demand / 2, (1 - share) * p.mass * demand / 2
     return (
-        _wheel(p, footing, corners[0], v, (steering, front, u.friction)),
-        _wheel(p, footing, corners[1], v, (steering, front, u.friction)),
-        _wheel(p, footing, corners[2], v, (0.0, rear, u.friction)),
-        _wheel(p, footing, corners[3], v, (0.0, rear, u.friction)),
+        _wheel(p, contact, corners[0], v, (steering, front, u.friction)),
+        _wheel(p, contact, corners[1], v, (steering, front, u.friction)),
+        _wheel(p, contact, corners[2], v, (0.0, rear, u.friction)),
+        _wheel(p, contact, corners[3], v, (0.0, rear, u.friction)),
     )
 
 
@@ -103,10 +103,10 @@ def static_load(p: PlantParameters, x: float) -> float:
 
 
 @kernel
-def _corner(p: PlantParameters, footing: Footing, q: Six, turn: tuple[float, float], x: float, y: float) -> Corner:
+def _corner(p: PlantParameters, contact: RoadContact, q: Six, turn: tuple[float, float], x: float, y: float) -> Corner:
     cos, sin = turn
     east, north, height = q[0] + x * cos - y * sin, q[1] + x * sin + y * cos, q[3] + y * q[4] - x * q[5]
-    ground = ground_at(footing.surface, east, north, height)
+    ground = ground_at(contact.surface, east, north, height)
     ahead, left = ground.x * cos + ground.y * sin, ground.y * cos - ground.x * sin
     rate = p.front_spring if x > 0 else p.rear_spring
     spring = max(static_load(p, x) + rate * (ground.z - height), 0.0)
@@ -114,7 +114,9 @@ def _corner(p: PlantParameters, footing: Footing, q: Six, turn: tuple[float, flo
 
 
 @kernel
-def _wheel(p: PlantParameters, footing: Footing, corner: Corner, v: Six, asked: tuple[float, float, float]) -> Wheel:
+def _wheel(
+    p: PlantParameters, contact: RoadContact, corner: Corner, v: Six, asked: tuple[float, float, float]
+) -> Wheel:
     steering, demand, road_wide = asked
     x, y, high, length = corner.x, corner.y, p.cg_height, p.to_front + p.to_rear
     c, s = length * math.cos(steering) - y * math.sin(steering), length * math.sin(steering)  # Ackermann's angle
@@ -128,7 +130,7 @@ def _wheel(p: PlantParameters, footing: Footing, corner: Corner, v: Six, asked: 
         damper = corner.spring / rising
     load = max(corner.spring - damper * rising, 0.0)
 
-    friction = p.friction * friction_scale(footing, road_wide, corner.spot[0], corner.spot[1], corner.spot[2])
+    friction = p.friction * friction_scale(contact, road_wide, corner.spot[0], corner.spot[1], corner.spot[2])
     force, grip = share_grip(demand, friction * max(load, LEAST_LOAD * p.mass * p.gravity))
     speed = math.sqrt(dot6(roll, v) ** 2 + p.speed_floor**2)
     stiffness = p.front_stiffness if x > 0 else p.rear_stiffness

@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, kernel
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array
 
 
 def solve_banded(bands: Array, right: Array) -> Array:

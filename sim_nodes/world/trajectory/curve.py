@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.world.trajectory.banded import solve_banded
 from sim_nodes.world.trajectory.pursuit import pursue
 

@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, kernel, table
+from sim_nodes.core.jit import kernel, table
+from sim_nodes.core.tables import Array
 from sim_nodes.world.trajectory.banded import solve_banded
 from sim_nodes.world.trajectory.ramps import SEGMENT, Rates, State, duration, ramp_to
 

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, kernel, table
+from sim_nodes.core.jit import kernel, table
+from sim_nodes.core.tables import Array, Table
+from sim_nodes.geometry.grid import Slot
 from sim_nodes.geometry.rotations import tilt_on_slope
 from sim_nodes.geometry.vectors import Vector, clip, scaled
 from sim_nodes.road.lanes import Pose
@@ -190,7 +192,7 @@ def tilt_along(tangent: Vector, bank: float, heading: float) -> tuple[float, flo
 
 @kernel
 def _sample(
-    slots: Array,
+    slots: Table[Slot],
     patches: Array,
     terrain: Array,
     frame: Array,

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, kernel, table
+from sim_nodes.core.jit import kernel, table
+from sim_nodes.core.tables import Array
 from sim_nodes.road.lanes import Pose, Road, knot_near
 from sim_nodes.road.matching import MAX_MATCHING_DISTANCE, Matcher, match_afresh
 from sim_nodes.road.surface import ground_along, ground_at

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
+from sim_nodes.core.tables import Array
 from sim_nodes.world.trajectory.path import Path
 from sim_nodes.world.trajectory.ramps import (
     SEGMENT,

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, Row, kernel, table
+from sim_nodes.core.jit import Row, kernel, table
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.vectors import Vector, clip, dot, scaled
 from sim_nodes.road.lanes import Pose, Road
 from sim_nodes.road.surface import Surface, ground_at

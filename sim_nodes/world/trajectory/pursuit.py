@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, kernel
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry.vectors import clip, wrap
 
 _STEP = 0.2  # of the turning radius, like the next two

@@ -3,7 +3,8 @@
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.compiled import Array, kernel, table
+from sim_nodes.core.jit import kernel, table
+from sim_nodes.core.tables import Array
 
 SEGMENT = table(t="f8", s="f8", v="f8", a="f8", jerk="f8")  # each lasts until the next begins
 ZONE = table(end="f8", top="f8", exit="f8")  # a stretch up to s = end, its speed limit, and that at its end

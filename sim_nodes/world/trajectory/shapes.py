@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import ScenarioAbortedError
+from sim_nodes.core.tables import Array
 
 _LONGEST = 200e3  # m; the pieces of more would fill the memory
 _PIECE, _TURN = 1.0, 0.1  # m and rad in one piece

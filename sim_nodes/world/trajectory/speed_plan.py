@@ -10,8 +10,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array
 from sim_nodes.core.errors import ScenarioAbortedError
+from sim_nodes.core.tables import Array
 from sim_nodes.world.trajectory.curve import SAME_PLACE
 from sim_nodes.world.trajectory.legs import Legs
 from sim_nodes.world.trajectory.path import Path

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, table
 from sim_nodes.core.errors import ScenarioAbortedError
+from sim_nodes.core.jit import table
+from sim_nodes.core.tables import Array
 from sim_nodes.world.trajectory.curve import SAME_PLACE
 from sim_nodes.world.trajectory.fit import fit
 from sim_nodes.world.trajectory.legs import ON_TIME, Legs

@@ -6,7 +6,8 @@ import math
 import numpy as np
 
 from sim_nodes.core.clock import to_seconds
-from sim_nodes.core.compiled import Array, kernel
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array
 from sim_nodes.road.lanes import Pose, Road, pose_on_ground
 from sim_nodes.road.surface import Surface
 from sim_nodes.world.trajectory.curve import Curve

@@ -11,15 +11,16 @@ from support.data import ROOT, TOWN
 from support.learned import MODEL_FILE
 
 from sim_nodes import Gear, SimError, Simulation
+from sim_nodes.core.tables import new_table
 from sim_nodes.plant import Port
 from sim_nodes.vehicle.commands import Command, Placement
 from sim_nodes.vehicle.learned.model import noise_power
 from sim_nodes.vehicle.learned.model_file import encoded, load_model
 from sim_nodes.vehicle.learned.plant import LearnedPlant
-from sim_nodes.vehicle.motion import MOTION, ModelInput
-from sim_nodes.vehicle.port_hamiltonian.footing import flat_surface
+from sim_nodes.vehicle.motion import ModelInput, Motion
 from sim_nodes.vehicle.port_hamiltonian.ledger import Ledger
 from sim_nodes.vehicle.port_hamiltonian.parameters import SETS
+from sim_nodes.vehicle.port_hamiltonian.road_contact import flat_surface
 
 LEARNED = {"model": "learned", "learned_model": MODEL_FILE}
 WITHOUT_JAX = "import sys; sys.modules['jax'] = None; from sim_nodes.cli.main import main; sys.exit(main())"
@@ -28,7 +29,7 @@ WITHOUT_JAX = "import sys; sys.modules['jax'] = None; from sim_nodes.cli.main im
 def ticks(speed, commands, ports=(), noise_seed=None):
     """Yield the state and the books after each command has held for 50 ms on level ground."""
     plant = LearnedPlant(load_model(MODEL_FILE), SETS["sedan"], flat_surface(), True, noise_seed)
-    state, last, at = None, np.zeros(0, MOTION), Placement(0.0, 0.0, 0.0, 0.0, speed)
+    state, last, at = None, new_table(Motion, 0), Placement(0.0, 0.0, 0.0, 0.0, speed)
     for n, command in enumerate(commands):
         out = plant(ModelInput(state, last, at, command, n * 50_000_000, (n + 1) * 50_000_000, 25, ports))
         state, last, at = out.state, out.motion[-1:], None

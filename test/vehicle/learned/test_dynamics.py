@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from support.learned import MODEL_FILE
 
+from sim_nodes.core.tables import new_table
 from sim_nodes.vehicle.learned import dynamics
 from sim_nodes.vehicle.learned.compiling import float64, jit
 from sim_nodes.vehicle.learned.model import matern_features, noise_power
@@ -14,10 +15,10 @@ from sim_nodes.vehicle.learned.model_file import load_model
 from sim_nodes.vehicle.learned.objectives import filter_scores
 from sim_nodes.vehicle.learned.plant import LearnedPlant
 from sim_nodes.vehicle.learned.windows import Windows
-from sim_nodes.vehicle.motion import MOTION
+from sim_nodes.vehicle.motion import Motion
 from sim_nodes.vehicle.port_hamiltonian.exact_step import State
-from sim_nodes.vehicle.port_hamiltonian.footing import flat_surface
 from sim_nodes.vehicle.port_hamiltonian.parameters import SETS
+from sim_nodes.vehicle.port_hamiltonian.road_contact import flat_surface
 from sim_nodes.vehicle.port_hamiltonian.running_gear import Input
 
 COUNT = 64  # states in every batch, so that the step compiles once
@@ -115,5 +116,5 @@ def test_the_compiled_plant_is_the_model_that_was_fitted(model):
     window = Windows(np.zeros(2), np.array([0, 0, 1, 9, 0.1, 0.2]), np.array([[0.02, 0, 0]]), steps, None, None)
     plant, state = LearnedPlant(level, SETS["sedan"], flat_surface()), State(heading=1.0, vx=9.0, vy=0.1, yaw_rate=0.2)
     for h, steering, acceleration, *_ in steps:
-        state = plant.run(state, Input(steering, acceleration, 1.0), h, np.zeros(2, MOTION), np.zeros(11))
+        state = plant.run(state, Input(steering, acceleration, 1.0), h, new_table(Motion, 2), np.zeros(11))
     assert np.abs(jit(dynamics.roll_out)(level, window)[-1] - np.array([*state[:2], *state[3:7]])).max() < 1e-9

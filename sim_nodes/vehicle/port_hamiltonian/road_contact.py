@@ -3,13 +3,14 @@
 import itertools
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.compiled import Array, kernel
 from sim_nodes.core.errors import NotOnMapError
-from sim_nodes.geometry.grid import cell_keys, index_cells, rows_in_cell
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Table
+from sim_nodes.geometry.grid import Slot, cell_keys, index_cells, rows_in_cell
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.road.surface import Surface
 
@@ -19,27 +20,30 @@ _LEAST_SCALE = 1e-30  # a tyre without any grip would divide by zero
 _HEIGHT, _SCALE = 8, 9  # columns of a patch, after its four corners
 
 
-class Footing(NamedTuple):
+class RoadContact(NamedTuple):
     surface: Surface
-    slots: Array  # cell -> rows of `patches`
+    slots: Table[Slot]  # cell -> rows of `patches`
     patches: Array
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "RoadContact":
+        return self  # A run never changes the road, so its snapshots share it.
 
 
 def flat_surface() -> Surface:
     return Surface(_no_cells(), np.zeros((0, 4, 4)), np.zeros((2, 2)), np.array([0.0, 0.0, 1.0]))
 
 
-def bare(surface: Surface) -> Footing:
-    return Footing(surface, _no_cells(), np.zeros((0, _SCALE + 1)))
+def uniform_contact(surface: Surface) -> RoadContact:
+    return RoadContact(surface, _no_cells(), np.zeros((0, _SCALE + 1)))
 
 
-def flat_footing() -> Footing:
-    return bare(flat_surface())
+def flat_contact() -> RoadContact:
+    return uniform_contact(flat_surface())
 
 
-def footing_of(road_map: RoadMap, lane_scales: Mapping[str, float]) -> Footing:
+def road_contact_of(road_map: RoadMap, lane_scales: Mapping[str, float]) -> RoadContact:
     if not lane_scales:
-        return bare(road_map.tables.surface)
+        return uniform_contact(road_map.tables.surface)
     try:
         patches = np.vstack([_patches(road_map.knots(road_map.lane_index(k)), v) for k, v in lane_scales.items()])
     except NotOnMapError as error:
@@ -53,10 +57,10 @@ def footing_of(road_map: RoadMap, lane_scales: Mapping[str, float]) -> Footing:
     columns, rows, owners = np.array(listed).T
     keys = cell_keys(columns, rows)
     order = np.argsort(keys, kind="stable")
-    return Footing(road_map.tables.surface, index_cells(keys[order]), patches[owners[order]])
+    return RoadContact(road_map.tables.surface, index_cells(keys[order]), patches[owners[order]])
 
 
-def _no_cells() -> Array:
+def _no_cells() -> Table[Slot]:
     return index_cells(np.zeros(0, np.int64))
 
 
@@ -69,13 +73,13 @@ def _patches(knots: Array, scale: float) -> Array:
 
 
 @kernel
-def friction_scale(footing: Footing, road_wide: float, x: float, y: float, z: float) -> float:
+def friction_scale(contact: RoadContact, road_wide: float, x: float, y: float, z: float) -> float:
     """Return the factor on the tyres' friction at a point. Where lanes with a factor overlap, the least holds."""
     least = math.inf
-    if len(footing.patches):
-        first, stop = rows_in_cell(footing.slots, math.floor(x / _CELL), math.floor(y / _CELL))
+    if len(contact.patches):
+        first, stop = rows_in_cell(contact.slots, math.floor(x / _CELL), math.floor(y / _CELL))
         for n in range(first, stop):
-            patch = footing.patches[n]
+            patch = contact.patches[n]
             if abs(patch[_HEIGHT] - z) <= _MAX_HEIGHT_GAP and _inside(patch, x, y):
                 least = min(least, patch[_SCALE])
     return max(road_wide * (least if least < math.inf else 1.0), _LEAST_SCALE)
