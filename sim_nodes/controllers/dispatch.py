@@ -32,9 +32,7 @@ class Controllers:
 
     def add_traffic(self, traffic: "Traffic") -> None:
         self.traffic = traffic
-        traffic.attach(self.world.entities, self.world.controls)
-        self.world.on_new_tables.append(traffic.attach)
-        self.world.on_remove.append(traffic.forget)
+        traffic.attach(self.world)
 
     def assign(self, n: int, driver_limits: DriverLimits) -> None:
         """Give an entity's driver these limits. They may put the navigator in charge, or take it off."""
@@ -44,8 +42,8 @@ class Controllers:
         if driver_limits.navigation:
             world.set_controller(n, NAVIGATOR)
             compile_navigator(world.map.tables)
-            if itinerary := world.itineraries.pop(n, None):
-                self.navigators.send(n, [pose_on_lane(world.map.tables, *itinerary.goal, 0.0)], False)
+            if route_plan := world.route_plans.pop(n, None):
+                self.navigators.send(n, [pose_on_lane(world.map.tables, *route_plan.goal, 0.0)], False)
         elif world.controller(n) == NAVIGATOR:
             world.set_controller(n, TIER4)
             world.rejoin_lanes(n)
@@ -61,7 +59,7 @@ class Controllers:
 
     def scene_for_ego(self) -> Scene:
         """Return a copy of what the ego's driver needs to see."""
-        return self.traffic.around_ego(self.world.scene()) if self.traffic else self.world.snapshot()
+        return self.traffic.around_ego(self.world.scene()) if self.traffic else self.world.copy_scene()
 
     def ego_override(self, count: int) -> Array | None:
         """Return the ego's motion over the coming tick in that many steps, unless its model is to move it."""
@@ -76,7 +74,7 @@ class Controllers:
         """Move everything but the ego to the time `end`."""
         world = self.world
         step = end - world.time
-        has_drivers = len(world.entities) > int(world.has_ego)
+        has_drivers = len(world.entities) > 1 or not world.has_ego
         if self.direct:
             has_drivers = self.direct.advance(step)
         if has_drivers:

@@ -1,4 +1,4 @@
-"""Keeping the entities that have goals on their itineraries, with the lane changes that those need."""
+"""Keeping the entities that have goals on their route_plans, with the lane changes that those need."""
 
 import math
 
@@ -7,7 +7,7 @@ import numpy as np
 from sim_nodes.core.errors import ScenarioAbortedError
 from sim_nodes.road.matching import Match
 from sim_nodes.world.entities import CUBIC
-from sim_nodes.world.itinerary import PULLING_OVER
+from sim_nodes.world.route_plan import PULLING_OVER
 from sim_nodes.world.routes import lane_change_length
 from sim_nodes.world.world import World
 
@@ -15,26 +15,26 @@ from sim_nodes.world.world import World
 def update_routes(world: World) -> None:
     for n, random in world.roamers.items():
         _pick_turns(world, n, random)
-    for n, itinerary in list(world.itineraries.items()):
+    for n, route_plan in list(world.route_plans.items()):
         if n in world.followers:
             continue
         control = world.controls[n]
         speed = abs(float(world.entities["speed"][n]))
-        beside = itinerary.update(control, speed)
+        beside = route_plan.update(control, speed)
         if beside >= 0 and not world.changing_lanes(n) and world.start_lane_change(n, beside, 0.0) is not None:
-            itinerary.update(control, speed)
+            route_plan.update(control, speed)
             room = world.map.tables.lanes["length"][beside] - control["s"]
             room = min(room, 0.75 * ego_to_goal(world)) if world.is_ego(n) else room
             world.pace_lane_change(n, CUBIC, metres=lane_change_length(speed, room))
         if world.is_ego(n):
-            _bring_ego_in(world, itinerary.goal)
-        if itinerary.unreachable is not None:
-            problem = f"no route takes '{world.names[n]}' to lane {world.map.lane_ids[itinerary.unreachable.lane]}"
+            _bring_ego_in(world, route_plan.goal)
+        if route_plan.unreachable is not None:
+            problem = f"no route takes '{world.names[n]}' to lane {world.map.lane_ids[route_plan.unreachable.lane]}"
             if world.is_ego(n):
                 raise ScenarioAbortedError(problem)
             world.warn(problem)
-        if itinerary.finished:
-            del world.itineraries[n]
+        if route_plan.finished:
+            del world.route_plans[n]
 
 
 def _pick_turns(world: World, n: int, random: np.random.Generator) -> None:

@@ -55,14 +55,14 @@ class _EgoMonitors:
         self.has_appeared = True
         self._distance += path_length(motion)
         self._comfort.update(motion)
-        self._lane_keeping.update(world.entities, world.controls, motion)
+        self._lane_keeping.update(world.entities, world.controls, world.ego, motion)
         self._progress.update()
         found = [self._off_road.update(motion, tick.is_driven), *self._stop_lines.update(motion, tick.is_driven)]
         for contact in world.collisions.contacts:
-            if contact.first == 0:
+            if world.ego in (contact.first, contact.second):
                 found.append(self._impacts.judge(contact, start, tick.is_driven, bool(motion["jump"][0])))
         if self._silence:
-            is_standing = abs(world.entities["speed"].item(0)) < _STANDING
+            is_standing = abs(world.entities["speed"].item(world.ego)) < _STANDING
             found.append(self._silence.update(start, tick.commanded_at if tick.is_driven else None, is_standing))
             if tick.is_driven and tick.is_commanded:
                 self._silence.note_driving()
@@ -110,7 +110,7 @@ class Evaluator:
                     f"require: {requirement.group or requirement.measure} is measured on the ego, and there is none; "
                     "mark one in the scenario, or name one with --ego"
                 )
-        self._proximity = Proximity(subjects)
+        self._proximity = Proximity([world.ego] if world.has_ego else range(subjects))
         self._ego = _EgoMonitors(world, stack, silence) if world.has_ego else None
         self._violations: list[Violation] = []
         self._counts = Counter[str]()

@@ -24,15 +24,16 @@ class Impacts:
         if was_placed and contact.share == 0:
             return None
         world = self._world
-        ego = world.collisions.moment(world.entities, 0, contact.share)
-        other = world.collisions.moment(world.entities, contact.second, contact.share)
+        hit = contact.second if world.is_ego(contact.first) else contact.first
+        ego = world.collisions.moment(world.entities, world.ego, contact.share)
+        other = world.collisions.moment(world.entities, hit, contact.share)
         speed = math.dist(ego.velocity, other.velocity)
         self.impact_speed = max(self.impact_speed, speed)
         if not is_driven:
             return None
         self.hardest_driven = max(self.hardest_driven, speed)
         time = to_seconds(start + round(contact.share * (world.time - start)))
-        name = world.names[contact.second]
+        name = world.names[hit]
         # A contact that is there when the tick begins is that of an entity which was put on top of the ego.
         at_fault = contact.share > 0 and self._is_at_fault(ego, other)
         message = f"the ego collided with {name} at {speed:.1f} m/s, and was {'' if at_fault else 'not '}at fault"
@@ -50,7 +51,7 @@ class Impacts:
         return distance_between(_bumper(box, leading), other.footprint) <= _TOUCH or not self._is_in_one_lane(box)
 
     def _is_in_one_lane(self, box: Rectangle) -> bool:
-        road, match = self._world.map.tables, self._world.match(0)
+        road, match = self._world.map.tables, self._world.match(self._world.ego)
         if match.lane < 0:
             return False
         for along in (-box.half_length, box.half_length):

@@ -35,8 +35,8 @@ class LaneKeeping:
         self._values["max_lane_offset"] = self._values["max_overspeed"] = -math.inf
         self._values["least_headway"] = math.inf
 
-    def update(self, entities: Array, controls: Array, motion: Array) -> None:
-        _measure(self._road, entities, controls, motion, self._under, self._values)
+    def update(self, entities: Array, controls: Array, me: int, motion: Array) -> None:
+        _measure(self._road, entities, controls, me, motion, self._under, self._values)
 
     def values(self) -> Values:
         values = zip(_VALUES.names or (), self._values.item(0), strict=True)
@@ -64,8 +64,10 @@ def lanes_under(road: Road, pose: Pose, found: Array) -> int:
 
 
 @kernel
-def _measure(road: Road, entities: Array, controls: Array, motion: Array, under: Array, all_values: Array) -> None:
-    ego, values = entities[0], all_values[0]
+def _measure(
+    road: Road, entities: Array, controls: Array, me: int, motion: Array, under: Array, all_values: Array
+) -> None:
+    ego, values = entities[me], all_values[0]
     if ego.lane < 0:
         return
     values.max_lane_offset = max(values.max_lane_offset, abs(ego.offset))
@@ -78,7 +80,7 @@ def _measure(road: Road, entities: Array, controls: Array, motion: Array, under:
         values.wrong_way_distance += math.hypot(last[0] - first[0], last[1] - first[1])
     if ego.speed > _STANDING and math.cos(turn) > 0:
         reach = min(values.least_headway * ego.speed, _HORIZON)
-        gap = _gap_ahead(road, entities, controls[0].route, reach)
+        gap = _gap_ahead(road, entities, me, controls[me].route, reach)
         values.least_headway = min(values.least_headway, gap / ego.speed)
 
 
@@ -101,13 +103,13 @@ def _goes_wrong_way(road: Road, ego: Row, under: Array) -> bool:
 
 
 @kernel
-def _gap_ahead(road: Road, entities: Array, route: Array, reach: float) -> float:
+def _gap_ahead(road: Road, entities: Array, me: int, route: Array, reach: float) -> float:
     """Return the free space to the nearest entity in the ego's way, or infinity if none is within about `reach`."""
-    ego, least = entities[0], math.inf
-    for n in range(1, len(entities)):
+    ego, least = entities[me], math.inf
+    for n in range(len(entities)):
         other = entities[n]
         farthest = min(reach, least) + front_extent(ego) + 2 * extent(other)
-        if other.present and max(abs(other.x - ego.x), abs(other.y - ego.y)) < farthest:
+        if n != me and other.present and max(abs(other.x - ego.x), abs(other.y - ego.y)) < farthest:
             least = min(least, _gap_to(road, ego, route, other, farthest))
     return least
 

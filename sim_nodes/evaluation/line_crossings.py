@@ -58,8 +58,8 @@ class LineCrossings:
         """The least distance that was left before a red light would have been run."""
         return self._front["nearest_red"].item(0)
 
-    def update(self, entities: Array, motion: Array, signals: Array) -> list[Crossing]:
-        count = _watch(self.lines, entities, motion, signals, self._front, self._found)
+    def update(self, entities: Array, me: int, motion: Array, signals: Array) -> list[Crossing]:
+        count = _watch(self.lines, entities, me, motion, signals, self._front, self._found)
         return list(map(Crossing._make, self._found[:count].tolist())) if count else []
 
 
@@ -84,8 +84,8 @@ def _find_lines(road: Road, lines: Array) -> int:
 
 
 @kernel
-def _watch(lines: Array, entities: Array, motion: Array, signals: Array, fronts: Array, found: Array) -> int:
-    ego, front = entities[0], fronts[0]
+def _watch(lines: Array, entities: Array, me: int, motion: Array, signals: Array, fronts: Array, found: Array) -> int:
+    ego, front = entities[me], fronts[0]
     _move_front(front, ego, motion[0])
     count, row = 0, 0
     while row < len(motion) - 1:

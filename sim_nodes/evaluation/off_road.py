@@ -36,7 +36,7 @@ class OffRoad:
         return self._state["margin"].item(0)
 
     def update(self, motion: Array, is_driven: bool) -> Violation | None:
-        time = _watch(self._world.map.drivable, self._world.entities, motion, is_driven, self._state)
+        time = _watch(self._world.map.drivable, self._world.entities, self._world.ego, motion, is_driven, self._state)
         if time < 0:
             return None
         lane = self._state["last_lane"].item(0)
@@ -45,9 +45,9 @@ class OffRoad:
 
 
 @kernel
-def _watch(area: DrivableArea, entities: Array, motion: Array, is_driven: bool, states: Array) -> int:
+def _watch(area: DrivableArea, entities: Array, me: int, motion: Array, is_driven: bool, states: Array) -> int:
     """Return the time at which the ego left the road in this tick, or -1."""
-    ego, state = entities[0], states[0]
+    ego, state = entities[me], states[0]
     if ego.lane >= 0:
         state.last_lane = ego.lane
     if not is_driven or motion[0].jump:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from sim_nodes.road.matching import Match, match_afresh
 from sim_nodes.scenario.stack import OutsideStack
-from sim_nodes.world.itinerary import ARRIVAL
+from sim_nodes.world.route_plan import ARRIVAL
 from sim_nodes.world.world import World
 
 
@@ -17,7 +17,7 @@ class Progress:
 
     def __init__(self, world: World, stack: OutsideStack | None) -> None:
         self._world, self._stack = world, stack
-        self._given: object = None  # The stack's route, or the built-in driver's itinerary.
+        self._given: object = None  # The stack's route, or the built-in driver's route_plan.
         self._goals: list[Match] = []  # Those still to come.
         self._covered_before = 0.0  # m, on earlier routes
         self._length = self._least_left = math.inf  # m, of this route
@@ -35,14 +35,16 @@ class Progress:
         return 1 - self._least_left / (self._covered_before + self._length)
 
     def update(self) -> None:
-        given = self._stack.route if self._stack else self._world.itineraries.get(0)
+        given = self._stack.route if self._stack else self._world.route_plans.get(self._world.ego)
         if given and given is not self._given:
             self._given = given
-            self._begin(self._stack_goals(self._stack) if self._stack else self._world.itineraries[0].goals)
+            self._begin(
+                self._stack_goals(self._stack) if self._stack else self._world.route_plans[self._world.ego].goals
+            )
         if not self._goals:
             return
         entities = self._world.entities
-        lane, s = entities["lane"].item(0), entities["s"].item(0)
+        lane, s = entities["lane"].item(self._world.ego), entities["s"].item(self._world.ego)
         if lane < 0:
             return
         if lane != self._lane:
@@ -55,7 +57,9 @@ class Progress:
         self._least_left = min(self._least_left, left)
 
     def _stack_goals(self, stack: OutsideStack) -> list[Match]:
-        return [match_afresh(self._world.map.tables, pose, self._world.matcher(0)) for pose in stack.route]
+        return [
+            match_afresh(self._world.map.tables, pose, self._world.matcher(self._world.ego)) for pose in stack.route
+        ]
 
     def _begin(self, goals: Sequence[Match]) -> None:
         if self._length < math.inf:
@@ -63,7 +67,7 @@ class Progress:
         self._length = self._least_left = math.inf
         self._lane = -1
         self._goals = [goal for goal in goals if goal.lane >= 0] if goals and goals[-1].lane >= 0 else []
-        here = self._world.match(0)
+        here = self._world.match(self._world.ego)
         # A route's first waypoint is often where the ego was put, or just behind that.
         if len(self._goals) > 1 and self._goals[0].lane == here.lane and self._goals[0].s <= here.s:
             del self._goals[0]

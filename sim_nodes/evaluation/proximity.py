@@ -5,6 +5,7 @@ is OpenSCENARIO's, the gap over the closing speed, which is finite for two cars 
 """
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -22,10 +23,10 @@ _LEAST = table(least_distance="f8", least_time_to_collision="f8", least_closing_
 
 
 class Proximity:
-    """The least values between any of the first `count` entities and any other."""
+    """The least values between any of the `subjects` and any other entity."""
 
-    def __init__(self, count: int) -> None:
-        self._count = count
+    def __init__(self, subjects: Iterable[int]) -> None:
+        self._subjects = np.array(sorted(subjects), np.int64)
         self._least = np.zeros(1, _LEAST)
         self.forget()
 
@@ -34,9 +35,9 @@ class Proximity:
 
     def update(self, world: World) -> None:
         if len(world.entities) > 1:
-            _narrow(world.entities, self._count, self._least)
+            _narrow(world.entities, self._subjects, self._least)
         for contact in world.collisions.contacts:  # It may have come and gone between two ticks.
-            if contact.first < self._count:
+            if contact.first in self._subjects or contact.second in self._subjects:
                 self._least[0] = 0.0
 
     def values(self) -> Values:
@@ -45,15 +46,17 @@ class Proximity:
 
 
 @kernel
-def _narrow(entities: Array, count: int, least: Array) -> None:
-    for first in range(count):
-        a = entities[first]
-        if not a.present:
+def _narrow(entities: Array, subjects: Array, least: Array) -> None:
+    for k in range(len(subjects)):
+        subject = subjects[k]
+        if not entities[subject].present:
             continue
-        for second in range(first + 1, len(entities)):
-            b = entities[second]
-            if b.present and not (a.kind == _OBJECT and b.kind == _OBJECT):
-                _compare(a, b, least[0])
+        earlier = 0  # The subjects are in order, and those before this one have been compared with it already.
+        for n in range(len(entities)):
+            if earlier <= k and n == subjects[earlier]:
+                earlier += 1
+            elif entities[n].present and not (entities[subject].kind == _OBJECT and entities[n].kind == _OBJECT):
+                _compare(entities[subject], entities[n], least[0])
 
 
 @kernel

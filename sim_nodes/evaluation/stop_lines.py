@@ -68,7 +68,7 @@ class StopLines:
     def update(self, motion: Array, is_driven: bool) -> list[Violation]:
         if len(self._crossings.lines) == 0:
             return []
-        crossings = self._crossings.update(self._world.entities, motion, self._world.signals)
+        crossings = self._crossings.update(self._world.entities, self._world.ego, motion, self._world.signals)
         if crossings and is_driven:
             for crossing in sorted(crossings, key=lambda crossing: (crossing.is_beyond, abs(crossing.aside))):
                 self._judge(crossing)
@@ -140,7 +140,7 @@ class StopLines:
     def _settle(self, astray: float) -> list[Violation]:
         """Drop the ways that the ego has not taken, and count what all the others agree on."""
         violations = []
-        x, y, *_ = self._world.pose(0)
+        x, y, *_ = self._world.pose(self._world.ego)
         for approach in self._approaches:
             if not any(way.offences.keys() - approach.counted for way in approach.ways):
                 continue

@@ -17,7 +17,7 @@ from sim_nodes.scenario.model.entities import Controller
 from sim_nodes.scenario.outcome import Incident
 from sim_nodes.scenario.road_coordinates import RoadCoordinates, coordinates_of
 from sim_nodes.scenario.stack import OutsideStack
-from sim_nodes.world.trajectory.track import Track
+from sim_nodes.world.trajectory.exact import ExactPath
 
 
 class ElementState(Protocol):
@@ -54,7 +54,7 @@ class Context:
         self.on_transition: Callable[[Any, str], None] = lambda *_: None
         self.initialising = True
         self.revision = 3  # the file's minor one
-        self.tracks: dict[int, Track] = {}  # that entities are following
+        self.tracks: dict[int, ExactPath] = {}  # that entities are following
         self.watchers: list[Callable[[], None]] = []  # called each tick, before the storyboard
         self.time_of_day = (math.nan, 0, False)  # in s since 1970, as it was at a simulated time; and whether it runs
         self.sensor_changes: dict[str, str] = {}  # These are the settings that actions have given the ego's sensors.

@@ -3,7 +3,7 @@
 import math
 
 from sim_nodes.road.lanes import Pose
-from sim_nodes.world.itinerary import ARRIVAL
+from sim_nodes.world.route_plan import ARRIVAL
 from sim_nodes.world.world import World
 
 _INDICATORS = {2: "ENABLE_LEFT", 3: "ENABLE_RIGHT"}

@@ -298,7 +298,8 @@ class Simulation(SensorReadings, Sights):
             warnings.warn(warning, stacklevel=3)
 
     def _state(self, n: int) -> EntityState:
-        *rates, s, offset, lane = self._world.entities[n].item()[6:11]
+        rates = [self._world.entities[column].item(n) for column in ("speed", "acceleration")]
+        lane, s, offset = self._world.match(n)
         position = LanePosition(self._map.lane_ids[lane], s, offset) if lane >= 0 else None
         return EntityState._make((self._world.names[n], *self._director.seen_pose(n), *rates, position))
 

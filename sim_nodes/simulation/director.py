@@ -23,7 +23,7 @@ from sim_nodes.simulation.settings import Settings
 from sim_nodes.simulation.sources import Script
 from sim_nodes.world import starts
 from sim_nodes.world.bodies import vehicle_body
-from sim_nodes.world.entities import ROAMING
+from sim_nodes.world.entities import NO_EGO, ROAMING
 from sim_nodes.world.routes import lane_reach
 from sim_nodes.world.signals import AMBER, ASPECTS, GREEN, RED, DefaultCycle
 from sim_nodes.world.world import World
@@ -49,7 +49,7 @@ class Director:
 
             self._population = Population(road_map, bodies, run.traffic, run.pedestrians_per_car, run.seed, ego_driver)
             bodies += self._population.bodies
-        self.world = World(road_map, bodies, has_ego, run.seed, to_ns(run.step))
+        self.world = World(road_map, bodies, run.seed, to_ns(run.step), ego=0 if has_ego else NO_EGO)
         self.controllers = Controllers(self.world, ego_driver)
         if self._population:
             self.controllers.add_traffic(self._population.traffic)

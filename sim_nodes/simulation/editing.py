@@ -85,7 +85,7 @@ class Editor:
         world.set_speed(n, speed)
         direct = self._controllers.direct
         if direct and n in direct:
-            direct.mount(n)
+            direct.join_lane(n)
             direct.set_speed(n, speed)
             return
         if world.is_ego(n) or world.bodies[n].kind == Kind.OBJECT:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sim_nodes.controllers.ego_driver.driver import Decision
 from sim_nodes.core.packing import Packer
-from sim_nodes.core.tables import Array, dtype_of
+from sim_nodes.core.tables import Array, Table, dtype_of
 from sim_nodes.sensors.gnss.receiver import GNSS_FIX
 from sim_nodes.sensors.imu.errors import IMU_SAMPLE
 from sim_nodes.vehicle.commands import AckermannCommand, Command, ControlCommand, Gear, Placement, SpeedCommand
@@ -14,7 +14,7 @@ from sim_nodes.vehicle.port_hamiltonian.books import Books
 from sim_nodes.vehicle.port_hamiltonian.exact_step import State
 from sim_nodes.vehicle.port_hamiltonian.four_wheel import FourWheelState
 from sim_nodes.vehicle.port_hamiltonian.ports import Port
-from sim_nodes.world.entities import CONTROL, ENTITY, Scene
+from sim_nodes.world.entities import CONTROL, ENTITY, Entity, Scene
 from sim_nodes.world.trajectory.follower import SAMPLE
 
 # The flags of a tick.
@@ -74,7 +74,7 @@ class Frame(NamedTuple):
 
     time: int
     names: tuple[str, ...]
-    entities: Array
+    entities: Table[Entity]
     signals: Array
     ego: EgoReport | None
     imu: Array | None

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.jit import Row, kernel, table
+from sim_nodes.core.jit import kernel
 from sim_nodes.core.seeds import stream_seed
-from sim_nodes.core.tables import Array
+from sim_nodes.core.tables import Array, Row, Table, dtype_of, new_table
 from sim_nodes.geometry.boxes import Box, Rectangle, overlap
 from sim_nodes.geometry.rotations import from_euler, rotate
 from sim_nodes.geometry.vectors import plus, scaled, vector
@@ -17,31 +17,36 @@ from sim_nodes.road.lanes import Pose, Road
 from sim_nodes.road.matching import MAX_MATCHING_DISTANCE, Match, Matcher, match_onward
 from sim_nodes.world.bodies import LIMIT_NAMES, Body, Kind
 
-ENTITY = table(
-    x="f8",  # the reference point: for a vehicle, the middle of the rear axle on the ground
-    y="f8",
-    z="f8",
-    roll="f8",
-    pitch="f8",
-    heading="f8",
-    speed="f8",  # this and the next are along the entity's x axis
-    acceleration="f8",
-    s="f8",
-    offset="f8",
-    lane="i8",  # -1 off the lanes
-    present="i8",  # 0 before it is added and after it is deleted
-    kind="i8",
-    speed_y="f8",
-    speed_z="f8",
-    acceleration_y="f8",
-    acceleration_z="f8",
-    still_for="i8",  # ns
-    lane_kinds="i8",  # that it can match
-    matching_distance="f8",
-    box_centre=("f8", 3),  # from the reference point, in the entity's axes
-    box_size=("f8", 3),
-    category="i8",
-)
+NO_EGO = -1  # The ego's handle in a world that has none.
+
+
+class Entity(Row):
+    """An entity's true state. The reference point of a vehicle is the middle of its rear axle, on the ground."""
+
+    x: float
+    y: float
+    z: float
+    roll: float
+    pitch: float
+    heading: float
+    speed: float  # The speed and the acceleration are along the entity's x axis.
+    acceleration: float
+    s: float
+    offset: float
+    lane: int  # It is -1 off the lanes.
+    present: int  # It is 0 before the entity is added and after it is deleted.
+    kind: int
+    speed_y: float
+    speed_z: float
+    acceleration_y: float
+    acceleration_z: float
+    still_for: int  # ns
+    lane_kinds: int  # The kinds of lane to which it can be matched.
+    matching_distance: float
+    box_centre: Annotated[Array, "f8", 3]  # It is measured from the reference point, in the entity's axes.
+    box_size: Annotated[Array, "f8", 3]
+    category: int
+
 
 # An entity's `controller` is what moves it.
 TIER4 = 0  # The driver of a scenario's entities, after scenario_simulator_v2's.
@@ -61,39 +66,59 @@ NO_TRAJECTORY = 0
 UNTIMED = 1
 TIMED = 2
 
-# A sideways move from one offset to another. `progress` runs from 0 to 1, by time or by distance.
-LATERAL_TRANSITION = table(start="f8", end="f8", progress="f8", per_second="f8", per_metre="f8", shape="i8")
-LINEAR, CUBIC, SINUSOIDAL = 0, 1, 2
+# A lateral transition has one of these shapes.
+LINEAR = 0
+CUBIC = 1
+SINUSOIDAL = 2
 
 ROUTE_LENGTH = 24
-# These are the columns that the lane integrator works on.
-LANE_FOLLOWING = {
-    "route": ("i8", ROUTE_LENGTH),  # The lane that it follows and those that it will take, then -1.
-    "s": "f8",  # Its place on the first of them. During a lane change the entity may still be matched to another.
-    "lateral": LATERAL_TRANSITION,
-    "facing": "f8",  # 1 along the lanes, -1 against them.
-    "goal_at": "i8",  # The index in `route` of the lane on which to stop, or -1.
-}
-CONTROL = table(
-    controller="i1",
-    mode="i1",
-    first_mode="i1",  # The mode to which it returns when it is removed.
-    trajectory="i1",
-    blind="i1",
-    **LANE_FOLLOWING,
-    goal_s="f8",
-    target_speed="f8",  # NaN stands for the speed limit.
-    ramp="f8",  # The acceleration that a scenario asked for, or NaN.
-    max_speed="f8",
-    max_acceleration="f8",
-    max_deceleration="f8",
-    max_acceleration_rate="f8",
-    max_deceleration_rate="f8",
-    next_speed="f8",  # The speed that its driver has chosen for the end of the tick.
-    stop_distance="f8",  # How far background traffic lets the ego go.
-    cleared_stop="i8",  # The stop sign that it has already stood at.
-    random="u8",
-)
+
+
+class LateralTransition(Row):
+    """A move from one offset to another. `progress` runs from 0 to 1, by time or by distance."""
+
+    start: float
+    end: float
+    progress: float
+    per_second: float
+    per_metre: float
+    shape: int
+
+
+class LaneFollowing(Row):
+    """The columns on which the lane integrator works."""
+
+    route: Annotated[Array, "i8", ROUTE_LENGTH]  # The lane that it follows and those that it will take, then -1.
+    s: float  # Its place on the first of them. During a lane change the entity may still be matched to another.
+    lateral: LateralTransition
+    facing: float  # It is 1 along the lanes, and -1 against them.
+    goal_at: int  # The index in `route` of the lane on which to stop, or -1.
+
+
+class Control(LaneFollowing):
+    """An entity's control state: who is in charge of it, its targets and its limits."""
+
+    controller: Annotated[int, "i1"]
+    mode: Annotated[int, "i1"]
+    first_mode: Annotated[int, "i1"]  # The mode to which it returns when it is removed.
+    trajectory: Annotated[int, "i1"]
+    blind: Annotated[int, "i1"]
+    goal_s: float
+    target_speed: float  # NaN stands for the speed limit.
+    ramp: float  # The acceleration that a scenario asked for, or NaN.
+    max_speed: float
+    max_acceleration: float
+    max_deceleration: float
+    max_acceleration_rate: float
+    max_deceleration_rate: float
+    next_speed: float  # The speed that its driver has chosen for the end of the tick.
+    stop_distance: float  # How far background traffic lets the ego go.
+    cleared_stop: int  # The stop sign at which it has already stood.
+    random: Annotated[np.uint64, "u8"]  # The state of its own random stream.
+
+
+ENTITY = dtype_of(Entity)
+CONTROL = dtype_of(Control)
 
 _VEHICLE_LANES = int(LaneKind.ROAD | LaneKind.SHOULDER | LaneKind.BICYCLE | LaneKind.OTHER)
 _ALL_LANES = _VEHICLE_LANES | int(LaneKind.CROSSWALK | LaneKind.WALKWAY)
@@ -103,15 +128,16 @@ class Scene(NamedTuple):
     """The world at one time, as drivers see it."""
 
     time: int
-    entities: Array
-    controls: Array
-    signals: Array  # the aspect of each
+    entities: Table[Entity]
+    controls: Table[Control]
+    signals: Array  # The aspect of each of the map's signals.
+    ego: int  # The ego's row in both tables, or NO_EGO.
 
 
-def new_tables(bodies: Sequence[Body], seed: int) -> tuple[Array, Array]:
+def new_tables(bodies: Sequence[Body], seed: int) -> tuple[Table[Entity], Table[Control]]:
     """Return the rows of entities that are nowhere yet."""
-    entities = np.zeros(len(bodies), ENTITY)
-    controls = np.zeros(len(bodies), CONTROL)
+    entities = new_table(Entity, len(bodies))
+    controls = new_table(Control, len(bodies))
     for entity, control, body in zip(entities, controls, bodies, strict=True):
         entity["kind"] = body.kind
         entity["box_centre"] = body.centre
@@ -131,47 +157,47 @@ def new_tables(bodies: Sequence[Body], seed: int) -> tuple[Array, Array]:
 
 
 @kernel
-def follows_route(control: Row) -> bool:
+def follows_route(control: Control) -> bool:
     """Say whether a driver is under way along the lanes of its route, or the navigator towards its goal."""
     return control.mode in (FOLLOWING_LANES, ROAMING) and not control.trajectory and control.controller != DIRECT
 
 
 @kernel
-def pose_of(entity: Row) -> Pose:
+def pose_of(entity: Entity) -> Pose:
     return Pose(entity.x, entity.y, entity.z, entity.roll, entity.pitch, entity.heading)
 
 
 @kernel
-def set_pose(entity: Row, pose: Pose) -> None:
+def set_pose(entity: Entity, pose: Pose) -> None:
     entity.x, entity.y, entity.z, entity.roll, entity.pitch, entity.heading = pose
 
 
 @kernel
-def rematch(road: Road, entity: Row, route: Array) -> None:
+def rematch(road: Road, entity: Entity, route: Array) -> None:
     matcher = Matcher(entity.matching_distance, entity.lane_kinds, False)
     last = Match(entity.lane, entity.s, entity.offset)
     entity.lane, entity.s, entity.offset = match_onward(road, pose_of(entity), matcher, last, route)
 
 
 @kernel
-def front_extent(entity: Row) -> float:
+def front_extent(entity: Entity) -> float:
     """Return the distance from the reference point to the front."""
     return entity.box_centre[0] + entity.box_size[0] / 2
 
 
 @kernel
-def extent(entity: Row) -> float:
+def extent(entity: Entity) -> float:
     """Return a cheap upper bound on how far a level box reaches from the reference point in plan view."""
     return abs(entity.box_centre[0]) + abs(entity.box_centre[1]) + (entity.box_size[0] + entity.box_size[1]) / 2
 
 
 @kernel
-def footprint(entity: Row) -> Rectangle:
+def footprint(entity: Entity) -> Rectangle:
     return footprint_at(entity, entity.x, entity.y, entity.heading)
 
 
 @kernel
-def footprint_at(entity: Row, x: float, y: float, heading: float) -> Rectangle:
+def footprint_at(entity: Entity, x: float, y: float, heading: float) -> Rectangle:
     c, s = math.cos(heading), math.sin(heading)
     ahead = entity.box_centre[0]
     left = entity.box_centre[1]
@@ -180,14 +206,14 @@ def footprint_at(entity: Row, x: float, y: float, heading: float) -> Rectangle:
 
 
 @kernel
-def box_of(entity: Row) -> Box:
+def box_of(entity: Entity) -> Box:
     q = from_euler(entity.roll, entity.pitch, entity.heading)
     centre = plus((entity.x, entity.y, entity.z), rotate(q, vector(entity.box_centre)), 1.0)
     return Box(centre, q, scaled(vector(entity.box_size), 0.5))
 
 
 @kernel
-def first_collision(entities: Array, me: int, others: Array) -> int:
+def first_collision(entities: Table[Entity], me: int, others: Array) -> int:
     """Return the first of `others` whose box touches that of `me`, or -1."""
     for n in others:
         if n != me and entities[me].present and entities[n].present:

@@ -25,6 +25,7 @@ from sim_nodes.world.entities import (
     FOLLOWING_LANES,
     IDLE,
     LINEAR,
+    NO_EGO,
     NO_TRAJECTORY,
     TIMED,
     UNTIMED,
@@ -33,45 +34,48 @@ from sim_nodes.world.entities import (
     first_collision,
     new_tables,
 )
-from sim_nodes.world.itinerary import Itinerary
+from sim_nodes.world.route_plan import RoutePlan
 from sim_nodes.world.routes import set_lateral
 from sim_nodes.world.signals import DARK
-from sim_nodes.world.trajectory.follower import Follower, Limits, Start, Trajectory
+from sim_nodes.world.trajectory.follower import Limits, Start, Trajectory, TrajectoryFollower
 
 FARTHEST_LANE_CHANGE = 20.0  # m sideways
-NO_EGO = -1
 
 _read_pose = row_reader(ENTITY, *Pose._fields)
 _read_match = row_reader(ENTITY, *Match._fields)
 
 
+def _ignore(warning: str) -> None:
+    """Only a scenario has a log for warnings."""
+
+
 class World:
-    def __init__(self, road_map: RoadMap, bodies: Sequence[Body], has_ego: bool, seed: int, step: int) -> None:
-        """The ego, if there is one, is the first of `bodies`."""
+    def __init__(self, road_map: RoadMap, bodies: Sequence[Body], seed: int, step: int, *, ego: int = NO_EGO) -> None:
+        """`ego` is the ego's place among `bodies`, which becomes its row in both tables."""
         self.map = road_map
         self.seed = seed
         self.step = step
         self.time = 0
         self.bodies = tuple(bodies)
         self.names = tuple(body.name for body in bodies)
-        self.has_ego = has_ego
-        self.ego = 0 if has_ego else NO_EGO  # The ego's row in both tables.
+        self.ego = ego
+        self.has_ego = ego != NO_EGO
         self.entities, self.controls = new_tables(bodies, seed)
         self.signals = np.full(len(road_map.signals), DARK)
         self.friction_scale = 1.0  # It applies to the tyres of the ego's plant, all over the map.
-        self.itineraries: dict[int, Itinerary] = {}
+        self.route_plans: dict[int, RoutePlan] = {}
         self.roamers: dict[int, np.random.Generator] = {}  # The drivers that a scenario has told to turn at random.
-        self.followers: dict[int, Follower] = {}
+        self.followers: dict[int, TrajectoryFollower] = {}
         self.collisions = Collisions()
         self.lane_changes = 0
-        self.warn: Callable[[str], None] = lambda _: None
-        self.on_new_tables: list[Callable[[Array, Array], None]] = []
+        self.warn: Callable[[str], None] = _ignore
+        self.on_new_tables: list[Callable[[], None]] = []
         self.on_remove: list[Callable[[int], None]] = []
         self._road = road_map.tables
         self._driver_limits = [DriverLimits()] * len(bodies)
         self._turns: dict[int, np.random.Generator] = {}
         self._ego_moved = False
-        if has_ego:
+        if self.has_ego:
             self.set_controller(self.ego, VEHICLE_MODEL)
 
     # Reading it.
@@ -84,10 +88,10 @@ class World:
         return self.has_ego and bool(self.entities["present"].item(self.ego))
 
     def scene(self) -> Scene:
-        return Scene(self.time, self.entities, self.controls, self.signals)
+        return Scene(self.time, self.entities, self.controls, self.signals, self.ego)
 
-    def snapshot(self) -> Scene:
-        return Scene(self.time, copy_table(self.entities), copy_table(self.controls), self.signals)
+    def copy_scene(self) -> Scene:
+        return Scene(self.time, copy_table(self.entities), copy_table(self.controls), self.signals, self.ego)
 
     def pose(self, n: int) -> Pose:
         return Pose._make(_read_pose(self.entities, n))
@@ -117,7 +121,7 @@ class World:
         self.names = tuple(body.name for body in self.bodies)
         self._driver_limits[n : n + 1] = [DriverLimits()]
         for tell in self.on_new_tables:
-            tell(self.entities, self.controls)
+            tell()
         return n
 
     def place(self, n: int, pose: Pose, match: Match = UNMATCHED) -> None:
@@ -127,8 +131,8 @@ class World:
             self._ego_moved = True
         self.drop_trajectory(n)
         placing.place(self._road, self.entities, self.controls, n, pose, match)
-        if n in self.itineraries:
-            self.itineraries[n].forget_place()
+        if n in self.route_plans:
+            self.route_plans[n].forget_place()
 
     def slide(self, n: int, ahead: float) -> None:
         """Move a driver's entity at once along its lanes, or straight ahead if it follows none."""
@@ -136,7 +140,7 @@ class World:
 
     def remove(self, n: int) -> None:
         self.drop_trajectory(n)
-        self.itineraries.pop(n, None)
+        self.route_plans.pop(n, None)
         self.roamers.pop(n, None)
         for tell in self.on_remove:
             tell(n)
@@ -205,9 +209,9 @@ class World:
 
     # Its route.
 
-    def set_itinerary(self, n: int, itinerary: Itinerary) -> None:
+    def set_route_plan(self, n: int, route_plan: RoutePlan) -> None:
         self.roamers.pop(n, None)
-        self.itineraries[n] = itinerary
+        self.route_plans[n] = route_plan
 
     def random_turns(self, n: int) -> np.random.Generator:
         """Return the stream from which an entity picks its turns."""
@@ -217,7 +221,7 @@ class World:
 
     def roam(self, n: int) -> None:
         """Have a driver drop its goals, and pick its turns at random."""
-        self.itineraries.pop(n, None)
+        self.route_plans.pop(n, None)
         self.roamers[n] = self.random_turns(n)
         self.controls["route"][n, 1:] = -1
         self.controls["goal_at"][n] = -1
@@ -262,7 +266,7 @@ class World:
     def changing_lanes(self, n: int) -> bool:
         return bool(self.controls["lateral"]["progress"][n] < 1)
 
-    def drift(self, n: int, offset: float, rate: float) -> None:
+    def set_lateral_speed(self, n: int, offset: float, rate: float) -> None:
         """Have a driver change its present offset at this rate for the next second. A rate of 0 keeps the offset."""
         set_lateral(self.controls[n], offset, offset + rate, LINEAR, seconds=1.0)
         if rate == 0:
@@ -270,7 +274,7 @@ class World:
 
     # Its trajectory.
 
-    def follow(self, n: int, trajectory: Trajectory) -> Follower:
+    def follow(self, n: int, trajectory: Trajectory) -> TrajectoryFollower:
         entity = self.entities[n]
         target = self.controls["target_speed"].item(n)
         cruise_speed = None if math.isnan(target) else target
@@ -279,7 +283,7 @@ class World:
         start = Start(self.time, self.pose(n), speed, acceleration, cruise_speed, self.matcher(n))
         own = {name: getattr(self._driver_limits[n], name) for name in LIMIT_NAMES}
         limits = Limits(**own, max_curvature=self.bodies[n].max_curvature)
-        self.followers[n] = Follower(self.map, trajectory, start, limits)
+        self.followers[n] = TrajectoryFollower(self.map, trajectory, start, limits)
         timed = any(waypoint.time is not None for waypoint in trajectory.waypoints)
         self.controls["trajectory"][n] = TIMED if timed else UNTIMED
         return self.followers[n]
@@ -289,8 +293,8 @@ class World:
         if self.followers.pop(n, None) is not None:
             self.controls["trajectory"][n] = NO_TRAJECTORY
             self.rejoin_lanes(n)
-            if n in self.itineraries:
-                self.itineraries[n].forget_place()
+            if n in self.route_plans:
+                self.route_plans[n].forget_place()
 
     def trajectory_samples(self, n: int, count: int) -> Array:
         """Return the motion along an entity's trajectory over the coming tick, in that many steps."""

@@ -17,7 +17,7 @@ def watch(simulation, ticks, seed=0, **settings):
     world, lists = simulation._world, ([], [])
     sensor = ObjectSensor(PerceptionSettings(**settings), simulation.map.tables, seed)
     for _ in range(ticks):
-        for found, due in zip(lists, sensor(world.snapshot(), world.names, True), strict=True):
+        for found, due in zip(lists, sensor(world.copy_scene(), world.names, True), strict=True):
             found += [(world.time, sighting) for sighting in due]
         simulation.step()
     return lists

@@ -7,7 +7,7 @@ import numpy as np
 from sim_nodes.road.lanes import Pose, pose_on_ground
 from sim_nodes.road.matching import Matcher
 from sim_nodes.road.surface import ground_along
-from sim_nodes.world.trajectory.follower import Follower, Limits, Start, Trajectory, Waypoint
+from sim_nodes.world.trajectory.follower import Limits, Start, Trajectory, TrajectoryFollower, Waypoint
 
 CAR = Limits(50.0, 10.0, 10.0, 3.0, 3.0, 0.2)
 MATCHER = Matcher(2.0, 1, False)
@@ -20,7 +20,7 @@ def follow(road, points, pose=ORIGIN, speed=0.0, cruise=None, limits=CAR, *, sta
     flags = [how.pop(name, False) for name in ("closed", "absolute", "smooth")]
     trajectory = Trajectory(waypoints, *flags, how.pop("offset", 0.0))
     assert not how
-    return Follower(road, trajectory, Start(ns(start), pose, speed, acceleration, cruise, MATCHER), limits)
+    return TrajectoryFollower(road, trajectory, Start(ns(start), pose, speed, acceleration, cruise, MATCHER), limits)
 
 
 def ns(seconds):

@@ -3,12 +3,12 @@
 import math
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.jit import Row, kernel, table
+from sim_nodes.core.jit import Row, kernel
 from sim_nodes.core.tables import Array
 from sim_nodes.geometry.vectors import plus, wrap
 from sim_nodes.road.lanes import Pose, Road, centre_at, knot_near, pose_on_ground
 from sim_nodes.road.matching import MAX_MATCHING_DISTANCE, Match, Matcher, match_afresh, match_onward
-from sim_nodes.world.entities import CUBIC, DIRECT, LANE_FOLLOWING, NAVIGATOR, TIER4, pose_of, set_pose
+from sim_nodes.world.entities import CUBIC, DIRECT, NAVIGATOR, TIER4, LaneFollowing, pose_of, set_pose
 from sim_nodes.world.motion import (
     Sideways,
     accelerate,
@@ -23,18 +23,19 @@ from sim_nodes.world.routes import fill_straight_on
 from sim_nodes.world.trajectory.follower import tilt_along
 from sim_nodes.world.trajectory.path import place
 
-# This is private to the direct controller. The ego has it beside its driver's control state, so either can take over.
-STATE = table(
-    **LANE_FOLLOWING,
-    speed="f8",  # It outlasts a deletion, unlike the entity's own.
-    next_speed="f8",  # The speed at the end of the coming tick.
-    yaw="f8",  # The body's angle from the way that it would face. A pedestrian may stand across its lane.
-    offset="f8",
-    lateral_speed="f8",  # The rate of the offset, when no transition is under way.
-    along="f8",  # The place on its track, now and at the end of the coming tick.
-    next_along="f8",
-    heading="f8",  # The heading that its track prescribes, or NaN.
-)
+
+class DirectState(LaneFollowing):
+    """The direct controller's own state. The ego has it beside its driver's control state, so either can take over."""
+
+    speed: float  # It outlasts a deletion, unlike the entity's own.
+    next_speed: float  # The speed at the end of the coming tick.
+    yaw: float  # The body's angle from the way that it would face. A pedestrian may stand across its lane.
+    offset: float
+    lateral_speed: float  # The rate of the offset, when no transition is under way.
+    along: float  # Its place on its path now.
+    next_along: float  # Its place on its path at the end of the coming tick.
+    heading: float  # The heading that its path prescribes, or NaN.
+
 
 _MOST_SIDEWAYS = 0.99  # It turns at most this share of its speed sideways.
 _ASKEW = 0.25  # rad; one that stands further across its lane than this turns to move along it
@@ -75,7 +76,7 @@ def carry(road: Road, entities: Array, states: Array, n: int, pieces: Array, dt:
         else:
             state.along = along + f * (state.next_along - along) + state.facing * gain * dt * f * (f - 1) / 2
             _accelerate(entity, state, start + f * gain, dt / count)
-            turn_to(entity, _on_track(road, state, pieces), dt / count)
+            turn_to(entity, _on_path(road, state, pieces), dt / count)
         _record(samples[k], entity, state.yaw)
     if len(pieces) > 0:
         last = Match(entity.lane, entity.s, entity.offset)
@@ -84,12 +85,12 @@ def carry(road: Road, entities: Array, states: Array, n: int, pieces: Array, dt:
 
 
 @kernel
-def pose_on_track(road: Road, states: Array, n: int, pieces: Array) -> Pose:
-    return _on_track(road, states[n], pieces)
+def pose_on_path(road: Road, states: Array, n: int, pieces: Array) -> Pose:
+    return _on_path(road, states[n], pieces)
 
 
 @kernel
-def mount(road: Road, entities: Array, states: Array, n: int, match: Match) -> None:
+def join_lane(road: Road, entities: Array, states: Array, n: int, match: Match) -> None:
     """Make an entity follow a lane from where it is. Without a match it takes the nearest lane, if any is near."""
     entity = entities[n]
     state = states[n]
@@ -213,7 +214,7 @@ def _report_lane(road: Road, entity: Row, state: Row) -> None:
 
 
 @kernel
-def _on_track(road: Road, state: Row, pieces: Array) -> Pose:
+def _on_path(road: Road, state: Row, pieces: Array) -> Pose:
     """Past its end a track runs straight on, for what is left of a tick."""
     last = pieces[len(pieces) - 1]
     point, tangent, bank = place(road.surface, pieces, state.along)

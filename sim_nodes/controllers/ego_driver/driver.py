@@ -8,9 +8,10 @@ which closes an error over about the distance d without overshoot. d grows with 
 import math
 from typing import NamedTuple
 
-from sim_nodes.controllers.ego_driver.pace import Style, wanted_acceleration
+from sim_nodes.controllers.ego_driver.longitudinal import Style, wanted_acceleration
 from sim_nodes.controllers.ego_driver.settings import DriverSettings
 from sim_nodes.controllers.lookahead import along_route, on_route
+from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.jit import Row, kernel
 from sim_nodes.core.tables import Array, copy_table
 from sim_nodes.geometry.vectors import clip, wrap
@@ -46,8 +47,8 @@ class Decision(NamedTuple):
     control: Array  # the ego's row, which the scene carries to the next tick
 
 
-class Driver:
-    """A pure function of the scene, in which the ego is entity 0."""
+class Driver(Immutable):
+    """A pure function of the scene."""
 
     def __init__(self, road_map: RoadMap, settings: DriverSettings, handling: Handling) -> None:
         self._road = road_map.tables
@@ -59,17 +60,17 @@ class Driver:
         self._style = Style(s.max_speed, s.acceleration, s.deceleration, s.lateral_acceleration, curvature_rate)
 
     def __call__(self, scene: Scene, dt: float) -> Decision:
-        scene = Scene(scene.time, scene.entities, copy_table(scene.controls), scene.signals)
+        scene = Scene(scene.time, scene.entities, copy_table(scene.controls), scene.signals, scene.ego)
         if not self._braking:
-            scene.controls["blind"][0] = 1
+            scene.controls["blind"][scene.ego] = 1
         steering, acceleration = _decide(self._road, self._reach, scene, self._style, self._handling, dt)
-        return Decision(Command(steering, acceleration, Gear.DRIVE), scene.controls[:1])
+        return Decision(Command(steering, acceleration, Gear.DRIVE), scene.controls[scene.ego : scene.ego + 1])
 
 
 @kernel
 def _decide(road: Road, reach: Array, scene: Scene, style: Style, car: Handling, dt: float) -> tuple[float, float]:
-    ego = scene.entities[0]
-    control = scene.controls[0]
+    ego = scene.entities[scene.ego]
+    control = scene.controls[scene.ego]
     _find_place(road, ego, control, dt)
     control.stop_distance -= ego.speed * dt  # It was measured from where the ego was a tick ago.
     fill_route(road, reach, control)
@@ -78,7 +79,7 @@ def _decide(road: Road, reach: Array, scene: Scene, style: Style, car: Handling,
     if astray or not follows_route(control):
         return 0.0, _STOPPING - car.gravity * abs(math.tan(ego.pitch))
     steering = _steering(road, ego, control, car)
-    wanted = wanted_acceleration(road, scene, 0, style)
+    wanted = wanted_acceleration(road, scene, scene.ego, style)
     if ego.speed < 0.05 and wanted <= 0:
         if ego.speed < 1e-3:
             return steering, _STOPPING - car.gravity * abs(math.tan(ego.pitch))

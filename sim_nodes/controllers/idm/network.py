@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sim_nodes.controllers.idm.conflict_zones import HEAVY, KERBSIDE, LIGHT, SIZES, find_zones
 from sim_nodes.controllers.idm.lane_samples import LANE_SAMPLE, LEFT, RIGHT, samples_of
-from sim_nodes.controllers.idm.zones import HEAVY, KERBSIDE, LIGHT, SIZES, find_zones
 from sim_nodes.core.jit import inner, table
 from sim_nodes.core.tables import Array
 from sim_nodes.road.description import Lane, LaneKind
@@ -52,6 +52,10 @@ class Network(NamedTuple):
     zones: Array
     spans: Array
     diverges: Array
+
+    def __deepcopy__(self, memo: object) -> "Network":
+        """A run never changes it, so snapshots share it."""
+        return self
 
 
 @inner

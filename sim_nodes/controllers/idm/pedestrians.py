@@ -2,11 +2,11 @@
 
 import math
 
+from sim_nodes.controllers.idm.conflict_zones import KERBSIDE, LIGHT
+from sim_nodes.controllers.idm.junctions import latest_rival, needed_first
 from sim_nodes.controllers.idm.network import Network
 from sim_nodes.controllers.idm.occupancy import reserve
-from sim_nodes.controllers.idm.passages import latest_rival, needed_first
 from sim_nodes.controllers.idm.state import NO_TICKET, TrafficState
-from sim_nodes.controllers.idm.zones import KERBSIDE, LIGHT
 from sim_nodes.core.jit import Row, inner, kernel
 from sim_nodes.road.lanes import Road, pose_on_lane
 from sim_nodes.world.entities import set_pose

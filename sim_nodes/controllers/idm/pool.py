@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable
 
 from sim_nodes.controllers.dispatch import Controllers
-from sim_nodes.controllers.idm.fleet import Model
+from sim_nodes.controllers.idm.fleet import VehicleType
 from sim_nodes.controllers.idm.state import NOWHERE
 from sim_nodes.controllers.idm.traffic import Traffic
 
@@ -16,17 +16,17 @@ class Pool:
         self.traffic = controllers.traffic or Traffic(self._world.map, self._world.seed, controllers.ego_driver)
         if controllers.traffic is None:
             controllers.add_traffic(self.traffic)
-        self._rows: dict[int, Model] = {}
+        self._rows: dict[int, VehicleType] = {}
         self._ordered: list[int] = []
 
     def present(self) -> list[int]:
         return [n for n in self._rows if self._world.entities["present"].item(n)]
 
-    def order(self, model: Model, lane: int, s: float, speed: float) -> None:
+    def request(self, model: VehicleType, lane: int, s: float, speed: float) -> None:
         """Have a vehicle appear in the coming tick, if that is safe."""
         world = self._world
         busy = {*self.present(), *self._ordered}
-        n = next((n for n, other in self._rows.items() if other is model and n not in busy), None)
+        n = next((n for n, other in self._rows.items() if other == model and n not in busy), None)
         if n is None:
             names = (f"{self._name}_{k}" for k in itertools.count(len(self._rows) + 1))
             n = world.add(model.body(next(name for name in names if name not in world.names)), None)
@@ -35,7 +35,7 @@ class Pool:
         self.traffic.request_spawn(n, lane, s, speed)
         self._ordered.append(n)
 
-    def close_orders(self) -> int:
+    def withdraw_requests(self) -> int:
         """Withdraw those that have not appeared, and return how many have."""
         ordered = self._ordered
         self._ordered = []

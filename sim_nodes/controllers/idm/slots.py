@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sim_nodes.controllers.idm.conflict_zones import HEAVY, LIGHT
 from sim_nodes.controllers.idm.network import Network
-from sim_nodes.controllers.idm.zones import HEAVY, LIGHT
+from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.jit import table
 from sim_nodes.core.tables import Array
 from sim_nodes.road.road_map import RoadMap
@@ -18,7 +19,16 @@ _CLEAR = 0.7  # m from a span
 _ROUND_OTHERS = 8.0  # m from the outline of an entity that is already there
 
 
-def find_slots(road_map: RoadMap, net: Network) -> Array:
+class Slots(Immutable):
+    def __init__(self, road_map: RoadMap, net: Network) -> None:
+        self.all = _find_slots(road_map, net)
+        slots = self.all[self.all["endless"]] if self.all["endless"].any() else self.all
+        # Cars that have left the map come back at these. The first `entrances` of them are at the map's edge.
+        self.for_returns = slots[np.argsort(~slots["entrance"], kind="stable")]
+        self.entrances = int(slots["entrance"].sum())
+
+
+def _find_slots(road_map: RoadMap, net: Network) -> Array:
     found = []
     for lane in np.flatnonzero(net.lane_info["route_weight"][:, LIGHT]).tolist():
         info = net.lane_info[lane]
@@ -41,12 +51,6 @@ def find_slots(road_map: RoadMap, net: Network) -> Array:
             start = max(start, last + _CLEAR)
             entrance = False
     return np.concatenate([np.zeros(0, SLOT), *found], dtype=SLOT)
-
-
-def for_returns(slots: Array) -> tuple[Array, int]:
-    """Return the slots at which cars come back, with those at the map's edge first, and the number of those."""
-    slots = slots[slots["endless"]] if slots["endless"].any() else slots
-    return slots[np.argsort(~slots["entrance"], kind="stable")], int(slots["entrance"].sum())
 
 
 def free_slots(slots: Array, others: Array) -> Array:

@@ -58,6 +58,7 @@ class TrafficState(NamedTuple):
     reservations: Array
     heads: Array  # The first reservation on each lane, or -1.
     tally: Array  # It has one row.
+    ego: int  # The ego's row, or NO_EGO.
 
 
 def new_drivers(count: int) -> Array:
@@ -68,7 +69,7 @@ def new_drivers(count: int) -> Array:
     return drivers
 
 
-def new_state(net: Network, entities: Array, controls: Array, before: TrafficState | None) -> TrafficState:
+def new_state(net: Network, entities: Array, controls: Array, ego: int, before: TrafficState | None) -> TrafficState:
     """Return the tables for a world of this size, with what was known `before` it grew."""
     drivers = new_drivers(len(entities))
     tally = np.zeros(1, TALLY)
@@ -79,4 +80,4 @@ def new_state(net: Network, entities: Array, controls: Array, before: TrafficSta
     cells = np.zeros(net.lane_info["cells"].max() + 2, np.int32)
     reservations = np.zeros(ROUTE_LENGTH * len(entities) + 256, RESERVATION)
     heads = np.full(len(net.lanes), -1, np.int64)
-    return TrafficState(entities, controls, drivers, unsorted, occupancies, cells, reservations, heads, tally)
+    return TrafficState(entities, controls, drivers, unsorted, occupancies, cells, reservations, heads, tally, ego)

@@ -4,8 +4,9 @@ import math
 from typing import NamedTuple
 
 from sim_nodes.controllers.idm import idm, pedestrians
-from sim_nodes.controllers.idm.arrivals import AT_THE_EDGE
-from sim_nodes.controllers.idm.choices import (
+from sim_nodes.controllers.idm.conflict_zones import LIGHT, SIZES
+from sim_nodes.controllers.idm.junctions import negotiate, survey
+from sim_nodes.controllers.idm.lane_choice import (
     CLEAR_AT,
     THRESHOLD,
     begin_change,
@@ -17,7 +18,7 @@ from sim_nodes.controllers.idm.choices import (
 from sim_nodes.controllers.idm.lane_samples import SLOWING, interpolated_pose, sample_at
 from sim_nodes.controllers.idm.network import Network
 from sim_nodes.controllers.idm.occupancy import Neighbour, leader_of, occupy, occupy_branches, sort_occupancies
-from sim_nodes.controllers.idm.passages import negotiate, survey
+from sim_nodes.controllers.idm.spawning import AT_THE_EDGE
 from sim_nodes.controllers.idm.state import (
     ANYWHERE,
     CAR,
@@ -30,7 +31,6 @@ from sim_nodes.controllers.idm.state import (
     TrafficState,
 )
 from sim_nodes.controllers.idm.unmanaged import occupy_unmanaged, reserve_for_unmanaged
-from sim_nodes.controllers.idm.zones import LIGHT, SIZES
 from sim_nodes.controllers.lookahead import next_line
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.jit import Row, inlined, inner, kernel
@@ -68,7 +68,7 @@ def index(road: Road, net: Network, traffic: TrafficState, moment: Moment) -> in
             driver.ticket = NO_TICKET
             waiting += driver.spawn_lane != NOWHERE
             continue
-        role = _role(control, driver, n == 0 and moment.ego_takes_part)
+        role = _role(control, driver, n == traffic.ego and moment.ego_takes_part)
         if role == CAR:
             if control.route[len(control.route) - 1] < 0:
                 extend_route(net, traffic, n)
@@ -152,7 +152,7 @@ def decide(road: Road, net: Network, traffic: TrafficState, signals: Array, mome
         entity = traffic.entities[n]
         control = traffic.controls[n]
         driver = traffic.drivers[n]
-        role = _role(control, driver, n == 0 and moment.ego_takes_part) if entity.present else UNMANAGED
+        role = _role(control, driver, n == traffic.ego and moment.ego_takes_part) if entity.present else UNMANAGED
         if role == PEDESTRIAN:
             pedestrians.decide_to_cross(net, traffic, n, now)
         if role not in (CAR, _EGO):

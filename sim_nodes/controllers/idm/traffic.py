@@ -6,10 +6,11 @@ import numpy as np
 
 from sim_nodes.controllers.ego_driver.settings import DriverSettings
 from sim_nodes.controllers.idm import fleet, pedestrians, tick
-from sim_nodes.controllers.idm.arrivals import arrive
+from sim_nodes.controllers.idm.conflict_zones import KERBSIDE
 from sim_nodes.controllers.idm.lane_samples import LEFT, RIGHT
 from sim_nodes.controllers.idm.network import network_of
-from sim_nodes.controllers.idm.slots import find_slots, for_returns
+from sim_nodes.controllers.idm.slots import Slots
+from sim_nodes.controllers.idm.spawning import arrive
 from sim_nodes.controllers.idm.state import (
     ANYWHERE,
     CAR,
@@ -20,13 +21,13 @@ from sim_nodes.controllers.idm.state import (
     new_drivers,
     new_state,
 )
-from sim_nodes.controllers.idm.zones import KERBSIDE
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.seeds import stream_seed
-from sim_nodes.core.tables import Array
+from sim_nodes.core.tables import Array, new_table
 from sim_nodes.road.road_map import RoadMap
-from sim_nodes.world.entities import CUBIC, IDM, ROAMING, Scene, front_extent
+from sim_nodes.world.entities import CUBIC, IDM, NO_EGO, ROAMING, Control, Entity, Scene, front_extent, new_tables
 from sim_nodes.world.routes import set_lateral
+from sim_nodes.world.world import World
 
 _EASING = 20.0  # m
 
@@ -37,32 +38,48 @@ class Traffic:
         self.net = network_of(road_map)
         self._road = road_map.tables
         self._ego_driver = ego_driver
-        self.slots = find_slots(road_map, self.net)
+        self._slots = Slots(road_map, self.net)
         self.rng = np.random.default_rng(stream_seed(seed, "traffic"))
         self.lane_changes = 0
-        self._returns = for_returns(self.slots)
-        self._state = new_state(self.net, np.zeros(0), np.zeros(0), None)
+        self._state = new_state(self.net, *new_tables((), 0), NO_EGO, None)
+
+    @property
+    def slots(self) -> Array:
+        return self._slots.all
 
     @property
     def drivers(self) -> Array:
         return self._state.drivers
 
-    def attach(self, entities: Array, controls: Array) -> None:
-        """Work on these tables from now on."""
-        self._state = new_state(self.net, entities, controls, self._state)
+    def attach(self, world: World) -> None:
+        """Work in this world from now on."""
+        self._world = world
+        self._take_tables()
+        world.on_new_tables.append(self._take_tables)
+        world.on_remove.append(self._forget)
+
+    def _take_tables(self) -> None:
+        world = self._world
+        self._state = new_state(self.net, world.entities, world.controls, world.ego, self._state)
         self._enrol_ego()
+
+    def _forget(self, n: int) -> None:
+        self.drivers[n] = new_drivers(1)[0]
+        if self._world.is_ego(n):  # A scenario may add the ego again.
+            self._enrol_ego()
 
     def _enrol_ego(self) -> None:
         if self._ego_driver:
-            ego = self.drivers[0]
-            ego["acceleration"], ego["deceleration"] = self._ego_driver.acceleration, self._ego_driver.deceleration
+            ego = self.drivers[self._world.ego]
+            ego["acceleration"] = self._ego_driver.acceleration
+            ego["deceleration"] = self._ego_driver.deceleration
 
     def _take(self, n: int) -> None:
         control = self._state.controls[n]
         control["controller"] = IDM
         control["mode"] = control["first_mode"] = ROAMING
 
-    def enrol_car(self, n: int, model: fleet.Model, returns: bool) -> None:
+    def enrol_car(self, n: int, model: fleet.VehicleType, returns: bool) -> None:
         self._take(n)
         self.drivers[n] = new_drivers(1)[0]
         driver = self.drivers[n]
@@ -108,11 +125,6 @@ class Traffic:
         driver["inside"] = 0
         return True
 
-    def forget(self, n: int) -> None:
-        self.drivers[n] = new_drivers(1)[0]
-        if n == 0:  # a scenario may add the ego again
-            self._enrol_ego()
-
     def decide(self, signals: Array, time: int, step: int) -> None:
         road = self._road
         net = self.net
@@ -120,7 +132,7 @@ class Traffic:
         moment = tick.Moment(time, step, bool(self._ego_driver))
         if tick.index(road, net, traffic, moment):
             for n in np.flatnonzero(traffic.drivers["spawn_lane"] != NOWHERE).tolist():
-                if arrive(net, traffic, n, *self._returns, time / 1e9):
+                if arrive(net, traffic, n, self._slots.for_returns, self._slots.entrances, time / 1e9):
                     tick.index(road, net, traffic, moment)
         self.lane_changes = tick.decide(road, net, traffic, signals, moment)
 
@@ -131,18 +143,18 @@ class Traffic:
         """Return a copy of the scene without the background traffic that is too far away to matter to the ego."""
         braking = self._ego_driver.deceleration if self._ego_driver else math.inf
         rows = np.empty(len(scene.entities), np.int64)
-        rows = rows[: _near_ego(scene.entities, scene.controls, self.drivers, braking, rows)]
-        entities = np.empty(len(rows), scene.entities.dtype)
-        controls = np.empty(len(rows), scene.controls.dtype)
+        rows = rows[: _near_ego(scene.entities, scene.controls, self.drivers, scene.ego, braking, rows)]
+        entities = new_table(Entity, len(rows))
+        controls = new_table(Control, len(rows))
         _gather(scene.entities, scene.controls, rows, entities, controls)
-        return Scene(scene.time, entities, controls, scene.signals)
+        return Scene(scene.time, entities, controls, scene.signals, int(rows.searchsorted(scene.ego)))
 
 
 @kernel
-def _near_ego(entities: Array, controls: Array, drivers: Array, braking: float, rows: Array) -> int:
-    ego = entities[0]
+def _near_ego(entities: Array, controls: Array, drivers: Array, me: int, braking: float, rows: Array) -> int:
+    ego = entities[me]
     count = 0
-    deceleration = max(min(braking, controls[0].max_deceleration), 0.1)
+    deceleration = max(min(braking, controls[me].max_deceleration), 0.1)
     reach = ego.speed**2 / (2 * deceleration) + 2 * abs(ego.speed) + front_extent(ego) + 40.0
     for n in range(len(entities)):
         near = (entities[n].x - ego.x) ** 2 + (entities[n].y - ego.y) ** 2 < reach * reach

@@ -6,20 +6,20 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from sim_nodes.controllers.navigator import state, tick
+from sim_nodes.controllers.navigator.path_search import NODE
 from sim_nodes.controllers.navigator.potential import OBSTACLE, Point
 from sim_nodes.controllers.navigator.state import NavigatorBooks
-from sim_nodes.controllers.navigator.way import NODE
 from sim_nodes.core.jit import compiling
 from sim_nodes.road.lanes import Pose, Road
 from sim_nodes.world.bodies import Body, Kind, Navigation
-from sim_nodes.world.entities import Scene, new_tables
+from sim_nodes.world.entities import NO_EGO, Scene, new_tables
 
 _PERSONAL_SPACE, _VEHICLE_SPACE = 0.6, 1.5  # m
 
 
 def compile_navigator(road: Road) -> None:
     """Compile now, since in mid-run it would look like a stall."""
-    nobody = Scene(0, *new_tables((), 0), np.zeros(0, np.int64))
+    nobody = Scene(0, *new_tables((), 0), np.zeros(0, np.int64), NO_EGO)
     with compiling("the navigator"):
         tick.advance(road, nobody, np.zeros(0, state.NAVIGATOR), _scratch_for(0), 1.0)
 

@@ -4,11 +4,11 @@ import math
 from typing import NamedTuple
 
 from sim_nodes.controllers.navigator.body import ACCELERATION, PARKED, PASSED, braking_of, drive, to_goal, walk
+from sim_nodes.controllers.navigator.path_search import find_way
 from sim_nodes.controllers.navigator.point_mass import Mass, Step, audit, expected_residual, take_step
 from sim_nodes.controllers.navigator.potential import Field, Point, clearance, distance, potential
 from sim_nodes.controllers.navigator.state import ALARM, ARRIVED, NO_WAY, PASSING, RESTING, STOPPING
 from sim_nodes.controllers.navigator.surroundings import gather_for_way, gather_near
-from sim_nodes.controllers.navigator.way import find_way
 from sim_nodes.core.jit import Row, kernel
 from sim_nodes.core.tables import Array
 from sim_nodes.road.lanes import Road

@@ -53,7 +53,8 @@ class WorldPublisher:
             if frame.sensor_changes != self._changes:
                 self._changes = frame.sensor_changes
                 self._sensor.settings = self._settings.updated(dict(self._changes))
-            scene = Scene(frame.time, frame.entities, self._director.world.controls, frame.signals)
+            world = self._director.world
+            scene = Scene(frame.time, frame.entities, world.controls, frame.signals, world.ego)
             true, seen = self._sensor(scene, frame.names, frame.ego is not None)
             for sighting in true:
                 self._true.publish(perception_views.tracked_objects, sighting)

@@ -58,7 +58,7 @@ class Curve:
 
 class Curves:
     def __init__(self, world: World) -> None:
-        self._world, self._proximity = world, Proximity(1)
+        self._world, self._proximity = world, Proximity([world.ego])
         self._curves = {name: Curve() for name in (*_MOTION, *_SAFETY, *_IMU, *_BOOKS)}
         self._motion: list[tuple[float, ...]] = []
         self._books: list[tuple[float, ...]] = []

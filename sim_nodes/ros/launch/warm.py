@@ -69,7 +69,7 @@ def warm_kernels() -> None:
 def _compile() -> None:
     import numpy as np
 
-    from sim_nodes.controllers.idm.fleet import MODELS
+    from sim_nodes.controllers.idm.fleet import VEHICLE_TYPES
     from sim_nodes.geometry.rotations import from_euler, to_euler
     from sim_nodes.messages import imu_messages, markers
     from sim_nodes.road.matching import Matcher
@@ -83,7 +83,7 @@ def _compile() -> None:
     from sim_nodes.simulation.sources import script_of, settled
     from sim_nodes.vehicle.settings import PLANTS
     from sim_nodes.world.signals import DARK
-    from sim_nodes.world.trajectory.follower import Follower, Limits, Start, Trajectory, Waypoint
+    from sim_nodes.world.trajectory.follower import Limits, Start, Trajectory, TrajectoryFollower, Waypoint
     from sim_nodes.world.world import World
 
     say("Compiling the kernels, once for each version (about two minutes): the road")
@@ -111,7 +111,7 @@ def _compile() -> None:
     busy = Simulation(traffic=10)
     busy.delete("car_1")
     if traffic := busy._director.controllers.traffic:
-        traffic.enrol_car(1, MODELS["car"], returns=True)  # as one that has left the map
+        traffic.enrol_car(1, VEHICLE_TYPES["car"], returns=True)  # as one that has left the map
     busy.step()
     say("Compiling the kernels: criteria")
     reckless = Simulation(braking=False, step=0.05)
@@ -121,7 +121,7 @@ def _compile() -> None:
     imu_messages.MessageFilter(load_settings(None, {}).imu)([])
     if importlib.util.find_spec("embreex"):
         Simulation().lidar().occupancy_grid()
-    scene = World(town, [], False, 0, 1).snapshot()
+    scene = World(town, [], 0, 1).copy_scene()
     ObjectSensor(PerceptionSettings(), town.tables, 0)(scene, (), False)
     play(consider_pose_by_road_slope=False, sensors="gnss", imu_preset="bmi088", duration=0.1)
     say("Compiling the kernels: scenarios")
@@ -129,7 +129,9 @@ def _compile() -> None:
         play(scenario=scenario)
     recording = tuple(Waypoint(pose.x + n * n / 2, pose.y, pose.z, float(n)) for n in range(1, 6))
     start = Start(0, pose, 0.0, 0.0, None, Matcher(2.0, 1, False))
-    Follower(town, Trajectory(recording, False, True, False, 0.0), start, Limits(50.0, 10.0, 10.0, 3.0, 3.0, 1.0))
+    TrajectoryFollower(
+        town, Trajectory(recording, False, True, False, 0.0), start, Limits(50.0, 10.0, 10.0, 3.0, 3.0, 1.0)
+    )
 
 
 def _drop_old_kernels() -> None:

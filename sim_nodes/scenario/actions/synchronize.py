@@ -40,9 +40,9 @@ class _Approach:
             if self._foot[0] is not track:
                 self._foot = (track, track.foot(self._target.pose.x, self._target.pose.y)[0])
                 self._near = None
-            if n in direct.rides:
+            if n in direct.followers:
                 speed = direct.speed(n)
-                return self._foot[1] - direct.columns["along"].item(n), direct.rides[n].facing(speed) * speed
+                return self._foot[1] - direct.along(n), direct.followers[n].facing(speed) * speed
             x, y, *_ = context.world.pose(n)
             self._near = track.foot(x, y, self._near)[0]
             return self._foot[1] - self._near, context.world.entities["speed"].item(n)

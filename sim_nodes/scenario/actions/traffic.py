@@ -5,10 +5,10 @@ import math
 
 import numpy as np
 
-from sim_nodes.controllers.idm.fleet import MODELS, Model
+from sim_nodes.controllers.idm.conflict_zones import HEAVY
+from sim_nodes.controllers.idm.fleet import VEHICLE_TYPES, VehicleType
 from sim_nodes.controllers.idm.pool import Pool
 from sim_nodes.controllers.idm.state import CAR
-from sim_nodes.controllers.idm.zones import HEAVY
 from sim_nodes.core.clock import SECOND, to_seconds
 from sim_nodes.core.tables import Array
 from sim_nodes.road.description import LaneKind
@@ -19,7 +19,9 @@ from sim_nodes.scenario.model import traffic as model
 from sim_nodes.scenario.positions.locators import locator
 from sim_nodes.world.entities import IDM
 
-_MODELS = {name: MODELS[name] for name in ("car", "van", "truck", "bus")} | {"motorbike": MODELS["motorcycle"]}
+_MODELS = {name: VEHICLE_TYPES[name] for name in ("car", "van", "truck", "bus")} | {
+    "motorbike": VEHICLE_TYPES["motorcycle"]
+}
 _ANY = tuple((category, kind.share) for category, kind in _MODELS.items())
 _ON_ROADS = Matcher(2.3, int(LaneKind.ROAD), True)
 _SWARM_PERIOD = SECOND // 5
@@ -62,17 +64,17 @@ class _Stream(Task, abc.ABC):
         return False
 
     def stop(self) -> None:
-        self._pool.close_orders()
+        self._pool.withdraw_requests()
 
     @abc.abstractmethod
     def _act(self) -> None: ...
 
     def _order(self, lane: int, s: float, speed: float | None) -> None:
         weights = np.array([weight for _, weight in self._mix])
-        kind: Model = _MODELS[self._mix[self._rng.choice(len(weights), p=weights / weights.sum())][0]]
+        kind: VehicleType = _MODELS[self._mix[self._rng.choice(len(weights), p=weights / weights.sum())][0]]
         if kind.size == HEAVY and not self._pool.traffic.net.lane_info["route_weight"][lane, HEAVY]:
-            kind = MODELS["van"]
-        self._pool.order(kind, lane, s, math.inf if speed is None else speed)
+            kind = VEHICLE_TYPES["van"]
+        self._pool.request(kind, lane, s, math.inf if speed is None else speed)
 
     def _accrue(self, rate: float) -> None:
         """What could not be done in time is not made up for in a burst."""
@@ -88,7 +90,7 @@ class _Source(_Stream):
     def _act(self) -> None:
         action = self._action
         slots = self._slots
-        self._due -= self._pool.close_orders()
+        self._due -= self._pool.withdraw_requests()
         self._accrue(action.rate)
         if self._due < 1 - 1e-9 or (place := self._locate(_ON_ROADS)) is None:
             return
@@ -130,7 +132,7 @@ class _Swarm(_Stream):
         action = self._action
         world = self._world
         slots = self._slots
-        self._pool.close_orders()
+        self._pool.withdraw_requests()
         if world.time // _SWARM_PERIOD == self._last // _SWARM_PERIOD or not world.entities["present"][self._centre]:
             return
         members = np.array(self._pool.present(), int)

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from sim_nodes.controllers.direct.controller import DirectController
-from sim_nodes.controllers.direct.way import Way
+from sim_nodes.controllers.direct.route_plan import DirectRoutePlan
 from sim_nodes.core.clock import SECOND, to_seconds
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.matching import Match
@@ -18,7 +18,7 @@ from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.positions.locators import locator
 from sim_nodes.scenario.positions.tracks import TrackMaker
 from sim_nodes.scenario.transitions import PEAK_RATES, SpeedTransition
-from sim_nodes.world.trajectory.track import Ride
+from sim_nodes.world.trajectory.exact import ExactFollower
 
 
 class DirectActor(Actor):
@@ -29,7 +29,6 @@ class DirectActor(Actor):
         self.context = context
         self.controller = controller
         self._limits = self.limits()
-        self._speeds = controller.columns["speed"]
 
     def prepare(self, action: EntityAction) -> None:
         if isinstance(action, model.AssignControllerAction) and navigation_of(action.controller):
@@ -45,7 +44,7 @@ class DirectActor(Actor):
 
     @property
     def speed(self) -> float:
-        return self._speeds.item(self.n)
+        return self.controller.speed(self.n)
 
     @property
     def match(self) -> Match:
@@ -53,7 +52,7 @@ class DirectActor(Actor):
 
     @property
     def facing(self) -> float:
-        return self.controller.columns["facing"].item(self.n)
+        return self.controller.facing(self.n)
 
     def set_speed(self, speed: float) -> None:
         self.controller.set_speed(self.n, speed)
@@ -102,9 +101,9 @@ class DirectActor(Actor):
     def move_over(self, match: Match, offset: float, shape: int, seconds: float, metres: float = math.inf) -> None:
         if match.lane != self.match.lane:
             self.world.lane_changes += 1
-        self.controller.mount(self.n, match)
+        self.controller.join_lane(self.n, match)
         if seconds <= 0 or metres <= 0:
-            self.controller.drift(self.n, 0.0)
+            self.controller.set_lateral_speed(self.n, 0.0)
             self.controller.slide(self.n, offset=offset)
         else:
             self.controller.move_over(self.n, offset, shape, seconds, metres)
@@ -114,25 +113,25 @@ class DirectActor(Actor):
         return self.controller.moving_over(self.n)
 
     def retarget(self, offset: float) -> None:
-        self.controller.columns["lateral"]["end"][self.n] = offset
+        self.controller.retarget(self.n, offset)
 
     def drift(self, rate: float) -> None:
-        self.controller.drift(self.n, rate)
+        self.controller.set_lateral_speed(self.n, rate)
 
     def keep_lane(self) -> None:
         """It keeps to the lane that it has come to."""
-        self.controller.drift(self.n, 0.0)
+        self.controller.set_lateral_speed(self.n, 0.0)
         self.controller.slide(self.n)
-        self.controller.mount(self.n, self.world.match(self.n))
+        self.controller.join_lane(self.n, self.world.match(self.n))
 
     def teleport(self, pose: Pose, match: Match) -> None:
         self.controller.put(self.n, pose, match)
 
     def send(self, waypoints: Waypoints, closed: bool) -> None:
-        way = Way(self.world.map, [match for _, match in waypoints], closed, self.match)
+        way = DirectRoutePlan(self.world.map, [match for _, match in waypoints], closed, self.match)
         self.take_way(way, closed)
 
-    def take_way(self, way: Way, closed: bool) -> None:
+    def take_way(self, way: DirectRoutePlan, closed: bool) -> None:
         self.controller.send(self.n, way)
 
     def roam(self) -> None:
@@ -141,12 +140,12 @@ class DirectActor(Actor):
     def trajectory_tracker(self, action: model.FollowTrajectoryAction) -> Tracker:
         return _ExactTrajectory(self, action)
 
-    def begin_ride(self, ride: Ride, along: float) -> None:
+    def begin_ride(self, ride: ExactFollower, along: float) -> None:
         self.controller.follow(self.n, ride, along)
 
-    def end_ride(self, ride: Ride) -> None:
-        if self.controller.rides.get(self.n) is ride:
-            self.controller.mount(self.n)
+    def end_ride(self, ride: ExactFollower) -> None:
+        if self.controller.followers.get(self.n) is ride:
+            self.controller.join_lane(self.n)
 
 
 class _ExactProfile(Tracker):
@@ -208,7 +207,7 @@ class _ExactTrajectory(Tracker):
         if track is None:
             raise aborted(self._action, "its trajectory is relative to an entity that is not in the world")
         self.interrupted = False
-        self._ride = Ride(track, self._action.closed)
+        self._ride = ExactFollower(track, self._action.closed)
         self._along = min(self._action.initial_distance_offset, track.length)
         if self._action.timing and self._timed:
             self._schedule(self._action.timing)
@@ -218,24 +217,24 @@ class _ExactTrajectory(Tracker):
     def advance(self) -> bool:
         actor = self._actor
         ride = self._ride
-        if actor.controller.rides.get(actor.n) is ride:
+        if actor.controller.followers.get(actor.n) is ride:
             if actor.context.initialising:  # It may have been given a speed since, which says how it faces.
-                actor.controller.show_ride(actor.n)
-            along = actor.controller.columns["along"].item(actor.n)
+                actor.controller.place_on_path(actor.n)
+            along = actor.controller.along(actor.n)
             onward = ride.facing(actor.speed) * actor.speed
         elif actor.exact:  # It has been put somewhere else.
             self.interrupted = True
             return False
         else:  # The ego's driver has the trajectory for its route.
             pose = actor.world.pose(actor.n)
-            along = self._along = ride.track.foot(pose.x, pose.y, self._along)[0]
+            along = self._along = ride.path.foot(pose.x, pose.y, self._along)[0]
             onward = actor.speed
         if ride.closed:
             return False
         if ride.schedule:
             done = to_seconds(actor.world.time) >= ride.schedule[-1] - 1e-9
         else:
-            done = along >= ride.track.length - 1e-9 if onward >= 0 else along <= 0
+            done = along >= ride.path.length - 1e-9 if onward >= 0 else along <= 0
         if done:
             self.let_go()
         return done
@@ -246,7 +245,7 @@ class _ExactTrajectory(Tracker):
 
     def _schedule(self, timing: model.Timing) -> None:
         times = [timing.offset + timing.scale * time for _, time in self._timed]
-        times, stations = self._ride.track.timetable([k for k, _ in self._timed], times)
+        times, stations = self._ride.path.timetable([k for k, _ in self._timed], times)
         if timing.domain_absolute_relative == "relative":
             skipped = float(np.interp(self._along, stations, times)) - times[0] if self._along else 0.0
             times = [time + to_seconds(self._actor.world.time) - skipped for time in times]

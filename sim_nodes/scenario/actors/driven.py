@@ -5,7 +5,7 @@ A step is imposed on them. Anything gradual is something to aim for, and they st
 
 import math
 
-from sim_nodes.controllers.ego_driver.pace import QUICK_REACTION
+from sim_nodes.controllers.ego_driver.longitudinal import QUICK_REACTION
 from sim_nodes.controllers.navigator.navigators import compile_navigator
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.errors import ScenarioAbortedError
@@ -20,7 +20,7 @@ from sim_nodes.scenario.positions.place import located
 from sim_nodes.scenario.transitions import FASTEST, SpeedTransition, require_a_rate
 from sim_nodes.world.bodies import LIMIT_NAMES, DriverLimits
 from sim_nodes.world.entities import FOLLOWING_LANES, IDLE, LINEAR, NAVIGATOR, TIMED, WALKING
-from sim_nodes.world.itinerary import Itinerary
+from sim_nodes.world.route_plan import RoutePlan
 from sim_nodes.world.trajectory.follower import Limits, Trajectory, Waypoint
 
 _NEED_LANES = (model.LaneChangeAction, model.LaneOffsetAction, model.LateralDistanceAction, model.RandomRouteAction)
@@ -181,7 +181,7 @@ class DriverActor(Actor):
         self.world.controls["lateral"]["end"][self.n] = offset
 
     def drift(self, rate: float) -> None:
-        self.world.drift(self.n, self.match.offset, rate)
+        self.world.set_lateral_speed(self.n, self.match.offset, rate)
 
     def keep_lane(self) -> None:
         """A driver finishes a lane change that it has begun."""
@@ -196,7 +196,7 @@ class DriverActor(Actor):
         if len(goals) > 1 and goals[0].lane == here.lane and goals[0].s <= here.s:
             goals = [*goals[1:], *goals[:1]] if closed else goals[1:]
         stops = self.world.is_ego(self.n)  # Others drive on from their last goal.
-        self.world.set_itinerary(self.n, Itinerary(self.world.map, goals, closed, stops))
+        self.world.set_route_plan(self.n, RoutePlan(self.world.map, goals, closed, stops))
         self.world.wake(self.n)
         if self._walks_straight:
             self.world.set_mode(self.n, FOLLOWING_LANES)

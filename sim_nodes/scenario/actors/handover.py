@@ -10,7 +10,7 @@ import numpy as np
 
 from sim_nodes.controllers.direct import tick
 from sim_nodes.controllers.direct.controller import DirectController
-from sim_nodes.controllers.direct.way import Way
+from sim_nodes.controllers.direct.route_plan import DirectRoutePlan
 from sim_nodes.road.lanes import Pose, pose_on_lane
 from sim_nodes.road.matching import Match
 from sim_nodes.scenario.actor import EntityAction
@@ -19,8 +19,8 @@ from sim_nodes.scenario.actors.driven import EgoDriverActor
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.world.bodies import DriverLimits
-from sim_nodes.world.itinerary import Itinerary
-from sim_nodes.world.trajectory.track import Ride
+from sim_nodes.world.route_plan import RoutePlan
+from sim_nodes.world.trajectory.exact import ExactFollower
 
 _SPACING = 5.0  # m between the points at which a trajectory is matched to the lanes
 _FARTHEST_GOAL = 10_000.0  # m
@@ -36,7 +36,7 @@ class HandoverActor(DirectActor):
         self._awaits_activation = False  # The scenario has an action for it. Otherwise it is active after Init.
         self._lateral = False
         self._longitudinal = False
-        self._ride: Ride | None = None
+        self._ride: ExactFollower | None = None
         self._blind = False  # Its controller says so.
         self._last_activation: model.ActivateControllerAction | None = None
         if context.outside_stack:
@@ -126,7 +126,7 @@ class HandoverActor(DirectActor):
 
     # Both are given each route.
 
-    def take_way(self, way: Way, closed: bool) -> None:
+    def take_way(self, way: DirectRoutePlan, closed: bool) -> None:
         self._send_driver(way.ahead, closed)
         super().take_way(way, closed)
 
@@ -134,17 +134,17 @@ class HandoverActor(DirectActor):
         super().roam()
         self._driver.roam()
 
-    def begin_ride(self, ride: Ride, along: float) -> None:
+    def begin_ride(self, ride: ExactFollower, along: float) -> None:
         self._ride = ride
         self._hand_over()
         if self.exact:
             super().begin_ride(ride, along)
             return
         if not self.present:
-            self.world.place(self.n, ride.track.pose(0.0))
+            self.world.place(self.n, ride.path.pose(0.0))
         self._route_along(ride, 0.0)
 
-    def end_ride(self, ride: Ride) -> None:
+    def end_ride(self, ride: ExactFollower) -> None:
         super().end_ride(ride)
         self._ride = None
         self._hand_over()
@@ -186,7 +186,7 @@ class HandoverActor(DirectActor):
         if self.exact:
             if self.speed:
                 self.world.aim_for(n, self.speed)
-            along = self.controller.columns["along"].item(n)
+            along = self.controller.along(n)
             self.controller.release_ego()
             if self._ride:
                 self._route_along(self._ride, along)
@@ -199,7 +199,7 @@ class HandoverActor(DirectActor):
             stack.route = tuple(pose_on_lane(road_map.tables, *goal, 0.0) for goal in lap)
         else:
             centred = [goal._replace(offset=0.0) for goal in goals]
-            self.world.set_itinerary(self.n, Itinerary(road_map, centred, closed, stops=False))
+            self.world.set_route_plan(self.n, RoutePlan(road_map, centred, closed, stops=False))
 
     def _require_both_domains(self) -> None:
         """This is checked a tick later, since two actions may activate a domain each."""
@@ -224,12 +224,12 @@ class HandoverActor(DirectActor):
         if goal := self.world.map.distances.carried_over(here.lane, here.s + ahead):
             self._send_driver([Match(*goal, 0.0)], False)
 
-    def _route_along(self, ride: Ride, along: float) -> None:
+    def _route_along(self, ride: ExactFollower, along: float) -> None:
         """Make a trajectory the driver's route. Lanes overlap in a junction, so only those outside count."""
         road_map = self.world.map
         last_on_lane = {}
-        for s in [*np.arange(along + _SPACING, ride.track.length, _SPACING), ride.track.length]:
-            pose = ride.track.pose(s)
+        for s in [*np.arange(along + _SPACING, ride.path.length, _SPACING), ride.path.length]:
+            pose = ride.path.pose(s)
             match = tick.nearest_lane(road_map.tables, pose, self.world.matcher(self.n).kinds)
             lane = road_map.description.lanes[match.lane]
             with_it = match.lane >= 0 and np.cos(pose.heading - self.context.coordinates.heading(match)) > 0.7

@@ -100,7 +100,7 @@ def _on_track(context: Context, a: EntityView, b: EntityView) -> RelativePose | 
     if (track := context.tracks.get(a.n)) is None:
         return None
     direct = context.controllers.direct
-    near = direct.columns["along"].item(a.n) if direct and a.n in direct.rides else None
+    near = direct.along(a.n) if direct and a.n in direct.followers else None
     (s_a, t_a, h_a), (s_b, t_b, h_b) = track.foot(a.pose.x, a.pose.y, near), track.foot(b.pose.x, b.pose.y)
     return _facing(s_b - s_a, t_b - t_a, a.pose.heading - h_a, b.pose.heading - h_b)
 

@@ -7,7 +7,7 @@ from sim_nodes.core.errors import suggestion
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.model.conditions import UserDefinedValueCondition
 from sim_nodes.world.entities import IDLE
-from sim_nodes.world.itinerary import ARRIVAL
+from sim_nodes.world.route_plan import ARRIVAL
 from sim_nodes.world.world import World
 
 _SIGNALLING = 30.0  # m before a turn

@@ -13,7 +13,7 @@ from sim_nodes.scenario.model import positions as model
 from sim_nodes.scenario.model.base import Element
 from sim_nodes.scenario.positions.place import Locator, LocatorOf, Place, is_relative, settled
 from sim_nodes.world.trajectory import shapes
-from sim_nodes.world.trajectory.track import Track
+from sim_nodes.world.trajectory.exact import ExactPath
 
 
 class TrackMaker:
@@ -34,9 +34,9 @@ class TrackMaker:
             self.times = [vertex.time for vertex in vertices]
         self._locators = [locator(context, position) if position else None for position in positions]
         self._oriented = isinstance(shape, tuple) and all(map(_has_heading, positions))
-        self._last: tuple[object, Track] | None = None
+        self._last: tuple[object, ExactPath] | None = None
 
-    def __call__(self, matcher: Matcher, entity: Pose | None) -> Track | None:
+    def __call__(self, matcher: Matcher, entity: Pose | None) -> ExactPath | None:
         """Return None if it is relative to an entity that is absent. A spline without a start begins at `entity`."""
         places = [locate(matcher) if locate else None for locate in self._locators]
         poses = [place.pose if place else None for place in places]
@@ -50,7 +50,7 @@ class TrackMaker:
                 raise aborted(self._owner, str(error)) from None
         return self._last[1]
 
-    def _track(self, poses: list[Pose | None], first: Pose, reach: float) -> Track:
+    def _track(self, poses: list[Pose | None], first: Pose, reach: float) -> ExactPath:
         shape = self._shape
         rows = np.array([pose for pose in poses if pose])
         if isinstance(shape, model.ClothoidSpline):
@@ -62,7 +62,7 @@ class TrackMaker:
             chain = shapes.polyline(rows[:, :3])
         if self._closed:
             chain = shapes.closed(chain)
-        return Track(
+        return ExactPath(
             self._context.world.map.tables, chain, first.heading, rows[:, 5] if self._oriented else None, reach
         )
 

@@ -79,7 +79,7 @@ _PASSED = 0.1  # m within which a vertex that is already due counts as reached
 _UNLIMITED = (1e3, 1e3, 1e3, 1e5, 1e5)  # what stands in for inf
 
 
-class Follower:
+class TrajectoryFollower:
     """Raises `ScenarioAbortedError` for a vertex that cannot be reached in time; on later laps, from `sample`."""
 
     def __init__(self, road_map: RoadMap, trajectory: Trajectory, start: Start, limits: Limits) -> None:

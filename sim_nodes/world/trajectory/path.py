@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.jit import Row, kernel, table
 from sim_nodes.core.tables import Array
 from sim_nodes.geometry.vectors import Vector, clip, dot, scaled
@@ -31,7 +32,7 @@ _WORTH_STEERING = 0.01  # m
 _EVEN, _HALVINGS = 1e-4, 5  # a more uneven piece is halved, up to so many times
 
 
-class Path:
+class Path(Immutable):
     """Leads from `start` through `points`, rows of (x, y, z), and then for ever through `lap`, if there is one."""
 
     def __init__(

@@ -8,8 +8,8 @@ from support.referee import refereed
 from support.ring import SPEED_LIMIT, write_ring
 
 from sim_nodes import LanePosition, Simulation
-from sim_nodes.controllers.idm.fleet import MODELS
-from sim_nodes.controllers.idm.zones import SIZES
+from sim_nodes.controllers.idm.conflict_zones import SIZES
+from sim_nodes.controllers.idm.fleet import VEHICLE_TYPES
 
 QUICK = {"model": "DELAY_STEER_ACC_GEARED", "physics_step": 0.01, "step": 0.05, "driver": "external"}
 
@@ -36,7 +36,7 @@ def crossroads(folder, major=None):
 
 
 def test_every_model_fits_the_outline_that_junctions_allow_for():
-    for model in MODELS.values():
+    for model in VEHICLE_TYPES.values():
         size = SIZES[model.size]
         assert model.box[0] - model.rear_extent < size.front_extent + 1e-9
         assert model.rear_extent <= size.rear_extent

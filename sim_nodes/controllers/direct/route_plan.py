@@ -11,7 +11,7 @@ _DETOUR = 30.0  # m that it goes out of its way before it would rather change la
 _PASSED = 1.0  # m
 
 
-class Way:
+class DirectRoutePlan:
     def __init__(self, road_map: RoadMap, waypoints: Sequence[Match], closed: bool, start: Match) -> None:
         """If `start` lies on the route, the waypoints before it count as passed."""
         self._map = road_map

@@ -2,15 +2,15 @@
 
 import math
 
-from sim_nodes.controllers.idm.choices import fits_between, start_route
 from sim_nodes.controllers.idm.idm import STANDING_GAP, wanted_speed
+from sim_nodes.controllers.idm.lane_choice import fits_between, start_route
 from sim_nodes.controllers.idm.lane_samples import interpolated_pose
 from sim_nodes.controllers.idm.network import Network, conflict_ahead
 from sim_nodes.controllers.idm.occupancy import follower_of, leader_of
-from sim_nodes.controllers.idm.state import ANYWHERE, NOWHERE, UNMANAGED, TrafficState
+from sim_nodes.controllers.idm.state import ANYWHERE, NOWHERE, TrafficState
 from sim_nodes.core.jit import inner, kernel
 from sim_nodes.core.tables import Array
-from sim_nodes.world.entities import set_pose
+from sim_nodes.world.entities import NO_EGO, set_pose
 from sim_nodes.world.routes import uniform
 
 AT_THE_EDGE = 5.0  # s for which a car tries to come back where a road enters the map
@@ -28,9 +28,9 @@ def arrive(net: Network, traffic: TrafficState, me: int, slots: Array, entrances
     at_edge = entrances > 0 and now < driver.rests_until
     k = int(uniform(control) * (entrances if at_edge else len(slots)))
     slot = slots[k]
-    ego = traffic.entities[0]
-    if k >= entrances and traffic.drivers[0].role == UNMANAGED and ego.present:
-        if math.hypot(slot.x - ego.x, slot.y - ego.y) < _OUT_OF_SIGHT:
+    if k >= entrances and traffic.ego != NO_EGO:
+        ego = traffic.entities[traffic.ego]
+        if ego.present and math.hypot(slot.x - ego.x, slot.y - ego.y) < _OUT_OF_SIGHT:
             return False
     return _put(net, traffic, me, slot.lane, slot.s, math.inf)
 

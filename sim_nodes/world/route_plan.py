@@ -13,7 +13,7 @@ PULLING_OVER = 30.0  # m before a goal at which it leaves the middle of the road
 _GENTLE_BRAKING = 2.0  # m/s²
 
 
-class Itinerary:
+class RoutePlan:
     """It is worked out when the entity is first on a lane, and again whenever the entity has strayed from it."""
 
     def __init__(self, road_map: RoadMap, goals: Sequence[Match], closed: bool, stops: bool) -> None:

@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from sim_nodes.core.clock import to_seconds
+from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array
 from sim_nodes.road.lanes import Pose, Road, pose_on_ground
@@ -19,7 +20,7 @@ _SHORTEST = 1e-3  # m; the length of a track that goes nowhere
 _HEIGHT_SPACING = 5  # pieces between the heights that a curve takes from the ground
 
 
-class Track:
+class ExactPath(Immutable):
     """`s` is 3D arc length. On lanes it lies on the surface, and off them it climbs towards its next height."""
 
     def __init__(self, road: Road, chain: Chain, heading: float, headings: Array | None, reach: float) -> None:
@@ -70,11 +71,11 @@ class Track:
         return self._headings[k - 1] + share * (self._headings[k] - self._headings[k - 1])
 
 
-class Ride:
+class ExactFollower:
     """One entity's way along a track."""
 
-    def __init__(self, track: Track, closed: bool) -> None:
-        self.track = track
+    def __init__(self, track: ExactPath, closed: bool) -> None:
+        self.path = track
         self.closed = closed
         self.schedule: list[float] = []  # the simulated times at which it is at `_stations`
         self._stations: list[float] = []
