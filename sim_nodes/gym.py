@@ -1,7 +1,7 @@
 """The simulator as a Gymnasium environment, `sim_nodes/Drive-v0`. It needs the `gym` extra."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
@@ -16,15 +16,29 @@ from sim_nodes.vehicle.commands import Gear
 __all__ = ["DriveEnv"]
 
 _Floats = NDArray[np.float32]
-_STEERING, _PUSH, _BRAKE = 0.6, 3.0, 6.0  # rad and m/s² of an action at its limit
-_AHEAD = (5.0, 10.0, 20.0, 40.0)  # m along the lanes
+# An action at its limit commands these.
+_MAX_STEERING = 0.6  # rad
+_MAX_ACCELERATION = 3.0  # m/s²
+_MAX_DECELERATION = 6.0  # m/s²
+
+_LOOKAHEAD = (5.0, 10.0, 20.0, 40.0)  # The lane is observed at these distances ahead, in metres.
 _NEIGHBOURS = 4
-_LARGEST = 200.0  # of any number in an observation
-_ENDINGS = {"success": 100.0, "failure": -100.0}
+_LARGEST = 200.0  # Every number in an observation is clipped to this.
+_TERMINAL_REWARDS = {"success": 100.0, "failure": -100.0}
+
+
+class _Neighbour(NamedTuple):
+    x: float
+    y: float
+    vx: float
+    vy: float
+
+
+_NOBODY = _Neighbour(_LARGEST, 0.0, 0.0, 0.0)
 
 
 class DriveEnv(gymnasium.Env[_Floats, _Floats]):
-    """Keep the ego on the lanes and get on. Override `observe` and `reward` for a task of your own.
+    """The task is to make progress along the lanes. Override `observe` and `reward` for a task of your own.
 
     `period` is the simulated time of one action. All other arguments are those of `Simulation`.
     """
@@ -45,51 +59,76 @@ class DriveEnv(gymnasium.Env[_Floats, _Floats]):
     def step(self, action: _Floats) -> tuple[_Floats, float, bool, bool, dict[str, Any]]:
         if np.shape(action) != (2,):
             raise InvalidCommandError(f"refused: the action has the shape {np.shape(action)}; expected (2,)")
-        simulation, (steering, pedal) = self.simulation, np.clip(action, -1.0, 1.0).tolist()
-        simulation.command(steering * _STEERING, pedal * (_PUSH if pedal > 0 else _BRAKE), Gear.DRIVE)
-        simulation.step(self._period)
-        verdict, reason = simulation.verdict, simulation.reason
-        hit = [violation.what for violation in simulation.violations if violation.name == COLLISION]
-        if verdict is None and (others := hit or simulation.collisions(simulation.ego.name)):
-            verdict, reason = "failure", f"touched {others[0]}"
-        elif verdict is None and simulation.ego.lane_position is None:
-            verdict, reason = "failure", "left the lanes"
+        steering, pedal = np.clip(action, -1.0, 1.0).tolist()
+        acceleration = pedal * (_MAX_ACCELERATION if pedal > 0 else _MAX_DECELERATION)
+        self.simulation.command(steering * _MAX_STEERING, acceleration, Gear.DRIVE)
+        self.simulation.step(self._period)
+        verdict, reason = self._verdict()
+        terminated = verdict in _TERMINAL_REWARDS
+        truncated = verdict is not None and not terminated
         info = {"verdict": verdict, "reason": reason} if verdict else {}
-        return self.observe(), self.reward(verdict), verdict in _ENDINGS, verdict not in (None, *_ENDINGS), info
+        return self.observe(), self.reward(verdict), terminated, truncated, info
 
     def observe(self) -> _Floats:
-        """Speed, tyre angle, pitch, lane offset; the lane ahead; and the nearest entities. All in the ego's axes."""
-        ego = self.simulation.ego
-        cos, sin = math.cos(ego.heading), math.sin(ego.heading)
+        """Return the speed, tyre angle, pitch and lane offset, the lane ahead, and the nearest entities.
 
-        def seen(x: float, y: float) -> tuple[float, float]:
+        Positions and velocities are in the ego's axes.
+        """
+        ego = self.simulation.ego
+        cos = math.cos(ego.heading)
+        sin = math.sin(ego.heading)
+
+        def in_ego_axes(x: float, y: float) -> tuple[float, float]:
             return (x - ego.x) * cos + (y - ego.y) * sin, (y - ego.y) * cos - (x - ego.x) * sin
 
         place = ego.lane_position
         values = [ego.speed, self.simulation.steering, ego.pitch, place.offset if place else 0.0]
-        for distance in _AHEAD:
-            values += seen(*self._lane_ahead(place, distance)) if place else (0.0, 0.0)
-        others = [
-            (*seen(e.x, e.y), e.speed * math.cos(e.heading - ego.heading), e.speed * math.sin(e.heading - ego.heading))
-            for e in self.simulation.entities.values()
-            if e.name != ego.name
-        ]
-        others = sorted(others, key=lambda other: math.hypot(*other[:2])) + [(_LARGEST, 0.0, 0.0, 0.0)] * _NEIGHBOURS
-        values += [value for other in others[:_NEIGHBOURS] for value in other]
+        for distance in _LOOKAHEAD:
+            values += in_ego_axes(*self._lane_ahead(place, distance)) if place else (0.0, 0.0)
+        neighbours = []
+        for other in self.simulation.entities.values():
+            if other.name != ego.name:
+                x, y = in_ego_axes(other.x, other.y)
+                angle = other.heading - ego.heading
+                neighbours.append(_Neighbour(x, y, other.speed * math.cos(angle), other.speed * math.sin(angle)))
+        neighbours.sort(key=lambda neighbour: math.hypot(neighbour.x, neighbour.y))
+        neighbours += [_NOBODY] * _NEIGHBOURS
+        for neighbour in neighbours[:_NEIGHBOURS]:
+            values += neighbour
         return np.clip(np.array(values, np.float32), -_LARGEST, _LARGEST)
 
     def reward(self, verdict: str | None) -> float:
-        """The metres driven, less for being off the middle of the lane, and 100 either way for a verdict."""
+        """Return the metres driven, less for being off the middle of the lane, and 100 either way for a verdict."""
         ego = self.simulation.ego
         offset = ego.lane_position.offset if ego.lane_position else 1.0
-        return ego.speed * self._period * (1 - min(offset**2, 1.0)) + _ENDINGS.get(verdict or "", 0.0)
+        return ego.speed * self._period * (1 - min(offset**2, 1.0)) + _TERMINAL_REWARDS.get(verdict or "", 0.0)
+
+    def _verdict(self) -> tuple[str | None, str]:
+        """Return the simulation's verdict and reason. A touch or leaving the lanes is a failure at once."""
+        simulation = self.simulation
+        if simulation.verdict is not None:
+            return simulation.verdict, simulation.reason
+        hit = [violation.what for violation in simulation.violations if violation.name == COLLISION]
+        touched = hit or simulation.collisions(simulation.ego.name)
+        if touched:
+            return "failure", f"touched {touched[0]}"
+        if simulation.ego.lane_position is None:
+            return "failure", "left the lanes"
+        return None, ""
 
     def _lane_ahead(self, place: LanePosition, distance: float) -> tuple[float, float]:
-        """At a fork it goes straight on."""
-        road, lane, s = self.simulation.map, place.lane, place.s + distance
-        while s > road.length(lane) and (after := road.tables.lanes["straight_on"][road.lane_index(lane)]) >= 0:
-            lane, s = road.lane_ids[after], s - road.length(lane)
-        return road.pose(LanePosition(lane, min(max(s, 0.0), road.length(lane))))[:2]
+        """Return x and y of the lane's centre at this distance ahead, going straight on at each fork."""
+        road = self.simulation.map
+        lane = place.lane
+        s = place.s + distance
+        while s > road.length(lane):
+            successor = road.tables.lanes["straight_on"][road.lane_index(lane)]
+            if successor < 0:
+                break
+            s -= road.length(lane)
+            lane = road.lane_ids[successor]
+        pose = road.pose(LanePosition(lane, min(max(s, 0.0), road.length(lane))))
+        return pose.x, pose.y
 
 
 gymnasium.register("sim_nodes/Drive-v0", DriveEnv)

@@ -1,1 +1,1 @@
-"""The `sim-nodes` command, one file a subcommand."""
+"""The `sim-nodes` command. Each subcommand has a module, whose `add_to` adds it to the parser."""

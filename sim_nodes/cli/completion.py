@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Sequence
 from typing import Any
 
-_PATHS = {"PATH", "FILE", "DIR", "IN", "OUT", "LOG", "MODEL", "IMAGE", "MESH"}
-_PATHS |= {"YAML", "CSV", "MCAP", "XML", "HTML", "JSONL"}
+_FILE_TYPES = {"YAML", "CSV", "MCAP", "XML", "HTML", "JSONL"}
+_PATH_METAVARS = {"PATH", "FILE", "DIR", "IN", "OUT", "LOG", "MODEL", "IMAGE", "MESH", *_FILE_TYPES}
 _SETTING_OF_FLAG = {"filter": "lowpass_filter"}
 
 
@@ -35,7 +35,7 @@ def _print_script(arguments: argparse.Namespace) -> int:
 
 def _values(prefix: str, action: argparse.Action, **_: Any) -> Sequence[str]:
     """Return the values of an argument for which the parser lists no choices."""
-    if action.metavar in _PATHS:
+    if action.metavar in _PATH_METAVARS:
         return _paths(prefix)
     if "|" in str(action.metavar):
         return str(action.metavar).split("|")

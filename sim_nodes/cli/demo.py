@@ -32,14 +32,14 @@ def _demo(arguments: argparse.Namespace) -> int:
         f"Its topics are {graph.namespace}/imu, {graph.namespace}/kinematic_state and more."
     )
     result = run_graph(graph)
-    status = conclude(result, arguments.interrupted)
+    status = conclude(result, arguments.status_if_interrupted)
     if report and result.steps:
         say(f"To see the run, open {report} in a browser.")
     return status
 
 
 def _default_report() -> Path | None:
-    """Nobody asked for this one, so the demo goes on without it where it cannot be written."""
+    """Return the default report's path, or None if it cannot be written. Nobody asked for it, so the demo goes on."""
     from sim_nodes.core.file_kinds import REPORT
     from sim_nodes.core.outputs import Output, check_files
     from sim_nodes.recording.report.page import library_files

@@ -6,6 +6,8 @@ from typing import Any
 
 from sim_nodes.ros.launch.console import say, warn
 
+_FLAG_OF_SETTING = {"update_rate": "rate", "lowpass_filter": "filter", "lowpass_cutoff_frequency_ratio": "ratio"}
+
 
 def add_to(commands: Any) -> None:
     group = commands.add_parser("imu", help="work on a recorded IMU").add_subparsers(metavar="COMMAND", required=True)
@@ -34,10 +36,13 @@ def _filter(arguments: argparse.Namespace) -> int:
 
     with noting_inputs() as configuration:
         settings = load_settings(arguments.config, {})
-    flags = {"update_rate": "rate", "lowpass_filter": "filter", "lowpass_cutoff_frequency_ratio": "ratio"}
-    given = {name: (f"--{flag}", getattr(arguments, flag)) for name, flag in flags.items()}
     specs = settings.imu.specs()
-    imu = settings.imu.updated({name: specs[name].check(*pair) for name, pair in given.items() if pair[1] is not None})
+    changes = {}
+    for name, flag in _FLAG_OF_SETTING.items():
+        value = getattr(arguments, flag)
+        if value is not None:
+            changes[name] = specs[name].check(f"--{flag}", value)
+    imu = settings.imu.updated(changes)
     for warning in imu.warnings():
         warn(warning)
     counts = filter_log(

@@ -1,4 +1,4 @@
-"""`sim-nodes`. Subcommands import what they need only when they run, so that --help is instant."""
+"""The entry point of `sim-nodes`. Subcommands import what they need only when they run, so that --help is instant."""
 
 import argparse
 import gc
@@ -11,6 +11,10 @@ from sim_nodes.cli import completion, demo, env, imu, maps, plant, run, up, warm
 from sim_nodes.core.errors import is_full_disk, message_of
 from sim_nodes.core.start_up import own_process
 
+_ERROR = 2
+_INTERRUPTED = 130  # A shell gives this status to a command that SIGINT has ended.
+_BROKEN_PIPE = 141  # A shell gives this status to a command that SIGPIPE has ended.
+
 
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
@@ -18,12 +22,12 @@ class _Parser(argparse.ArgumentParser):
         self.add_argument("--debug", action="store_true", default=argparse.SUPPRESS, help="show an error's traceback")
 
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"error: {message} (see '{self.prog} --help')\n")
+        self.exit(_ERROR, f"error: {message} (see '{self.prog} --help')\n")
 
 
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="sim-nodes", description="A repeatable, physically consistent ROS 2 driving simulator.")
-    parser.set_defaults(debug=False, interrupted=130)
+    parser.set_defaults(debug=False, status_if_interrupted=_INTERRUPTED)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in (demo, up, run, maps, imu, plant, warm, env, completion):
         module.add_to(commands)
@@ -31,7 +35,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _drop_output() -> None:
-    """Or Python would try what is left of it again on exit, and complain."""
+    """Discard what stdout has buffered, since Python would try to write it again on exit, and complain."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
@@ -41,25 +45,26 @@ def main(argv: Sequence[str] | None = None) -> int:
     if "_ARGCOMPLETE" in os.environ:
         completion.answer_shell(parser)
     arguments = parser.parse_args([word for word in words if word != "--debug"])
-    arguments.debug |= "--debug" in words  # It may stand anywhere, even between two paths.
+    if "--debug" in words:  # The flag may stand anywhere, even between two paths.
+        arguments.debug = True
     if argv is None:
         own_process()
     try:
         status = arguments.command(arguments)
-        sys.stdout.flush()  # here, where a failure can still be reported
+        sys.stdout.flush()  # A failure to write can still be reported here, but not on exit.
         return status
     except KeyboardInterrupt:
-        return arguments.interrupted
-    except BrokenPipeError:  # as in `sim-nodes ... | head`
+        return arguments.status_if_interrupted
+    except BrokenPipeError:  # The reader has gone, as in `sim-nodes ... | head`.
         _drop_output()
-        return 141
+        return _BROKEN_PIPE
     except Exception as error:
         if arguments.debug:
             raise
         if is_full_disk(error):
             _drop_output()
         print("error:", " ".join(message_of(error).split()), file=sys.stderr)
-        return 2
+        return _ERROR
     finally:
         if argv is None:
-            gc.freeze()  # or Python would take a fifth of a second to pick numba apart
+            gc.freeze()  # Python would otherwise take a fifth of a second to collect numba's objects on exit.

@@ -1,4 +1,4 @@
-"""`sim-nodes map`: questions about a map file."""
+"""`sim-nodes map`: a map's summary, plot and mesh, and conversions between its points and geographic coordinates."""
 
 import argparse
 import math
@@ -58,10 +58,14 @@ def _info(arguments: argparse.Namespace) -> int:
     from sim_nodes.road.road_map import load_map
 
     road_map = load_map(arguments.file)
-    description, knots, geo = road_map.description, road_map.tables.knots, road_map.geo_reference
+    description = road_map.description
+    knots = road_map.tables.knots
+    geo = road_map.geo_reference
+    # A two-way road is drawn once in the file, and has a second lane for the way back.
     drawn = [n for n, lane in enumerate(description.lanes) if lane.reverse_of < 0]
     kinds = _tally(description.lanes[n].type or str(description.lanes[n].kind.name).lower() for n in drawn)
     roads = [lane for lane in description.lanes if lane.kind == LaneKind.ROAD]
+    # The columns dx and dy are the level part of a unit tangent.
     grade = np.sqrt(np.maximum(1 / (knots["dx"] ** 2 + knots["dy"] ** 2) - 1, 0))
     facts = {
         "file": road_map.path,
@@ -77,8 +81,10 @@ def _info(arguments: argparse.Namespace) -> int:
         "regulations": _tally(rule.kind for rule in description.regulations),
         "geo-reference": geo.name if geo else "none (local coordinates)",
     }
-    for name, value in [*facts.items(), *(("warning", text) for text in description.warnings)]:
+    for name, value in facts.items():
         print(f"{name + ':':16}{value}")
+    for warning in description.warnings:
+        print(f"{'warning:':16}{warning}")
     return 0
 
 
@@ -87,13 +93,12 @@ def _opendrive_facts(road_map: "RoadMap") -> dict[str, object]:
         return {}
     roads = road_map.opendrive.roads.values()
     sides = _tally("left-hand" if road.left_hand else "right-hand" for road in roads)
+    objects = dict.fromkeys((box.id, box.kind) for box in road_map.description.objects)  # One may have many boxes.
     return {
         "roads": f"{len(roads)} ({sides}), {sum(road.length for road in roads):.1f} m",
         "junctions": len(road_map.opendrive.junctions),
         "signals": f"{len(road_map.opendrive.signals)}, with {len(road_map.description.controllers)} controllers",
-        "objects": _tally(
-            kind for _, kind in dict.fromkeys((box.id, box.kind) for box in road_map.description.objects)
-        ),
+        "objects": _tally(kind for _, kind in objects),
     }
 
 
@@ -116,7 +121,8 @@ def _plot(arguments: argparse.Namespace) -> int:
 
 def _mesh(arguments: argparse.Namespace) -> int:
     output = Path(arguments.output) if arguments.output else None
-    format = arguments.format or (output.suffix.lower()[1:] if output else "") or "obj"
+    extension = output.suffix.lower().removeprefix(".") if output else ""
+    format = arguments.format or extension or "obj"
     if format not in ("obj", "recast", "ply"):
         raise InvalidSettingError(f"--output: {output} is no .obj or .ply file; rename it, or give --format")
     if not 0 <= arguments.simplify < math.inf:
@@ -131,7 +137,8 @@ def _mesh(arguments: argparse.Namespace) -> int:
     mesh = load_map(arguments.file).mesh(objects=arguments.objects, simplify=arguments.simplify)
     if format == "recast" or arguments.frame == "carla":
         mesh = mesh.mirrored()
-    text = {"obj": mesh.generate_obj, "recast": mesh.generate_obj_for_recast, "ply": mesh.generate_ply}[format]()
+    generators = {"obj": mesh.generate_obj, "recast": mesh.generate_obj_for_recast, "ply": mesh.generate_ply}
+    text = generators[format]()
     if output:
         write_whole(output, text.encode())
     else:
@@ -157,18 +164,20 @@ def _convert(arguments: argparse.Namespace, convert: Callable[..., Any], decimal
     found = convert(*given)
     if not all(map(math.isfinite, found)):
         raise NotOnMapError(f"{given} is not finite, or out of reach of the map's projection")
+    # Adding 0.0 turns -0.0 into 0.0.
     print(*(f"{round(value, n) + 0.0:.{n}f}" for value, n in zip(found, decimals, strict=True)))
     return 0
 
 
 def _geo_reference(arguments: argparse.Namespace) -> "GeoReference":
-    """An OpenDRIVE map's header is enough. A Lanelet2 map's place can depend on all of its nodes."""
+    """Read only the header of an OpenDRIVE map. A Lanelet2 map is loaded, as its place can depend on all its nodes."""
     from sim_nodes.core.xml_reading import read_xml
     from sim_nodes.geo.opendrive import projection_of
     from sim_nodes.road.source import map_file
 
     file = map_file(arguments.file)
-    if (root := read_xml(file)).tag == "OpenDRIVE":
+    root = read_xml(file)
+    if root.tag == "OpenDRIVE":
         projection = projection_of(root, file, arguments.rules)
         for warning in projection.warnings:
             warn(f"{file}: {warning}")

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from sim_nodes.vehicle.learned.training import Score
     from sim_nodes.vehicle.learned.windows import LoggedDrive
 
-_CONSISTENT = 0.5, 2.0  # NIS a channel
+# The noise levels are trusted if the normalised innovation squared (NIS) of a channel is between these.
+_LEAST_NIS = 0.5
+_MOST_NIS = 2.0
 
 
 def add_to(commands: Any) -> None:
@@ -52,20 +54,20 @@ def _fit(arguments: argparse.Namespace) -> int:
     specs = FitSettings.specs().items()
     settings = FitSettings(**{name: spec.check(_flag(name), getattr(arguments, name)) for name, spec in specs})
     check_files([Output("--output", arguments.output, LEARNED_MODEL)], arguments.logs)
-    track = _read(arguments)
+    drive = _read(arguments)
     if not all(map(importlib.util.find_spec, ("jax", "optax"))):
         raise MissingDependencyError("fitting needs JAX and optax: install this package's [jax] extra")
     from sim_nodes.vehicle.learned.training import fit, score
 
     output = OutputFile(arguments.output)
     try:
-        say(f"Fitting to {track.lengths[track.training].sum():.0f} s of driving; each stage compiles first")
-        model = fit(track, settings, _Progress())
+        say(f"Fitting to {drive.lengths[drive.training].sum():.0f} s of driving; each stage compiles first")
+        model = fit(drive, settings, _Progress())
         output.write(encoded(model))
         output.commit()
     finally:
         output.discard()
-    _report(model, score(model, track))
+    _print_score(model, score(model, drive))
     say(f"Wrote {arguments.output}")
     return 0
 
@@ -85,8 +87,9 @@ def _read(arguments: argparse.Namespace) -> "LoggedDrive":
         else:
             log = read_csv_log(path, arguments.columns, warn)
         parts += unbroken_parts(log, warn if arguments.skip_gaps else None)
-    check_excitation(track := LoggedDrive(parts))
-    return track
+    drive = LoggedDrive(parts)
+    check_excitation(drive)
+    return drive
 
 
 def _is_bag(path: Path) -> bool:
@@ -94,19 +97,21 @@ def _is_bag(path: Path) -> bool:
 
 
 class _Progress:
-    """A line for each tenth of a stage."""
+    """Prints a line for each tenth of a stage, with the mean loss since the last line."""
 
     def __init__(self) -> None:
-        self._began, self._losses = time.monotonic(), list[float]()
+        self._began = time.monotonic()
+        self._losses: list[float] = []
 
     def __call__(self, stage: str, done: int, steps: int, loss: float) -> None:
         self._losses.append(loss)
         if 10 * done // steps > 10 * (done - 1) // steps:
-            mean, self._losses = sum(self._losses) / len(self._losses), []
+            mean = sum(self._losses) / len(self._losses)
+            self._losses.clear()
             say(f"{stage} {done}/{steps}: loss {mean:.4g}, {time.monotonic() - self._began:.0f} s")
 
 
-def _report(model: "LearnedModel", score: "Score") -> None:
+def _print_score(model: "LearnedModel", score: "Score") -> None:
     from sim_nodes.vehicle.learned.model import noise_power
 
     print(f"RMS error after {score.seconds:.2g} s, on {score.windows} held-out windows:")
@@ -118,10 +123,14 @@ def _report(model: "LearnedModel", score: "Score") -> None:
     print(f"NIS/6: {score.nis:.3f}")
     print(f"Sensor noise: {x:.2g} m, {heading:.2g} rad, {vx:.2g} m/s, {yaw_rate:.2g} rad/s")
     print(f"Noise power: {noise_power(model):.3g} W")
-    print(f"Wheel base: {model.handling[0]:.3g} m")
-    print("Steering lag: {:.2g} s, at up to {:.2g} rad/s; drive lag: {:.2g} s".format(*model.actuators))
-    print("Known from {:.1f} to {:.1f} m/s, and from {:.2f} to {:.2f} rad".format(*model.limits[:, ::3].T.ravel()))
+    wheel_base, _ = model.handling
+    print(f"Wheel base: {wheel_base:.3g} m")
+    steering_lag, steering_rate, drive_lag = model.actuators
+    print(f"Steering lag: {steering_lag:.2g} s, at up to {steering_rate:.2g} rad/s; drive lag: {drive_lag:.2g} s")
+    least_speed, _, _, least_angle = model.limits[0]
+    most_speed, _, _, most_angle = model.limits[1]
+    print(f"Known from {least_speed:.1f} to {most_speed:.1f} m/s, and from {least_angle:.2f} to {most_angle:.2f} rad")
     if not score.errors[0] < score.bicycle_errors[0]:
         warn("the model is no better than a kinematic bicycle; give it more steps, or longer and more varied logs")
-    if not _CONSISTENT[0] < score.nis < _CONSISTENT[1]:
+    if not _LEAST_NIS < score.nis < _MOST_NIS:
         warn("NIS/6 is far from 1, so the noise levels are not to be trusted; more --filter-steps may help")

@@ -27,25 +27,29 @@ def replay(bag: Path, paths: Sequence[str], given: Mapping[str, object], files: 
     bag = expanded(bag)
     recording = Recording(bag)
     given = {name: value for name, value in given.items() if value not in (None, "")}
-    graph = _planned(bag, recording, paths, given, files.junit)
+    graph = _plan_replay(bag, recording, paths, given, files.junit)
     files.begin([Result.before_start(graph.settings.run, *UNFINISHED)])
-    result = _played(graph, recording)
+    result = _play(graph, recording)
     files.end([result])
     if as_json:
         print(result.to_json(), flush=True)
     return conclude(result)
 
 
-def _planned(bag: Path, recording: Recording, paths: Sequence[str], given: Mapping[str, object], junit: str) -> Graph:
-    """The files may be elsewhere on this machine, but nothing else may change."""
-    for name in given.keys() - {"map", "package_path", *OutputSettings.specs()}:
-        raise InvalidSettingError(f"{name}: a replay takes its settings from the bag")
+def _plan_replay(
+    bag: Path, recording: Recording, paths: Sequence[str], given: Mapping[str, object], junit: str
+) -> Graph:
+    """Return the recorded run's graph. Its files may be elsewhere on this machine, but nothing else may change."""
+    refused = given.keys() - {"map", "package_path", *OutputSettings.specs()}
+    if refused:
+        raise InvalidSettingError(f"{min(refused)}: a replay takes its settings from the bag")
     moved = {"scenario" if is_scenario_path(Path(path)) else "map": path for path in paths}
-    arguments = {**recording.settings, **moved, **given, "lidar_folder": ""}  # a bag must not choose where we write
-    for name in recording.settings.keys() - Settings().values().keys():
-        raise UnreadableFileError(f"{bag}: '{name}' is no setting")
+    arguments = {**recording.settings, **moved, **given, "lidar_folder": ""}  # A bag must not choose where we write.
+    unknown = recording.settings.keys() - Settings().values().keys()
+    if unknown:
+        raise UnreadableFileError(f"{bag}: '{min(unknown)}' is no setting")
     if not Path(str(arguments["map"])).exists() and "map" not in {**moved, **given}:
-        arguments["map"] = ""  # the scenario's or the bundled one, then, if it has the same hash
+        arguments["map"] = ""  # The scenario's map or the bundled one will do, if it has the same hash.
     graph = plan({**replayable(arguments), "junit": junit}, also_read=[bag])
     found = set(file_hashes(graph.settings).values())
     for path, digest in recording.files.items():
@@ -56,7 +60,7 @@ def _planned(bag: Path, recording: Recording, paths: Sequence[str], given: Mappi
     return graph
 
 
-def _played(graph: Graph, recording: Recording) -> Result:
+def _play(graph: Graph, recording: Recording) -> Result:
     road_map = load_map(graph.settings.run.map)
     digest = PathDigest()
     warm_kernels()
@@ -68,10 +72,12 @@ def _played(graph: Graph, recording: Recording) -> Result:
             if requests:
                 return recorder.result("interrupted", "stopped from outside")
         result = recorder.result(*recording.outcome(replayer, steps))
-        if not (difference := recording.difference(result, digest.text())):
+        difference = recording.difference(result, digest.text())
+        if not difference:
             return result
         problem = f"the replay does not reproduce the recording: {difference}"
-        if other := recording.other_origin():
+        other = recording.other_origin()
+        if other:
             problem += f"; it was recorded with another {other}"
         if other and result.verdict == recording.result["verdict"]:
             warn(problem)

@@ -12,6 +12,7 @@ from sim_nodes.ros.launch.stop_signals import stop_signals_held
 if TYPE_CHECKING:
     from sim_nodes.recording.verdict_files import VerdictFiles
 
+# Each of these flags sets the launch argument of the same name.
 _FORWARDED = (
     "map",
     "profile",
@@ -94,20 +95,20 @@ def add_to(commands: Any) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    with stop_signals_held() as let_through:
+    with stop_signals_held() as release_signals:
         with importing(kernels=False):
             from sim_nodes.recording.verdict_files import VerdictFiles
 
         files = VerdictFiles(arguments.junit, arguments.report)
         subject = arguments.replay or " ".join(arguments.paths) or "sim_nodes"
         with files.guard(subject, [*arguments.paths, *arguments.config, arguments.map, arguments.replay]):
-            let_through()
+            release_signals()
             _refuse_empty_values(arguments)
             return _replay(arguments, files) if arguments.replay else _sweep(arguments, files)
 
 
 def _refuse_empty_values(arguments: argparse.Namespace) -> None:
-    """One comes from a variable that is not set. Without its flag, the run could pass for the wrong reason."""
+    """An empty value comes from a shell variable that is not set. If it were ignored, the run could wrongly pass."""
     for name, given in vars(arguments).items():
         values = given if isinstance(given, list) else [given]
         if name != "paths" and any(isinstance(value, str) and not value.strip() for value in values):
@@ -118,8 +119,10 @@ def _refuse_empty_values(arguments: argparse.Namespace) -> None:
 
 def _settings(arguments: argparse.Namespace) -> dict[str, str | None]:
     given = {name: getattr(arguments, name) for name in _FORWARDED}
-    given |= {"set": ";".join(arguments.set), "package_path": os.pathsep.join(arguments.package_path)}
-    given |= {"require": ";".join(arguments.require), "allow": ";".join(arguments.allow)}
+    given["set"] = ";".join(arguments.set)
+    given["require"] = ";".join(arguments.require)
+    given["allow"] = ";".join(arguments.allow)
+    given["package_path"] = os.pathsep.join(arguments.package_path)
     given["config"] = os.pathsep.join(arguments.config)
     return given
 
@@ -144,14 +147,19 @@ def _sweep(arguments: argparse.Namespace, files: "VerdictFiles") -> int:
         raise InvalidSettingError("give a PATH: a scenario, a folder of them, or a map (see 'sim-nodes run --help')")
     if arguments.domains and not arguments.stack:
         raise InvalidSettingError("--domains: only a run with --stack takes a free domain; here, set ROS_DOMAIN_ID")
-    options = RunOptions(arguments.nodes, arguments.stack or "", debug=arguments.debug)
+    options = RunOptions(through_nodes=arguments.nodes, stack=arguments.stack or "", debug=arguments.debug)
     if arguments.wall_timeout is not None:
         seconds = Spec(1.0, "", "s", 0.001, 1e9, ()).check("wall-timeout", arguments.wall_timeout)
         options = options._replace(wall_timeout=seconds)
     jobs = Spec(1, "", "", 0, 1024, ()).check("jobs", "1" if arguments.jobs is None else arguments.jobs)
-    jobs = jobs or len(os.sched_getaffinity(0))
-    label = _stack_version(arguments)
-    suite_options = SuiteOptions(jobs, arguments.scheduler, arguments.results, arguments.resume, label, arguments.json)
+    suite_options = SuiteOptions(
+        jobs=jobs or len(os.sched_getaffinity(0)),
+        scheduler=arguments.scheduler,
+        results=arguments.results,
+        resume=arguments.resume,
+        stack_version=_stack_version(arguments),
+        json=arguments.json,
+    )
     return Suite(Sweep(arguments.paths, _settings(arguments), options), suite_options, files).run()
 
 

@@ -26,6 +26,8 @@ _Workers = Callable[[Iterator[Job], Callable[[], bool]], Generator[Outcome, None
 
 
 class SuiteOptions(NamedTuple):
+    """Where the runs are done, and where their results go."""
+
     jobs: int = 1
     scheduler: str | None = None
     results: str | None = None
@@ -60,7 +62,8 @@ class Suite:
                 self._write_verdicts(error)
             raise
         self._write_verdicts(None)
-        if (left := self._sweep.total - len(self._results)) > 0:
+        left = self._sweep.total - len(self._results)
+        if left > 0:
             say(f"Stopped with {left} to go. Add --resume to go on from here.")
             return EXIT_STATUS["interrupted"]
         if self._sweep.total == 1:
@@ -69,7 +72,10 @@ class Suite:
 
     def _check_outputs(self) -> None:
         paths = {"junit": self._files.junit, "results": self._options.results, "report": self._sweep.report}
-        self._sweep.check_outputs([*named_outputs(paths), *([STANDARD_OUTPUT] if self._options.json else [])])
+        outputs = list(named_outputs(paths))
+        if self._options.json:
+            outputs.append(STANDARD_OUTPUT)
+        self._sweep.check_outputs(outputs)
 
     def _all_results(self, verdict: str, reason: str) -> list[Result]:
         """Return a result for each run, in the sweep's order. Those that are not done get this verdict."""
@@ -101,7 +107,8 @@ class Suite:
         from sim_nodes.sweep.progress import Progress
 
         sweep = self._sweep
-        page = self._page = self._sweep_page()
+        self._page = self._sweep_page()
+        page = self._page
         with contextlib.ExitStack() as scope:
             # Reach the cluster first: if that fails, the results of an earlier sweep are still there.
             workers = self._workers(scope)
@@ -120,13 +127,20 @@ class Suite:
                 progress(outcome)
                 if page:
                     page.collect(outcome.number, outcome.result)
-            if page and not requests and (failures := page.to_repeat(self._results)):
-                say(f"Repeating {len(failures)} of the runs, for the report's replays.")
-                again = workers(page.second_pass(failures), lambda: bool(requests))
-                for outcome in scope.enter_context(contextlib.closing(again)):
-                    page.collect(outcome.number, self._results[outcome.number])
+            if page and not requests:
+                self._record_replays(page, workers, requests)
         if sweep.total > 1:
             progress.sum_up(self._results.values())
+
+    def _record_replays(self, page: "SweepPage", workers: _Workers, requests: list[int]) -> None:
+        """Repeat the runs that failed, this time with a report each."""
+        failures = page.to_repeat(self._results)
+        if not failures:
+            return
+        say(f"Repeating {len(failures)} of the runs, for the report's replays.")
+        with contextlib.closing(workers(page.second_pass(failures), lambda: bool(requests))) as outcomes:
+            for outcome in outcomes:
+                page.collect(outcome.number, self._results[outcome.number])
 
     def _results_file(self, scope: contextlib.ExitStack) -> "ResultsFile":
         from sim_nodes.sweep.results_file import ResultsFile
@@ -151,7 +165,8 @@ class Suite:
         return SweepPage(self._sweep)
 
     def _workers(self, scope: contextlib.ExitStack) -> _Workers:
-        sweep, options = self._sweep, self._options
+        sweep = self._sweep
+        options = self._options
         if not options.scheduler:
             from sim_nodes.sweep.local import outcomes
 
@@ -160,7 +175,9 @@ class Suite:
             raise MissingDependencyError("--scheduler needs Dask: install this package's [dask] extra")
         from sim_nodes.sweep.cluster import Cluster
 
-        return scope.enter_context(contextlib.closing(Cluster(options.scheduler, sweep.options))).outcomes
+        cluster = Cluster(options.scheduler, sweep.options)
+        scope.callback(cluster.close)
+        return cluster.outcomes
 
     def _print(self, result: Result) -> None:
         if self._options.json:

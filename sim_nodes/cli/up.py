@@ -36,6 +36,6 @@ def _up(arguments: argparse.Namespace) -> int:
     refuse_unused_range(given)
     graph = guarded_plan(given)
     if is_open_ended(graph.settings):
-        arguments.interrupted = 0  # This is for a Ctrl-C that comes before the nodes have started.
+        arguments.status_if_interrupted = 0  # This is for a Ctrl-C that comes before the nodes have started.
     result = run_graph(graph)
     return conclude(result, status_of(result))

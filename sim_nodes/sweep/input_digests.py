@@ -8,12 +8,12 @@ from pathlib import Path
 
 from sim_nodes.core.files import change_stamp
 
-_EDITED = "edited during the run"  # in place of a digest, so that it matches none
-_CHUNK = 1 << 20  # bytes
+_EDITED = "edited during the run"  # This stands in place of a digest, and so matches none.
+_CHUNK_SIZE = 1 << 20  # bytes
 
 
 class InputDigests:
-    """The files of a run that is about to begin."""
+    """Make one just before a run begins, so that it can tell which files were edited during the run."""
 
     def __init__(self, files: Iterable[Path]) -> None:
         self._stamps = {file: change_stamp(file) for file in sorted(files)}
@@ -35,8 +35,9 @@ def content_digest(chunks: Iterable[bytes]) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def _file_digest(file: Path, _stamp: object) -> str:
+    """The stamp is an argument only so that the cache misses once the file has changed."""
     try:
         with file.open("rb") as stream:
-            return content_digest(iter(lambda: stream.read(_CHUNK), b""))
-    except OSError:  # which will be its run's result
+            return content_digest(iter(lambda: stream.read(_CHUNK_SIZE), b""))
+    except OSError:  # The run will meet the same error, and report it.
         return ""

@@ -22,25 +22,29 @@ from sim_nodes.simulation.settings import load_settings
 from sim_nodes.sweep.runner import RunOptions
 
 _BARE_MAP_DURATION = 60.0  # s
-SCANS = "lidar_folder"  # the one output that is a setting
+SCANS = "lidar_folder"  # This is the only output that is also a setting.
 
 
 @dataclasses.dataclass(frozen=True)
 class Source:
+    """A scenario or a map that the sweep runs."""
+
     path: Path
     is_map: bool
     variants: int = 1
 
 
 class Job(NamedTuple):
-    number: int  # in its sweep, from 0
+    """One run of a sweep."""
+
+    number: int  # A sweep numbers its jobs from 0.
     source: Source
     variant: int
-    arguments: dict[str, object]  # of the graph
-    outputs: dict[str, str]  # where each goes
+    arguments: dict[str, object]  # These are the graph's launch arguments.
+    outputs: dict[str, str]  # Each output's name gives its path.
 
     def graph(self, options: RunOptions) -> Graph:
-        namespace = "" if options.stack else f"run_{os.getpid()}"  # a stack gets a whole domain
+        namespace = "" if options.stack else f"run_{os.getpid()}"  # A run with a stack has a whole domain.
         return plan({**self.arguments, **self.outputs, "namespace": namespace})
 
     def error(self, reason: str) -> Result:
@@ -48,18 +52,26 @@ class Job(NamedTuple):
 
 
 class Outcome(NamedTuple):
+    """What a worker returns for the job with this number."""
+
     number: int
     result: Result
     log: Sequence[str] = ()
-    inputs: dict[str, str] | None = None  # a digest for each file that the run read
+    inputs: dict[str, str] | None = None  # This has a digest for each file that the run read.
+
+
+class _FirstVariant(NamedTuple):
+    files: set[Path]
+    modifiers: dict[str, str]
 
 
 class Sweep:
     def __init__(self, paths: Sequence[str], given: Mapping[str, str | None], options: RunOptions) -> None:
-        if "" in paths:  # as from a variable that is not set; it would stand for all that is under this folder
+        # An empty path comes from a shell variable that is not set, and would stand for the whole current folder.
+        if "" in paths:
             raise InvalidSettingError("a path is empty; expected a scenario, a map or a folder")
         self.given = {name: value for name, value in given.items() if value}
-        self.report = self.given.pop("report", "")  # one file for all runs, and no part of what a resume must match
+        self.report = self.given.pop("report", "")  # All runs share it, and it may differ when a sweep is resumed.
         if options.stack:
             self.given |= {"driver": "external", "wait_for_stack": "true"}
         # A bad flag is one error, not one for each file.
@@ -67,19 +79,21 @@ class Sweep:
         self.settings = load_settings(self.given.get("config"), shared)
         if "duration" in self.given and self.settings.pace.duration == 0:
             raise InvalidSettingError(f"duration: got {self.given['duration']}; expected more than 0 s")
-        paced = options.stack and not self.settings.stack.lockstep  # nothing else makes us wait for it
+        # Without lockstep, only the pace gives a stack the time to answer.
+        paced = options.stack and not self.settings.stack.lockstep
         self.given.setdefault("real_time_factor", str(self.settings.pace.real_time_factor if paced else 0))
         self.options = options._replace(stall_timeout=self.settings.pace.stall_timeout)
-        self.sources = [self._counted(source) for path in paths for source in _sources(Path(path))]
+        self.sources = [self._with_variant_count(source) for path in paths for source in _sources(Path(path))]
         self.total = sum(source.variants for source in self.sources)
-        self._first_variants: dict[Source, tuple[set[Path], dict[str, str]]] = {}
+        self._first_variants: dict[Source, _FirstVariant] = {}
 
     def jobs(self) -> Iterator[Job]:
-        number, taken = 0, Counter[str]()
+        number = 0
+        taken = Counter[str]()
         for source in self.sources:
             for variant in range(source.variants):
                 name = source.path.stem + (f"_{variant}" if source.variants > 1 else "")
-                while taken[name]:  # files of one name in two folders
+                while taken[name]:  # Files in two folders may have the same name.
                     taken[name] += 1
                     name += f".{taken[name]}"
                 taken[name] = 1
@@ -94,16 +108,15 @@ class Sweep:
 
     def not_done(self, job: Job, verdict: str, reason: str) -> Result:
         """Return the result of a run that has none. A first variant has its modifiers, as its name depends on them."""
-        modifiers = self._first_variant(job.source)[1] if job.variant == 0 else {}
+        modifiers = self._first_variant(job.source).modifiers if job.variant == 0 else {}
         return Result(str(job.source.path), job.variant, verdict, f"not done: {reason}", modifiers=modifiers)
 
     def _outputs_of_runs(self) -> Iterator[Output]:
         if not self._outputs("").keys() - {"report"}:
             return
         for job in self.jobs():
-            yield from scan_outputs(
-                job.outputs.get(SCANS, ""), "" if job.source.is_map else job.source.path, job.variant
-            )
+            scenario = "" if job.source.is_map else job.source.path
+            yield from scan_outputs(job.outputs.get(SCANS, ""), scenario, job.variant)
             yield from named_outputs({name: job.outputs.get(name) for name in OUTPUT_SUFFIXES})
 
     def _inputs(self) -> Iterator[Path]:
@@ -114,17 +127,16 @@ class Sweep:
         yield from named_inputs(self.settings.run, self.given.get("config", ""))
         for source in self.sources:
             yield from map_files(source.path) if source.is_map else [source.path]
-            yield from self._first_variant(source)[0]
+            yield from self._first_variant(source).files
 
-    def _first_variant(self, source: Source) -> tuple[set[Path], dict[str, str]]:
-        """Return the files that it reads, and its modifiers."""
+    def _first_variant(self, source: Source) -> _FirstVariant:
         if source not in self._first_variants:
             files, graph = files_read(Job(0, source, 0, self._arguments(source, 0), {}), self.options)
             modifiers = dict(graph.script.scenario.modifiers) if isinstance(graph, Graph) and graph.script else {}
-            self._first_variants[source] = files, modifiers
+            self._first_variants[source] = _FirstVariant(files, modifiers)
         return self._first_variants[source]
 
-    def _counted(self, source: Source) -> Source:
+    def _with_variant_count(self, source: Source) -> Source:
         with contextlib.suppress(SimError):  # It will be raised again, as this file's result.
             if not source.is_map and not os.path.isdir(source.path):  # noqa: PTH112
                 return Source(source.path, False, variants_of(self.settings.run.updated({"scenario": source.path})))
@@ -138,19 +150,16 @@ class Sweep:
         return arguments | {"scenario": source.path, "variant": variant}
 
     def _outputs(self, name: str) -> dict[str, str]:
-        """With several runs, what was given names a folder."""
+        """Return the path of each output of the run with this name. With several runs, the flags name folders."""
         given = {**self.given, SCANS: self.settings.lidar.lidar_folder}
-        names = {output: name + suffix for output, suffix in OUTPUT_SUFFIXES.items()} | {SCANS: name}
         if self.total == 1:
-            given["report"], names["report"] = self.report, name
-        return {
-            output: str(Path(given[output], file)) if self.total > 1 else given[output]
-            for output, file in names.items()
-            if given.get(output)
-        }
+            given["report"] = self.report
+            return {output: given[output] for output in (*OUTPUT_SUFFIXES, SCANS, "report") if given.get(output)}
+        files = {output: name + suffix for output, suffix in OUTPUT_SUFFIXES.items()} | {SCANS: name}
+        return {output: str(Path(given[output], file)) for output, file in files.items() if given.get(output)}
 
 
-def planned(job: Job, options: RunOptions) -> tuple[Graph, set[Path]]:
+def plan_with_inputs(job: Job, options: RunOptions) -> tuple[Graph, set[Path]]:
     """Return the job's graph, with the files that its run will read and the folders of the packages that it names."""
     with noting_inputs() as noted:
         graph = job.graph(options)
@@ -162,14 +171,15 @@ def files_read(job: Job, options: RunOptions) -> tuple[set[Path], Graph | Except
     """Return the files that the job reads, and its graph. If it is refused, return those read until then, and why."""
     with noting_inputs() as noted:
         try:
-            graph, paths = planned(job, options)
+            graph, paths = plan_with_inputs(job, options)
         except Exception as error:
             return files_among([job.source.path, *noted]), error
     return set(filter(os.path.isfile, paths)), graph
 
 
 def _sources(path: Path) -> list[Source]:
-    if not os.path.isdir(path):  # noqa: PTH112 (Path's raises where it may not look)
+    # `Path.is_dir` would raise if we have no permission to look.
+    if not os.path.isdir(path):  # noqa: PTH112
         return [Source(path, is_map=not is_scenario_path(path))]
     files = scenarios_in(path)
     if not files and not maps_in(path):

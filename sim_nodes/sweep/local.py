@@ -12,18 +12,22 @@ from sim_nodes.sweep.worker import Worker
 def outcomes(
     jobs: Iterator[Job], is_stopped: Callable[[], bool], options: RunOptions, count: int
 ) -> Generator[Outcome, None, None]:
-    """Yield each as it comes. Once stopped, yield those that had already ended."""
+    """Yield each job's outcome as it comes. Once stopped, yield those that had already ended."""
     workers = [Worker(options) for _ in range(count)]
+    # A thread puts None here as it ends.
     arrived: queue.SimpleQueue[Outcome | Exception | None] = queue.SimpleQueue()
-    turn = threading.Lock()
+    jobs_lock = threading.Lock()
 
     def take() -> Job | None:
-        with turn:
+        with jobs_lock:
             return next(jobs, None)
 
     def work(worker: Worker) -> None:
         try:
-            while (job := take()) and (outcome := worker.run(job)).result.verdict != "interrupted":
+            while job := take():
+                outcome = worker.run(job)
+                if outcome.result.verdict == "interrupted":
+                    break
                 arrived.put(outcome)
         except Exception as error:
             arrived.put(error)
@@ -38,20 +42,21 @@ def outcomes(
     threads = [threading.Thread(target=work, args=[worker]) for worker in workers]
     for thread in threads:
         thread.start()
+    running = count
     try:
-        while count:
+        while running:
             if is_stopped():
                 stop()
             try:
-                news = arrived.get(timeout=0.1)
+                item = arrived.get(timeout=0.1)
             except queue.Empty:
                 continue
-            if isinstance(news, Exception):
-                raise news
-            if news:
-                yield news
+            if isinstance(item, Exception):
+                raise item
+            if item is None:
+                running -= 1
             else:
-                count -= 1
+                yield item
     finally:
         stop()
         for thread in threads:

@@ -1,7 +1,7 @@
 """A sweep's report: the table of its runs, and replays of those that failed.
 
-A run repeats to the bit, so only the failures are watched, in a second pass. With a stack it may not, and every run is
-watched as it goes. Either way a run writes a page of its own, from which we take the replay.
+A run repeats to the bit, so only the failures are recorded, in a second pass. With a stack it may not repeat, so every
+run is recorded in the first pass. Either way a run writes a page of its own, from which we take the replay.
 """
 
 import re
@@ -17,50 +17,57 @@ from sim_nodes.recording.result import Result
 from sim_nodes.sweep.jobs import SCANS, Job, Sweep
 
 MOST_REPLAYS = 100
-ROOM = 8_000_000  # bytes for replays and their maps
+MOST_BYTES = 8_000_000  # This limit is for all replays and their maps together.
 
 
 class SweepPage:
     def __init__(self, sweep: Sweep) -> None:
-        library_files()
+        library_files()  # If Bokeh is missing, this raises before any run has begun.
         self._sweep = sweep
         self._folder = Path(tempfile.mkdtemp(prefix="sim_nodes_"))
         self._replays: dict[int, dict[str, str]] = {}
         self._maps: dict[str, str] = {}
-        self._room = ROOM
+        self._bytes_left = MOST_BYTES
 
     def first_pass(self, jobs: Iterator[Job]) -> Iterator[Job]:
-        return (self._watched(job) if self._sweep.options.stack and self._has_room() else job for job in jobs)
+        for job in jobs:
+            yield self._with_report(job) if self._sweep.options.stack and self._has_room() else job
 
     def to_repeat(self, results: Mapping[int, Result]) -> list[int]:
         """Return the failures to run again. Each way of failing has its turn before any has a second."""
         if self._sweep.options.stack:
             return []
-        seen, turns = Counter[tuple[str, str]](), {}
+        seen = Counter[tuple[str, str]]()
+        turns = {}
         for number, result in sorted(results.items()):
             if _is_failure(result) and not result.reason.endswith("of wall time"):
-                way = result.scenario, re.sub(r"\[.*?\]", "", result.reason)
+                way = result.scenario, re.sub(r"\[.*?\]", "", result.reason)  # The measured values are in brackets.
                 seen[way] += 1
                 turns[number] = seen[way]
         return sorted(turns, key=turns.__getitem__)[:MOST_REPLAYS]
 
     def second_pass(self, numbers: list[int]) -> Iterator[Job]:
         jobs = {job.number: job for job in self._sweep.jobs() if job.number in numbers}
-        for job in (jobs[number] for number in numbers if self._has_room()):
+        for number in numbers:
+            if not self._has_room():
+                return
+            job = jobs[number]
             # Its files are written already. Scans can only be sent elsewhere, as a configuration file may ask for them.
             scans = {SCANS: str(self._folder / str(job.number) / "scans")} if SCANS in job.outputs else {}
-            yield self._watched(job._replace(outputs=scans))
+            yield self._with_report(job._replace(outputs=scans))
 
     def collect(self, number: int, result: Result) -> None:
         """Take the replay of a run that has ended, if it shows the failure that the table has."""
         page = Page.read(self._page_of(number)) if _is_failure(result) and self._has_room() else None
         shutil.rmtree(self._page_of(number).parent, ignore_errors=True)
-        if page and (page.results[0].verdict, page.results[0].steps) == (result.verdict, result.steps):
-            new_maps = [text for key, text in page.maps.items() if key not in self._maps]
-            self._room -= sum(map(len, [page.replays["0"]["content"], *new_maps]))
-            if self._room >= 0 or not self._replays:
-                self._replays[number] = page.replays["0"]
-                self._maps |= page.maps
+        if page is None or (page.results[0].verdict, page.results[0].steps) != (result.verdict, result.steps):
+            return
+        replay = page.replays["0"]
+        new_maps = [text for key, text in page.maps.items() if key not in self._maps]
+        self._bytes_left -= len(replay["content"]) + sum(map(len, new_maps))
+        if self._bytes_left >= 0 or not self._replays:
+            self._replays[number] = replay
+            self._maps |= page.maps
 
     def close(self, results: Sequence[Result]) -> None:
         """Write the page, given a result for every run."""
@@ -69,9 +76,9 @@ class SweepPage:
         write_whole(Path(self._sweep.report), Page(list(results), replays, self._maps, len(results)).html())
 
     def _has_room(self) -> bool:
-        return self._room > 0 and len(self._replays) < MOST_REPLAYS
+        return self._bytes_left > 0 and len(self._replays) < MOST_REPLAYS
 
-    def _watched(self, job: Job) -> Job:
+    def _with_report(self, job: Job) -> Job:
         return job._replace(outputs=job.outputs | {"report": str(self._page_of(job.number))})
 
     def _page_of(self, number: int) -> Path:
@@ -79,5 +86,5 @@ class SweepPage:
 
 
 def _is_failure(result: Result) -> bool:
-    """An error before the first tick has nothing to show."""
+    """Say whether the run failed in a way that a replay can show. An error before the first tick has no replay."""
     return result.verdict in ("failure", "timeout") or (result.verdict == "error" and result.steps > 0)

@@ -11,17 +11,21 @@ from sim_nodes.sweep.jobs import Outcome
 
 class Progress:
     def __init__(self, total: int, done: int) -> None:
-        self._total, self._done = total, done
+        self._total = total
+        self._done = done
         self._began = time.monotonic()
-        self._first: tuple[float, int] | None = None
+        self._done_before = done
+        self._first_result_at = self._began
         self._warnings: set[str] = set()
 
     def __call__(self, outcome: Outcome) -> None:
         for line in outcome.log:
             if line not in self._warnings:
                 say(line)
-            if line.startswith("warning"):  # most are the same for every variant
+            if line.startswith("warning"):  # Most warnings are the same for every variant, so each is shown once.
                 self._warnings.add(line)
+        if self._done == self._done_before:
+            self._first_result_at = time.monotonic()
         self._done += 1
         if self._total > 1:
             result = outcome.result
@@ -29,19 +33,24 @@ class Progress:
 
     def sum_up(self, results: Collection[Result]) -> None:
         verdicts = ", ".join(f"{n} {verdict}" for verdict, n in Counter(r.verdict for r in results).most_common())
-        simulated, wall = sum(result.sim_time for result in results), time.monotonic() - self._began
-        say(f"{len(results)} runs: {verdicts or 'none ended'}. {simulated:.0f} s simulated; this took {span(wall)}.")
+        simulated = sum(result.sim_time for result in results)
+        wall = _duration_text(time.monotonic() - self._began)
+        say(f"{len(results)} runs: {verdicts or 'none ended'}. {simulated:.0f} s simulated; this took {wall}.")
 
     def _estimate(self) -> str:
-        """The rate counts from the first result, which leaves the workers' start out."""
-        self._first = self._first or (time.monotonic(), self._done)
-        elapsed, count = time.monotonic() - self._first[0], self._done - self._first[1]
+        """Return the time that is left. The rate counts from the first result, which leaves the workers' start out."""
+        elapsed = time.monotonic() - self._first_result_at
+        count = self._done - self._done_before - 1
         if count == 0 or self._done == self._total:
             return ""
-        return f", {span(elapsed / count * (self._total - self._done))} left"
+        return f", {_duration_text(elapsed / count * (self._total - self._done))} left"
 
 
-def span(seconds: float) -> str:
+def _duration_text(seconds: float) -> str:
+    if seconds < 10:
+        return f"{seconds:.1f} s"
     if seconds < 100:
-        return f"{seconds:.{1 if seconds < 10 else 0}f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+        return f"{seconds:.0f} s"
+    if seconds < 6000:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sim_nodes.core.errors import UnreadableFileError
 from sim_nodes.recording.provenance import release
 from sim_nodes.sweep.input_digests import content_digest
-from sim_nodes.sweep.jobs import Job, Outcome, planned
+from sim_nodes.sweep.jobs import Job, Outcome, plan_with_inputs
 from sim_nodes.sweep.runner import RunOptions
 
 
@@ -17,14 +17,14 @@ class RemoteJob(NamedTuple):
     release: str
     job: Job
     options: RunOptions
-    folder: str  # the sender's current one
+    folder: str  # This is the sender's current folder.
     packages: list[str]
-    files: dict[str, str]  # the digest for each absolute path
-    contents: dict[str, bytes]  # compressed, by digest, of those that the worker has asked for
+    files: dict[str, str]  # Each absolute path gives its file's digest.
+    contents: dict[str, bytes]  # Each digest that the worker has asked for gives its file, compressed.
 
     @property
     def inputs(self) -> dict[str, str]:
-        """The files as a row of the results has them."""
+        """Return the digests by relative path, as a row of the results file has them."""
         return {os.path.relpath(path, self.folder): digest for path, digest in sorted(self.files.items())}
 
 
@@ -37,26 +37,36 @@ class MissingFiles(NamedTuple):
 
 class RemoteResult(NamedTuple):
     outcome: Outcome
-    files: dict[tuple[str, str], bytes]  # compressed, by output and by path from the folder in which that lies
+    # The files are compressed. A key is an output's name, and a path from the folder that holds that output.
+    files: dict[tuple[str, str], bytes]
 
 
 class JobPacker:
     """Reads each file once, so that all runs see the same even if it is edited meanwhile."""
 
     def __init__(self, sweep: str, options: RunOptions) -> None:
-        self._sweep, self._options = sweep, options
+        self._sweep = sweep
+        self._options = options
         self._digests: dict[Path, str] = {}
         self.contents: dict[str, bytes] = {}
 
     def pack(self, job: Job) -> RemoteJob:
         """Resolve here all that depends on this machine: configuration files, packages and the home folder."""
-        graph, inputs = planned(job, self._options)
+        graph, inputs = plan_with_inputs(job, self._options)
         packages = sorted(path.absolute() for path in inputs if path.is_dir())
         arguments = {name: _without_tilde(value) for name, value in graph.given.values().items()}
         arguments["package_path"] = os.pathsep.join(dict.fromkeys(str(package.parent) for package in packages))
         files = {str(path.absolute()): self._digest(path) for path in inputs if path.is_file()}
-        job = job._replace(arguments=arguments)
-        return RemoteJob(self._sweep, release(), job, self._options, str(Path.cwd()), [*map(str, packages)], files, {})
+        return RemoteJob(
+            sweep=self._sweep,
+            release=release(),
+            job=job._replace(arguments=arguments),
+            options=self._options,
+            folder=str(Path.cwd()),
+            packages=[str(package) for package in packages],
+            files=files,
+            contents={},
+        )
 
     def _digest(self, path: Path) -> str:
         if path not in self._digests:

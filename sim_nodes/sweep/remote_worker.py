@@ -1,4 +1,4 @@
-"""What a Dask worker does with a remote_job: keep a copy of the sender's files, and run the job among them."""
+"""What a Dask worker does with a job: keep a copy of the sender's files, and run the job among them."""
 
 import dataclasses
 import os
@@ -19,8 +19,8 @@ from sim_nodes.recording import provenance
 from sim_nodes.sweep.remote_jobs import MissingFiles, RemoteJob, RemoteResult
 from sim_nodes.sweep.worker import Worker
 
-_ABANDONED = 600.0  # s without a job, after which a sweep's sender is taken to have died
-_PATH = re.compile(r'^/.*|(?<=[:"])/[^:"]*')  # a whole value, or one in a list or in JSON
+_IDLE_TIMEOUT = 600.0  # After this many seconds without a job, a sweep's sender is taken to have died.
+_PATH = re.compile(r'^/.*|(?<=[:"])/[^:"]*')  # An absolute path may be a whole value, or stand in a list or in JSON.
 _workspaces: dict[str, "_Workspace"] = {}
 _lock = threading.Lock()
 
@@ -34,11 +34,11 @@ class _Workspace:
         self._files: dict[str, str] = {}
         self._idle: list[Worker] = []
         self.busy: set[Worker] = set()
-        self.used = time.monotonic()
+        self.last_used = time.monotonic()
         self._is_closed = False
 
-    def stock(self, remote_job: RemoteJob) -> set[str]:
-        """Put down the files that came, and return the digests of those still lacking."""
+    def store_files(self, remote_job: RemoteJob) -> set[str]:
+        """Write the files that came with the job, and return the digests of those that are still missing."""
         for folder in (remote_job.folder, *remote_job.packages):
             self._copy_of(folder).mkdir(parents=True, exist_ok=True)
         for path, digest in remote_job.files.items():
@@ -48,13 +48,12 @@ class _Workspace:
                 self._files[path] = digest
         return {digest for path, digest in remote_job.files.items() if self._files.get(path) != digest}
 
-    def take(self, remote_job: RemoteJob) -> Worker:
-        environment = {**os.environ, MIRROR: str(self._root)}
-        worker = (
-            self._idle.pop()
-            if self._idle
-            else Worker(remote_job.options, self._copy_of(remote_job.folder), environment)
-        )
+    def acquire_worker(self, remote_job: RemoteJob) -> Worker:
+        if self._idle:
+            worker = self._idle.pop()
+        else:
+            environment = {**os.environ, MIRROR: str(self._root)}
+            worker = Worker(remote_job.options, self._copy_of(remote_job.folder), environment)
         self.busy.add(worker)
         return worker
 
@@ -70,14 +69,16 @@ class _Workspace:
                 for path in Path(folder, name).rglob("*")
                 if path.is_file()
             }
-        reason, *log = (text.replace(str(self._root), "") for text in (outcome.result.reason, *outcome.log))
+        # Messages name the sender's paths, and not those of our copies.
+        reason = outcome.result.reason.replace(str(self._root), "")
+        log = [line.replace(str(self._root), "") for line in outcome.log]
         result = dataclasses.replace(outcome.result, scenario=str(job.source.path), reason=reason)
         return RemoteResult(outcome._replace(result=result, log=log), files)
 
-    def give_back(self, worker: Worker) -> None:
+    def release_worker(self, worker: Worker) -> None:
         self.busy.remove(worker)
         self._idle.append(worker)
-        self.used = time.monotonic()
+        self.last_used = time.monotonic()
         if self._is_closed:
             self.close()
 
@@ -97,11 +98,16 @@ class _Workspace:
         return copy
 
     def _relocated(self, value: object) -> object:
-        def copy(found: re.Match[str]) -> str:
-            parts = [found[0]] if Path(f"{self._root}{found[0]}").exists() else found[0].split(os.pathsep)
-            return os.pathsep.join(f"{self._root}{p}" if Path(f"{self._root}{p}").exists() else p for p in parts)
+        """Return a setting's value with each of the sender's paths changed to that of our copy, if we have one."""
 
-        return _PATH.sub(copy, value) if isinstance(value, str) else value
+        def has_copy(path: str) -> bool:
+            return Path(f"{self._root}{path}").exists()
+
+        def relocate(found: re.Match[str]) -> str:
+            paths = [found[0]] if has_copy(found[0]) else found[0].split(os.pathsep)
+            return os.pathsep.join(f"{self._root}{path}" if has_copy(path) else path for path in paths)
+
+        return _PATH.sub(relocate, value) if isinstance(value, str) else value
 
 
 def perform(remote_job: RemoteJob) -> RemoteResult | MissingFiles:
@@ -110,19 +116,19 @@ def perform(remote_job: RemoteJob) -> RemoteResult | MissingFiles:
         raise ClusterError(f"the worker at {host.address} has another version of sim_nodes; install the same on all")
     with _lock:
         for sweep, old in list(_workspaces.items()):
-            if not old.busy and time.monotonic() > old.used + _ABANDONED:
+            if not old.busy and time.monotonic() > old.last_used + _IDLE_TIMEOUT:
                 _workspaces.pop(sweep).close()
         if remote_job.sweep not in _workspaces:
             _workspaces[remote_job.sweep] = _Workspace(host.local_directory)
         workspace = _workspaces[remote_job.sweep]
-        if lacking := workspace.stock(remote_job):
-            return MissingFiles(host.address, lacking)
-        worker = workspace.take(remote_job)
+        if missing := workspace.store_files(remote_job):
+            return MissingFiles(host.address, missing)
+        worker = workspace.acquire_worker(remote_job)
     try:
         return workspace.run(worker, remote_job)
     finally:
         with _lock:
-            workspace.give_back(worker)
+            workspace.release_worker(worker)
 
 
 def release(sweep: str) -> None:

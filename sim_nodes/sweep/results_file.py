@@ -23,17 +23,17 @@ from sim_nodes.sweep.runner import RunOptions
 
 FORMAT = "sim_nodes results"
 VERSION = 2  # Version 1 has no release or stack version, and its inputs are in the header, not in each row.
-_KEEP = 30 * 24 * 3600  # s for which a file in the cache stays unused
-_SYNC = 1.0  # s of results that a power cut may cost
+_CACHE_LIFETIME = 30 * 24 * 3600  # A file in the cache is deleted after this many seconds without use.
+_SYNC_PERIOD = 1.0  # A power cut costs the results of this many seconds at most.
 
 
 class ResultRow(NamedTuple):
     result: Result
-    inputs: dict[str, str] | None  # a digest for each file that the run read
+    inputs: dict[str, str] | None  # This has a digest for each file that the run read.
 
 
 class ResultsFile:
-    """Without a `path` it is kept in the cache, under a name that the same command finds again."""
+    """Without a `path` the file is kept in the cache, under a name that the same command finds again."""
 
     def __init__(self, sweep: Sweep, path: str | None, stack_version: str = "") -> None:
         self._sweep = sweep
@@ -49,7 +49,7 @@ class ResultsFile:
         }
         self.path = expanded(path) if path else _in_cache(self._header["arguments"])
         self.results: dict[int, Result] = {}
-        self.dropped = Counter[str]()  # how many earlier rows do not count, by the reason
+        self.dropped = Counter[str]()  # This counts the earlier rows that no longer hold, by their reason.
         self._stream: IO[bytes] | None = None
         self._synced = time.monotonic()
 
@@ -62,7 +62,7 @@ class ResultsFile:
             return
         content = self._lock(may_move=not self._is_named)
         if content and self._is_named:
-            header, rows = parsed(self.path, content)
+            header, rows = parse_results(self.path, content)
             if 0 < len(rows) < header["runs"]:
                 raise InvalidSettingError(
                     f"results: {self.path} has {len(rows)} of an earlier sweep's {header['runs']} runs; "
@@ -77,15 +77,18 @@ class ResultsFile:
         if is_stream(self.path):
             raise InvalidSettingError(f"resume: {self.path} is no regular file, so it holds no earlier results")
         content = self._lock(may_move=False)
-        header, rows = parsed(self.path, content) if content else (self._header, {})
+        header, rows = parse_results(self.path, content) if content else (self._header, {})
         self._check_arguments(header["arguments"])
         kept = {}
         for job in self._sweep.jobs():
-            if row := rows.get(job.number):
-                if objection := self._objection(header) or _objection_to(row, job, self._sweep.options):
-                    self.dropped[objection] += 1
-                else:
-                    kept[job.number] = row
+            row = rows.get(job.number)
+            if row is None:
+                continue
+            reason = self._why_all_stale(header) or _why_stale(row, job, self._sweep.options)
+            if reason:
+                self.dropped[reason] += 1
+            else:
+                kept[job.number] = row
         self._rewrite(kept)
 
     def add(self, outcome: Outcome) -> None:
@@ -105,7 +108,7 @@ class ResultsFile:
                 "undo that, or start afresh"
             )
 
-    def _objection(self, header: dict[str, Any]) -> str:
+    def _why_all_stale(self, header: dict[str, Any]) -> str:
         """Say why none of a file's rows counts, if that is so."""
         if header.get("release") != self._header["release"]:
             return "another release of sim_nodes ran them"
@@ -126,7 +129,8 @@ class ResultsFile:
                 stream.close()
                 if not may_move:
                     raise UnwritableFileError(f"{self.path}: a sweep that is still running writes to it") from None
-                self.path = self.path.with_suffix(f".{os.getpid()}.jsonl")  # the same command, twice at once
+                # The same command is running twice at once, so this one takes a file of its own.
+                self.path = self.path.with_suffix(f".{os.getpid()}.jsonl")
                 return self._lock(may_move=False)
             self.close()
             self._stream = stream
@@ -145,7 +149,7 @@ class ResultsFile:
         with self._reported():
             self._stream.write(_line(entries))
             self._stream.flush()
-            if time.monotonic() > self._synced + _SYNC and not is_stream(self.path):
+            if time.monotonic() > self._synced + _SYNC_PERIOD and not is_stream(self.path):
                 os.fsync(self._stream.fileno())
                 self._synced = time.monotonic()
 
@@ -157,24 +161,23 @@ class ResultsFile:
             raise unwritable(self.path, error) from error
 
 
-def _objection_to(row: ResultRow, job: Job, options: RunOptions) -> str:
+def _why_stale(row: ResultRow, job: Job, options: RunOptions) -> str:
     """Say why a row does not stand for this job, if it does not."""
     if row.result.verdict == "interrupted":
         return "they were interrupted"
     # When a file gains or loses variants, the runs after it move to other numbers.
-    is_same_run = row.result.variant == job.variant and (
-        job.source.is_map or row.result.scenario == str(job.source.path)
-    )
-    if not is_same_run:
+    is_same_file = job.source.is_map or row.result.scenario == str(job.source.path)
+    if not is_same_file or row.result.variant != job.variant:
         return "the sweep's variants have changed"
     if row.inputs is None:
         return "it is not known what they read"
-    now = InputDigests(files_read(job._replace(outputs={}), options)[0]).now()
+    files, _ = files_read(job._replace(outputs={}), options)
+    now = InputDigests(files).now()
     changed = [path for path in {*now, *row.inputs} if now.get(path) != row.inputs.get(path)]
     return f"{min(changed)} has changed" if changed else ""
 
 
-def parsed(path: Path, content: bytes) -> tuple[dict[str, Any], dict[int, ResultRow]]:
+def parse_results(path: Path, content: bytes) -> tuple[dict[str, Any], dict[int, ResultRow]]:
     """Return the header and the rows of a file of any version. A last line that was cut short is left out."""
     first, *lines = content.splitlines(keepends=True)
     header = _object(first)
@@ -220,15 +223,17 @@ def _line(entries: dict[str, Any]) -> bytes:
 
 def _object(line: bytes) -> dict[str, Any]:
     try:
-        return value if isinstance(value := json.loads(line), dict) else {}
+        value = json.loads(line)
     except (ValueError, RecursionError):
         return {}
+    return value if isinstance(value, dict) else {}
 
 
 def _in_cache(arguments: dict[str, Any]) -> Path:
     folder = cache_dir() / "sweeps"
     for old in folder.glob("*.jsonl"):
         with contextlib.suppress(OSError):
-            if old.stat().st_mtime < time.time() - _KEEP:
+            if old.stat().st_mtime < time.time() - _CACHE_LIFETIME:
                 old.unlink()
-    return folder / f"{digest([json.dumps([str(Path.cwd()), arguments], sort_keys=True).encode()])}.jsonl"
+    command = json.dumps([str(Path.cwd()), arguments], sort_keys=True)
+    return folder / f"{digest([command.encode()])}.jsonl"

@@ -16,6 +16,8 @@ from sim_nodes.ros.network.domains import release_last_domain
 
 
 class RunOptions(NamedTuple):
+    """How each run is carried out. These are not settings of the simulation."""
+
     through_nodes: bool = False
     stack: str = ""
     wall_timeout: float = math.inf
@@ -32,7 +34,7 @@ class RunOptions(NamedTuple):
 
 
 class RunMonitor:
-    """Hears how a run is going. A worker passes that on, so that a hang can be told from work."""
+    """Is told how a run is going. A worker passes that on, so that a hang can be told from work."""
 
     def log(self, line: str) -> None:
         say(line)
@@ -59,7 +61,7 @@ def run_one(graph: Graph, options: RunOptions, monitor: RunMonitor | None = None
         return run_graph(graph, options.stack, options.wall_timeout)
     finally:
         if options.stack:
-            release_last_domain()  # or one worker would come to hold them all
+            release_last_domain()  # One worker would otherwise come to hold every domain.
 
 
 def _in_this_process(graph: Graph, wall_timeout: float, monitor: RunMonitor) -> Result:
@@ -74,8 +76,10 @@ def _in_this_process(graph: Graph, wall_timeout: float, monitor: RunMonitor) -> 
     if graph.settings.run.driver != "builtin":
         monitor.log("warning: nothing drives the ego; start your stack with --stack")
     warm_kernels()
-    deadline, factor = time.monotonic() + wall_timeout, graph.settings.pace.real_time_factor
-    pacer, pause = Pacer(factor), graph.settings.run.step / factor if factor else 0.0
+    deadline = time.monotonic() + wall_timeout
+    factor = graph.settings.pace.real_time_factor
+    pacer = Pacer(factor)
+    pause = graph.settings.run.step / factor if factor else 0.0
     # Stopping between ticks keeps the files' last rows whole and in step with each other.
     with stop_requests() as requests, Recorder(graph.outputs, graph.settings, graph.script, road_map) as recorder:
         simulation = observed_simulation(graph.settings, graph.script, [recorder], monitor.log)

@@ -1,11 +1,10 @@
 """A process that does one job after another, so that a run that crashes or hangs takes nothing else with it.
 
 The pools of pebble and loky leave a busy worker running when its owner is killed, and neither has a deadline that a
-sign of life renews, so most of this file and of serving.py would stay around them.
+sign of life renews, so most of this file and of worker_process.py would stay around them.
 """
 
 import contextlib
-import signal
 import subprocess
 import sys
 import threading
@@ -16,11 +15,12 @@ from pathlib import Path
 
 from sim_nodes.core.files import remove_drafts
 from sim_nodes.recording.result import Result
+from sim_nodes.ros.launch.outcome import describe_exit
 from sim_nodes.sweep.jobs import Job, Outcome
 from sim_nodes.sweep.runner import RunOptions
 
-_TRIES = 2  # a process that was killed says nothing about the job, but two do
-_GRACE = 8.0  # s for a run to write its files and stop its nodes and stack
+_TRIES = 2  # One dead process may have been killed from outside, but two are the job's fault.
+_GRACE = 8.0  # A run gets this many seconds to write its files, and to stop its nodes and its stack.
 _POLL = 0.1  # s
 
 
@@ -34,14 +34,17 @@ class Worker:
     def __init__(
         self, options: RunOptions, folder: Path | None = None, environment: Mapping[str, str] | None = None
     ) -> None:
-        self._options, self._folder, self._environment = options, folder, environment
+        self._options = options
+        self._folder = folder
+        self._environment = environment
         self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
         self._stopping = threading.Event()
-        self._inputs: dict[str, str] | None = None  # of the job under way
+        self._inputs: dict[str, str] | None = None  # These are the digests of the current job's files.
 
     def run(self, job: Job) -> Outcome:
         self._inputs = None
-        return self._outcome(job)._replace(inputs=self._inputs)
+        outcome = self._outcome(job)
+        return outcome._replace(inputs=self._inputs)
 
     def stop(self) -> None:
         self._stopping.set()
@@ -65,19 +68,21 @@ class Worker:
             status = self._end(job, _GRACE)
             if self._stopping.is_set():
                 return Outcome(job.number, Result(str(job.source.path), job.variant, "interrupted", ""))
-        how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
-        return Outcome(job.number, job.error(f"the run crashed {_TRIES} times: its process {problem or how}"), log)
+        problem = problem or describe_exit(status)
+        return Outcome(job.number, job.error(f"the run crashed {_TRIES} times: its process {problem}"), log)
 
     def _attempt(self, job: Job, log: list[str]) -> Result:
         connection = self._connection()
         connection.send((job, self._options))
-        limit, heard = self._options.loading_timeout, time.monotonic()
+        limit = self._options.loading_timeout
+        heard = time.monotonic()
         while not self._stopping.is_set():
             if not connection.poll(_POLL):
                 if time.monotonic() > heard + limit and not connection.poll():
                     raise _HungError(f"the run hung: it gave no sign of life for {limit:.3g} s (see stall_timeout)")
                 continue
-            message, heard = connection.recv(), time.monotonic()
+            message = connection.recv()
+            heard = time.monotonic()
             if isinstance(message, Result):
                 return message
             if isinstance(message, str):
@@ -94,26 +99,29 @@ class Worker:
             with theirs:
                 process = subprocess.Popen(
                     [sys.executable, "-m", "sim_nodes.sweep.worker_process", str(theirs.fileno())],
-                    stdin=subprocess.PIPE,  # closed when we end, however that comes about
-                    stdout=2,  # our own stdout is for --json
+                    stdin=subprocess.PIPE,  # The pipe closes when we end, however that comes about.
+                    stdout=2,  # Our own stdout is for --json.
                     pass_fds=[theirs.fileno()],
                     cwd=self._folder,
                     env=self._environment,
-                    start_new_session=True,  # keeps the terminal's Ctrl-C from it
+                    start_new_session=True,  # This keeps the terminal's Ctrl-C from the process.
                 )
             self._child = process, ours
-        return self._child[1]
+        _, connection = self._child
+        return connection
 
     def _end(self, job: Job | None, grace: float) -> int:
         """End the process, remove the drafts that it may have left, and return its exit status."""
         if self._child is None:
             return 0
-        (process, connection), self._child = self._child, None
+        process, connection = self._child
+        self._child = None
         connection.close()
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.communicate(timeout=grace)
         process.kill()
         process.wait()
-        for path in map(Path, job.outputs.values() if job else ()):
-            remove_drafts(path, process.pid)
+        if job:
+            for path in job.outputs.values():
+                remove_drafts(Path(path), process.pid)
         return process.returncode

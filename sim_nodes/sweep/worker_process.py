@@ -1,7 +1,7 @@
 """The process behind a `Worker`.
 
-It is sent jobs. It sends lines of the log, the seconds within which it will be heard from again, the digests of a job's
-files, and results.
+It receives jobs. The type of each message that it sends gives the meaning: a str is a line of the log, a float is the
+seconds within which the next message will come, a dict has the digests of the job's files, and a Result ends the job.
 """
 
 import contextlib
@@ -25,36 +25,40 @@ from sim_nodes.sweep.runner import RunMonitor, RunOptions, run_one
 
 class _PipeMonitor(RunMonitor):
     def __init__(self, connection: Connection) -> None:
-        self._connection, self._due, self.options = connection, 0.0, RunOptions()
+        self._connection = connection
+        self._heartbeat_due = 0.0
+        self.options = RunOptions()
 
     def log(self, line: str) -> None:
         self.send(line)
 
     def tick(self, pause: float) -> None:
-        if (now := time.monotonic()) >= self._due:
+        now = time.monotonic()
+        if now >= self._heartbeat_due:
             interval = self.options.stall_timeout / 100
             self.send(self.options.stall_timeout + interval + pause)
-            self._due = now + interval
+            self._heartbeat_due = now + interval
 
     def loading(self) -> None:
-        self._due = 0.0
+        self._heartbeat_due = 0.0
         self.send(self.options.loading_timeout)
 
     def unmonitored(self) -> None:
         self.send(math.inf)
 
     def send(self, message: object) -> None:
-        with contextlib.suppress(OSError):  # our owner has gone, and the run is about to be stopped
+        with contextlib.suppress(OSError):  # Our parent has gone, and the run is about to be stopped.
             self._connection.send(message)
 
 
-def _end_with_owner() -> None:
+def _end_with_parent() -> None:
+    """The parent writes nothing to our stdin, so the read returns only when the parent closes it or dies."""
     os.read(sys.stdin.fileno(), 1)
     os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _load(monitor: _PipeMonitor) -> None:
-    monitor.unmonitored()  # compiling takes minutes on a busy machine, and may be another process's turn
+    monitor.unmonitored()  # Compiling takes minutes on a busy machine, and another process may be doing it.
     with importing():
         from sim_nodes.core.jit import on_compiling
 
@@ -65,8 +69,9 @@ def _load(monitor: _PipeMonitor) -> None:
 
 
 def serve(connection: Connection) -> None:
-    monitor, is_loaded = _PipeMonitor(connection), False
-    threading.Thread(target=_end_with_owner, daemon=True).start()
+    monitor = _PipeMonitor(connection)
+    is_loaded = False
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     while True:
         job: Job
         job, monitor.options = connection.recv()

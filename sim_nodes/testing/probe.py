@@ -13,7 +13,7 @@ from sim_nodes.simulation.network_settings import LOCALHOST, NetworkSettings
 
 
 class Verdict(NamedTuple):
-    verdict: str  # success, failure, timeout, error or interrupted
+    verdict: str  # This is success, failure, timeout, error or interrupted.
     reason: str
     sim_time: float
 

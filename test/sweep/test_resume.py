@@ -16,7 +16,7 @@ from sim_nodes.recording.result import Result
 from sim_nodes.sweep import local
 from sim_nodes.sweep.input_digests import InputDigests
 from sim_nodes.sweep.jobs import Outcome, files_read
-from sim_nodes.sweep.results_file import parsed
+from sim_nodes.sweep.results_file import parse_results
 
 RELEASED = ROOT / "test/released"
 
@@ -141,7 +141,7 @@ def test_the_first_releases_file_opens_whole_and_its_rows_are_done_again(here, c
     shutil.copytree(RELEASED, here, dirs_exist_ok=True)
     results = here / "results.jsonl"
     first, *lines = map(json.loads, results.read_text().splitlines())
-    header, found = parsed(results, results.read_bytes())
+    header, found = parse_results(results, results.read_bytes())
     assert (header, header["version"], len(found)) == (first, 1, 3)
     for line in lines:
         assert line.items() <= {"run": line["run"], **dataclasses.asdict(found[line["run"]].result)}.items()
@@ -149,7 +149,7 @@ def test_the_first_releases_file_opens_whole_and_its_rows_are_done_again(here, c
     words = "van.yaml --map=oval.xodr --dialect=tier4 --step=0.05 --timeout=4 --results=results.jsonl --resume"
     assert main(["run", *words.split()]) == 2
     assert "Doing 3 again: another release" in capfd.readouterr().err
-    header, found = parsed(results, results.read_bytes())
+    header, found = parse_results(results, results.read_bytes())
     assert (header["version"], [set(row.inputs) for row in found.values()]) == (
         2,
         [{"van.yaml", "oval.xodr"}] * 2 + [{"van.yaml"}],

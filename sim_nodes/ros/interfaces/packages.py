@@ -33,7 +33,7 @@ def direct_dependencies(package: Path) -> set[str]:
 
 def built_prefixes() -> list[Path]:
     """Return the prefix of each package that we have built and that is not installed."""
-    return [prefix for name in _missing() if (prefix := _prefix(name)).is_dir()]
+    return [prefix for prefix in map(_prefix, _missing()) if prefix.is_dir()]
 
 
 def search_paths() -> dict[str, str]:
@@ -45,7 +45,10 @@ def search_paths() -> dict[str, str]:
 
 def activate() -> None:
     """Let this process import what has been built."""
-    sys.path.extend(path for prefix in built_prefixes() if (path := str(prefix / "python")) not in sys.path)
+    for prefix in built_prefixes():
+        folder = str(prefix / "python")
+        if folder not in sys.path:
+            sys.path.append(folder)
     importlib.invalidate_caches()
 
 
@@ -63,17 +66,20 @@ def missing_tools() -> list[str]:
     return [name for name, found in present.items() if not found]
 
 
-def build(report: Callable[[str], None]) -> None:
+def build(say: Callable[[str], None]) -> None:
     """Build what is missing. Failure is reported and no error, since the simulator runs on the common interfaces."""
-    wanted = [name for name in _missing() if not _prefix(name).is_dir()] if _on_wheels() else []
-    if wanted and (tools := missing_tools()):
-        report(
+    if not _on_wheels():
+        return
+    wanted = [name for name in _missing() if not _prefix(name).is_dir()]
+    tools = missing_tools()
+    if wanted and tools:
+        say(
             f"Cannot build {', '.join(wanted)}, so their topics and services (tf among them) are off. "
             f"To get them, install the system packages {' and '.join(tools)}."
         )
         return
     for n, name in enumerate(wanted, 1):
-        report(f"Building message package {n} of {len(wanted)}: {name}")
+        say(f"Building message package {n} of {len(wanted)}: {name}")
         draft = _prefix(name).with_suffix(".part")
         shutil.rmtree(draft, ignore_errors=True)
         command = [sys.executable, "-m", "sim_nodes.ros.interfaces.build", str(_SOURCES / name), str(draft)]
@@ -84,7 +90,7 @@ def build(report: Callable[[str], None]) -> None:
             log = _prefix(name).with_suffix(".log")
             log.parent.mkdir(parents=True, exist_ok=True)
             log.write_text(done.stdout + done.stderr)
-            report(f"Could not build {name}, so its topics and services are off. The output is in {log}")
+            say(f"Could not build {name}, so its topics and services are off. The output is in {log}")
 
 
 def _on_wheels() -> bool:
@@ -106,7 +112,7 @@ def _prefix(name: str) -> Path:
 
 @functools.cache
 def _key(name: str) -> str:
-    """A package's libraries hold for its sources, and for those of our packages that it uses."""
+    """Return a digest of all that a package's libraries depend on, including those of our packages that it uses."""
     sources = definitions(_SOURCES / name)
     used = [_key(other) for other in sorted(direct_dependencies(_SOURCES / name)) if (_SOURCES / other).is_dir()]
     names = " ".join([_toolchain(), *used, *(path.name for path in sources)])
@@ -115,7 +121,7 @@ def _key(name: str) -> str:
 
 @functools.cache
 def _toolchain() -> str:
-    """The libraries hold for one Python and one set of wheels, and are built by one recipe."""
+    """Return a digest of the Python, the wheels and the script with which the libraries are built."""
     site = Path(sysconfig.get_path("purelib"))
     wheels = sorted(path.name for pattern in ("ros_*-info", "numpy-*-info") for path in site.glob(pattern))
     recipe = Path(__file__).with_name("build.py").read_bytes()

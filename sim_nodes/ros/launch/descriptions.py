@@ -23,7 +23,7 @@ from sim_nodes.messages.graph import COORDINATOR, Graph, Process, argument_help
 from sim_nodes.recording.exit_status import status_of
 from sim_nodes.recording.verdict_files import guarded_plan
 from sim_nodes.ros.launch.outcome import ExitCause, ProvisionalJunit, outcome
-from sim_nodes.ros.launch.starter import clear_up_after, grace_of, viewer_variables
+from sim_nodes.ros.launch.starter import grace_period, remove_drafts_of, viewer_variables
 from sim_nodes.ros.launch.warm import prepare
 from sim_nodes.ros.launch.watchdog import Watchdog
 from sim_nodes.ros.network.domains import refuse_unused_range
@@ -32,7 +32,8 @@ from sim_nodes.sensors.imu.settings import ImuSettings
 from sim_nodes.simulation.network_settings import NetworkSettings
 from sim_nodes.simulation.settings import load_settings
 
-_WATCHDOG_PERIOD = 0.05  # The watchdog looks this often, in seconds.
+_WATCHDOG_PERIOD = 0.05  # s
+# Each of these launch arguments has a default and a description.
 _IMU_FILTER_ARGUMENTS = {
     "input_topic": ("imu/raw", "The fast sensor_msgs/Imu topic"),
     "output_topic": (topics.IMU.name, "The filtered one"),
@@ -40,6 +41,7 @@ _IMU_FILTER_ARGUMENTS = {
     "config": ("", "A ROS parameter file with any of the settings"),
     "discovery": ("", NetworkSettings.specs()["discovery"].help),
 }
+# The IMU's settings whose names start with one of these are launch arguments of the filter too.
 _IMU_FILTER_SETTINGS = (
     "update_rate",
     "lowpass",
@@ -67,6 +69,7 @@ def launch_description(**defaults: str) -> LaunchDescription:
 
 
 def imu_filter_description() -> LaunchDescription:
+    """Return the node `imu_filter` on its own, for any fast IMU topic."""
     specs = {name: spec for name, spec in ImuSettings.specs().items() if name.startswith(_IMU_FILTER_SETTINGS)}
     arguments = _IMU_FILTER_ARGUMENTS | {name: ("", spec.help) for name, spec in specs.items()}
 
@@ -76,7 +79,8 @@ def imu_filter_description() -> LaunchDescription:
         imu = settings.imu.updated({name: given[name] for name in specs if given[name]})
         values = {name: getattr(imu, name) for name in specs if name != "imu_yaml"}
         values["output_topic"] = ParameterValue(given["output_topic"], value_type=str)
-        values |= {"seed": settings.run.seed, "input_topic": ParameterValue(given["input_topic"], value_type=str)}
+        values["input_topic"] = ParameterValue(given["input_topic"], value_type=str)
+        values["seed"] = settings.run.seed
         values["discovery"] = settings.network.discovery
         node = Node(
             executable=sys.executable,
@@ -88,7 +92,10 @@ def imu_filter_description() -> LaunchDescription:
         )
         return [node]
 
-    declared = [DeclareLaunchArgument(name, default_value=d, description=text) for name, (d, text) in arguments.items()]
+    declared = [
+        DeclareLaunchArgument(name, default_value=default, description=text)
+        for name, (default, text) in arguments.items()
+    ]
     return LaunchDescription([*declared, OpaqueFunction(function=start)])
 
 
@@ -96,7 +103,7 @@ def graph_actions(graph: Graph, strict: bool) -> list[Any]:
     """Return the nodes. The first to exit ends the launch if `strict`, and then all but success is an error."""
     junit = ProvisionalJunit(graph)
     prepare(graph)
-    return _Run(graph, junit, strict).actions()
+    return _LaunchedGraph(graph, junit, strict).actions()
 
 
 def _misspellings(words: Iterable[str]) -> list[Any]:
@@ -109,8 +116,11 @@ def _misspellings(words: Iterable[str]) -> list[Any]:
     ]
 
 
-class _Run:
-    """The launch's environment stays as it is, since a file that includes ours may start nodes of its own."""
+class _LaunchedGraph:
+    """The nodes as launch actions, and the handlers that watch them.
+
+    The launch's environment stays as it is, since a file that includes ours may start nodes of its own.
+    """
 
     def __init__(self, graph: Graph, junit: ProvisionalJunit, strict: bool) -> None:
         self._graph = graph
@@ -157,7 +167,7 @@ class _Run:
         if stall := self._watchdog.stall(self._coordinator):
             self._cause = self._cause or ExitCause(stall=stall)
             self._signal(signal.SIGTERM, signal.SIGCONT)
-            loop.call_later(grace_of(self._graph), self._signal, signal.SIGKILL)
+            loop.call_later(grace_period(self._graph), self._signal, signal.SIGKILL)
         else:
             loop.call_later(_WATCHDOG_PERIOD, self._watch, loop)
 
@@ -170,7 +180,7 @@ class _Run:
     def _on_exit(self, name: str, event: Any, context: Any) -> list[Any]:
         if name == COORDINATOR:
             self._coordinator = None
-            clear_up_after(self._graph, event.pid)
+            remove_drafts_of(self._graph, event.pid)
         if self._cause is None:
             self._cause = ExitCause(by_ctrl_c=True) if context.is_shutdown else ExitCause(name, event.returncode)
         self._alive -= 1
@@ -179,5 +189,5 @@ class _Run:
         result = outcome(self._graph, self._result_file, self._cause)
         shutil.rmtree(self._result_file.parent, ignore_errors=True)
         if self._strict and status_of(result):
-            raise RuntimeError(result.summary())  # the only way to give `ros2 launch` a failing exit status
+            raise RuntimeError(result.summary())  # Nothing else gives `ros2 launch` a failing exit status.
         return [LogInfo(msg=result.summary())]

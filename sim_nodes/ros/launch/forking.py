@@ -17,12 +17,16 @@ from sim_nodes.core.start_up import importing, is_own_process
 from sim_nodes.ros.interfaces import packages as interfaces
 from sim_nodes.ros.nodes.process import become_node
 
-_IMPORTED_ON_USE = ("rclpy.node", "rosidl_generator_py")  # by rclpy, when a node is made
+_IMPORTED_ON_USE = ("rclpy.node", "rosidl_generator_py")  # rclpy imports these when a node is made.
 
 
 def can_fork() -> bool:
-    """A user's program may hold anything. A fork would wait for ever for other threads, such as Embree's."""
-    return is_own_process() and len(_listed("task")) == 1 and "embreex" not in sys.modules
+    """Say whether a fork is safe.
+
+    It is not in a user's program, which may hold anything. Nor is it beside other threads, such as Embree's, since the
+    fork would wait for them for ever.
+    """
+    return is_own_process() and len(_proc_entries("task")) == 1 and "embreex" not in sys.modules
 
 
 def preload(nodes: Iterable[str], map: str) -> None:
@@ -35,11 +39,11 @@ def preload(nodes: Iterable[str], map: str) -> None:
         typestore()
         for module in (*_IMPORTED_ON_USE, *(f"sim_nodes.ros.nodes.{node}" for node in nodes)):
             importlib.import_module(module)
-        load_map(map).height(0.0, 0.0)  # the first call of a kernel sets numba up
+        load_map(map).height(0.0, 0.0)  # The first call of a kernel sets numba up.
 
 
 class ForkedNode:
-    """It has the methods of a `subprocess.Popen` that the starter uses."""
+    """A node in a fork, with the methods of a `subprocess.Popen` that the starter uses."""
 
     def __init__(self, name: str, arguments: Sequence[str]) -> None:
         self.returncode: int | None = None
@@ -54,11 +58,13 @@ class ForkedNode:
             except BaseException:
                 traceback.print_exc()
             finally:
-                os._exit(1)  # it must never go on into the starter's code
+                os._exit(1)  # The fork must never go on into the starter's code.
 
     def poll(self) -> int | None:
-        if self.returncode is None and (ended := os.waitpid(self.pid, os.WNOHANG))[0]:
-            self.returncode = os.waitstatus_to_exitcode(ended[1])
+        if self.returncode is None:
+            pid, status = os.waitpid(self.pid, os.WNOHANG)
+            if pid:
+                self.returncode = os.waitstatus_to_exitcode(status)
         return self.returncode
 
     def wait(self, timeout: float | None = None) -> int:
@@ -82,8 +88,9 @@ def _detach() -> None:
     os.setpgid(0, 0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    os.closerange(3, max(_listed("fd")) + 1)
+    os.closerange(3, max(_proc_entries("fd")) + 1)
 
 
-def _listed(kind: str) -> list[int]:
+def _proc_entries(kind: str) -> list[int]:
+    """Return the ids of this process's threads ("task") or of its open files ("fd")."""
     return [int(entry.name) for entry in Path("/proc/self", kind).iterdir()]

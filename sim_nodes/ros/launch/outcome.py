@@ -42,7 +42,8 @@ class ProvisionalJunit:
 
     def __init__(self, graph: Graph) -> None:
         path = expanded(graph.junit)
-        self._path = path if graph.junit and (path.is_file() or not path.exists()) else None  # A pipe takes one file.
+        can_rewrite = path.is_file() or not path.exists()  # A pipe can be written only once.
+        self._path = path if graph.junit and can_rewrite else None
         self._size = 0
         self._first = Result.before_start(graph.settings.run, "interrupted", _NO_VERDICT)
         self._owed = runs_not_begun(graph.given, []) if self._path else []
@@ -50,7 +51,10 @@ class ProvisionalJunit:
 
     def update(self, result_file: Path) -> None:
         """Take in the results that have come since the last call."""
-        if self._path and result_file.exists() and (size := result_file.stat().st_size) != self._size:
+        if not self._path or not result_file.exists():
+            return
+        size = result_file.stat().st_size
+        if size != self._size:
             self._size = size
             self._write(_read(result_file))
 
@@ -71,7 +75,7 @@ def outcome(graph: Graph, result_file: Path, cause: ExitCause) -> Result:
         stopped = missing.pop(0) if missing else Result.before_start(graph.settings.run, "interrupted", NOT_BEGUN)
         results.append(dataclasses.replace(stopped, reason=NORMAL_END if is_normal else STOPPED))
     if results[-1].verdict == "interrupted":
-        results[-1] = _explained(graph, results[-1], cause)
+        results[-1] = _with_cause(graph, results[-1], cause)
     results += missing
     if graph.junit:
         write_whole(Path(graph.junit), junit(results))
@@ -91,7 +95,7 @@ def _broke_off(graph: Graph, results: list[Result], missing: list[Result], cause
     return bool(cause.exited) and (graph.settings.pace.keep_alive or bool(missing))
 
 
-def _explained(graph: Graph, stopped: Result, cause: ExitCause) -> Result:
+def _with_cause(graph: Graph, stopped: Result, cause: ExitCause) -> Result:
     """The coordinator knows only that it was told to stop. Say why it was, in the report and the bag too."""
     was_asked = stopped.reason in (QUIT, NORMAL_END) and cause.exited == COORDINATOR and cause.status >= 0
     if cause.stall:
@@ -99,7 +103,7 @@ def _explained(graph: Graph, stopped: Result, cause: ExitCause) -> Result:
     elif cause.timeout:
         result = dataclasses.replace(stopped, verdict="timeout", reason=cause.timeout)
     elif cause.exited and not was_asked:
-        result = dataclasses.replace(stopped, verdict="error", reason=f"{cause.exited} {_how(cause.status)}")
+        result = dataclasses.replace(stopped, verdict="error", reason=f"{cause.exited} {describe_exit(cause.status)}")
     else:
         return stopped
     if graph.outputs.report:
@@ -113,5 +117,6 @@ def _explained(graph: Graph, stopped: Result, cause: ExitCause) -> Result:
     return result
 
 
-def _how(status: int) -> str:
+def describe_exit(status: int) -> str:
+    """Return how a process with this return code ended, as the words that follow its name."""
     return f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"

@@ -46,9 +46,11 @@ def filled(command: str, paths: Mapping[str, str]) -> str:
     names: dict[str, str] = {}
 
     def mark(placeholder: re.Match[str]) -> str:
-        if _PLAIN.fullmatch(path := paths[placeholder[1]]):
-            return path
-        names[letter := chr(FIRST_MARK + len(names))] = placeholder[1]
+        name = placeholder[1]
+        if _PLAIN.fullmatch(paths[name]):
+            return paths[name]
+        letter = chr(FIRST_MARK + len(names))
+        names[letter] = name
         return letter
 
     marked = re.sub(rf"(?<!\$)\{{({'|'.join(paths)})\}}", mark, command)
@@ -117,8 +119,10 @@ class _Filler:
 
     def _note_assignments(self, command: Command) -> None:
         for word in command.words:
-            if (name := _ASSIGNMENT.match(word.text)) and (mark := self._first_mark(_source_of([word]))):
-                self._holders[name[1]] = mark
+            assignment = _ASSIGNMENT.match(word.text)
+            mark = self._first_mark(_source_of([word]))
+            if assignment and mark:
+                self._holders[assignment[1]] = mark
         if len(command.words) > 2 and command.words[0].text == "for":
             if mark := self._first_mark(_source_of(command.words)):
                 self._holders[command.words[1].text] = mark
@@ -178,7 +182,8 @@ def _inner_scripts(command: Command) -> Iterator[tuple[str, Sequence[Word]]]:
                 yield f"{program} -c", operands[:1]
             elif "s" in flags or not operands or operands[0].text in _STANDARD_INPUT:
                 yield program, command.inputs
-        is_first &= word.text in _BEFORE_A_COMMAND or bool(_ASSIGNMENT.match(word.text))
+        if word.text not in _BEFORE_A_COMMAND and not _ASSIGNMENT.match(word.text):
+            is_first = False
 
 
 def _shell_options(arguments: Sequence[Word]) -> tuple[str, Sequence[Word]]:

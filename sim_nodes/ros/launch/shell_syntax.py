@@ -42,7 +42,7 @@ class Word:
 @dataclasses.dataclass
 class Command:
     words: list[Word] = dataclasses.field(default_factory=list)
-    inputs: list[Word] = dataclasses.field(default_factory=list)  # Here-documents, here-strings and <(...).
+    inputs: list[Word] = dataclasses.field(default_factory=list)  # These are here-documents, here-strings and <(...).
     upstream: str = ""  # For a command after a pipe, this is the source before the pipe.
 
 
@@ -75,7 +75,8 @@ class Script:
                 self._read_redirection(redirection[1], command)
             elif letter not in _END_OF_WORD:
                 command.words.append(self._word(_END_OF_WORD, Quoting.BARE))
-                has_case |= command.words[-1].text == "case"
+                if command.words[-1].text == "case":
+                    has_case = True
             else:
                 is_pipe = not self._skip("||") and self._take(1) == "|"
                 depth += {"(": 1, ")": -1}.get(letter, 0)
@@ -190,7 +191,11 @@ class Script:
         return text
 
     def _skip(self, text: str) -> bool:
-        return self._peek(len(text)) == text and bool(self._take(len(text)))
+        """Move past the text if it comes next, and say whether it did."""
+        if self._peek(len(text)) != text:
+            return False
+        self._at += len(text)
+        return True
 
     def _take_until(self, end: str) -> str:
         return self._take(len(self._source[self._at :].partition(end)[0]))

@@ -14,8 +14,9 @@ from sim_nodes.simulation.settings import RunSettings
 
 @contextlib.contextmanager
 def started_stack(command: str, run: RunSettings) -> Iterator["subprocess.Popen[bytes]"]:
+    """Run the command under a supervisor, which ends all its processes when the block ends."""
     map = Path(run.map).absolute()
-    scenario = run.scenario and str(Path(run.scenario).absolute())
+    scenario = str(Path(run.scenario).absolute()) if run.scenario else ""
     paths = {"map": str(map), "map_dir": str(map.parent), "scenario": scenario}
     environment = os.environ | {variable_of(name): path for name, path in paths.items()}
     for name, folders in interfaces.search_paths().items():
@@ -23,7 +24,7 @@ def started_stack(command: str, run: RunSettings) -> Iterator["subprocess.Popen[
     supervisor = subprocess.Popen(
         [sys.executable, "-m", "sim_nodes.ros.launch.supervisor", filled(command, paths)],
         stdin=subprocess.PIPE,
-        stdout=2,  # our own stdout is for --json
+        stdout=2,  # Our own stdout is for --json.
         env=environment,
         start_new_session=True,
     )

@@ -28,8 +28,8 @@ from sim_nodes.ros.nodes.process import STOP_SIGNALS
 from sim_nodes.simulation.network_settings import LOCALHOST
 
 _STACK = "the stack"
-_GRACE = 1.7  # s that the nodes get to end by themselves
-_REPORT_GRACE = 15.0  # s, as a long run's report takes some to write
+_GRACE = 1.7  # The nodes get this many seconds to end by themselves.
+_REPORT_GRACE = 15.0  # They get this many if they must write a report, which is slow after a long run.
 _Child: TypeAlias = "subprocess.Popen[bytes] | ForkedNode"
 
 
@@ -47,7 +47,8 @@ def run_graph(graph: Graph, stack: str = "", wall_timeout: float = math.inf) -> 
         watched: dict[str, _Child] = {}
         if stack:
             watched[_STACK] = scope.enter_context(started_stack(stack, graph.settings.run))
-        if forks := can_fork():
+        forks = can_fork()
+        if forks:
             preload(nodes_of(graph.settings), graph.settings.run.map)
         processes = graph.processes(str(result_file))
         watchdog = Watchdog(result_file, graph.settings.pace.stall_timeout)
@@ -64,16 +65,19 @@ def run_graph(graph: Graph, stack: str = "", wall_timeout: float = math.inf) -> 
 
 
 def viewer_variables(graph: Graph) -> discovery.Variables:
-    """Return what keeps RViz on this host. A node sees to that itself, but this raises once what each node would."""
+    """Return the variables that keep RViz on this host.
+
+    A node sets its own. But if the environment is bad, this raises once the error that each node would raise.
+    """
     return discovery.for_program() if graph.settings.network.discovery == LOCALHOST else {}
 
 
-def grace_of(graph: Graph) -> float:
+def grace_period(graph: Graph) -> float:
     """Return the seconds that the nodes get to end by themselves."""
     return _REPORT_GRACE if graph.outputs.report else _GRACE
 
 
-def clear_up_after(graph: Graph, pid: int) -> None:
+def remove_drafts_of(graph: Graph, pid: int) -> None:
     """Remove the drafts of a coordinator that had to be killed."""
     for path in filter(None, graph.outputs.values().values()):
         remove_drafts(Path(path), pid)
@@ -87,7 +91,7 @@ def _start(process: Process, namespace: str, as_fork: bool, viewer: discovery.Va
         arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
     # A process group of its own keeps the terminal's Ctrl-C from it. A session would too, but Linux may schedule
     # sessions apart, and a node that yields its core would then not give way to the next.
-    apart: dict[str, Any] = {"process_group": 0} if sys.version_info >= (3, 11) else {"start_new_session": True}
+    own_group: dict[str, Any] = {"process_group": 0} if sys.version_info >= (3, 11) else {"start_new_session": True}
     # A node inherits the stop signals blocked, and lets them through once it has handlers; before that, Python would
     # answer with a traceback.
     before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS if process.essential else ())
@@ -96,7 +100,7 @@ def _start(process: Process, namespace: str, as_fork: bool, viewer: discovery.Va
             return ForkedNode(process.name, arguments)
         environment = None if process.essential else os.environ | viewer
         command = [*process.command, *arguments]
-        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2, env=environment, **apart)
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2, env=environment, **own_group)
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
@@ -106,7 +110,8 @@ def _watch(children: dict[str, _Child], watchdog: Watchdog, requests: list[int],
     while not requests:
         # The coordinator comes last, since it may only be reacting to another's death.
         for name in sorted(children, key=lambda name: name == COORDINATOR):
-            if (status := children[name].poll()) is not None:
+            status = children[name].poll()
+            if status is not None:
                 return ExitCause(exited=name, status=status)
         if stall := watchdog.stall(children[COORDINATOR].pid):
             return ExitCause(stall=stall)
@@ -120,7 +125,7 @@ def _stop(graph: Graph, children: dict[str, _Child], how: signal.Signals) -> Non
     for child in children.values():
         child.send_signal(how)
         child.send_signal(signal.SIGCONT)
-    deadline = time.monotonic() + grace_of(graph)
+    deadline = time.monotonic() + grace_period(graph)
     for name, child in children.items():
         try:
             child.wait(max(deadline - time.monotonic(), 0))
@@ -128,4 +133,4 @@ def _stop(graph: Graph, children: dict[str, _Child], how: signal.Signals) -> Non
             say(f"{name} did not end by itself and had to be killed")
             child.kill()
             child.wait()
-            clear_up_after(graph, child.pid)
+            remove_drafts_of(graph, child.pid)

@@ -1,4 +1,4 @@
-"""Lets a command treat SIGTERM and SIGHUP as Ctrl-C, so that it can say in its files that it did not finish."""
+"""SIGINT, SIGTERM and SIGHUP, handled so that a command can say in its files that it did not finish."""
 
 import contextlib
 import signal
@@ -11,7 +11,7 @@ from sim_nodes.ros.nodes.process import STOP_SIGNALS
 def stop_signals_held() -> Iterator[Callable[[], object]]:
     """Hold stop signals back until the function that this gives is called. Then they raise KeyboardInterrupt."""
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
-    # One that is ignored, as under nohup, stays so.
+    # A signal that is ignored, as under nohup, stays so.
     fatal = [number for number in STOP_SIGNALS if signal.getsignal(number) == signal.SIG_DFL]
     for number in fatal:
         signal.signal(number, signal.default_int_handler)

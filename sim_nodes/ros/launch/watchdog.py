@@ -33,7 +33,8 @@ class Watchdog:
         count, prompt = LAYOUT.unpack(self._file.read_bytes())
         if count != self._count:
             self._count = count
-            self._silent_for = self._stopped_for = 0.0
+            self._silent_for = 0.0
+            self._stopped_for = 0.0
             self._queued_at_beat = _time_queued(pid)
             return ""
         self._silent_for += passed

@@ -33,7 +33,7 @@ def for_node(own_profile: Path) -> Variables:
             return variables | {_CYCLONE_URI: cyclone_config.on_own_addresses(os.environ.get(_CYCLONE_URI, ""))}
     with _reading(_FAST_DDS):
         source = fastdds_profile.users_profile(os.environ) or own_profile
-        return variables | _naming(fastdds_profile.on_loopback(source, multicast=True))
+        return variables | _profile_variables(fastdds_profile.on_loopback(source, multicast=True))
 
 
 def for_open_node(own_profile: Path) -> Variables:
@@ -52,14 +52,14 @@ def for_program(environment: Mapping[str, str] = os.environ) -> Variables:
     in_use = _middleware(environment)
     with _reading(_FAST_DDS, in_use):
         source = fastdds_profile.users_profile(environment)
-        variables |= _naming(fastdds_profile.on_loopback(source, multicast=False))
+        variables |= _profile_variables(fastdds_profile.on_loopback(source, multicast=False))
     with _reading(_CYCLONE, in_use):
         selected = environment.get("ROS_DISTRO") == "humble" and environment.get(_LOCALHOST_ONLY) == "1"
         variables[_CYCLONE_URI] = cyclone_config.on_loopback(environment.get(_CYCLONE_URI, ""), selected)
     return variables
 
 
-def for_first_look() -> Variables:
+def for_hidden_node() -> Variables:
     """Return the variables for a node that only reads its own parameters, and that nothing need find."""
     unset = dict.fromkeys((*fastdds_profile.VARIABLES, _CYCLONE_URI), "")
     localhost_only = "1" if os.environ.get("ROS_DISTRO") == "humble" else ""
@@ -125,8 +125,8 @@ def _middleware(environment: Mapping[str, str]) -> str:
     )
 
 
-def _naming(profile: Path) -> Variables:
-    """A profile in the working folder would outrank this one."""
+def _profile_variables(profile: Path) -> Variables:
+    """Return the variables that select this profile, and skip one in the working folder, which would outrank it."""
     return dict.fromkeys(fastdds_profile.VARIABLES, str(profile)) | {"SKIP_DEFAULT_XML_FILE": "1"}
 
 

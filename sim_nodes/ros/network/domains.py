@@ -28,8 +28,7 @@ _reservations: dict[int, _Reservation] = {}
 def free_domain(domains: str | range = DEFAULT_DOMAINS) -> int:
     """Return one of `domains` that nothing on this machine uses. It stays reserved until this process ends."""
     allowed = domain_range(domains)
-    rows = Path("/proc/net/udp").read_text().splitlines()[1:]
-    busy = {(int(row.split()[1].partition(":")[2], 16) - _FIRST_PORT) // _PORTS for row in rows}
+    busy = {(port - _FIRST_PORT) // _PORTS for port in _bound_udp_ports()}
     empty = [domain for domain in allowed if domain not in busy]
     for domain in empty:
         if _reserve(domain):
@@ -55,7 +54,10 @@ def isolate(domains: str | range = DEFAULT_DOMAINS, discovery: str = LOCALHOST) 
 
 
 def refuse_unused_range(arguments: Mapping[str, object]) -> None:
-    """For `up` and the launch files. A configuration file may name a range, since `--stack` may share the file."""
+    """Refuse `domains` as an argument of `up` or of a launch file.
+
+    A configuration file may name a range, since `--stack` may share the file.
+    """
     if arguments.get("domains") not in (None, "", DEFAULT_DOMAINS):
         raise InvalidSettingError(
             "domains: only `run --stack` and the test helpers take a free domain; here, set ROS_DOMAIN_ID"
@@ -70,6 +72,15 @@ def release_domain(domain: int) -> None:
 def release_last_domain() -> None:
     if _reservations:
         release_domain(next(reversed(_reservations)))
+
+
+def _bound_udp_ports() -> list[int]:
+    ports = []
+    for row in Path("/proc/net/udp").read_text().splitlines()[1:]:
+        _slot, local_address, *_ = row.split()
+        _host, port = local_address.split(":")
+        ports.append(int(port, 16))
+    return ports
 
 
 def _reserve(domain: int) -> bool:

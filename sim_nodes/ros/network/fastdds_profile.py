@@ -15,7 +15,7 @@ from sim_nodes.ros.network.dds_xml import PARTICIPANTS, child, parsed, read, rem
 
 VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
 _IN_WORKING_FOLDER = ("DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml")
-_PLAIN = "plain-"  # This starts the name of a file of ours that was made from no profile.
+_PLAIN_PREFIX = "plain-"  # This starts the name of a file of ours that was made from no profile.
 _OURS = "sim_nodes_"
 _LOOPBACK = "127.0.0.1"
 _DISCOVERY_GROUP = "239.255.0.1"
@@ -42,7 +42,7 @@ def users_profile(environment: Mapping[str, str]) -> Path | None:
     for variable in VARIABLES:
         if name := environment.get(variable):
             path = Path(name)
-            if not (path.name.startswith(_PLAIN) and path.parent.name == "dds"):
+            if not (path.name.startswith(_PLAIN_PREFIX) and path.parent.name == "dds"):
                 return path
     if environment.get("SKIP_DEFAULT_XML_FILE") != "1":
         return next(filter(Path.is_file, map(Path, _IN_WORKING_FOLDER)), None)
@@ -74,11 +74,13 @@ def on_loopback(source: Path | None, multicast: bool) -> Path:
         _add(rtps, "defaultUnicastLocatorList/locator/udpv4")
     builtin = child(rtps, "builtin")
     _add(builtin, "mutation_tries", str(PARTICIPANTS - 1))
-    for address in (_LOOPBACK, _DISCOVERY_GROUP) if multicast else (_LOOPBACK,):
-        _add(child(builtin, "initialPeersList"), "locator/udpv4/address", address)
+    peers = child(builtin, "initialPeersList")
+    _add(peers, "locator/udpv4/address", _LOOPBACK)
+    if multicast:
+        _add(peers, "locator/udpv4/address", _DISCOVERY_GROUP)
 
     content = ElementTree.tostring(root)
-    path = cache_dir() / "dds" / f"{'' if source else _PLAIN}{digest([content])}.xml"
+    path = cache_dir() / "dds" / f"{'' if source else _PLAIN_PREFIX}{digest([content])}.xml"
     if not (path.is_file() and path.read_bytes() == content):
         write_whole(path, content)
     return path

@@ -73,7 +73,7 @@ def _configure_dds(name: str) -> contextlib.AbstractContextManager[None]:
     """Set the variables that DDS reads as it starts, and return the block in which to make the node."""
     from sim_nodes.core.paths import share_dir
     from sim_nodes.ros.network import discovery
-    from sim_nodes.ros.network.first_look import obeys_environment
+    from sim_nodes.ros.network.discovery_parameter import obeys_environment
     from sim_nodes.simulation.settings import FRAME_READERS
 
     profile = share_dir() / "config" / ("fastdds_large.xml" if name in FRAME_READERS else "fastdds.xml")

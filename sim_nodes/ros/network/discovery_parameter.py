@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from sim_nodes.ros.network.discovery import apply, for_first_look
+from sim_nodes.ros.network.discovery import apply, for_hidden_node
 from sim_nodes.simulation.network_settings import ENVIRONMENT
 
 
@@ -22,7 +22,8 @@ def obeys_environment(name: str) -> bool:
             os._exit(0 if _parameter(name, "discovery") == ENVIRONMENT else 1)
         finally:
             os._exit(1)  # The real node will meet the same error, and report it.
-    return os.waitpid(child, 0)[1] == 0
+    _, status = os.waitpid(child, 0)
+    return status == 0
 
 
 def _is_mentioned(value: str) -> bool:
@@ -39,7 +40,7 @@ def _parameter(node_name: str, name: str) -> object:
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 
-    apply(for_first_look())
+    apply(for_hidden_node())
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = rclpy.create_node(node_name, automatically_declare_parameters_from_overrides=True)
