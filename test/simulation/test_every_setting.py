@@ -152,21 +152,25 @@ CHANGES = {
 
 # These act in the nodes or on a bag alone, and the named test shows their effect.
 SHOWN_ELSEWHERE = {
-    "real_time_factor": "graph/test_lifecycle.py::test_a_frozen_subscriber_does_not_hold_a_clock_that_keeps_wall_time",
-    "stamps": "graph/test_lifecycle.py::test_a_frozen_subscriber_does_not_hold_a_clock_that_keeps_wall_time",
-    "stall_timeout": "graph/test_lifecycle.py::test_a_stalled_node_ends_the_run_with_its_name",
-    "paused": "graph/test_control.py::test_steps_are_exact_and_a_reset_repeats_them_on_a_clock_that_goes_on",
-    "keep_alive": "graph/test_control.py::test_after_a_verdict_a_reset_begins_the_next_scenario_on_its_own_map",
-    "command_timeout": "launch/test_commands.py::test_cmd_vel_drives_and_its_silence_stops",
-    "initialize_source": "graph/test_autoware.py::test_the_topics_have_autowares_names_rates_and_frames",
-    "lockstep": "graph/test_stack.py::test_a_dawdling_stack_gives_one_trace_in_five_lockstep_runs",
-    "control_period": "graph/test_stack.py::test_a_dawdling_stack_gives_one_trace_in_five_lockstep_runs",
-    "stack_timeout": "graph/test_stack.py::test_a_stack_without_services_gets_a_topic_and_its_silence_ends_the_run",
-    "operator": "graph/test_stack.py::test_a_stack_without_services_gets_a_topic_and_its_silence_ends_the_run",
-    "engage_timeout": "graph/test_stack.py::test_a_stack_that_never_comes_is_waited_for_by_name_and_cleaned_up",
-    "wait_for_stack": "graph/test_stack.py::test_a_stack_that_never_comes_is_waited_for_by_name_and_cleaned_up",
-    "discovery": "graph/test_network.py::test_with_the_setting_the_other_host_hears_us",
-    "domains": "ros/test_domains.py::test_a_range_gives_each_free_domain_once_and_then_says_that_it_is_used_up",
+    "real_time_factor": (
+        "ros/launch/test_lifecycle.py::test_a_frozen_subscriber_does_not_hold_a_clock_that_keeps_wall_time"
+    ),
+    "stamps": "ros/launch/test_lifecycle.py::test_a_frozen_subscriber_does_not_hold_a_clock_that_keeps_wall_time",
+    "stall_timeout": "ros/launch/test_lifecycle.py::test_a_stalled_node_ends_the_run_with_its_name",
+    "paused": "ros/nodes/test_control.py::test_steps_are_exact_and_a_reset_repeats_them_on_a_clock_that_goes_on",
+    "keep_alive": "ros/nodes/test_control.py::test_after_a_verdict_a_reset_begins_the_next_scenario_on_its_own_map",
+    "command_timeout": "testing/test_commands.py::test_cmd_vel_drives_and_its_silence_stops",
+    "initialize_source": "ros/nodes/test_autoware.py::test_the_topics_have_autowares_names_rates_and_frames",
+    "lockstep": "ros/launch/test_stack.py::test_a_dawdling_stack_gives_one_trace_in_five_lockstep_runs",
+    "control_period": "ros/launch/test_stack.py::test_a_dawdling_stack_gives_one_trace_in_five_lockstep_runs",
+    "stack_timeout": (
+        "ros/launch/test_stack.py::test_a_stack_without_services_gets_a_topic_and_its_silence_ends_the_run"
+    ),
+    "operator": "ros/launch/test_stack.py::test_a_stack_without_services_gets_a_topic_and_its_silence_ends_the_run",
+    "engage_timeout": "ros/launch/test_stack.py::test_a_stack_that_never_comes_is_waited_for_by_name_and_cleaned_up",
+    "wait_for_stack": "ros/launch/test_stack.py::test_a_stack_that_never_comes_is_waited_for_by_name_and_cleaned_up",
+    "discovery": "ros/network/test_network.py::test_with_the_setting_the_other_host_hears_us",
+    "domains": "ros/network/test_domains.py::test_a_range_gives_each_free_domain_once_and_then_says_that_it_is_used_up",
     "plugins": "core/test_plugins.py::test_a_plugin_brings_its_settings",
     "record_topics": "cli/test_recording.py::test_topics_can_be_chosen",
 }
