@@ -14,8 +14,8 @@ from typing import Any
 
 from harness import COMMAND, ROOT, expect, in_domain, options, spread, table
 
-from sim_nodes.messages.graph import nodes_of
 from sim_nodes.messages.topics import CLOCK
+from sim_nodes.ros.graph import nodes_of
 from sim_nodes.ros.nodes.base import interface
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.testing import Probe, free_domain

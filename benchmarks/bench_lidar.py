@@ -9,7 +9,7 @@ from harness import DATA, cpu_time, expect, one_core, options, table
 
 from sim_nodes import RoadMap
 from sim_nodes.core.tables import Array, copy_table
-from sim_nodes.messages import sight_views
+from sim_nodes.sensors import sight_views
 from sim_nodes.sensors.lidar.lidar import Lidar
 from sim_nodes.sensors.scenery import Viewpoint, fan_of
 from sim_nodes.simulation.api import observed_simulation

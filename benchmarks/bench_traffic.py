@@ -9,7 +9,7 @@ from pathlib import Path
 import sumo_ring
 from harness import COMMAND, cost, expect, in_turn, one_core, options, spread, support, table
 
-from sim_nodes.messages.graph import OutputSettings
+from sim_nodes.recording.outputs import OutputSettings
 from sim_nodes.recording.recorder import Recorder
 from sim_nodes.road.road_map import load_map
 from sim_nodes.simulation.api import Simulation, observed_simulation
@@ -30,7 +30,7 @@ def ours(ring: Path, cars: int) -> Simulation:
 
 def same_cars(simulation: Simulation) -> list[sumo_ring.Car]:
     world, cars = simulation._world, []
-    traffic = simulation._director.controllers.traffic
+    traffic = simulation._state.controllers.traffic
     for entity, driver_state in zip(world.entities[1:], traffic.drivers[1:] if traffic else (), strict=True):
         lane = world.map.lane_ids[entity["lane"]]
         place = (

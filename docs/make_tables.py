@@ -12,7 +12,8 @@ from sim_nodes.core.settings import Section, Spec
 from sim_nodes.evaluation.criteria import COMFORT_BOUNDS
 from sim_nodes.evaluation.measures import MEASURES
 from sim_nodes.messages import topics
-from sim_nodes.messages.graph import GraphSettings, OutputSettings
+from sim_nodes.recording.outputs import OutputSettings
+from sim_nodes.ros.graph import GraphSettings
 from sim_nodes.simulation.settings import SECTIONS_OF, Settings
 from sim_nodes.vehicle.port_hamiltonian.parameters import SETS, PlantParameters
 

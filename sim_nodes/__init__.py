@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from sim_nodes.sensors.lidar.lidar import LidarScan
     from sim_nodes.sensors.lidar.occupancy import OccupancyGrid
     from sim_nodes.simulation.api import Bounds, EntityState, Simulation, Snapshot
-    from sim_nodes.simulation.readings import GnssFix, ImuReading, ImuSample, WheelSpeed
+    from sim_nodes.simulation.sensor_readings import GnssFix, ImuReading, ImuSample, WheelSpeed
     from sim_nodes.vehicle.commands import Gear
     from sim_nodes.vehicle.port_hamiltonian.books import Books
 

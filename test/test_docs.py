@@ -19,7 +19,7 @@ import sim_nodes.testing
 import sim_nodes.twin
 from sim_nodes.cli.main import build_parser
 from sim_nodes.messages import topics
-from sim_nodes.messages.graph import argument_help
+from sim_nodes.ros.graph import argument_help
 
 TABLES = runpy.run_path(str(ROOT / "docs/make_tables.py"))
 PAGES = {

@@ -39,7 +39,7 @@ def _values(prefix: str, action: argparse.Action, **_: Any) -> Sequence[str]:
         return _paths(prefix)
     if "|" in str(action.metavar):
         return str(action.metavar).split("|")
-    from sim_nodes.messages.graph import argument_specs
+    from sim_nodes.ros.graph import argument_specs
 
     settings = argument_specs()
     if action.metavar != "NAME:=VALUE":

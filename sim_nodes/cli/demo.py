@@ -21,7 +21,7 @@ def _demo(arguments: argparse.Namespace) -> int:
     from sim_nodes.cli.summary import conclude
     from sim_nodes.core.files import expanded
     from sim_nodes.core.paths import share_dir
-    from sim_nodes.messages.graph import plan
+    from sim_nodes.ros.graph import plan
     from sim_nodes.ros.launch.starter import run_graph
 
     report = expanded(arguments.report).absolute() if arguments.report else _default_report()

@@ -6,18 +6,20 @@ from pathlib import Path
 from sim_nodes.cli.summary import conclude
 from sim_nodes.core.errors import InvalidSettingError, UnreadableFileError
 from sim_nodes.core.files import expanded
-from sim_nodes.messages.graph import Graph, OutputSettings, plan
+from sim_nodes.recording.outputs import OutputSettings
 from sim_nodes.recording.provenance import PathDigest, file_hashes
 from sim_nodes.recording.recorder import Recorder
 from sim_nodes.recording.replay import Recording
 from sim_nodes.recording.result import Result
-from sim_nodes.recording.verdict_files import UNFINISHED, VerdictFiles
 from sim_nodes.road.road_map import load_map
+from sim_nodes.ros.graph import Graph, plan
 from sim_nodes.ros.launch.console import say, warn
 from sim_nodes.ros.launch.stop_signals import stop_requests
+from sim_nodes.ros.launch.verdict_files import UNFINISHED, VerdictFiles
 from sim_nodes.ros.launch.warm import warm_kernels
-from sim_nodes.simulation.local_run import LocalRun
+from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.replayer import Replayer
+from sim_nodes.simulation.run import local_run
 from sim_nodes.simulation.scenario_paths import is_scenario_path
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.simulation.sources import replayable
@@ -64,8 +66,10 @@ def _play(graph: Graph, recording: Recording) -> Result:
     road_map = load_map(graph.settings.run.map)
     digest = PathDigest()
     warm_kernels()
-    with stop_requests() as requests, Recorder(graph.outputs, graph.settings, graph.script, road_map) as recorder:
-        replayer = Replayer(LocalRun(graph.settings, graph.script, [recorder, digest], say))
+    with stop_requests() as requests, Recorder(graph.outputs, graph.settings, graph.scenario, road_map) as recorder:
+        run = local_run(Model(graph.settings, graph.scenario), [recorder, digest], say)
+        run.start()
+        replayer = Replayer(run)
         steps = 0
         for _ in recording.play(replayer):
             steps += 1

@@ -10,7 +10,7 @@ from sim_nodes.core.start_up import importing
 from sim_nodes.ros.launch.stop_signals import stop_signals_held
 
 if TYPE_CHECKING:
-    from sim_nodes.recording.verdict_files import VerdictFiles
+    from sim_nodes.ros.launch.verdict_files import VerdictFiles
 
 # Each of these flags sets the launch argument of the same name.
 _FORWARDED = (
@@ -97,7 +97,7 @@ def add_to(commands: Any) -> None:
 def _run(arguments: argparse.Namespace) -> int:
     with stop_signals_held() as release_signals:
         with importing(kernels=False):
-            from sim_nodes.recording.verdict_files import VerdictFiles
+            from sim_nodes.ros.launch.verdict_files import VerdictFiles
 
         files = VerdictFiles(arguments.junit, arguments.report)
         subject = arguments.replay or " ".join(arguments.paths) or "sim_nodes"

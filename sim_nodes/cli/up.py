@@ -21,10 +21,10 @@ def add_to(commands: Any) -> None:
 def _up(arguments: argparse.Namespace) -> int:
     from sim_nodes.cli.summary import conclude
     from sim_nodes.core.settings import overlaid
-    from sim_nodes.messages.graph import argument_specs
     from sim_nodes.recording.exit_status import is_open_ended, status_of
-    from sim_nodes.recording.verdict_files import guarded_plan
+    from sim_nodes.ros.graph import argument_specs
     from sim_nodes.ros.launch.starter import run_graph
+    from sim_nodes.ros.launch.verdict_files import guarded_plan
     from sim_nodes.ros.network.domains import refuse_unused_range
 
     given: dict[str, object] = {}

@@ -16,16 +16,17 @@ from sim_nodes.core.file_kinds import BAG
 from sim_nodes.core.files import check_writable, expanded
 from sim_nodes.messages import topics, views
 from sim_nodes.messages.cdr import definition, typestore
-from sim_nodes.messages.publishers.everything import publish_everything
 from sim_nodes.messages.topics import Topic
 from sim_nodes.recording.bag_reading import damage_reported, reading
 from sim_nodes.recording.mcap import McapWriter
 from sim_nodes.recording.provenance import PathDigest, file_hashes, machine, release
 from sim_nodes.recording.result import Result
-from sim_nodes.simulation.director import Director
-from sim_nodes.simulation.journal import ego_event
+from sim_nodes.simulation.input_log import ego_event
+from sim_nodes.simulation.model import Model
+from sim_nodes.simulation.publishers.everything import publish_everything
 from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.settings import Settings
+from sim_nodes.simulation.state import State
 
 FORMAT = 2
 RUN, INPUTS, RESULT = (
@@ -47,8 +48,10 @@ class Bag:
         self._time, self._digest = 0, PathDigest()
         self._result: Result | None = None
 
-    def watch(self, director: Director) -> None:
-        self._director, self._events = director, director.journal.open()
+    def watch(self, model: Model, state: State) -> None:
+        self._model = model
+        self._state = state
+        self._events = state.input_log.open()
 
     def output(self, topic: Topic) -> "_Output":
         name = "/" + topic.name_in(self.settings.run.profile)
@@ -59,10 +62,10 @@ class Bag:
         start, self._time = self._time, frame.time
         if self._writer is None:
             self._writer = McapWriter(self._path)
-            files = file_hashes(self._director.settings)
+            files = file_hashes(self._model.settings)
             origin = {"format": FORMAT, "release": release(), "machine": machine()}
             self._note(RUN, origin | {"settings": self.settings.values(), "files": files})
-            self._publish = publish_everything(self, self._director)
+            self._publish = publish_everything(self, self._model, self._state)
         if frame.ego and frame.ego.outside and frame.time > 0:
             self._events.append(ego_event(frame.ego.outside))
         self._note_inputs(start)
@@ -84,7 +87,7 @@ class Bag:
 
     def _note_inputs(self, time: int) -> None:
         if self._events:
-            self._note(INPUTS, {"tick": time // self._director.world.step, "events": self._events})
+            self._note(INPUTS, {"tick": time // self._model.step, "events": self._events})
             self._events.clear()
 
     def _note(self, topic: Topic, content: dict[str, Any]) -> None:

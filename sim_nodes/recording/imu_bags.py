@@ -14,9 +14,9 @@ from sim_nodes.core.errors import InvalidSettingError, UnreadableFileError, Unwr
 from sim_nodes.core.files import unwritable
 from sim_nodes.core.tables import Array
 from sim_nodes.messages import topics
-from sim_nodes.messages.imu_messages import MessageFilter, readings
-from sim_nodes.messages.imu_views import ImuViews
 from sim_nodes.recording.bag_reading import damage_reported, reading, types_in
+from sim_nodes.sensors.imu.message_filter import MessageFilter, readings
+from sim_nodes.sensors.imu.messages import ImuViews
 from sim_nodes.sensors.imu.settings import ImuSettings
 
 _BATCH = 1 << 22  # bytes

@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sim_nodes.evaluation.evaluator import Evaluator
-from sim_nodes.messages.graph import OutputSettings
+from sim_nodes.recording.outputs import OutputSettings
 from sim_nodes.recording.result import Result
 from sim_nodes.recording.tables import BooksTable, ImuTable, Table, TraceTable
 from sim_nodes.road.road_map import RoadMap
-from sim_nodes.simulation.director import Director
+from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.settings import Settings
-from sim_nodes.simulation.sources import Script
+from sim_nodes.simulation.sources import LoadedScenario
+from sim_nodes.simulation.state import State
 
 if TYPE_CHECKING:
     from sim_nodes.recording.bag import Bag
@@ -26,11 +27,13 @@ if TYPE_CHECKING:
 class Recorder:
     """Use it in a `with` block. Whatever ends the block, the files hold every frame up to then."""
 
-    def __init__(self, outputs: OutputSettings, settings: Settings, script: Script | None, road_map: RoadMap) -> None:
+    def __init__(
+        self, outputs: OutputSettings, settings: Settings, scenario: LoadedScenario | None, road_map: RoadMap
+    ) -> None:
         self._result = dataclasses.replace(
             Result.before_start(settings.run, "", ""),
-            driver=settings.run.driver if script is None or script.cast.has_ego else "none",
-            modifiers=dict(script.scenario.modifiers) if script else {},
+            driver=settings.run.driver if scenario is None or scenario.entities.has_ego else "none",
+            modifiers=dict(scenario.definition.modifiers) if scenario else {},
         )
         self._tables: list[Table] = []
         self._bag: Bag | None = None
@@ -87,12 +90,12 @@ class Recorder:
         if self._report:
             self._report(frame)
 
-    def watch(self, director: Director) -> None:
-        self._evaluator = director.evaluator
+    def watch(self, model: Model, state: State) -> None:
+        self._evaluator = state.evaluator
         if self._bag:
-            self._bag.watch(director)
+            self._bag.watch(model, state)
         if self._report:
-            self._report.watch(director)
+            self._report.watch(model, state)
 
     def result(self, verdict: str, reason: str) -> Result:
         """Sum the run up, in the bag and the report too."""

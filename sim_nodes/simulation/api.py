@@ -22,14 +22,16 @@ from sim_nodes.road.surface import Surface
 from sim_nodes.scenario.model.base import Element
 from sim_nodes.sensors.rays import Fan
 from sim_nodes.sensors.scenery import Scenery
-from sim_nodes.simulation.coordinator import Observer
-from sim_nodes.simulation.local_run import LocalRun
+from sim_nodes.simulation.ego import Ego
+from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.playlist import Playlist
-from sim_nodes.simulation.readings import SensorReadings
+from sim_nodes.simulation.run import Observer, local_run
+from sim_nodes.simulation.sensor_readings import SensorReadings
 from sim_nodes.simulation.settings import Settings, load_settings
-from sim_nodes.simulation.sight import Sights
-from sim_nodes.simulation.sources import Script
+from sim_nodes.simulation.sight import Sights, scan_writers
+from sim_nodes.simulation.sources import LoadedScenario
 from sim_nodes.simulation.spawnables import spawnable
+from sim_nodes.simulation.stages import LocalStages
 from sim_nodes.vehicle.commands import Command, ControlCommand, Gear, Placement, SpeedCommand, checked
 from sim_nodes.vehicle.controls import Source
 from sim_nodes.vehicle.port_hamiltonian.books import Books
@@ -39,7 +41,7 @@ from sim_nodes.vehicle.settings import ALL_PLANTS
 
 _Vector = tuple[float, float, float]
 _LOWEST = -1e5  # m
-_UNCHANGING = (RoadMap, Road, Surface, Settings, Script, Element, Scenery, Fan)
+_UNCHANGING = (Model, RoadMap, Road, Surface, Settings, LoadedScenario, Element, Scenery, Fan)
 
 
 class EntityState(NamedTuple):
@@ -100,14 +102,16 @@ class Simulation(SensorReadings, Sights):
     def _begin(
         self,
         settings: Settings,
-        script: Script | None,
+        scenario: LoadedScenario | None,
         observers: Sequence[Observer] = (),
         log: Callable[[str], None] = _log,
     ) -> None:
-        run = LocalRun(settings, script, observers, log)  # if this raises, the run before it is as it was
-        self._settings, self._script, self._frames = settings, script, [run.first_frame]
-        self._director, self._coordinator, self._ego = run.director, run.coordinator, run.ego
-        self._world, self._editor, self._map = run.director.world, run.director.editor, run.director.world.map
+        model = Model(settings, scenario)
+        run = local_run(model, [*observers, *scan_writers(model.map, settings)], log)
+        self._frames = [run.start()]  # If this raises, the run before it is as it was.
+        self._run = run
+        self._settings, self._scenario, self._state = settings, scenario, run.state
+        self._world, self._editor, self._map = run.state.world, run.state.editor, model.map
         self._forget_sensors()
 
     @property
@@ -122,42 +126,42 @@ class Simulation(SensorReadings, Sights):
     @property
     def verdict(self) -> str | None:
         """success, failure, timeout or error, once the run has ended."""
-        return self._coordinator.outcome[0] if self._coordinator.outcome else None
+        return self._state.outcome[0] if self._state.outcome else None
 
     @property
     def reason(self) -> str:
         """Why the run has ended."""
-        return self._coordinator.outcome[1] if self._coordinator.outcome else ""
+        return self._state.outcome[1] if self._state.outcome else ""
 
     @property
     def measures(self) -> dict[str, float | None]:
         """Every measure of the run so far, by name. One with nothing to measure is None."""
-        return self._director.evaluator.measures
+        return self._state.evaluator.measures
 
     @property
     def violations(self) -> list[Violation]:
         """The breaches of the run's criteria so far. Any of them turns a success into a failure."""
-        return self._director.evaluator.violations
+        return self._state.evaluator.violations
 
     @property
     def margins(self) -> dict[str, float | None]:
         """How far each criterion is from being broken. It is negative beyond that point."""
-        return self._director.evaluator.margins
+        return self._state.evaluator.margins
 
     @property
     def ego(self) -> EntityState:
         self._require_ego()
-        return self._state(0)
+        return self._entity_state(self._world.ego)
 
     @property
     def entities(self) -> dict[str, EntityState]:
         """Every entity that is in the world, by name, the ego first."""
-        return {name: self._state(n) for name, n in self._editor.present().items()}
+        return {name: self._entity_state(n) for name, n in self._editor.present().items()}
 
     @property
     def route(self) -> tuple[Pose, ...]:
         """With `driver="external"`, the waypoints and then the goal that the scenario has given the ego."""
-        return self._director.stack.route if self._director.stack else ()
+        return self._state.stack.route if self._state.stack else ()
 
     @property
     def steering(self) -> float:
@@ -174,7 +178,7 @@ class Simulation(SensorReadings, Sights):
     @property
     def navigator_books(self) -> dict[str, NavigatorBooks]:
         """The books of each entity that has the navigator for its controller, since the run began."""
-        navigators = self._director.controllers.navigators
+        navigators = self._state.controllers.navigators
         return {name: navigators.books(n) for n, name in enumerate(self._world.names) if n in navigators}
 
     def step(self, seconds: float | None = None) -> None:
@@ -183,7 +187,7 @@ class Simulation(SensorReadings, Sights):
             raise InvalidSettingError(f"step: got {seconds}; expected a positive number of seconds")
         self._frames = []
         for _ in range(1 if seconds is None else max(math.ceil(to_ns(seconds) / self._world.step), 1)):
-            if (frame := self._coordinator.tick()) is None:
+            if (frame := self._run.tick()) is None:
                 break
             self._frames.append(frame)
 
@@ -230,7 +234,7 @@ class Simulation(SensorReadings, Sights):
     def teleport(self, x: float, y: float, heading: float, *, z: float | None = None, speed: float = 0.0) -> None:
         """Put the ego on the surface. Where roads cross, `z` picks the nearest; the default is the lowest."""
         self._require_ego()
-        self.set_state(self._world.names[0], self.pose_on_ground(x, y, heading, z), speed)
+        self.set_state(self._world.names[self._world.ego], self.pose_on_ground(x, y, heading, z), speed)
 
     def pose_on_ground(self, x: float, y: float, heading: float = 0.0, z: float | None = None) -> Pose:
         """Return the pose on the surface there. Where roads cross, `z` picks the nearest; the default is the lowest."""
@@ -263,7 +267,7 @@ class Simulation(SensorReadings, Sights):
     def reset(self, *, seed: int | None = None, keep_spawned: bool = False) -> None:
         """Begin this run again at time 0. With `keep_spawned`, those entities stand where they were spawned."""
         spawned = self._editor.spawned if keep_spawned else {}
-        self._begin(self._settings if seed is None else self._settings.updated({"seed": seed}), self._script)
+        self._begin(self._settings if seed is None else self._settings.updated({"seed": seed}), self._scenario)
         for name, (body, pose) in spawned.items():
             self._editor.spawn(name, body, pose)
 
@@ -288,6 +292,11 @@ class Simulation(SensorReadings, Sights):
             raise InvalidCommandError("refused: the snapshot is of another simulation")
         snapshot._memento.restore()
 
+    @property
+    def _ego(self) -> Ego:
+        assert isinstance(self._state.stages, LocalStages)
+        return self._state.stages.ego
+
     def _require_ego(self) -> None:
         if not self._world.ego_present:
             raise InvalidCommandError("no ego is in the world; mark one in the scenario, or name one with ego=")
@@ -297,18 +306,18 @@ class Simulation(SensorReadings, Sights):
         if warning := self._ego.command(Source.PYTHON, command):
             warnings.warn(warning, stacklevel=3)
 
-    def _state(self, n: int) -> EntityState:
+    def _entity_state(self, n: int) -> EntityState:
         rates = [self._world.entities[column].item(n) for column in ("speed", "acceleration")]
         lane, s, offset = self._world.match(n)
         position = LanePosition(self._map.lane_ids[lane], s, offset) if lane >= 0 else None
-        return EntityState._make((self._world.names[n], *self._director.seen_pose(n), *rates, position))
+        return EntityState._make((self._world.names[n], *self._run.model.shown(self._world.pose(n)), *rates, position))
 
 
 def observed_simulation(
-    settings: Settings, script: Script | None, observers: Sequence[Observer], log: Callable[[str], None]
+    settings: Settings, scenario: LoadedScenario | None, observers: Sequence[Observer], log: Callable[[str], None]
 ) -> Simulation:
     """Return a simulation that hands each frame to the observers, from the one at time 0 on."""
     simulation = Simulation.__new__(Simulation)
     simulation._playlist = Playlist(settings)
-    simulation._begin(settings, script, observers, log)
+    simulation._begin(settings, scenario, observers, log)
     return simulation

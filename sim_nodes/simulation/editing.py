@@ -14,7 +14,7 @@ from sim_nodes.core.errors import (
     suggestion,
 )
 from sim_nodes.road.lanes import Pose
-from sim_nodes.simulation.journal import Journal
+from sim_nodes.simulation.input_log import InputLog
 from sim_nodes.vehicle.commands import Placement, checked
 from sim_nodes.world.bodies import Body, DriverLimits, Kind
 from sim_nodes.world.entities import FOLLOWING_LANES, IDLE, IDM, TIER4, WALKING
@@ -23,10 +23,10 @@ _LONGEST_NAME = 200
 
 
 class Editor:
-    def __init__(self, controllers: Controllers, journal: Journal) -> None:
+    def __init__(self, controllers: Controllers, input_log: InputLog) -> None:
         self._controllers = controllers
         self._world = controllers.world
-        self._journal = journal
+        self._input_log = input_log
         self.spawned: dict[str, tuple[Body, Pose]] = {}  # those that are still there, and where they were put
         self._vacant: list[int] = []  # the rows of those that are not, so that spawning for hours takes no more memory
 
@@ -51,14 +51,14 @@ class Editor:
         world.set_first_mode(n, IDLE)
         self._put(n, pose, speed)
         self.spawned[name] = body, pose
-        self._journal.add("spawn", name=name, body=body, pose=pose, speed=speed)
+        self._input_log.add("spawn", name=name, body=body, pose=pose, speed=speed)
         return name
 
     def delete(self, name: str) -> None:
         if self._world.is_ego(n := self.index(name)):
             raise InvalidCommandError(f"refused: '{name}' is the ego")
         self._world.remove(n)
-        self._journal.add("delete", name=name)
+        self._input_log.add("delete", name=name)
         if self.spawned.pop(name, None):
             self._vacant.append(n)
 
@@ -66,7 +66,7 @@ class Editor:
         n = self.index(name)
         _check(self._world.bodies[n], pose, speed)
         self._put(n, pose, speed)
-        self._journal.add("set_state", name=name, pose=pose, speed=speed)
+        self._input_log.add("set_state", name=name, pose=pose, speed=speed)
 
     def _free_name(self, name: str, rename: bool) -> str:
         if not (0 < len(name) <= _LONGEST_NAME and name.isprintable() and name == name.strip()):

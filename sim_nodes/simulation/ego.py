@@ -6,9 +6,9 @@ from sim_nodes.core.clock import SECOND, to_ns, to_seconds
 from sim_nodes.core.jit import Row, kernel
 from sim_nodes.core.tables import Array, Table, new_table
 from sim_nodes.road.lanes import Pose
-from sim_nodes.simulation.models import Model, slope_gravity
-from sim_nodes.simulation.records import HELD, RESUMES, SHADOWED, EgoReport, Outside, Tick
+from sim_nodes.simulation.records import HELD, RESUMES, SHADOWED, EgoReport, ExternalInputs, Tick
 from sim_nodes.simulation.settings import Settings
+from sim_nodes.simulation.vehicle_models import VehicleStep, slope_gravity
 from sim_nodes.vehicle import commands
 from sim_nodes.vehicle.commands import Command, ControlCommand, Gear, Placement, SpeedController, gear_for
 from sim_nodes.vehicle.controls import Controls, Source, VehicleStatus
@@ -23,7 +23,7 @@ from sim_nodes.vehicle.settings import KINEMATIC_MODELS
 class Ego:
     """Commands and poses from outside take effect at the next tick, and outrank the built-in driver."""
 
-    def __init__(self, settings: Settings, model: Model, controls: Controls | None = None) -> None:
+    def __init__(self, settings: Settings, model: VehicleStep, controls: Controls | None = None) -> None:
         self._model, self._run = model, settings.run
         self._substeps, self._max_steering = settings.run.substeps, settings.vehicle.max_steer_angle
         self._timeout = to_ns(settings.commands.command_timeout)
@@ -32,8 +32,8 @@ class Ego:
         self.controls = controls or Controls(settings.commands.initial_engage_state)
         self.steering, self._aloft = 0.0, False
         self.ports: tuple[Port, ...] = ()  # forces from outside, which hold until they are replaced
-        self.recorded: Outside | None = None  # in a replay, this takes the place of all of these
-        self._outside: Outside | None = None
+        self.recorded: ExternalInputs | None = None  # in a replay, this takes the place of all of these
+        self._outside: ExternalInputs | None = None
         self._state: Any = None
         self._last = self._last_level = new_table(Motion, 0)
         self._obeyed = Command(0.0, 0.0, Gear.PARK)
@@ -81,14 +81,14 @@ class Ego:
         outside = outside._replace(ports=outside.ports + output.ports) if output.ports else outside
         return self._report(tick, output.motion, output.books, outside)
 
-    def _gather(self, tick: Tick) -> Outside:
+    def _gather(self, tick: Tick) -> ExternalInputs:
         # A stack echoes the pose that we initialise it with, and a scenario's ego must not move for that.
         placement, self._placement = None if tick.flags & HELD and self._run.scenario else self._placement, None
         controls = self.controls
         order = controls.pick(self._timeout)
-        return Outside(order, placement, self.ports, controls.engaged, controls.status(), controls.commanded_at)
+        return ExternalInputs(order, placement, self.ports, controls.engaged, controls.status(), controls.commanded_at)
 
-    def _report(self, tick: Tick, motion: Table[Motion], books: Books | None, outside: Outside) -> EgoReport:
+    def _report(self, tick: Tick, motion: Table[Motion], books: Books | None, outside: ExternalInputs) -> EgoReport:
         self.controls.time = tick.end
         self._last = motion[-1:]
         panel, overridden = outside.panel, tick.override is not None
@@ -129,7 +129,7 @@ class Ego:
         self._state, self.steering = output.state, output.steering
         return output
 
-    def _pick(self, tick: Tick, placement: Placement | None, outside: Outside) -> Command:
+    def _pick(self, tick: Tick, placement: Placement | None, outside: ExternalInputs) -> Command:
         order, panel = outside.order, outside.panel
         if order is None and tick.decision is not None and not panel.manual:
             order = commands.clip_command(tick.decision.command, self._max_steering)[0]

@@ -9,7 +9,7 @@ from sim_nodes.core.files import expanded
 from sim_nodes.core.inputs import noting_inputs
 from sim_nodes.simulation.scenario_paths import check_reachable, is_scenario_path, scenarios_in
 from sim_nodes.simulation.settings import RunSettings, Settings
-from sim_nodes.simulation.sources import Script, scenario_file, script_of, settled
+from sim_nodes.simulation.sources import LoadedScenario, load_scenario, scenario_file, settled
 
 
 class Playlist:
@@ -28,7 +28,7 @@ class Playlist:
         """The settings of the current run, before its scenario has had its say."""
         return self._given.updated({"scenario": self._files[self._at], "variant": self._variant})
 
-    def current(self, on_demand: bool = True) -> tuple[Settings, Script | None]:
+    def current(self, on_demand: bool = True) -> tuple[Settings, LoadedScenario | None]:
         """`on_demand` says that the caller can measure with a LiDAR or a camera that is off, as Python's can."""
         return _read(self.given, on_demand)
 
@@ -78,8 +78,8 @@ def variants_of(run: RunSettings) -> int:
     return scenario_file(run).variants
 
 
-def _read(given: Settings, on_demand: bool = True) -> tuple[Settings, Script | None]:
+def _read(given: Settings, on_demand: bool = True) -> tuple[Settings, LoadedScenario | None]:
     if given.run.scenario:
         check_reachable(expanded(given.run.scenario))
-    script = script_of(given.run)
-    return settled(given, script, on_demand), script
+    scenario = load_scenario(given.run)
+    return settled(given, scenario, on_demand), scenario

@@ -26,7 +26,7 @@ SHADOWED = 16  # the override goes unreported, so that a stack stays engaged and
 RESUMES = 32  # it places the ego at the end of a hold, and not at the start of a run
 
 
-class Outside(NamedTuple):
+class ExternalInputs(NamedTuple):
     """All that reaches the ego from outside in one tick, which is what a replay needs."""
 
     order: ControlCommand | None  # the one that counts, in its gear
@@ -44,7 +44,7 @@ class EgoReport(NamedTuple):
     books: Books | None
     panel: VehicleStatus
     on_road: Array | None = None  # the motion with its tilt, if `motion` is levelled
-    outside: Outside | None = None  # if it is not as in the tick before
+    outside: ExternalInputs | None = None  # if it is not as in the tick before
     commanded_at: int | None = None  # the time of a stack's last command, unless the ego is disengaged
 
 
@@ -75,6 +75,7 @@ class Frame(NamedTuple):
     time: int
     names: tuple[str, ...]
     entities: Table[Entity]
+    ego_row: int  # It is the ego's row in `names` and `entities`, or -1 if the run has none.
     signals: Array
     ego: EgoReport | None
     imu: Array | None
@@ -109,7 +110,7 @@ PACKER = Packer(
         FourWheelState,
         Port,
         VehicleStatus,
-        Outside,
+        ExternalInputs,
         SpeedCommand,
         AckermannCommand,
     ],

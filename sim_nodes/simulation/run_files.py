@@ -12,7 +12,7 @@ from sim_nodes.core.inputs import noting_inputs
 from sim_nodes.core.outputs import Output
 from sim_nodes.road.source import map_file, projector_info_path
 from sim_nodes.simulation.settings import RunSettings, Settings
-from sim_nodes.simulation.sources import script_of
+from sim_nodes.simulation.sources import load_scenario
 
 
 def input_files(settings: Settings, noted: Iterable[Path] | None = None) -> set[Path]:
@@ -22,7 +22,7 @@ def input_files(settings: Settings, noted: Iterable[Path] | None = None) -> set[
     """
     if noted is None:
         with noting_inputs() as noted:
-            script_of(settings.run)
+            load_scenario(settings.run)
     values = [*settings.values().values(), *(imu.imu_yaml for imu in settings.imu.imus.values())]
     named = [expanded(value) for value in values if isinstance(value, str) and value]
     return files_among([*named, *noted]) | set(filter(os.path.isfile, map_files(settings.run.map)))

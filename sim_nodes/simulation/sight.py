@@ -12,11 +12,11 @@ from sim_nodes.road.road_map import RoadMap
 from sim_nodes.sensors.camera.camera import Camera, CameraImages
 from sim_nodes.sensors.delay_line import DelayLine
 from sim_nodes.sensors.lidar.lidar import Lidar, LidarScan
-from sim_nodes.simulation.coordinator import Observer
-from sim_nodes.simulation.director import Director
 from sim_nodes.simulation.records import Frame, SensorChanges
+from sim_nodes.simulation.run import Observer
 from sim_nodes.simulation.run_files import named_inputs, scan_outputs
 from sim_nodes.simulation.settings import Settings
+from sim_nodes.simulation.state import State
 from sim_nodes.world.world import World
 
 
@@ -104,14 +104,14 @@ def scan_writers(road_map: RoadMap, settings: Settings) -> list[Observer]:
 class Sights:
     """The part of `Simulation` that looks at the world when asked. Until then it costs nothing."""
 
-    _director: Director
+    _state: State
     _map: RoadMap
     _settings: Settings
     _world: World
 
     def lidar(self) -> LidarScan:
         """Return a scan of the world as it is now."""
-        return self._scanner.lidar(self._director.sensor_changes).scan(*self._moment())
+        return self._scanner.lidar(self._state.sensor_changes).scan(*self._moment())
 
     def camera(self) -> CameraImages:
         """Return the images of the world as it is now. Their flow is the motion since the last call."""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sim_nodes.core.errors import InvalidSettingError, UnreadableFileError
 from sim_nodes.core.files import expanded
+from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.inputs import note_inputs
 from sim_nodes.core.named_settings import groups_in
 from sim_nodes.core.settings import When
@@ -24,9 +25,11 @@ _OF_THE_EGO = ("plant", "learned", "kinematic", "commands", "driving", "imu", "g
 
 
 @dataclasses.dataclass(frozen=True)
-class Script:
-    scenario: Scenario
-    cast: ScenarioEntities
+class LoadedScenario(Immutable):
+    """One variant of a scenario file, as it is to be played."""
+
+    definition: Scenario
+    entities: ScenarioEntities
     dialect: Dialect
 
 
@@ -40,7 +43,7 @@ def scenario_file(run: RunSettings) -> ScenarioFile:
     return file
 
 
-def script_of(run: RunSettings) -> Script | None:
+def load_scenario(run: RunSettings) -> LoadedScenario | None:
     if not run.scenario:
         for name in ("set", "ego", "variant"):
             if getattr(run, name):
@@ -49,42 +52,45 @@ def script_of(run: RunSettings) -> Script | None:
     file = scenario_file(run)
     if run.variant >= file.variants:
         raise InvalidSettingError(f"variant: got {run.variant}; {run.scenario} has {file.variants}, counted from 0")
-    scenario = file.read(run.variant, run.seed)
-    dialect = DIALECTS.get(run.dialect) or (ASAM if is_opendrive(run.map or scenario.logic_file or "") else TIER_IV)
-    cast = entities_of(scenario, dialect, run.ego)
-    warnings = checked_controllers(scenario, cast, dialect, stack_drives=run.driver == "external")
-    return Script(dataclasses.replace(scenario, warnings=(*scenario.warnings, *warnings)), cast, dialect)
+    definition = file.read(run.variant, run.seed)
+    dialect = DIALECTS.get(run.dialect)
+    if dialect is None:
+        dialect = ASAM if is_opendrive(run.map or definition.logic_file or "") else TIER_IV
+    entities = entities_of(definition, dialect, run.ego)
+    warnings = checked_controllers(definition, entities, dialect, stack_drives=run.driver == "external")
+    definition = dataclasses.replace(definition, warnings=(*definition.warnings, *warnings))
+    return LoadedScenario(definition, entities, dialect)
 
 
-def settled(settings: Settings, script: Script | None, on_demand: bool = True) -> Settings:
+def settled(settings: Settings, scenario: LoadedScenario | None, on_demand: bool = True) -> Settings:
     """Return the settings with the map's file named, and the ego's size and sensors as the scenario says.
 
     They are refused if some have no effect on this run. `on_demand` is as for `Settings.without_effect`.
     """
-    refuse(without_effect(settings, script, on_demand))
-    if script is None:
+    refuse(without_effect(settings, scenario, on_demand))
+    if scenario is None:
         return settings.updated({"map": map_file(settings.run.map)})
-    scenario = script.scenario
-    if not settings.run.map and (scenario.logic_file is None or not scenario.logic_file.exists()):
-        found = f"{scenario.logic_file} does not exist" if scenario.logic_file else "it has no LogicFile"
-        raise UnreadableFileError(f"{scenario.path}: there is no map: {found}; name one with --map")
-    settings = settings.updated({"map": map_file(settings.run.map or str(scenario.logic_file))})
-    if not script.cast.has_ego:
-        return _without_ego(settings, script)
-    for controller in _egos_controllers(script):
+    logic_file = scenario.definition.logic_file
+    if not settings.run.map and (logic_file is None or not logic_file.exists()):
+        found = f"{logic_file} does not exist" if logic_file else "it has no LogicFile"
+        raise UnreadableFileError(f"{scenario.definition.path}: there is no map: {found}; name one with --map")
+    settings = settings.updated({"map": map_file(settings.run.map or str(logic_file))})
+    if not scenario.entities.has_ego:
+        return _without_ego(settings, scenario)
+    for controller in _egos_controllers(scenario):
         for name, when in _with_sensors_of(controller, settings).without_effect(on_demand=on_demand).items():
             for p in controller.properties:
                 if SETTING_OF_PROPERTY.get(p.name) == name:
                     settings = settings.noting(f"{p.where}: {describe({p.name: when})}")
-    return _as_the_ego_is(settings, script.cast.objects[0])
+    return _as_the_ego_is(settings, scenario.entities.objects[0])
 
 
-def without_effect(settings: Settings, script: Script | None, on_demand: bool = True) -> dict[str, When]:
+def without_effect(settings: Settings, scenario: LoadedScenario | None, on_demand: bool = True) -> dict[str, When]:
     """Return the settings that are off their defaults to no effect, but for those whose values the scenario gives."""
     found = settings.without_effect(on_demand=on_demand)
-    if not (found and script and script.cast.has_ego):
+    if not (found and scenario and scenario.entities.has_ego):
         return found
-    ego, given = script.cast.objects[0], settings.values()
+    ego, given = scenario.entities.objects[0], settings.values()
     derived = _as_the_ego_is(settings.reset(found), ego).values()
     return {name: when for name, when in found.items() if given[name] != derived[name]}
 
@@ -97,11 +103,11 @@ def replayable(recorded: Mapping[str, object]) -> dict[str, object]:
     """
     known = Settings().values()
     settings = settings_from({name: value for name, value in recorded.items() if name in known})
-    script = script_of(settings.run)
-    if script and not script.cast.has_ego:
+    scenario = load_scenario(settings.run)
+    if scenario and not scenario.entities.has_ego:
         settings = settings.updated({"driver": "builtin", "lockstep": False})
     # Resetting one setting may leave another without effect.
-    while found := without_effect(settings, script, on_demand=False):
+    while found := without_effect(settings, scenario, on_demand=False):
         settings = settings.reset(found)
     if any((extra := settings.extra_imus_without_effect()).values()):
         groups = groups_in("extra_imus", settings.imu.extra_imus)
@@ -110,8 +116,8 @@ def replayable(recorded: Mapping[str, object]) -> dict[str, object]:
     return {**recorded, **{name: value for name, value in settings.values().items() if name in recorded}}
 
 
-def _without_ego(settings: Settings, script: Script) -> Settings:
-    path, remedy = script.scenario.path, missing_ego(script.scenario, script.dialect)
+def _without_ego(settings: Settings, scenario: LoadedScenario) -> Settings:
+    path, remedy = scenario.definition.path, missing_ego(scenario.definition, scenario.dialect)
     if settings.run.driver == "external":
         raise InvalidSettingError(f"{path}: there is a stack (driver:=external), but no ego for it to drive: {remedy}")
     # These are not refused, so that one configuration serves a folder in which only some scenarios have an ego.
@@ -129,9 +135,9 @@ def _as_the_ego_is(settings: Settings, ego: ScenarioObject) -> Settings:
     return _with_sensors_of(ego.controller, settings) if ego.controller else settings
 
 
-def _egos_controllers(script: Script) -> list[Controller]:
-    ego = script.cast.objects[0].name
-    return [controller for name, controller in controllers_of(script.scenario, script.cast) if name == ego]
+def _egos_controllers(scenario: LoadedScenario) -> list[Controller]:
+    ego = scenario.entities.objects[0].name
+    return [controller for name, controller in controllers_of(scenario.definition, scenario.entities) if name == ego]
 
 
 def _with_sensors_of(controller: Controller, settings: Settings) -> Settings:

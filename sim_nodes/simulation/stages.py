@@ -1,6 +1,10 @@
-"""The stages that a tick passes through, in order: driver, ego, sensors. Each adds its part to the record."""
+"""The stages that a tick passes through, in order: driver, ego, IMU. Each adds its part to the record.
+
+In the graph each is a node of its own. `LocalStages` runs them all in this process.
+"""
 
 from collections.abc import Callable
+from typing import Protocol
 
 from sim_nodes.controllers.ego_driver.driver import Driver
 from sim_nodes.road.road_map import RoadMap
@@ -8,41 +12,78 @@ from sim_nodes.sensors.gnss.earth import reference_for
 from sim_nodes.sensors.gnss.receiver import Gnss
 from sim_nodes.sensors.imu.imu import Imu
 from sim_nodes.simulation.ego import Ego
-from sim_nodes.simulation.models import handling_of
+from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.records import Tick
 from sim_nodes.simulation.settings import Settings
+from sim_nodes.simulation.vehicle_models import handling_of, vehicle_model
 
 Stage = Callable[[Tick], Tick]
 
 
-def driver_stage(road_map: RoadMap, settings: Settings) -> Stage:
-    driver = Driver(road_map, settings.driving, handling_of(settings))
-    return lambda tick: (
-        tick._replace(scene=None, decision=driver(tick.scene, settings.run.step)) if tick.scene else tick
-    )
+class Stages(Protocol):
+    """Sending and receiving are apart, so that the coordinator can work while the nodes do."""
+
+    def send(self, tick: Tick) -> None: ...
+
+    def receive(self) -> Tick: ...
 
 
-def ego_stage(ego: Ego) -> Stage:
-    return lambda tick: tick._replace(scene=None, override=None, ego=ego(tick)) if tick.ego_present else tick
+class LocalStages:
+    def __init__(self, model: Model) -> None:
+        settings = model.settings
+        self.ego = Ego(settings, vehicle_model(model.map, settings))
+        self._stages: list[Stage] = []
+        if model.ego_driver == "builtin":
+            self._stages.append(DriverStage(model.map, settings))
+        if model.has_ego:
+            self._stages += [EgoStage(self.ego), ImuStage(settings)]
+            if "gnss" in settings.run.sensor_nodes:
+                self._stages.append(GnssStage(model.map, settings))
+
+    def send(self, tick: Tick) -> None:
+        for stage in self._stages:
+            tick = stage(tick)
+        self._tick = tick
+
+    def receive(self) -> Tick:
+        return self._tick
 
 
-def imu_stage(settings: Settings) -> Stage:
-    imus = [Imu(imu, settings.run.seed, name) for name, imu in settings.imu.imus.items()]
+class DriverStage:
+    def __init__(self, road_map: RoadMap, settings: Settings) -> None:
+        self._driver = Driver(road_map, settings.driving, handling_of(settings))
+        self._step = settings.run.step
 
-    def sense(tick: Tick) -> Tick:
+    def __call__(self, tick: Tick) -> Tick:
+        if tick.scene is None:
+            return tick
+        return tick._replace(scene=None, decision=self._driver(tick.scene, self._step))
+
+
+class EgoStage:
+    def __init__(self, ego: Ego) -> None:
+        self._ego = ego
+
+    def __call__(self, tick: Tick) -> Tick:
+        if not tick.ego_present:
+            return tick
+        return tick._replace(scene=None, override=None, ego=self._ego(tick))
+
+
+class ImuStage:
+    def __init__(self, settings: Settings) -> None:
+        self._imus = [Imu(imu, settings.run.seed, name) for name, imu in settings.imu.imus.items()]
+
+    def __call__(self, tick: Tick) -> Tick:
         if tick.ego is None:
             return tick
-        main, *extra = [imu(tick.ego.motion) for imu in imus]
+        main, *extra = [imu(tick.ego.motion) for imu in self._imus]
         return tick._replace(imu=main, extra_imus=tuple(extra))
 
-    return sense
 
+class GnssStage:
+    def __init__(self, road_map: RoadMap, settings: Settings) -> None:
+        self._gnss = Gnss(settings.gnss, reference_for(road_map, settings.gnss), settings.run.seed)
 
-def gnss_stage(road_map: RoadMap, settings: Settings) -> Stage:
-    gnss = Gnss(settings.gnss, reference_for(road_map, settings.gnss), settings.run.seed)
-    return lambda tick: tick._replace(gnss=gnss(tick.ego.motion)) if tick.ego else tick
-
-
-def sensor_stages(road_map: RoadMap, settings: Settings) -> list[Stage]:
-    """Return the IMU's stage, and the GNSS's if it is switched on."""
-    return [imu_stage(settings), *([gnss_stage(road_map, settings)] if "gnss" in settings.run.sensor_nodes else [])]
+    def __call__(self, tick: Tick) -> Tick:
+        return tick._replace(gnss=self._gnss(tick.ego.motion)) if tick.ego else tick

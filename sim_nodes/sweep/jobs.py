@@ -12,9 +12,10 @@ from typing import NamedTuple
 from sim_nodes.core.errors import InvalidSettingError, SimError, UnreadableFileError
 from sim_nodes.core.inputs import noting_inputs
 from sim_nodes.core.outputs import Output, check_files
-from sim_nodes.messages.graph import OUTPUT_SUFFIXES, Graph, OutputSettings, named_outputs, plan
+from sim_nodes.recording.outputs import OUTPUT_SUFFIXES, OutputSettings
 from sim_nodes.recording.result import Result
 from sim_nodes.road.source import maps_in
+from sim_nodes.ros.graph import Graph, named_outputs, plan
 from sim_nodes.simulation.playlist import variants_of
 from sim_nodes.simulation.run_files import files_among, input_files, map_files, named_inputs, scan_outputs
 from sim_nodes.simulation.scenario_paths import is_scenario_path, scenarios_in
@@ -132,7 +133,7 @@ class Sweep:
     def _first_variant(self, source: Source) -> _FirstVariant:
         if source not in self._first_variants:
             files, graph = files_read(Job(0, source, 0, self._arguments(source, 0), {}), self.options)
-            modifiers = dict(graph.script.scenario.modifiers) if isinstance(graph, Graph) and graph.script else {}
+            modifiers = dict(graph.scenario.definition.modifiers) if isinstance(graph, Graph) and graph.scenario else {}
             self._first_variants[source] = _FirstVariant(files, modifiers)
         return self._first_variants[source]
 

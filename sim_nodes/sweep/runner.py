@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from sim_nodes.core.clock import Pacer, to_ns
 from sim_nodes.core.start_up import importing
-from sim_nodes.messages.graph import Graph
 from sim_nodes.recording.result import Result
+from sim_nodes.ros.graph import Graph
 from sim_nodes.ros.launch.console import say
 from sim_nodes.ros.launch.starter import run_graph
 from sim_nodes.ros.launch.stop_signals import stop_requests
@@ -81,8 +81,8 @@ def _in_this_process(graph: Graph, wall_timeout: float, monitor: RunMonitor) -> 
     pacer = Pacer(factor)
     pause = graph.settings.run.step / factor if factor else 0.0
     # Stopping between ticks keeps the files' last rows whole and in step with each other.
-    with stop_requests() as requests, Recorder(graph.outputs, graph.settings, graph.script, road_map) as recorder:
-        simulation = observed_simulation(graph.settings, graph.script, [recorder], monitor.log)
+    with stop_requests() as requests, Recorder(graph.outputs, graph.settings, graph.scenario, road_map) as recorder:
+        simulation = observed_simulation(graph.settings, graph.scenario, [recorder], monitor.log)
         while simulation.verdict is None and not requests and time.monotonic() <= deadline:
             monitor.tick(pause)
             if factor:

@@ -7,7 +7,7 @@ import unittest
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from sim_nodes.recording.verdict_files import guarded_plan
+from sim_nodes.ros.launch.verdict_files import guarded_plan
 from sim_nodes.ros.launch.warm import prepare
 from sim_nodes.ros.network.domains import isolate, release_domain
 from sim_nodes.testing.probe import Probe

@@ -18,7 +18,8 @@ from sim_nodes.cli.demo import _default_report
 from sim_nodes.cli.main import main
 from sim_nodes.core import file_kinds
 from sim_nodes.core.errors import UnwritableFileError
-from sim_nodes.messages.graph import OutputSettings, check_outputs, plan
+from sim_nodes.recording.outputs import OutputSettings
+from sim_nodes.ros.graph import check_outputs, plan
 from sim_nodes.simulation.settings import load_settings
 
 OVAL = ROOT / "maps/oval.xodr"

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from rclpy.serialization import deserialize_message
 
-from sim_nodes.messages import markers, perception_views, topics, views
+from sim_nodes.messages import topics, views
 from sim_nodes.messages.cdr import Package, definition, serialise, typestore
 from sim_nodes.ros.nodes.base import interface
+from sim_nodes.sensors.objects import messages as perception_views
 from sim_nodes.sensors.objects.detector import OBJECT, Sighting
+from sim_nodes.simulation.publishers import markers
 
 TYPES = sorted({t.type for t in vars(topics).values() if isinstance(t, topics.Topic) and "/msg/" in t.type})
 

@@ -5,10 +5,12 @@ import pytest
 from rclpy.serialization import deserialize_message
 from scipy.spatial.transform import Rotation
 
-from sim_nodes.messages import book_views, imu_views, markers, topics, views
+from sim_nodes.messages import book_views, topics, views
 from sim_nodes.ros.nodes.base import interface
+from sim_nodes.sensors.imu import messages as imu_views
 from sim_nodes.sensors.imu.settings import ImuSettings
 from sim_nodes.simulation.api import observed_simulation
+from sim_nodes.simulation.publishers import markers
 from sim_nodes.simulation.settings import load_settings
 from sim_nodes.vehicle.port_hamiltonian.ledger import Ledger
 

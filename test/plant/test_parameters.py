@@ -15,8 +15,8 @@ from sim_nodes.plant import (
     SingleTrack,
     load_parameters,
 )
-from sim_nodes.simulation.models import plant_parameters
 from sim_nodes.simulation.settings import load_settings
+from sim_nodes.simulation.vehicle_models import plant_parameters
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from visualization_msgs.msg import MarkerArray
 
 from sim_nodes import LanePosition, load_map
 from sim_nodes.cli.main import main
-from sim_nodes.messages.markers import road_mesh_markers
+from sim_nodes.simulation.publishers.markers import road_mesh_markers
 
 
 def parts(mesh):

@@ -9,7 +9,7 @@ from sim_nodes import SimError, Simulation
 from sim_nodes.scenario.conditions.by_entity import check_of
 from sim_nodes.scenario.model.conditions import ByEntityCondition
 from sim_nodes.simulation.settings import load_settings
-from sim_nodes.simulation.sources import scenario_file, script_of
+from sim_nodes.simulation.sources import load_scenario, scenario_file
 
 PACKAGES = f"{DATA / 'tier4_scenarios'}:{DATA / 'lanelet2'}"
 # These two demand that simulator's own distances to the last digit.
@@ -37,8 +37,10 @@ def test_verdict(name, verdict, step):
 @pytest.mark.parametrize("ending", ROUNDING)
 def test_distances_agree_to_a_thousandth_or_six_centimetres(ending):
     given = arguments(f"scenario_test_runner/scenario/ByEntityCondition.EntityCondition.{ending}")
-    context = Simulation(**given)._coordinator._director._play._context
-    (maneuver,) = script_of(load_settings(None, given).run).scenario.stories[0].acts[0].maneuver_groups[0].maneuvers
+    context = Simulation(**given)._state.storyboard._context
+    (maneuver,) = (
+        load_scenario(load_settings(None, given).run).definition.stories[0].acts[0].maneuver_groups[0].maneuvers
+    )
     inner = [c.condition for event in maneuver.events for group in event.start_trigger for c in group]
     distances = [c for c in inner if isinstance(c, ByEntityCondition)]
     assert len(distances) >= 5

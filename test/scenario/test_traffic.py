@@ -91,7 +91,7 @@ def test_traffic_brings_the_default_cycle_to_lights_that_the_scenario_leaves_dar
     def aspects(*acts, **settings):
         simulation = s.play(tmp_path, None, *acts, settings=QUICK | settings)
         simulation.step(1)
-        return [{bulb.colour for bulb in bulbs} for bulbs, _ in simulation._director.lights("conventional")]
+        return [{bulb.colour for bulb in bulbs} for bulbs, _ in simulation._state.lights("conventional")]
 
     lit = {"TrafficSignalAction": {"TrafficSignalStateAction": {"name": "500", "state": "red"}}}
     assert aspects() == [set()] * 4

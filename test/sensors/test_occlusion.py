@@ -7,7 +7,7 @@ from support.street import street
 from sim_nodes.sensors.objects.occlusion import Sight
 from sim_nodes.simulation.api import observed_simulation
 from sim_nodes.simulation.settings import load_settings
-from sim_nodes.simulation.sources import script_of, settled
+from sim_nodes.simulation.sources import load_scenario, settled
 
 
 def seen(folder, map, others, **given):
@@ -17,7 +17,7 @@ def seen(folder, map, others, **given):
         for name, (body, x, y) in {"ego": (car(isEgo="true"), 20, 0), **others}.items()
     }
     settings, frames = load_settings(None, {"scenario": write(folder, entities, map=map), **given}), []
-    script = script_of(settings.run)
+    script = load_scenario(settings.run)
     road_map = observed_simulation(settled(settings, script), script, [frames.append], print).map
     rows = np.arange(1, len(entities))
     return {frames[0].names[n] for n in rows[Sight(road_map, settings.lidar).visible(frames[0].entities, rows)]}

@@ -129,7 +129,7 @@ def test_a_stack_that_arrived_in_the_last_run_has_not_in_this_one(tmp_path):
     story = s.act(s.event(s.goal(s.world(60, -1.75)), s.after(1)), s.succeed(arrived), actors="ego")
     ego = {"ego": (s.car(isEgo=True), s.teleport(s.world(14, -1.75)))}
     simulation = s.play(tmp_path, ego, story, settings={"driver": "external"})
-    simulation._director.stack.reported = {"currentState": "ARRIVED_GOAL"}
+    simulation._state.stack.reported = {"currentState": "ARRIVED_GOAL"}
     assert s.ends_at(simulation) >= 1
 
 

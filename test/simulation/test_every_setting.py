@@ -15,10 +15,10 @@ from support.learned import MODEL_FILE
 
 from sim_nodes import SimError
 from sim_nodes.messages import topics
-from sim_nodes.messages.publishers.everything import publish_everything
 from sim_nodes.simulation.api import observed_simulation
+from sim_nodes.simulation.publishers.everything import publish_everything
 from sim_nodes.simulation.settings import Settings, load_settings
-from sim_nodes.simulation.sources import script_of, settled
+from sim_nodes.simulation.sources import load_scenario, settled
 from sim_nodes.vehicle.settings import KINEMATIC_MODELS, LEARNED, MODELS
 
 HILL = 101  # This lane of the bundled town climbs through a bend.
@@ -218,12 +218,12 @@ class Listener:
         self.settings = settings
         self.digest = hashlib.sha256()
 
-    def watch(self, director):
-        self._director = director
+    def watch(self, model, state):
+        self._run = model, state
         self._publish = None
 
     def __call__(self, frame):
-        self._publish = self._publish or publish_everything(self, self._director)
+        self._publish = self._publish or publish_everything(self, *self._run)
         self._publish(frame)
 
     def output(self, topic):
@@ -245,7 +245,7 @@ class Output:
 def planned(folder, values):
     """Return the settings and the script, after the checks that a graph's get."""
     given = load_settings(None, in_folder(folder, values))
-    script = script_of(given.run)
+    script = load_scenario(given.run)
     return settled(given, script, on_demand=False), script
 
 

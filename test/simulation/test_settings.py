@@ -2,7 +2,7 @@ import pytest
 from support.data import ROOT
 
 from sim_nodes import SimError, Simulation
-from sim_nodes.messages.graph import plan
+from sim_nodes.ros.graph import plan
 from sim_nodes.simulation.settings import Settings, load_settings
 
 

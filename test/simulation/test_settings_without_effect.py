@@ -5,9 +5,9 @@ from support import scenarios as s
 from support.data import ROOT
 
 from sim_nodes import SimError, Simulation
-from sim_nodes.messages.graph import plan
+from sim_nodes.ros.graph import plan
 from sim_nodes.simulation.settings import Settings, load_settings
-from sim_nodes.simulation.sources import replayable, script_of, settled
+from sim_nodes.simulation.sources import load_scenario, replayable, settled
 from sim_nodes.vehicle.settings import MODELS
 
 # This has the keys of simple_planning_simulator's default file, most of them off our defaults.
@@ -28,7 +28,7 @@ def config(folder, text, name="config.yaml"):
 
 def settle(config=None, **values):
     given = load_settings(config, values)
-    return settled(given, script_of(given.run), on_demand=False)
+    return settled(given, load_scenario(given.run), on_demand=False)
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from sensor_msgs.msg import PointCloud2
 from support.scenarios import car, play, teleport, world
 
 from sim_nodes import SimError, Simulation
-from sim_nodes.messages import sight_views
-from sim_nodes.messages.graph import nodes_of
+from sim_nodes.ros.graph import nodes_of
+from sim_nodes.sensors import sight_views
 from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.settings import load_settings
 from sim_nodes.simulation.sight import Shutter
@@ -23,7 +23,7 @@ def test_a_shutter_asks_for_just_the_frames_that_it_takes_or_hands_on():
     for time in range(0, 460 * MS, 30 * MS):
         if time >= due:
             asked.append(time // MS)
-            latest = Frame(time, (), None, None, "ego", None)
+            latest = Frame(time, (), None, 0, None, "ego", None)
             due = shutter.next_due(latest)
             handed += [(frame.time // MS, time // MS) for frame in shutter(latest)]
             assert shutter.next_due(latest) == due

@@ -12,7 +12,7 @@ from support.data import ROOT
 from support.sweeps import ENDLESS, FLAGS, files, rows, running, sweep, writer_of
 
 from sim_nodes.cli.main import main
-from sim_nodes.messages.graph import OUTPUT_SUFFIXES, OutputSettings
+from sim_nodes.recording.outputs import OUTPUT_SUFFIXES, OutputSettings
 from sim_nodes.sweep.jobs import Sweep
 from sim_nodes.sweep.runner import RunOptions
 

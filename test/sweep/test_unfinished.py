@@ -13,7 +13,7 @@ from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.recording.junit import junit
 from sim_nodes.recording.report.page import Page
 from sim_nodes.recording.result import Result
-from sim_nodes.recording.verdict_files import guarded_plan
+from sim_nodes.ros.launch.verdict_files import guarded_plan
 from sim_nodes.sweep import jobs, progress
 
 FILES = "--junit=junit.xml", "--report=report.html"

@@ -4,9 +4,9 @@ from support.osm import plane
 
 from sim_nodes import Gear, SimError, load_map
 from sim_nodes.simulation.ego import Ego
-from sim_nodes.simulation.models import vehicle_model
 from sim_nodes.simulation.records import Tick
 from sim_nodes.simulation.settings import load_settings
+from sim_nodes.simulation.vehicle_models import vehicle_model
 from sim_nodes.vehicle.commands import AckermannCommand, Command, Placement, SpeedCommand
 from sim_nodes.vehicle.controls import Source
 from sim_nodes.vehicle.measurement import measured

@@ -14,8 +14,9 @@ from sim_nodes.recording.report.page import Page, library_files
 from sim_nodes.recording.report.story import Story
 from sim_nodes.recording.report.tracks import Tracks
 from sim_nodes.recording.result import Result
-from sim_nodes.simulation.director import Director
+from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.records import Frame
+from sim_nodes.simulation.state import State
 
 _MOST_COLLISIONS = 200  # the first ones, and the last
 
@@ -30,11 +31,13 @@ class Report:
         self._collisions: list[dict[str, Any]] = []
         self._begun = False
 
-    def watch(self, director: Director) -> None:
-        self._director, self._world = director, director.world
-        self._tracks = Tracks(director.world)
-        self._curves = Curves(director.world)
-        self._story = Story(director.play, director.world) if director.play else None
+    def watch(self, model: Model, state: State) -> None:
+        self._settings = model.settings
+        self._state = state
+        self._world = state.world
+        self._tracks = Tracks(state.world)
+        self._curves = Curves(state.world)
+        self._story = Story(state.storyboard, state.world) if state.storyboard else None
 
     def __call__(self, frame: Frame) -> None:
         self._begun = True
@@ -59,7 +62,7 @@ class Report:
         self._file.discard()
 
     def _page(self) -> Page:
-        run, road_map = self._director.settings.run, self._world.map
+        run, road_map = self._settings.run, self._world.map
         facts = {"map": str(road_map.path), "seed": run.seed, "step": f"{run.step:g} s", "set": run.set}
         content = {
             "facts": facts | ({"model": run.model} if self._world.has_ego else {}),

@@ -19,11 +19,11 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from sim_nodes.messages import topics
-from sim_nodes.messages.graph import COORDINATOR, Graph, Process, argument_help
 from sim_nodes.recording.exit_status import status_of
-from sim_nodes.recording.verdict_files import guarded_plan
+from sim_nodes.ros.graph import COORDINATOR, Graph, Process, argument_help
 from sim_nodes.ros.launch.outcome import ExitCause, ProvisionalJunit, outcome
 from sim_nodes.ros.launch.starter import grace_period, remove_drafts_of, viewer_variables
+from sim_nodes.ros.launch.verdict_files import guarded_plan
 from sim_nodes.ros.launch.warm import prepare
 from sim_nodes.ros.launch.watchdog import Watchdog
 from sim_nodes.ros.network.domains import refuse_unused_range

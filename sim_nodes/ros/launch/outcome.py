@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sim_nodes.core.files import expanded, write_whole
-from sim_nodes.messages.graph import COORDINATOR, Graph
 from sim_nodes.recording.exit_status import (
     NORMAL_END,
     NOT_BEGUN,
@@ -20,6 +19,7 @@ from sim_nodes.recording.exit_status import (
 )
 from sim_nodes.recording.junit import junit
 from sim_nodes.recording.result import Result
+from sim_nodes.ros.graph import COORDINATOR, Graph
 
 _NO_VERDICT = "the simulator left no verdict"
 

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from sim_nodes.core.files import remove_drafts
-from sim_nodes.messages.graph import COORDINATOR, Graph, Process, nodes_of
 from sim_nodes.recording.result import Result
+from sim_nodes.ros.graph import COORDINATOR, Graph, Process, nodes_of
 from sim_nodes.ros.launch.console import say
 from sim_nodes.ros.launch.forking import ForkedNode, can_fork, preload
 from sim_nodes.ros.launch.outcome import ExitCause, ProvisionalJunit, outcome

@@ -17,8 +17,8 @@ from sim_nodes.core.errors import MissingDependencyError
 from sim_nodes.core.files import write_whole
 from sim_nodes.core.kernel_keys import kernel_modules, key_of, key_of_all
 from sim_nodes.core.paths import kernel_cache_dir, share_dir
-from sim_nodes.messages.graph import Graph
 from sim_nodes.road.source import cached_map_path
+from sim_nodes.ros.graph import Graph
 from sim_nodes.ros.interfaces import packages as interfaces
 from sim_nodes.ros.launch.console import say, warn
 
@@ -71,16 +71,17 @@ def _compile() -> None:
 
     from sim_nodes.controllers.idm.fleet import VEHICLE_TYPES
     from sim_nodes.geometry.rotations import from_euler, to_euler
-    from sim_nodes.messages import imu_messages, markers
     from sim_nodes.road.matching import Matcher
     from sim_nodes.road.reading import read_map
     from sim_nodes.road.road_map import LanePosition, load_map
+    from sim_nodes.sensors.imu import message_filter as imu_messages
     from sim_nodes.sensors.objects.detector import ObjectSensor
     from sim_nodes.sensors.objects.settings import PerceptionSettings
     from sim_nodes.simulation.api import Simulation, observed_simulation
+    from sim_nodes.simulation.publishers import markers
     from sim_nodes.simulation.records import Frame
     from sim_nodes.simulation.settings import load_settings
-    from sim_nodes.simulation.sources import script_of, settled
+    from sim_nodes.simulation.sources import load_scenario, settled
     from sim_nodes.vehicle.settings import PLANTS
     from sim_nodes.world.signals import DARK
     from sim_nodes.world.trajectory.follower import Limits, Start, Trajectory, TrajectoryFollower, Waypoint
@@ -101,8 +102,8 @@ def _compile() -> None:
 
     def play(**given: object) -> None:
         settings = load_settings(None, {"step": 0.05, **given})
-        script = script_of(settings.run)
-        observed_simulation(settled(settings, script), script, [draw], lambda _: None).run()
+        scenario = load_scenario(settings.run)
+        observed_simulation(settled(settings, scenario), scenario, [draw], lambda _: None).run()
 
     for model in (*PLANTS, "DELAY_STEER_ACC_GEARED"):  # the kinematic models share their kernels
         say(f"Compiling the kernels: {model}")
@@ -110,7 +111,7 @@ def _compile() -> None:
     say("Compiling the kernels: traffic")
     busy = Simulation(traffic=10)
     busy.delete("car_1")
-    if traffic := busy._director.controllers.traffic:
+    if traffic := busy._state.controllers.traffic:
         traffic.enrol_car(1, VEHICLE_TYPES["car"], returns=True)  # as one that has left the map
     busy.step()
     say("Compiling the kernels: criteria")

@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from sim_nodes.messages.graph import COORDINATOR
+from sim_nodes.ros.graph import COORDINATOR
 from sim_nodes.ros.nodes.pulse import LAYOUT, pulse_file
 
 _LONGEST_GAP = 0.1  # A longer time between two looks, in seconds, means that we were suspended too.

@@ -15,8 +15,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from sim_nodes.core.errors import InvalidSettingError, suggestion
 from sim_nodes.messages.cdr import EPOCH
-from sim_nodes.messages.graph import COORDINATOR, LinkSettings, OutputSettings
 from sim_nodes.messages.topics import Topic
+from sim_nodes.recording.outputs import OutputSettings
+from sim_nodes.ros.graph import COORDINATOR, LinkSettings
 from sim_nodes.ros.nodes.pulse import Pulse, pulse_file
 from sim_nodes.ros.nodes.spinner import Call, Spinner
 from sim_nodes.simulation.settings import Settings, settings_from

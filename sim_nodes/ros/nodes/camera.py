@@ -1,9 +1,9 @@
 """`camera`: frames in, images out. An image is only made while it has a subscriber."""
 
-from sim_nodes.messages.publishers.sight import CameraPublisher
 from sim_nodes.road.road_map import load_map
 from sim_nodes.ros.nodes.base import SimNode
 from sim_nodes.ros.nodes.transport import read_frames
+from sim_nodes.simulation.publishers.sight import CameraPublisher
 
 
 def run(node: SimNode) -> None:

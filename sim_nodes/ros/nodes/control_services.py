@@ -138,7 +138,7 @@ def _reset(host: Host, request: Any, _: Any) -> None:
     if scope & _STATE:
         host.reset(rewind=bool(scope & _TIME), keep_spawned=not scope & _SPAWNED)
         return
-    editor = host.episode.director.editor
+    editor = host.episode.state.editor
     for name in list(editor.spawned) if scope & _SPAWNED else ():
         editor.delete(name)
     if scope & _TIME:
@@ -159,7 +159,7 @@ def _load_world(host: Host, request: Any, response: Any) -> None:
 
 
 def _current_world(host: Host, _: Any, response: Any) -> None:
-    run, world = host.episode.director.settings.run, response.world
+    run, world = host.episode.model.settings.run, response.world
     path = expanded(run.scenario or run.map).absolute()
     world.name, world.world_resource.uri = path.stem, path.as_uri()
     world.description = f"variant {run.variant}, on {run.map}" if run.scenario else "a bare map"

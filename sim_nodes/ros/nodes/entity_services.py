@@ -43,11 +43,11 @@ def spawn_entity(host: Host, request: Any, response: Any) -> None:
         raise RefusedError(code, "the uri is empty, and a resource_string is not supported; see get_spawnables")
     body = spawnable(local_path(request.uri, _UNSUPPORTED_FORMAT))
     pose = read_pose(request.initial_pose.header.frame_id, request.initial_pose.pose)
-    response.entity_name = host.episode.director.editor.spawn(request.name, body, pose, rename=request.allow_renaming)
+    response.entity_name = host.episode.state.editor.spawn(request.name, body, pose, rename=request.allow_renaming)
 
 
 def delete_entity(host: Host, request: Any, _: Any) -> None:
-    host.episode.director.editor.delete(request.entity)
+    host.episode.state.editor.delete(request.entity)
 
 
 def get_entities(host: Host, request: Any, response: Any) -> None:
@@ -60,11 +60,11 @@ def get_entities_states(host: Host, request: Any, response: Any) -> None:
 
 
 def get_entity_state(host: Host, request: Any, response: Any) -> None:
-    _fill_state(host, host.episode.director.editor.index(request.entity), response.state)
+    _fill_state(host, host.episode.state.editor.index(request.entity), response.state)
 
 
 def set_entity_state(host: Host, request: Any, _: Any) -> None:
-    editor, state = host.episode.director.editor, request.state
+    editor, state = host.episode.state.editor, request.state
     editor.index(request.entity)
     pose, velocity = read_pose(state.header.frame_id, state.pose), state.twist.linear
     forward = rotate(inverse(from_euler(*pose[3:])), (velocity.x, velocity.y, velocity.z))[0]
@@ -72,14 +72,14 @@ def set_entity_state(host: Host, request: Any, _: Any) -> None:
 
 
 def get_entity_info(host: Host, request: Any, response: Any) -> None:
-    n = host.episode.director.editor.index(request.entity)
+    n = host.episode.state.editor.index(request.entity)
     response.info.category.category = _category(host, n)
-    response.info.description = host.episode.director.world.bodies[n].category.name.lower()
+    response.info.description = host.episode.state.world.bodies[n].category.name.lower()
 
 
 def get_entity_bounds(host: Host, request: Any, response: Any) -> None:
-    director = host.episode.director
-    _fill_bounds(response.bounds, director.world.bodies[director.editor.index(request.entity)])
+    run = host.episode.state
+    _fill_bounds(response.bounds, run.world.bodies[run.editor.index(request.entity)])
 
 
 def get_spawnables(_: Host, request: Any, response: Any) -> None:
@@ -92,13 +92,13 @@ def get_spawnables(_: Host, request: Any, response: Any) -> None:
 
 
 def _category(host: Host, n: int) -> int:
-    world = host.episode.director.world
+    world = host.episode.state.world
     others = {Kind.VEHICLE: _DYNAMIC, Kind.PEDESTRIAN: _HUMAN, Kind.OBJECT: _STATIC}
     return _ROBOT if world.is_ego(n) else others[world.bodies[n].kind]
 
 
 def _filtered(host: Host, filters: Any) -> dict[str, int]:
-    bounds, director = filters.bounds, host.episode.director
+    bounds, run = filters.bounds, host.episode.state
     if filters.tags.tags or bounds.type not in (_NO_BOUNDS, _SPHERE):
         raise RefusedError(UNSUPPORTED, "entities have no tags, and the only bounds are spheres")
     if bounds.type == _SPHERE and len(bounds.points) != 2:
@@ -110,10 +110,13 @@ def _filtered(host: Host, filters: Any) -> dict[str, int]:
     wanted = {entry.category for entry in filters.categories}
     return {
         name: n
-        for name, n in director.editor.present().items()
+        for name, n in run.editor.present().items()
         if pattern.search(name)
         and (not wanted or _category(host, n) in wanted)
-        and (bounds.type == _NO_BOUNDS or _touches(director.seen_pose(n), director.world.bodies[n], *bounds.points))
+        and (
+            bounds.type == _NO_BOUNDS
+            or _touches(host.episode.model.shown(run.world.pose(n)), run.world.bodies[n], *bounds.points)
+        )
     }
 
 
@@ -127,13 +130,13 @@ def _touches(pose: Pose, body: Body, centre: Any, radius: Any) -> bool:
 
 def _fill_state(host: Host, n: int, state: Any) -> Any:
     """Twist and acceleration are in the header's frame, as the standard asks, and not in the entity's."""
-    director, ego = host.episode.director, host.episode.frame.ego
-    e, turned = director.world.entities[n], from_euler(*director.world.pose(n)[3:])
+    run, ego = host.episode.state, host.episode.frame.ego
+    e, turned = run.world.entities[n], from_euler(*run.world.pose(n)[3:])
     spin = (0.0, 0.0, e["acceleration_y"] / e["speed"] if e["speed"] else 0.0)
-    if ego and director.world.is_ego(n):
+    if ego and run.world.is_ego(n):
         spin = tuple(ego.motion["angular_velocity"][-1])
     fill_header(state.header, host.links.clock)
-    fill_pose(state.pose, director.seen_pose(n))
+    fill_pose(state.pose, host.episode.model.shown(run.world.pose(n)))
     fill_vector(state.twist.linear, rotate(turned, (e["speed"], e["speed_y"], e["speed_z"])))
     fill_vector(state.twist.angular, rotate(turned, spin))
     fill_vector(

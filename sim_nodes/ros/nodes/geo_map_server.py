@@ -5,13 +5,13 @@ from typing import Any
 
 from sim_nodes.geo.reference import GeoReference
 from sim_nodes.messages import topics, views
-from sim_nodes.messages.publishers.maps import publish_map
 from sim_nodes.road.lanes import LanePosition, Pose
 from sim_nodes.road.matching import Match
 from sim_nodes.road.road_map import RoadMap, load_map
 from sim_nodes.ros.nodes.base import SimNode, interface
 from sim_nodes.ros.nodes.poses import fill_pose, heading_of
 from sim_nodes.ros.nodes.transport import serve
+from sim_nodes.simulation.publishers.maps import publish_map
 
 
 def run(node: SimNode) -> None:

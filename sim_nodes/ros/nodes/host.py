@@ -6,12 +6,13 @@ from pathlib import Path
 
 from sim_nodes.core.errors import SimError
 from sim_nodes.messages import topics, views
-from sim_nodes.messages.graph import check_outputs
 from sim_nodes.recording.exit_status import NORMAL_END, is_open_ended
 from sim_nodes.recording.result import Result
+from sim_nodes.ros.graph import check_outputs
 from sim_nodes.ros.nodes.base import SimNode
 from sim_nodes.ros.nodes.episode import Episode, rehearse
 from sim_nodes.ros.nodes.links import Links
+from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.playlist import Playlist
 
 
@@ -29,11 +30,11 @@ class Host:
         self._node, self._on_result = node, on_result
         self._status, self._said = node.output(topics.STATUS), ("", "")
         self.playlist = Playlist(node.settings)
-        settings, script = self.playlist.current()
+        settings, scenario = self.playlist.current()
         check_outputs(node.outputs, settings)
         # Nodes that were started by hand have not been told what follows from the scenario.
         self.links = Links(node, settings if node.link.run_id else node.settings)
-        self.episode = Episode(node, self.links, settings, script)
+        self.episode = Episode(node, self.links, Model(settings, scenario))
         self.state, self.under_way, self._episodes = State.STOPPED, False, 0
         self._has_result = False
 
@@ -67,7 +68,7 @@ class Host:
 
     def interrupt(self, reason: str, by_user: bool) -> None:
         """Give the run a result, unless it has one. If it has no end of its own, the user's word is its normal end."""
-        settings = self.episode.director.settings
+        settings = self.episode.model.settings
         if by_user and is_open_ended(settings):
             reason = NORMAL_END
         if self.under_way:
@@ -77,14 +78,14 @@ class Host:
 
     def reset(self, rewind: bool, keep_spawned: bool = False) -> None:
         """Begin this run again or, once it has its verdict, the next."""
-        spawned = self.episode.director.editor.spawned if keep_spawned and self.under_way else {}
+        spawned = self.episode.state.editor.spawned if keep_spawned and self.under_way else {}
         if self.under_way:
             self._begin(self._rehearsed(self.playlist), rewind)
         else:
             self._begin_next(rewind, wrap=True)
             self.change_to(self._state_at_start())
         for name, (body, pose) in spawned.items():
-            self.episode.director.editor.spawn(name, body, pose, rename=True)
+            self.episode.state.editor.spawn(name, body, pose, rename=True)
 
     def load(self, path: Path) -> None:
         playlist = self.playlist.loaded(path)
@@ -102,10 +103,11 @@ class Host:
         return State.PAUSED if self._node.settings.pace.paused else State.PLAYING
 
     def _rehearsed(self, playlist: Playlist) -> Episode:
-        settings, script = playlist.current()
+        settings, scenario = playlist.current()
         check_outputs(self._node.outputs.of_run(self._episodes + 1), settings)
-        rehearse(settings, script)
-        return Episode(self._node, self.links, settings, script)
+        model = Model(settings, scenario)
+        rehearse(model)
+        return Episode(self._node, self.links, model)
 
     def _begin_next(self, rewind: bool, wrap: bool) -> bool:
         """A scenario that cannot begin is one error, and the others have their turn."""
@@ -129,7 +131,7 @@ class Host:
         episode.open(self._node.outputs.of_run(self._episodes))
         self.under_way = True
         episode.begin(rewind)
-        world, run = episode.director.world, episode.director.settings.run
+        world, run = episode.state.world, episode.model.settings.run
         self._node.log.info(
             f"running {run.scenario and run.scenario + ' '}on {world.map.path} with {len(world.names)} entities"
         )

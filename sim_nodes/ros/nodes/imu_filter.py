@@ -1,11 +1,11 @@
 """`imu_filter`: the ego's motion in, anti-aliased IMUs and wheel speed out. With `input_topic` it runs on its own."""
 
-from sim_nodes.messages.graph import tick_chain
-from sim_nodes.messages.publishers.sensors import imu_publisher
+from sim_nodes.ros.graph import tick_chain
 from sim_nodes.ros.nodes.base import SimNode
 from sim_nodes.ros.nodes.imu_relay import relay
 from sim_nodes.ros.nodes.transport import serve
-from sim_nodes.simulation.stages import imu_stage
+from sim_nodes.simulation.publishers.sensors import imu_publisher
+from sim_nodes.simulation.stages import ImuStage
 
 
 def run(node: SimNode) -> None:
@@ -16,4 +16,4 @@ def run(node: SimNode) -> None:
         relay(node)
         return
     publish = imu_publisher(node)
-    serve(node, tick_chain(settings), imu_stage(settings.checked()), lambda _, tick: publish(tick))
+    serve(node, tick_chain(settings), ImuStage(settings.checked()), lambda _, tick: publish(tick))

@@ -7,8 +7,8 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.messages import topics
-from sim_nodes.messages.imu_messages import MessageFilter
 from sim_nodes.ros.nodes.base import SimNode, interface
+from sim_nodes.sensors.imu.message_filter import MessageFilter
 
 _DEPTH = 10_000  # messages that may wait for us
 _LOOK = 0.2  # s between looks at the publishers and the counts

@@ -4,7 +4,7 @@ import time
 
 from sim_nodes.core.clock import SECOND, Periodic, to_ns
 from sim_nodes.messages import topics, views
-from sim_nodes.messages.graph import tick_chain
+from sim_nodes.ros.graph import tick_chain
 from sim_nodes.ros.nodes.base import SimNode
 from sim_nodes.ros.nodes.transport import RemoteChain
 from sim_nodes.simulation.records import AWAITS, Begin, Frame, Tick

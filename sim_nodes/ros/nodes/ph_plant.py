@@ -5,12 +5,12 @@ from typing import Any
 from sim_nodes.core.clock import to_ns
 from sim_nodes.core.errors import InvalidCommandError
 from sim_nodes.messages import topics, views
-from sim_nodes.messages.publishers.books import BooksPublisher
 from sim_nodes.road.road_map import load_map
 from sim_nodes.ros.nodes.base import SimNode
 from sim_nodes.ros.nodes.plant_alone import drive_alone, flat_plant
 from sim_nodes.ros.nodes.transport import serve
-from sim_nodes.simulation.models import Model, plant_parameters, vehicle_model
+from sim_nodes.simulation.publishers.books import BooksPublisher
+from sim_nodes.simulation.vehicle_models import VehicleStep, plant_parameters, vehicle_model
 from sim_nodes.vehicle.motion import ModelInput, ModelOutput
 from sim_nodes.vehicle.port_hamiltonian.ports import Port, checked_port
 
@@ -39,7 +39,7 @@ def run(node: SimNode) -> None:
 class _WithWrench:
     """The plant, with the last force from the topic among its ports until that goes stale."""
 
-    def __init__(self, node: SimNode, plant: Model) -> None:
+    def __init__(self, node: SimNode, plant: VehicleStep) -> None:
         self._node, self._plant = node, plant
         self._timeout = to_ns(node.settings.commands.command_timeout)
         self._to_rear = plant_parameters(node.settings).to_rear

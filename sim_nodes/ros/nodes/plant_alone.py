@@ -5,19 +5,19 @@ import math
 from sim_nodes.core.clock import Pacer, to_ns
 from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.messages import topics, views
-from sim_nodes.messages.publishers.ego import EgoPublisher
 from sim_nodes.ros.nodes.base import SimNode
 from sim_nodes.ros.nodes.ego_inputs import EgoInputs
 from sim_nodes.simulation.ego import Ego
-from sim_nodes.simulation.models import Model, plant_on
+from sim_nodes.simulation.publishers.ego import EgoPublisher
 from sim_nodes.simulation.records import Tick
 from sim_nodes.simulation.settings import Settings
+from sim_nodes.simulation.vehicle_models import VehicleStep, plant_on
 from sim_nodes.vehicle.commands import Placement
 from sim_nodes.vehicle.port_hamiltonian.road_contact import flat_contact
 from sim_nodes.vehicle.settings import ALL_PLANTS
 
 
-def flat_plant(settings: Settings) -> Model:
+def flat_plant(settings: Settings) -> VehicleStep:
     if settings.run.model not in ALL_PLANTS:
         raise InvalidSettingError(f"model: {settings.run.model} is no plant; choose {' or '.join(ALL_PLANTS)}")
     values = settings.values()
@@ -27,7 +27,7 @@ def flat_plant(settings: Settings) -> Model:
     return plant_on(flat_contact(), settings)
 
 
-def drive_alone(node: SimNode, plant: Model) -> None:
+def drive_alone(node: SimNode, plant: VehicleStep) -> None:
     settings = node.settings
     ego, pacer = Ego(settings, plant), Pacer(settings.pace.real_time_factor)
     inputs, outputs, clock = EgoInputs(node, ego), EgoPublisher(node), node.output(topics.CLOCK)

@@ -20,7 +20,7 @@ def staged(path, *places):
     simulation.teleport(-500, -500, 0)
     for n, (lane, s, speed) in enumerate(places, 1):
         simulation.set_state(f"car_{n}", simulation.map.pose(LanePosition(lane, s)), speed)
-    return simulation, simulation._director.controllers.traffic.drivers
+    return simulation, simulation._state.controllers.traffic.drivers
 
 
 def crossroads(folder, major=None):

@@ -23,7 +23,7 @@ def test_a_town_flows_without_collisions_or_running_red_lights(name):
 
 def test_the_referee_catches_cars_that_cannot_see_the_lights(monkeypatch):
     simulation, found = refereed(TOWN, traffic=30, **QUICK)
-    traffic = simulation._director.controllers.traffic
+    traffic = simulation._state.controllers.traffic
     decide = traffic.decide
     monkeypatch.setattr(traffic, "decide", lambda signals, *when: decide(np.full_like(signals, GREEN), *when))
     simulation.step(60)

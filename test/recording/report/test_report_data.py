@@ -58,7 +58,7 @@ def frame_of(world, seconds):
     angle = seconds / (5 + np.arange(len(entities)))
     entities["x"], entities["y"] = 4e5 + 50 * np.cos(angle), 5e6 + 50 * np.sin(angle)
     entities["present"], entities["heading"] = 1, np.angle(1j * np.exp(1j * angle))
-    return Frame(round(seconds * SECOND), (), entities, np.array([int(seconds // 100) % 3]), None, None)
+    return Frame(round(seconds * SECOND), (), entities, 0, np.array([int(seconds // 100) % 3]), None, None)
 
 
 def test_a_long_run_keeps_to_its_budget_and_its_ending_in_full():

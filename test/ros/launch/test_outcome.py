@@ -2,9 +2,9 @@ import signal
 
 import pytest
 
-from sim_nodes.messages.graph import COORDINATOR, plan
 from sim_nodes.recording.exit_status import NORMAL_END, QUIT, STOPPED, status_of
 from sim_nodes.recording.result import Result
+from sim_nodes.ros.graph import COORDINATOR, plan
 from sim_nodes.ros.launch.outcome import ExitCause, outcome
 
 

@@ -14,7 +14,7 @@ from support.data import ROOT
 from sim_nodes import Simulation
 from sim_nodes.scenario.reading.reader import ScenarioFile
 from sim_nodes.simulation.settings import RunSettings
-from sim_nodes.simulation.sources import script_of
+from sim_nodes.simulation.sources import load_scenario
 
 BELOW_100 = {"ValueConstraint": {"rule": "lessThan", "value": 100}}
 PARAMETERS = (
@@ -192,11 +192,11 @@ def test_it_must_name_a_scenario(tmp_path, scenario, message):
 
 def test_an_edit_to_the_scenario_is_noticed(tmp_path):
     run = RunSettings(scenario=str(write(tmp_path, grid(one_of("a", 4)))))
-    assert d.condition_of(script_of(run).scenario).value == 24
+    assert d.condition_of(load_scenario(run).definition).value == 24
     base = tmp_path / "base/scenario.yaml"
     base.write_text(base.read_text().replace("10 * $b", "20 * $b"))
     os.utime(base, (1, 1))
-    assert d.condition_of(script_of(run).scenario).value == 44
+    assert d.condition_of(load_scenario(run).definition).value == 44
 
 
 def test_a_simulation_steps_through_the_variants():

@@ -2,7 +2,7 @@
 
 from sim_nodes.core.clock import Periodic
 from sim_nodes.messages import topics, vehicle_views, views
-from sim_nodes.messages.publishers.outlets import Outlets
+from sim_nodes.simulation.publishers.outlets import Outlets
 from sim_nodes.simulation.records import LOCKED, SILENT, EgoReport
 from sim_nodes.vehicle.controls import UNSET
 from sim_nodes.vehicle.measurement import measured

@@ -2,7 +2,7 @@
 
 from sim_nodes.core.clock import Periodic
 from sim_nodes.messages import book_views, topics
-from sim_nodes.messages.publishers.outlets import Outlets
+from sim_nodes.simulation.publishers.outlets import Outlets
 from sim_nodes.vehicle.port_hamiltonian.books import Books
 from sim_nodes.vehicle.port_hamiltonian.ledger import Ledger
 

@@ -1,8 +1,9 @@
 """The map's topics, all of them latched."""
 
-from sim_nodes.messages import markers, topics, views
-from sim_nodes.messages.publishers.outlets import Outlets
+from sim_nodes.messages import topics, views
 from sim_nodes.road.road_map import RoadMap
+from sim_nodes.simulation.publishers import markers
+from sim_nodes.simulation.publishers.outlets import Outlets
 
 
 def publish_map(outlets: Outlets, road_map: RoadMap) -> None:

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
-from sim_nodes.messages import sight_views, topics
-from sim_nodes.messages.publishers.outlets import Outlets, Output
+from sim_nodes.messages import topics
 from sim_nodes.road.road_map import RoadMap
+from sim_nodes.sensors import sight_views
 from sim_nodes.sensors.camera.camera import Camera
+from sim_nodes.simulation.publishers.outlets import Outlets, Output
 from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.sight import Scanner, Shutter, save_scan
 

@@ -23,7 +23,7 @@ from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact, road_co
 from sim_nodes.vehicle.port_hamiltonian.single_track_plant import SingleTrackPlant
 from sim_nodes.vehicle.settings import ALL_PLANTS, LEARNED, PH_FOUR_WHEEL
 
-Model = Callable[[ModelInput], ModelOutput]
+VehicleStep = Callable[[ModelInput], ModelOutput]
 
 
 def plant_parameters(settings: Settings) -> PlantParameters:
@@ -52,7 +52,7 @@ def slope_gravity(settings: Settings) -> float:
     return GRAVITY if settings.run.consider_acceleration_by_road_slope else 0.0
 
 
-def vehicle_model(road_map: RoadMap, settings: Settings) -> Model:
+def vehicle_model(road_map: RoadMap, settings: Settings) -> VehicleStep:
     run, surface = settings.run, road_map.tables.surface
     if run.model in ALL_PLANTS:
         return plant_on(road_contact_of(road_map, settings.plant.lane_scales()), settings)

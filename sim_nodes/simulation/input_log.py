@@ -3,7 +3,7 @@
 from typing import Any
 
 from sim_nodes.road.lanes import Pose
-from sim_nodes.simulation.records import Outside
+from sim_nodes.simulation.records import ExternalInputs
 from sim_nodes.vehicle.commands import AckermannCommand, Command, Gear, Placement, SpeedCommand, checked, clip_command
 from sim_nodes.vehicle.controls import VehicleStatus
 from sim_nodes.vehicle.kinematic import MAX_STEERING
@@ -14,7 +14,7 @@ Event = dict[str, Any]
 _ORDERS: dict[str, Any] = {"control": Command, "speed": SpeedCommand, "ackermann": AckermannCommand}
 
 
-class Journal:
+class InputLog:
     """It keeps nothing until somebody opens it."""
 
     def __init__(self) -> None:
@@ -29,18 +29,18 @@ class Journal:
             self._events.append({"event": kind, **{name: _plain(value) for name, value in content.items()}})
 
 
-def ego_event(outside: Outside) -> Event:
+def ego_event(outside: ExternalInputs) -> Event:
     kind = next((name for name, type in _ORDERS.items() if isinstance(outside.order, type)), None)
     return {"event": "ego", "kind": kind, **_plain(outside)}
 
 
-def outside_of(event: Event) -> Outside:
+def external_inputs_of(event: Event) -> ExternalInputs:
     order = event["order"] and clip_command(_ORDERS[event["kind"]](**event["order"]), MAX_STEERING)[0]
     order = order._replace(gear=Gear(order.gear)) if isinstance(order, Command) else order
     placement = event["placement"] and checked(Placement(**event["placement"]))
     ports = tuple(checked_port(Port(**port)) for port in event["ports"])
     commanded_at = event.get("commanded_at")  # A bag of format 1 has none.
-    return Outside(
+    return ExternalInputs(
         order,
         placement,
         ports,

@@ -3,10 +3,10 @@
 from sim_nodes.core.jit import Row
 from sim_nodes.messages.cdr import Package, serialise
 from sim_nodes.messages.fields import covariance, geometry_msgs, header, quaternion, transform, twist_with_covariance
-from sim_nodes.messages.imu_views import UNMEASURED, sensor_msgs
 from sim_nodes.messages.views import BASE_FRAME, transforms
 from sim_nodes.sensors.gnss.receiver import NO_FIX
 from sim_nodes.sensors.gnss.settings import GnssSettings
+from sim_nodes.sensors.imu.messages import UNMEASURED, sensor_msgs
 
 sensing_msgs = Package("autoware_sensing_msgs")
 

@@ -10,10 +10,10 @@ from sim_nodes.core.tables import Array
 from sim_nodes.geometry.rotations import from_euler
 from sim_nodes.messages.cdr import serialise
 from sim_nodes.messages.fields import header, pose, stamp, transform
-from sim_nodes.messages.imu_views import sensor_msgs
 from sim_nodes.messages.views import BASE_FRAME, MAP_FRAME, nav_msgs, transforms
 from sim_nodes.sensors.camera.camera import CameraImages
 from sim_nodes.sensors.camera.settings import CameraSettings
+from sim_nodes.sensors.imu.messages import sensor_msgs
 from sim_nodes.sensors.lidar.lidar import POINT, LidarScan
 from sim_nodes.sensors.lidar.settings import LidarSettings
 

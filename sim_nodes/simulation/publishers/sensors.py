@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
-from sim_nodes.messages import gnss_views, imu_views, topics
-from sim_nodes.messages.publishers.outlets import Outlets
+from sim_nodes.messages import topics
 from sim_nodes.sensors import wheel_speed
+from sim_nodes.sensors.gnss import messages as gnss_views
 from sim_nodes.sensors.gnss.receiver import NO_FIX
+from sim_nodes.sensors.imu import messages as imu_views
+from sim_nodes.simulation.publishers.outlets import Outlets
 from sim_nodes.simulation.records import Frame, Tick
 
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.tables import Array
-from sim_nodes.messages.imu_views import ABSENT
 from sim_nodes.sensors.imu import lowpass
 from sim_nodes.sensors.imu.errors import variances
+from sim_nodes.sensors.imu.messages import ABSENT
 from sim_nodes.sensors.imu.settings import ImuSettings
 from sim_nodes.sensors.imu.stream import ImuStream
 

@@ -11,15 +11,15 @@ from typing import Any
 
 from sim_nodes.core.errors import InvalidSettingError, MissingDependencyError, suggestion
 from sim_nodes.core.file_kinds import OF_A_RUN
-from sim_nodes.core.files import expanded, is_stream
 from sim_nodes.core.inputs import noting_inputs
 from sim_nodes.core.outputs import Output, check_files
 from sim_nodes.core.paths import share_dir
 from sim_nodes.core.settings import Section, Spec, setting
+from sim_nodes.recording.outputs import OutputSettings
 from sim_nodes.simulation.playlist import Playlist
 from sim_nodes.simulation.run_files import input_files, named_inputs, scan_outputs
 from sim_nodes.simulation.settings import FRAME_READERS, SECTIONS_OF, SENSORS, Settings, load_settings, settings_from
-from sim_nodes.simulation.sources import Script
+from sim_nodes.simulation.sources import LoadedScenario
 from sim_nodes.vehicle.settings import ALL_PLANTS
 
 COORDINATOR = "entity_simulator"
@@ -33,27 +33,6 @@ class GraphSettings(Section):
     namespace: str = setting("", "Namespace of every node, topic and service")
     junit: str = setting("", "JUnit XML with the verdict")
     rviz: bool = setting(False, "Also start RViz")
-
-
-@dataclasses.dataclass(frozen=True)
-class OutputSettings(Section):
-    """Files that `entity_simulator` writes."""
-
-    trace: str = setting("", "CSV with a row for each entity and tick")
-    imu: str = setting("", "CSV with the IMU's samples")
-    books: str = setting("", "CSV with the energy books of each tick")
-    record: str = setting("", "MCAP bag with the topics, from which `run --replay` repeats the run")
-    report: str = setting("", "HTML page with the verdict, a replay and plots")
-
-    def of_run(self, number: int) -> "OutputSettings":
-        """Return the files of a graph's run, counted from 1. After the first, a name has the number in it."""
-        files = {name: Path(path) for name, path in self.values().items() if path and not is_stream(expanded(path))}
-        numbered = {name: file.parent / f"{file.stem}.{number}{file.suffix}" for name, file in files.items()}
-        return self.updated(numbered) if number > 1 else self
-
-
-# What follows the run's name in each file of a sweep.
-OUTPUT_SUFFIXES = {"trace": ".trace.csv", "imu": ".imu.csv", "books": ".books.csv", "record": ".mcap"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -81,7 +60,7 @@ class Process:
 class Graph:
     given: Settings
     settings: Settings  # with what follows from the first scenario
-    script: Script | None
+    scenario: LoadedScenario | None
     outputs: OutputSettings
     junit: str
     namespace: str
@@ -141,17 +120,17 @@ def plan(arguments: Mapping[str, object], also_read: Iterable[Path] = ()) -> Gra
     with noting_inputs() as noted:
         chosen = load_settings(graph.config, {name: given.get(name) for name in Settings().values()})
         playlist = Playlist(chosen)
-        settings, script = playlist.current(on_demand=False)
+        settings, scenario = playlist.current(on_demand=False)
     inputs = [*input_files(settings, noted), *named_inputs(settings.run, graph.config), *also_read]
     _check_books(outputs, settings)
-    if script and not script.cast.has_ego and (outputs.imu or outputs.books):
-        settings = settings.noting(f"imu and books: {script.scenario.path} has no ego, so these files get no rows")
+    if scenario and not scenario.entities.has_ego and (outputs.imu or outputs.books):
+        settings = settings.noting(f"imu and books: {scenario.definition.path} has no ego, so these files get no rows")
     check_files([*named_outputs({"junit": graph.junit}), *_outputs_of_runs(outputs, settings, playlist.runs())], inputs)
     if not re.fullmatch(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*/?)?", graph.namespace, re.ASCII):
         raise InvalidSettingError(f"namespace: got '{graph.namespace}'; expected a ROS name such as sim or /team/sim_1")
     if graph.rviz and not any(os.access(f"{folder}/rviz2", os.X_OK) for folder in os.get_exec_path()):
         raise MissingDependencyError("rviz:=true needs rviz2, which comes with a ROS install (ros-jazzy-rviz2)")
-    return Graph(chosen, settings, script, outputs, graph.junit, "/" + graph.namespace.strip("/"), graph.rviz)
+    return Graph(chosen, settings, scenario, outputs, graph.junit, "/" + graph.namespace.strip("/"), graph.rviz)
 
 
 def check_outputs(outputs: OutputSettings, settings: Settings) -> None:

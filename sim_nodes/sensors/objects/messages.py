@@ -1,38 +1,16 @@
-"""Object lists and traffic lights as Autoware's messages, in CDR."""
+"""Object lists as Autoware's messages, in CDR."""
 
 import functools
 import hashlib
-from collections.abc import Sequence
 from typing import Any
 
 from sim_nodes.core.clock import to_ns
 from sim_nodes.messages.bulk import BulkMessage
-from sim_nodes.messages.cdr import Package, serialise
-from sim_nodes.messages.fields import stamp
 from sim_nodes.messages.views import MAP_FRAME
-from sim_nodes.scenario.lights import Bulb
 from sim_nodes.sensors.objects.detector import PATH_LENGTH, PATH_STEP, Sighting
-
-perception_msgs = Package("autoware_perception_msgs")
 
 _AVAILABLE, _BOUNDING_BOX = 2, 0
 _STATIONARY = 1e-3  # m/s
-# Autoware's numbers are the places in these lists.
-_COLOURS = ("unknown", "red", "yellow", "green", "white")
-_STATUSES = ("unknown", "solidOff", "solidOn", "flashing")
-_SHAPES = (
-    "unknown",
-    "circle",
-    "left",
-    "right",
-    "up",
-    "upperLeft",
-    "upperRight",
-    "down",
-    "lowerLeft",
-    "lowerRight",
-    "cross",
-)
 
 
 def detected_objects(sighting: Sighting, noise: float) -> bytes:
@@ -62,16 +40,6 @@ def predicted_objects(sighting: Sighting, noise: float) -> bytes:
     return cdr.done()
 
 
-def traffic_lights(time: int, ids: Sequence[int], shown: Sequence[tuple[frozenset[Bulb], float]]) -> bytes:
-    """A light that nothing has switched on is left out."""
-    groups = []
-    for id, (bulbs, confidence) in zip(ids, shown, strict=True):
-        if bulbs:
-            elements = [_light_element(bulb, confidence) for bulb in sorted(bulbs)]
-            groups.append(perception_msgs.TrafficLightGroup(traffic_light_group_id=id, elements=elements))
-    return serialise(perception_msgs.TrafficLightGroupArray(stamp=stamp(time), traffic_light_groups=groups))
-
-
 @functools.lru_cache(maxsize=4096)
 def object_id(name: str) -> bytes:
     return hashlib.sha256(name.encode()).digest()[:16]
@@ -88,10 +56,3 @@ def _classify(cdr: BulkMessage, category: int) -> BulkMessage:
 
 def _shape(cdr: BulkMessage, size: Any) -> None:
     cdr.u8(_BOUNDING_BOX).i32(0).raw(8, size.tobytes())
-
-
-def _light_element(bulb: Bulb, confidence: float) -> Any:
-    colour, status, shape = bulb
-    return perception_msgs.TrafficLightElement(
-        color=_COLOURS.index(colour), shape=_SHAPES.index(shape), status=_STATUSES.index(status), confidence=confidence
-    )

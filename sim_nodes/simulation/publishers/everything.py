@@ -3,22 +3,23 @@
 from collections.abc import Callable
 
 from sim_nodes.messages import topics, views
-from sim_nodes.messages.publishers.books import BooksPublisher
-from sim_nodes.messages.publishers.ego import EgoPublisher
-from sim_nodes.messages.publishers.maps import publish_map
-from sim_nodes.messages.publishers.outlets import Outlets
-from sim_nodes.messages.publishers.sensors import gnss_publisher, imu_publisher
-from sim_nodes.messages.publishers.sight import CameraPublisher, LidarPublisher
-from sim_nodes.messages.publishers.world import WorldPublisher
-from sim_nodes.simulation.director import Director
+from sim_nodes.simulation.model import Model
+from sim_nodes.simulation.publishers.books import BooksPublisher
+from sim_nodes.simulation.publishers.ego import EgoPublisher
+from sim_nodes.simulation.publishers.maps import publish_map
+from sim_nodes.simulation.publishers.outlets import Outlets
+from sim_nodes.simulation.publishers.sensors import gnss_publisher, imu_publisher
+from sim_nodes.simulation.publishers.sight import CameraPublisher, LidarPublisher
+from sim_nodes.simulation.publishers.world import WorldPublisher
 from sim_nodes.simulation.records import Frame
+from sim_nodes.simulation.state import State
 
 
-def publish_everything(outlets: Outlets, director: Director) -> Callable[[Frame], None]:
-    road_map, sensors = director.world.map, outlets.settings.run.sensor_nodes
+def publish_everything(outlets: Outlets, model: Model, state: State) -> Callable[[Frame], None]:
+    road_map, sensors = model.map, outlets.settings.run.sensor_nodes
     publish_map(outlets, road_map)
     ego, books, clock = EgoPublisher(outlets), BooksPublisher(outlets), outlets.output(topics.CLOCK)
-    others: list[Callable[[Frame], None]] = [imu_publisher(outlets), WorldPublisher(outlets, director).publish]
+    others: list[Callable[[Frame], None]] = [imu_publisher(outlets), WorldPublisher(outlets, model, state).publish]
     others += [gnss_publisher(outlets)] if "gnss" in sensors else []
     others += [LidarPublisher(outlets, road_map)] if "lidar" in sensors else []
     others += [CameraPublisher(outlets, road_map)] if "camera" in sensors else []

@@ -1,12 +1,15 @@
 """What `entity_simulator` publishes of the world: markers, object lists and traffic lights."""
 
 from sim_nodes.core.clock import Periodic
-from sim_nodes.messages import markers, perception_views, topics
-from sim_nodes.messages.publishers.outlets import Outlets, Output
+from sim_nodes.messages import topics
+from sim_nodes.sensors.objects import messages as perception_views
 from sim_nodes.sensors.objects.detector import ObjectSensor
 from sim_nodes.sensors.objects.occlusion import Sight
-from sim_nodes.simulation.director import Director
+from sim_nodes.simulation.model import Model
+from sim_nodes.simulation.publishers import light_messages, markers
+from sim_nodes.simulation.publishers.outlets import Outlets, Output
 from sim_nodes.simulation.records import Frame, SensorChanges
+from sim_nodes.simulation.state import State
 from sim_nodes.world.entities import Scene
 
 _MARKER_RATE, _LIGHT_RATE, _V2I_RATE = 20.0, 30.0, 10.0  # Hz
@@ -22,8 +25,10 @@ _LIGHTS = {
 
 
 class WorldPublisher:
-    def __init__(self, outlets: Outlets, director: Director) -> None:
-        self._director, world, settings = director, director.world, director.settings
+    def __init__(self, outlets: Outlets, model: Model, state: State) -> None:
+        self._state = state
+        world = state.world
+        settings = model.settings
         self._markers, self._marker_view = outlets.output(topics.ENTITY_MARKERS), markers.EntityMarkers(world.map)
         self._marker_timer = Periodic(_MARKER_RATE)
         self._settings = settings.perception
@@ -47,13 +52,13 @@ class WorldPublisher:
         for output, channel, timer in self._lights:
             if timer.due(frame.time) and (output.heard or output not in self._lights_sent):
                 self._lights_sent.add(output)
-                shown = self._director.lights(channel)
-                output.publish(perception_views.traffic_lights, frame.time, self._light_ids, shown)
+                shown = self._state.lights(channel)
+                output.publish(light_messages.traffic_lights, frame.time, self._light_ids, shown)
         if self._sensor:
             if frame.sensor_changes != self._changes:
                 self._changes = frame.sensor_changes
                 self._sensor.settings = self._settings.updated(dict(self._changes))
-            world = self._director.world
+            world = self._state.world
             scene = Scene(frame.time, frame.entities, world.controls, frame.signals, world.ego)
             true, seen = self._sensor(scene, frame.names, frame.ego is not None)
             for sighting in true:

@@ -1,0 +1,63 @@
+"""A model and its state, with the observers that are shown each frame."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Protocol, runtime_checkable
+
+from sim_nodes.simulation import step
+from sim_nodes.simulation.model import Model
+from sim_nodes.simulation.records import Frame
+from sim_nodes.simulation.stages import LocalStages
+from sim_nodes.simulation.state import State, new_state
+
+Observer = Callable[[Frame], None]
+
+
+@runtime_checkable
+class Watcher(Protocol):
+    """An observer that needs more of the run than its frames."""
+
+    def watch(self, model: Model, state: State) -> None: ...
+
+
+class Run:
+    """Observers are no part of the state, so a snapshot does not hold them."""
+
+    def __init__(self, model: Model, state: State, observers: Sequence[Observer] = ()) -> None:
+        self.model = model
+        self.state = state
+        self._observers = observers
+        for observer in observers:
+            if isinstance(observer, Watcher):
+                observer.watch(model, state)
+
+    def start(self) -> Frame:
+        """Place every entity, and return the frame at time 0."""
+        frame, outcome = step.start(self.model, self.state)
+        self._show(frame)
+        step.end(self.state, outcome)
+        return frame
+
+    def tick(self) -> Frame | None:
+        """Return the next frame, unless the run ends now."""
+        began = time.perf_counter()
+        frame = step.step(self.model, self.state)
+        if frame is None:
+            return None
+        stepped = time.perf_counter()
+        self._show(frame)
+        storyboard = self.state.storyboard
+        if storyboard and storyboard.frame_times.is_read:
+            acting = self.state.storyboard_seconds
+            storyboard.frame_times.add(acting, stepped - began - acting, time.perf_counter() - stepped)
+            self.state.input_log.add("frame_times", seconds=dict(storyboard.frame_times.seconds))
+        return frame
+
+    def _show(self, frame: Frame) -> None:
+        for observer in self._observers:
+            observer(frame)
+
+
+def local_run(model: Model, observers: Sequence[Observer], log: Callable[[str], None]) -> Run:
+    """Return a run that has all its stages in this process, and has yet to start."""
+    return Run(model, new_state(model, LocalStages(model), log), observers)

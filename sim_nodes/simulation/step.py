@@ -1,0 +1,217 @@
+"""One tick, from top to bottom. It is the same code in one process and in the graph; only `state.stages` differs."""
+
+import time
+
+from sim_nodes.core.clock import to_seconds
+from sim_nodes.core.errors import ScenarioAbortedError
+from sim_nodes.core.tables import copy_table
+from sim_nodes.evaluation.evaluator import EgoTick
+from sim_nodes.road.lanes import pose_on_lane
+from sim_nodes.road.matching import Match
+from sim_nodes.scenario.outcome import Outcome
+from sim_nodes.simulation.model import Model
+from sim_nodes.simulation.records import AWAITS, HELD, LOCKED, RESUMES, SHADOWED, SILENT, Frame, Tick
+from sim_nodes.simulation.state import State
+from sim_nodes.simulation.vehicle_models import handling_of
+from sim_nodes.vehicle.motion import pose_of
+from sim_nodes.world import starts
+from sim_nodes.world.entities import ROAMING
+from sim_nodes.world.routes import lane_reach
+
+_RATES = ("speed", "speed_y", "speed_z", "acceleration", "acceleration_y", "acceleration_z")
+
+
+def step(model: Model, state: State) -> Frame | None:
+    """Take the state one tick on, and return the new frame. If the run ends instead, set its outcome."""
+    act(model, state)
+    if state.outcome:
+        return None
+    try:
+        state.controllers.decide()
+        return _move(model, state, _next_tick(model, state))
+    except ScenarioAbortedError as error:
+        end(state, ("error", str(error)))
+        return None
+
+
+def act(model: Model, state: State) -> None:
+    """Let the storyboard read the world as it is, and write targets for the controllers. It may end the run."""
+    if state.outcome:
+        return
+    began = time.perf_counter()
+    _log_stack_states(state)
+    try:
+        outcome = state.storyboard.update() if state.storyboard else None
+    except ScenarioAbortedError as error:
+        outcome = "error", str(error)
+    if not outcome:
+        _cycle_signals(state)
+        outcome = _time_limit(model, state)
+    end(state, outcome)
+    state.storyboard_seconds = time.perf_counter() - began
+
+
+def _move(model: Model, state: State, tick: Tick) -> Frame:
+    """Move everything to the tick's end, and judge it. In the graph, the ego's stages work while the others move."""
+    world = state.world
+    is_driven = tick.override is None
+
+    state.stages.send(tick)  # It goes to the driver, the ego's vehicle model and the IMU.
+    world.collisions.begin(world.entities)
+    if tick.end > tick.start:
+        state.controllers.advance(tick.end)
+    tick = state.stages.receive()
+
+    ego_tick = _follow_ego(state, tick, is_driven)
+    world.collisions.check(world.entities, to_seconds(tick.end - tick.start))
+    state.evaluator.update(tick.start, ego_tick)
+    return _frame(model, state, tick)
+
+
+def start(model: Model, state: State) -> tuple[Frame, Outcome | None]:
+    """Put every entity in its place. Return the frame at time 0, and the outcome if Init has already ended the run."""
+    world = state.world
+    try:
+        outcome = place_entities(model, state)
+    except ScenarioAbortedError as error:
+        outcome = "error", str(error)
+    return _move(model, state, Tick(0, 0, world.ego_present, world.take_ego_placement())), outcome
+
+
+def place_entities(model: Model, state: State) -> Outcome | None:
+    outcome = state.storyboard.start() if state.storyboard else None
+    _cycle_signals(state)
+    if not state.storyboard:
+        _place_roaming_ego(model, state)
+    if state.population:
+        state.population.settle(state.world)
+    return outcome
+
+
+def end(state: State, outcome: Outcome | None) -> None:
+    """End the run, unless it has ended or there is no outcome. Its criteria may turn a success into a failure."""
+    if outcome and not state.outcome:
+        awaited = state.storyboard.awaited_incidents if state.storyboard else ()
+        state.outcome = state.evaluator.conclude(outcome, awaited)
+
+
+def hold(model: Model, state: State, flags: int = 0) -> Frame:
+    """Let a step pass for the clock and the sensors alone, while the world waits for a stack."""
+    world = state.world
+    begin = state.stage_time
+    state.stages.send(
+        Tick(begin, begin + model.step, world.ego_present, world.take_ego_placement(), flags=HELD | flags)
+    )
+    tick = state.stages.receive()
+    if tick.ego is not None and tick.ego.motion["jump"][0] and model.scenario is None:
+        # The jump has come from `initialpose`.
+        state.editor.set_state(world.names[world.ego], pose_of(tick.ego.motion[-1]), 0.0)
+        world.take_ego_placement()
+    return _frame(model, state, tick)
+
+
+def resume(model: Model, state: State, flags: int = 0) -> Frame:
+    """End a hold: show the world as it is to stages that have started afresh."""
+    world = state.world
+    state.input_log.add("resume")
+    placement = world.ego_placement() if world.ego_present else None
+    state.stages.send(Tick(world.time, world.time, world.ego_present, placement, flags=RESUMES | flags))
+    return _frame(model, state, state.stages.receive())
+
+
+def _log_stack_states(state: State) -> None:
+    if state.stack and state.stack.reported != state.logged_stack_states:
+        state.logged_stack_states = state.stack.reported
+        state.input_log.add("states", states=state.stack.reported)
+
+
+def _cycle_signals(state: State) -> None:
+    cycle = state.signal_cycle
+    if cycle is None:
+        return
+    world = state.world
+    world.signals = cycle.fill_in(world.signals, world.time) if state.storyboard else cycle.aspects(world.time)
+
+
+def _time_limit(model: Model, state: State) -> Outcome | None:
+    if state.world.time >= model.duration:
+        return "success", "ran for its duration"
+    if state.world.time >= model.timeout:
+        return "timeout", f"nothing ended the scenario within {model.settings.pace.timeout:g} s"
+    return None
+
+
+def _place_roaming_ego(model: Model, state: State) -> None:
+    world = state.world
+    reach = lane_reach(model.map, handling_of(model.settings).max_curvature)
+    lane, s = starts.ego_start(model.map, reach)
+    world.place(world.ego, pose_on_lane(model.map.tables, lane, s, 0.0, 0.0), Match(lane, s, 0.0))
+    world.set_first_mode(world.ego, ROAMING)
+
+
+def _next_tick(model: Model, state: State) -> Tick:
+    """Return all that the ego's stages need to know of the coming tick."""
+    world = state.world
+    begin = world.time
+    finish = begin + model.step
+    if not world.ego_present:
+        return Tick(begin, finish, False, None)
+    override = state.controllers.ego_override(model.substeps)
+    scene = state.controllers.scene_for_ego() if state.stack is None else None
+    placement = world.take_ego_placement()
+    flags = _lockstep_flags(model, state, begin, finish)
+    if override is not None and world.ego not in world.followers:
+        flags |= SHADOWED
+    return Tick(begin, finish, True, placement, override, scene, friction=world.friction_scale, flags=flags)
+
+
+def _lockstep_flags(model: Model, state: State, begin: int, finish: int) -> int:
+    first = state.first_deadline
+    if first is None:
+        return 0
+    flags = LOCKED
+    if begin >= first and (begin - first) % model.control_period == 0:
+        flags |= AWAITS
+    if (finish - first) % model.control_period:
+        flags |= SILENT
+    return flags
+
+
+def _follow_ego(state: State, tick: Tick, is_driven: bool) -> EgoTick | None:
+    """Copy the motion that the vehicle model has made into the ego's row of the world."""
+    ego = tick.ego
+    if ego is None:
+        return None
+    motion = ego.motion if ego.on_road is None else ego.on_road
+    control = tick.decision.control if tick.decision else None
+    state.world.follow_ego(motion, control, tick.placement is not None)
+    if state.stack:
+        state.stack.turn_lever = ego.panel.turn
+    return EgoTick(motion, is_driven, ego.commanded_at, ego.panel.commanded)
+
+
+def _frame(model: Model, state: State, tick: Tick) -> Frame:
+    """Return a copy of the world at the tick's end, for observers."""
+    world = state.world
+    state.stage_time = tick.end
+    state.flags = tick.flags
+    entities = copy_table(world.entities)
+    if model.is_level:
+        entities["roll"] = entities["pitch"] = 0.0
+    if tick.flags & HELD:
+        for column in _RATES:
+            entities[column] = 0.0
+    return Frame(
+        tick.end,
+        world.names,
+        entities,
+        world.ego,
+        world.signals,
+        tick.ego,
+        tick.imu,
+        tick.extra_imus,
+        tick.gnss,
+        world.collisions.count,
+        world.lane_changes,
+        state.sensor_changes,
+    )
