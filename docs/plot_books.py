@@ -7,15 +7,18 @@ from matplotlib.figure import Figure
 
 from sim_nodes import Books, Simulation
 
-SECONDS, STEP = 60, 0.01
+SECONDS = 60
+STEP = 0.01  # s
 
 
 def draw(path: Path) -> None:
-    simulation, rows = Simulation(model="ph_four_wheel", step=STEP), []
+    simulation = Simulation(model="ph_four_wheel", step=STEP)
+    rows = []
     for _ in range(round(SECONDS / STEP)):
         simulation.step()
         rows.append(simulation.books)
-    books, times = Books._make(np.transpose(rows)), STEP * np.arange(1, len(rows) + 1)
+    books = Books._make(np.transpose(rows))
+    times = STEP * np.arange(1, len(rows) + 1)
     figure = Figure(figsize=(10, 3.6), layout="constrained")
     sums, small = figure.subplots(1, 2, sharex=True)
     for name in ("supplied", "brake", "dissipated", "dH"):

@@ -6,7 +6,9 @@ from matplotlib.figure import Figure
 
 from sim_nodes import Simulation
 
-RATE, ENGINE = 100, 199.5  # Hz; the tone folds down to 0.5 Hz, among the car's own motions
+RATE = 100  # Hz
+# Sampled at RATE, this tone folds down to 0.5 Hz, which is among the car's own motions.
+ENGINE = 199.5  # Hz
 
 
 def draw(path: Path) -> None:

@@ -1,10 +1,10 @@
 """The manual is held to the code."""
 
-import argparse
 import collections
 import os
 import re
 import runpy
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +13,7 @@ import pytest
 from support.data import ROOT
 
 import sim_nodes
+import sim_nodes.geo
 import sim_nodes.geometry
 import sim_nodes.plant
 import sim_nodes.testing
@@ -37,13 +38,16 @@ def unmentioned(names, page):
     return [name for name in names if not re.search(rf"`[^`\n]*(?<![\w-]){re.escape(name)}(?![\w-])", PAGES[page])]
 
 
-def commands_and_flags(parser):
-    for action in parser._actions:
-        yield from (flag for flag in action.option_strings if flag.startswith("--"))
-        if isinstance(action, argparse._SubParsersAction):
-            for name, command in action.choices.items():
-                yield name
-                yield from commands_and_flags(command)
+def generated(*kinds):
+    """Return the arguments of every generated part of these kinds."""
+    return set(re.findall(rf"<!-- generated: (?:{'|'.join(kinds)}) (.+?) -->", "".join(PAGES.values())))
+
+
+def shell_commands(page):
+    """Return the words after `sim-nodes` in each of the page's shell commands."""
+    script = "".join(re.findall(r"^```sh\n(.*?)^```", PAGES[page], re.M | re.S)).replace("\\\n", "")
+    lines = re.findall(r"^sim-nodes (.+?)(?: && .*)?$", script, re.M)
+    return [shlex.split(line, comments=True) for line in lines]
 
 
 @pytest.mark.parametrize("page", [page for page, text in PAGES.items() if "<!-- generated" in text])
@@ -59,22 +63,48 @@ def test_a_pages_examples_run_in_order(page, tmp_path):
     assert done.returncode == 0, done.stderr.decode()
 
 
-def test_everything_public_is_documented():
+@pytest.mark.parametrize("page", [page for page in PAGES if shell_commands(page)])
+def test_a_pages_commands_have_flags_and_settings_that_exist(page):
+    for words in shell_commands(page):
+        build_parser().parse_args(words)
+        if words[0] == "up":
+            assert {word.partition(":=")[0] for word in words[1:]} <= set(argument_help()), words
+
+
+def test_every_setting_node_and_command_is_documented():
     assert unmentioned(argument_help(), "docs/reference/settings.md") == []
-    tables = {node for text in PAGES.values() for node in re.findall(r"<!-- generated: topics (\w+)", text)}
-    assert tables == {topic.node for topic in topics.ALL}
-    assert unmentioned(set(commands_and_flags(build_parser())), "docs/reference/command.md") == []
-    assert unmentioned(sim_nodes.__all__, "docs/reference/python.md") == []
-    assert unmentioned(sim_nodes.geometry.__all__, "docs/reference/python.md") == []
-    assert unmentioned(sim_nodes.plant.__all__, "docs/reference/vehicle.md") == []
-    assert unmentioned(sim_nodes.twin.__all__, "docs/reference/vehicle.md") == []
-    assert unmentioned(sim_nodes.testing.__all__, "docs/guides/stack.md") == []
+    assert generated("node", "topics") >= {topic.node for topic in topics.ALL}
+    assert {f"sim-nodes {words}" for words in generated("command")} == set(TABLES["commands"](build_parser()))
 
 
-def test_the_papers_claims_name_tests_that_exist():
+@pytest.mark.parametrize(
+    ("module", "page"),
+    [
+        (sim_nodes, "python"),
+        (sim_nodes.geo, "python"),
+        (sim_nodes.geometry, "python"),
+        (sim_nodes.testing, "python"),
+        (sim_nodes.plant, "vehicle"),
+        (sim_nodes.twin, "vehicle"),
+    ],
+)
+def test_every_public_name_is_documented(module, page):
+    assert unmentioned(module.__all__, f"docs/reference/{page}.md") == []
+
+
+def test_every_public_member_of_a_simulation_is_documented():
+    members = [name for name in dir(sim_nodes.Simulation) if not name.startswith("_")]
+    assert unmentioned(members, "docs/reference/python.md") == []
+
+
+def test_the_tests_that_the_manual_cites_exist():
     sources = {path.name: path.read_text(encoding="utf-8") for path in (ROOT / "test").rglob("test_*.py")}
-    for name in re.findall(r"`(test_[\w.]+)`", PAGES["docs/explanation/vehicle.md"]):
-        assert name in sources or any(f"def {name}" in source for source in sources.values()), name
+    manual = "".join(PAGES.values())
+    for name in re.findall(r"`(test_[\w.]+)`", manual):
+        if name != "test_action_dynamics":  # This one is a scenario of esmini's.
+            assert name in sources or any(f"def {name}" in source for source in sources.values()), name
+    for path in re.findall(r"[` ](test/[\w/.]+)", manual):
+        assert (ROOT / path).exists(), path
 
 
 def anchors(page):

@@ -10,9 +10,12 @@ from sim_nodes.scenario.reading.grammar import INERT, REFUSED, RULES, check
 from sim_nodes.scenario.reading.item import REFUSED_VALUES
 from sim_nodes.scenario.reading.tree import Node
 
-ROWS = re.findall(
-    r"^\| `(\w+)` \| (yes|partly|no) \|(.*)\|$", (ROOT / "docs/reference/openscenario.md").read_text(), re.M
-)
+PAGE = (ROOT / "docs/reference/openscenario.md").read_text(encoding="utf-8")
+ROWS = [
+    (name, mark, note)
+    for names, mark, note in re.findall(r"^\| (`[\w`, ]+`) \| (yes|partly|no) \|(.*)\|$", PAGE, re.M)
+    for name in re.findall(r"\w+", names)
+]
 MARKS = {name: mark for name, mark, _ in ROWS}
 NOTES = {name: note.strip() for name, _, note in ROWS}
 WITH_IGNORED_OR_REFUSED_USES = {
