@@ -39,11 +39,12 @@ def bare_publisher() -> None:
 
 def measure(command: list[str], seconds: float) -> tuple[float, float]:
     """Return the real-time factor, and the cores that the command's processes keep busy."""
-    with Probe(domain=(domain := free_domain())) as probe:
+    domain = free_domain()
+    with Probe(domain=domain) as probe:
         clocks: list[Any] = probe.collect("clock")
         for topic in SUBSCRIBED:
-            type, qos = interface(topic.type), qos_of(topic)
-            probe.node.create_subscription(type, topic.name_in("autoware"), lambda _: None, qos, raw=True)
+            name = topic.name_in("autoware")
+            probe.node.create_subscription(interface(topic.type), name, lambda _: None, qos_of(topic), raw=True)
         process = subprocess.Popen(command, env=in_domain(domain), stderr=subprocess.DEVNULL)
 
         def at(second: float) -> tuple[float, float]:
@@ -51,11 +52,13 @@ def measure(command: list[str], seconds: float) -> tuple[float, float]:
             return time.monotonic(), cpu_seconds(process.pid)
 
         try:
-            first, last = at(2), at(2 + seconds)
+            first_wall, first_cpu = at(2)
+            last_wall, last_cpu = at(2 + seconds)
         finally:
             process.terminate()
             process.wait()
-    return seconds / (last[0] - first[0]), (last[1] - first[1]) / (last[0] - first[0])
+    wall = last_wall - first_wall
+    return seconds / wall, (last_cpu - first_cpu) / wall
 
 
 def main() -> None:
@@ -74,4 +77,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    bare_publisher() if sys.argv[1:] == ["peer"] else main()
+    if sys.argv[1:] == ["peer"]:
+        bare_publisher()
+    else:
+        main()

@@ -31,13 +31,16 @@ def shared_files(pid: int) -> set[Path]:
 
 def main() -> None:
     arguments = options(__doc__, minutes=2.0, step=0.01)
-    end, clock = 60 * arguments.minutes, [0]
+    end = 60 * arguments.minutes
+    now = 0
 
     def hear(message: Any) -> None:
-        clock[0] = message.clock.sec
+        nonlocal now
+        now = message.clock.sec
 
-    with tempfile.TemporaryDirectory() as folder, Probe(domain=(domain := free_domain())) as probe:
-        before = set(SHARED_MEMORY.iterdir())  # such as LTTng's, which any ROS process makes and all share
+    domain = free_domain()
+    with tempfile.TemporaryDirectory() as folder, Probe(domain=domain) as probe:
+        before = set(SHARED_MEMORY.iterdir())  # These include LTTng's files, which all ROS processes share.
         probe.node.create_subscription(interface(topics.CLOCK.type), "clock", hear, 1)
         for topic in (topics.IMU, topics.KINEMATIC_STATE, topics.DETECTED_OBJECTS, topics.GNSS_FIX):
             probe.node.create_subscription(interface(topic.type), topic.name, lambda _: None, qos_of(topic), raw=True)
@@ -45,7 +48,7 @@ def main() -> None:
         graph = subprocess.Popen([*COMMAND, "up", f"step:={arguments.step}", *words], env=in_domain(domain))
 
         def memory_at(second: float) -> dict[str, float]:
-            probe.wait_until(lambda: clock[0] >= second, 600 + 10 * end)
+            probe.wait_until(lambda: now >= second, 600 + 10 * end)
             return {name: resident_megabytes(pid) for name, pid in nodes_of(graph.pid).items()}
 
         try:

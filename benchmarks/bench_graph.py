@@ -10,7 +10,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness import COMMAND, ROOT, expect, in_domain, options, spread, table
 
@@ -24,11 +24,19 @@ RING = [sys.executable, str(Path(__file__).with_name("ring.py"))]
 STEP = Settings().run.step
 PROCESSES = len(nodes_of(Settings()))
 
-START, HOLD, LATE = "Start to first tick, s", "Real-time factor when asked for 1", "Tick lateness, 99th percentile, ms"
-FLAT_OUT, STOP = "Flat out, times real time", "Ctrl-C to last exit, s"
+START = "Start to first tick, s"
+HOLD = "Real-time factor when asked for 1"
+LATE = "Tick lateness, 99th percentile, ms"
+FLAT_OUT = "Flat out, times real time"
+STOP = "Ctrl-C to last exit, s"
 IN_PROCESS = "Flat out in one process, times real time"
 
 Figures = dict[str, float]
+
+
+class Tick(NamedTuple):
+    wall: float
+    simulated: float
 
 
 @contextlib.contextmanager
@@ -49,20 +57,21 @@ def until_ctrl_c(commands: list[list[str]], domain: int, figures: Figures) -> It
 def in_real_time(commands: list[list[str]], seconds: float) -> Figures:
     """Time the processes from outside, by when their `clock` reaches a subscriber."""
     figures: Figures = {}
-    ticks: list[tuple[float, float]] = []  # wall and simulated time
+    ticks: list[Tick] = []
 
     def hear(message: Any) -> None:
-        ticks.append((time.monotonic(), message.clock.sec + message.clock.nanosec / 1e9))
+        ticks.append(Tick(time.monotonic(), message.clock.sec + message.clock.nanosec / 1e9))
 
-    with Probe(domain=(domain := free_domain())) as probe:
+    domain = free_domain()
+    with Probe(domain=domain) as probe:
         probe.node.create_subscription(interface(CLOCK.type), CLOCK.name, hear, 1000)
         began = time.monotonic()
         with until_ctrl_c(commands, domain, figures):
-            probe.wait_until(lambda: ticks and ticks[-1][1] >= 1 + seconds, 60 + 10 * seconds)
-    figures[START] = next(wall for wall, simulated in ticks if simulated > 0) - began
-    settled = [tick for tick in ticks if tick[1] >= 1]
-    figures[HOLD] = (settled[-1][1] - settled[0][1]) / (settled[-1][0] - settled[0][0])
-    lags = [wall - simulated for wall, simulated in settled]
+            probe.wait_until(lambda: ticks and ticks[-1].simulated >= 1 + seconds, 60 + 10 * seconds)
+    figures[START] = next(tick.wall for tick in ticks if tick.simulated > 0) - began
+    settled = [tick for tick in ticks if tick.simulated >= 1]
+    figures[HOLD] = (settled[-1].simulated - settled[0].simulated) / (settled[-1].wall - settled[0].wall)
+    lags = [tick.wall - tick.simulated for tick in settled]
     figures[LATE] = 1000 * (statistics.quantiles(lags, n=100)[-1] - min(lags))
     return figures
 
@@ -84,22 +93,23 @@ def simulator(map: str, seconds: float) -> Figures:
 def ring(seconds: float) -> Figures:
     members = [[*RING, str(n), str(PROCESSES), str(STEP)] for n in range(PROCESSES)]
     figures = in_real_time(members, seconds)
-    with until_ctrl_c(members[1:], domain := free_domain(), {}):
+    domain = free_domain()
+    with until_ctrl_c(members[1:], domain, {}):
         figures[FLAT_OUT] = factor([*members[0], str(round(2 * seconds / STEP))], domain)
     return figures
 
 
 def main() -> None:
     town = str(ROOT / "maps/hill_town")
-    arguments = options(__doc__, map=town, runs=3, seconds=3.0)  # the seconds of each run in real time
-    factor([*COMMAND, "run", arguments.map, "--json", "--duration", "1", "--nodes"])  # fills the caches
+    arguments = options(__doc__, map=town, runs=3, seconds=3.0)  # Each run in real time lasts `seconds`.
+    factor([*COMMAND, "run", arguments.map, "--json", "--duration", "1", "--nodes"])  # This fills the caches.
 
     contenders: dict[str, Callable[[], Figures]] = {
         "sim_nodes": lambda: simulator(arguments.map, arguments.seconds),
         "Bare rclpy ring": lambda: ring(arguments.seconds),
     }
     samples: dict[tuple[str, str], list[float]] = defaultdict(list)
-    for run in range(arguments.runs):  # in turn, so that both meet the same background load
+    for run in range(arguments.runs):  # The two take turns, so that both meet the same background load.
         print(f"run {run + 1} of {arguments.runs}", file=sys.stderr)
         for name, measure in contenders.items():
             for figure, value in measure().items():

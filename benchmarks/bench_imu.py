@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 from harness import COMMAND, cost, cpu_seconds, expect, options, support, table
 
-imus, responses = support("imus"), support("responses")
+imus = support("imus")
+responses = support("responses")
 
 PEER = """
 import sys, numpy, scipy.signal
@@ -28,10 +29,11 @@ def write_log(path: Path, seconds: int) -> None:
 
 
 def files(folder: Path) -> bool:
-    source, target = folder / "in.csv", folder / "out.csv"
+    source = folder / "in.csv"
+    target = folder / "out.csv"
     ours = *COMMAND, "imu", "filter", source, target, "--rate=100"
     write_log(source, 1)
-    cost(*ours)  # compiles
+    cost(*ours)  # This compiles the kernels.
     write_log(source, 3600)
     costs = {
         "`sim-nodes imu filter`": cost(*ours),
@@ -50,9 +52,11 @@ def live(folder: Path, seconds: int) -> bool:
     lines = []
     for name, reliable in (("Reliable", True), ("Best effort", False)):
         with imus.relay(folder, reliable=reliable) as node:
-            began, used = time.monotonic(), cpu_seconds(node.process.pid)
+            began = time.monotonic()
+            used = cpu_seconds(node.process.pid)
             whole = all(map(np.array_equal, node(stamps, rows, paced=True), expected))
-            behind, share = node.finished - began - seconds, (cpu_seconds(node.process.pid) - used) / seconds
+            behind = node.finished - began - seconds
+            share = (cpu_seconds(node.process.pid) - used) / seconds
         lines.append([name, "yes" if whole else "no", f"{1000 * behind:.0f}", f"{share:.0%}"])
     columns = "Same bits as offline", "Behind at the end, ms", "Share of a core"
     table([f"The node, fed 1 kHz for {seconds} s", *columns], lines)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from harness import options, support, table
 
-imus, responses = support("imus"), support("responses")
+imus = support("imus")
+responses = support("responses")
 
 FIGURES = "At the cutoff", "At 1.5", "At 4.3", "At 4.3, with scatter", "Droop at 0.1", "Delay, periods", "White noise"
 

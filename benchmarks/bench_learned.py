@@ -50,13 +50,13 @@ def main() -> None:
     for name, length in (("true", car.wheel_base), ("best", best_wheel_base(drives.track_of(log)))):
         ends[f"Kinematic bicycle, {name} wheel base"] = bicycle_states(windows, length)[:, -1, :2]
     errors = {name: np.hypot(*(end - windows.states[:, -1, :2]).T) for name, end in ends.items()}
-    ours, *theirs = rms = [np.sqrt(np.mean(error**2)) for error in errors.values()]
+    rms = {name: np.sqrt(np.mean(error**2)) for name, error in errors.items()}
+    ours, *theirs = rms.values()
 
     table(
         [f"Position error after 2 s, {len(windows.first)} unseen windows", "RMS, m", "Median, m", "Worst, m"],
         [
-            [name, *(f"{v:.3f}" for v in (r, np.median(e), e.max()))]
-            for (name, e), r in zip(errors.items(), rms, strict=True)
+            [name, f"{rms[name]:.3f}", f"{np.median(error):.3f}", f"{error.max():.3f}"] for name, error in errors.items()
         ],
     )
     table(

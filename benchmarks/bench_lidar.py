@@ -8,30 +8,36 @@ from embreex import mesh_construction, rtcore_scene
 from harness import DATA, cpu_time, expect, one_core, options, table
 
 from sim_nodes import RoadMap
-from sim_nodes.core.tables import Array, copy_table
+from sim_nodes.core.tables import Table, copy_table
 from sim_nodes.sensors import sight_views
 from sim_nodes.sensors.lidar.lidar import Lidar
 from sim_nodes.sensors.scenery import Viewpoint, fan_of
 from sim_nodes.simulation.api import observed_simulation
 from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.settings import load_settings
+from sim_nodes.world.entities import Entity
 
 TOWN03 = DATA / "opendrive/Town03.xodr"
 PATTERN = {"lidar_channels": 128, "lidar_resolution": 360 / 1024, "lidar_elevation": -5, "lidar_vertical_fov": 40}
 
 
 def bare_embree(road_map: RoadMap) -> rtcore_scene.EmbreeScene:
-    mesh, scene = road_map.mesh(objects=True), rtcore_scene.EmbreeScene()
+    mesh = road_map.mesh(objects=True)
+    scene = rtcore_scene.EmbreeScene()
     mesh_construction.TriangleMesh(scene, mesh.vertices.astype("f4"), mesh.faces().astype("i4"))
     return scene
 
 
-def crowded(entities: Array) -> Array:
+def crowded(frame: Frame) -> Table[Entity]:
     """Return the same cars on a spiral from 8 to 50 m about the ego, which is the worst that traffic could do."""
-    near, count = copy_table(entities), len(entities) - 1
-    radius, angle = np.linspace(8, 50, count), 2.4 * np.arange(count)
-    near["x"][1:], near["y"][1:] = near["x"][0] + radius * np.cos(angle), near["y"][0] + radius * np.sin(angle)
-    near["z"][1:] = near["z"][0]
+    near = copy_table(frame.entities)
+    ego = near[frame.ego_row]
+    others = np.delete(np.arange(len(near)), frame.ego_row)
+    radius = np.linspace(8, 50, len(others))
+    angle = 2.4 * np.arange(len(others))
+    near["x"][others] = ego["x"] + radius * np.cos(angle)
+    near["y"][others] = ego["y"] + radius * np.sin(angle)
+    near["z"][others] = ego["z"]
     return near
 
 
@@ -41,14 +47,16 @@ def main() -> None:
     settings = load_settings(None, {"map": arguments.map, "traffic": 50, "step": 0.05, **PATTERN})
     frames: list[Frame] = []
     simulation = observed_simulation(settings, None, [frames.append], print)
-    lidar, scene = Lidar(simulation.map, settings.lidar, 0), bare_embree(simulation.map)
+    lidar = Lidar(simulation.map, settings.lidar, 0)
+    scene = bare_embree(simulation.map)
     noisy = Lidar(simulation.map, settings.lidar.updated({"lidar_noise": 0.02}), 0)
     fan = fan_of(np.arange(-512, 512) * np.pi / 512, np.radians(settings.lidar.elevations))
 
     def measure(frame: Frame) -> dict[str, float]:
-        view = Viewpoint.of_entity(frame.entities, 0).then(lidar.mount)
+        view = Viewpoint.of_entity(frame.entities, frame.ego_row).then(lidar.mount)
         directions = (fan.directions @ view.matrix.T).astype("f4")
-        origins, near = np.tile(view.position.astype("f4"), (len(directions), 1)), crowded(frame.entities)
+        origins = np.tile(view.position.astype("f4"), (len(directions), 1))
+        near = crowded(frame)
         at = frame.time, frame.names
         works: dict[str, Callable[[], object]] = {
             "Bare Embree: the map alone, rays made beforehand": lambda: scene.run(origins, directions, output=True),
@@ -63,7 +71,8 @@ def main() -> None:
         simulation.step(2)
         samples.append(measure(frames[-1]))
     medians = {name: statistics.median(sample[name] for sample in samples[1:]) for name in samples[0]}
-    bare, triangles = next(iter(medians.values())), len(simulation.map.mesh(objects=True).indices) // 3
+    bare = next(iter(medians.values()))
+    triangles = len(simulation.map.mesh(objects=True).indices) // 3
     rows = [[name, f"{value:.1f}", f"{value / bare:.2f}"] for name, value in medians.items()]
     table([f"{simulation.map.path.stem}, {triangles:,} triangles, one core", "ms a scan", "Times Embree"], rows)
     expect({"at most twice Embree's time": max(medians.values()) <= 2 * bare})

@@ -18,7 +18,8 @@ from sim_nodes.road.description import LaneKind
 TOWN03 = DATA / "opendrive/Town03.xodr"
 KASHIWANOHA = DATA / "lanelet2/kashiwanoha_map/map/lanelet2_map.osm"
 POINTS = 20_000
-TIMES_PEER, WARM_LOAD = 20, 2.0  # the targets; s
+TIMES_PEER = 20  # Matching must be this many times as fast as its peer.
+WARM_LOAD = 2.0  # A warm load must take less than this many seconds.
 Run = Callable[[], float]
 
 
@@ -34,7 +35,8 @@ def per_point(work: Callable[[], object]) -> Run:
 
 
 def beside_lanelet2() -> tuple[Run, Run]:
-    road_map, geometry = load_map(KASHIWANOHA), lanelet2.geometry
+    road_map = load_map(KASHIWANOHA)
+    geometry = lanelet2.geometry
     points = scattered(road_map)
     assert road_map.geo_reference
     origin = lanelet2.io.Origin(*road_map.geo_reference.to_geo(*points[0]))
@@ -52,7 +54,8 @@ def beside_lanelet2() -> tuple[Run, Run]:
 
 
 def beside_carla() -> tuple[Run, Run]:
-    road_map, town = load_map(TOWN03), carla.Map("Town03", TOWN03.read_text())
+    road_map = load_map(TOWN03)
+    town = carla.Map("Town03", TOWN03.read_text())
     points = scattered(road_map)
     given = [carla.Location(x, -y, z) for x, y, z in points.tolist()]
     distances = [town.get_waypoint(p).transform.location.distance_2d(p) for p in given]
@@ -77,7 +80,9 @@ def warm_load() -> float:
 def first_load() -> float:
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "new.xodr")
-        copy.write_text(f"{TOWN03.read_text()}<!-- {folder} -->")  # the cache goes by content
+        copy.write_text(
+            f"{TOWN03.read_text()}<!-- {folder} -->"
+        )  # The cache goes by content, so this copy is new to it.
         script = "import sim_nodes; from sim_nodes.road.source import cached_map_path as kept; "
         return process(f"{script}kept(sim_nodes.load_map({str(copy)!r}).path).unlink()")
 
@@ -95,7 +100,8 @@ def main() -> None:
         "Matching on Town03 beside carla, µs a point": beside_carla(),
         "Loading Town03 when warm beside carla, s": (warm_load, carla_load),
     }
-    rows, met = [], {}
+    rows = []
+    met = {}
     for name, pair in pairs.items():
         ours, theirs = map(statistics.median, zip(*([run() for run in pair] for _ in range(runs)), strict=True))
         rows.append([name, f"{ours:.3g}", f"{theirs:.3g}", f"{theirs / ours:.3g}"])

@@ -12,15 +12,21 @@ from vehiclemodels.vehicle_dynamics_st import vehicle_dynamics_st
 from sim_nodes import load_map
 from sim_nodes.plant import FourWheel, SingleTrack
 
-H, STEPS, SPEED, TARGET = 0.01, 10_000, 15.0, 4.0
+H = 0.01  # s
+STEPS = 10_000
+SPEED = 15.0  # m/s
+TARGET = 4.0  # The exact step must be this many times as fast as its peer.
 TIMES = H * np.arange(STEPS)
-STEERING, STEERING_RATE = 0.05 + 0.02 * np.sin(np.pi * TIMES), 0.02 * np.pi * np.cos(np.pi * TIMES)
-PUSH = 0.3  # m/s², which about makes up for our resistances; CommonRoad's model has none
-PEER, OURS = "CommonRoad's single track under RK4", "Exact step with books, `rollout`"
+STEERING = 0.05 + 0.02 * np.sin(np.pi * TIMES)
+STEERING_RATE = 0.02 * np.pi * np.cos(np.pi * TIMES)
+PUSH = 0.3  # This many m/s² about make up for our resistances. CommonRoad's model has none.
+PEER = "CommonRoad's single track under RK4"
+OURS = "Exact step with books, `rollout`"
 
 
 def commonroad(car: Any) -> None:
-    x, f = [0.0, 0.0, 0.05, SPEED, 0.0, 0.0, 0.0], vehicle_dynamics_st
+    x = [0.0, 0.0, 0.05, SPEED, 0.0, 0.0, 0.0]
+    f = vehicle_dynamics_st
     for rate in STEERING_RATE.tolist():
         u = [rate, 0.0]
         k1 = f(x, u, car)
@@ -41,7 +47,8 @@ def one_by_one(plant: Any) -> None:
 
 
 def main() -> None:
-    count, town = options(__doc__, runs=7).runs, load_map()
+    count = options(__doc__, runs=7).runs
+    town = load_map()
     runs = {
         PEER: functools.partial(commonroad, parameters_vehicle2()),
         OURS: functools.partial(rollout, SingleTrack("bmw320i")),

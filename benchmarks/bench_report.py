@@ -11,8 +11,10 @@ def main() -> None:
     words = *COMMAND, "run", ROOT / "maps/hill_town", f"--traffic={given.cars}", f"--step={given.step}"
     cost(*words, "--duration=1")
     with tempfile.TemporaryDirectory() as folder:
-        page, duration = Path(folder, "report.html"), f"--duration={60 * given.minutes}"
-        plain, watched = cost(*words, duration), cost(*words, duration, "--report", page)
+        page = Path(folder, "report.html")
+        duration = f"--duration={60 * given.minutes}"
+        plain = cost(*words, duration)
+        watched = cost(*words, duration, "--report", page)
         size = page.stat().st_size / 1e6
     rows = [
         ["File, MB", f"{size:.2f}", "-"],

@@ -31,10 +31,12 @@ def tick() -> float:
 
 def lanelet2_tick() -> float:
     """Move six points along their lanelets and match them again: the least that a simulator on this library does."""
-    simulation, geometry = six_cars(), lanelet2.geometry
+    simulation = six_cars()
+    geometry = lanelet2.geometry
     projector = lanelet2.projection.UtmProjector(lanelet2.io.Origin(35.9, 139.9))
     layer = lanelet2.io.load(str(simulation.map.path), projector).laneletLayer
-    cars = [(layer[int(at.lane)], at.s) for e in simulation.entities.values() if (at := e.lane_position)]
+    places = [entity.lane_position for entity in simulation.entities.values()]
+    cars = [(layer[int(place.lane)], place.s) for place in places if place]
     began = time.perf_counter()
     for n in range(1000):
         for lanelet, s in cars:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from harness import COMMAND, ROOT, cost, expect, in_turn, options, spread, table
 
-HELP, RUN = "`sim-nodes --help`", "`sim-nodes run` of a short scenario"
+HELP = "`sim-nodes --help`"
+RUN = "`sim-nodes run` of a short scenario"
 TARGETS = {HELP: 0.2, RUN: 1.5}  # s
 PEER = "import numba\n@numba.njit(cache=True)\ndef double(x): return 2 * x\ndouble(1.0)\n"
 
@@ -16,7 +17,8 @@ PEER = "import numba\n@numba.njit(cache=True)\ndef double(x): return 2 * x\ndoub
 def main() -> None:
     runs = options(__doc__, runs=5).runs
     with tempfile.TemporaryDirectory() as folder:
-        (peer := Path(folder, "peer.py")).write_text(PEER)
+        peer = Path(folder, "peer.py")
+        peer.write_text(PEER)
         commands: dict[str, list[object]] = {
             "Python alone": [sys.executable, "-c", ""],
             HELP: [*COMMAND, "--help"],

@@ -11,7 +11,8 @@ from harness import COMMAND, ROOT, cost, expect, options, support, table
 sweeps = support("sweeps")
 
 TARGET = 1.7
-ONE, TWO = "`--jobs 1`", "`--jobs 2`"
+ONE = "`--jobs 1`"
+TWO = "`--jobs 2`"
 SWEEP = """<OpenSCENARIO><ParameterValueDistribution>
 <ScenarioFile filepath="$(find-pkg-share sim_nodes)/scenarios/cut_in.xosc"/>
 <Stochastic numberOfTestRuns="{}" randomSeed="1">
@@ -25,7 +26,8 @@ SWEEP = """<OpenSCENARIO><ParameterValueDistribution>
 
 
 def loop(processes: int) -> float:
-    began, script = time.perf_counter(), f"sum(len(str(n * n)) for n in range({30_000_000 // processes}))"
+    script = f"sum(len(str(n * n)) for n in range({30_000_000 // processes}))"
+    began = time.perf_counter()
     for process in [subprocess.Popen([sys.executable, "-c", script]) for _ in range(processes)]:
         process.wait()
     return time.perf_counter() - began
@@ -34,9 +36,10 @@ def loop(processes: int) -> float:
 def main() -> None:
     count = options(__doc__, variants=1000).variants
     with tempfile.TemporaryDirectory() as folder:
-        path, file = Path(folder, "sweep.xosc"), Path(folder, "results.jsonl")
+        path = Path(folder, "sweep.xosc")
+        file = Path(folder, "results.jsonl")
         path.write_text(SWEEP.format(count))
-        cost(*COMMAND, "run", ROOT / "scenarios/cut_in.xosc")  # fills the caches
+        cost(*COMMAND, "run", ROOT / "scenarios/cut_in.xosc")  # This fills the caches.
 
         def sweep(flag: str) -> tuple[float, object]:
             taken = cost(*COMMAND, "run", path, "--step=0.05", "--duration=6", "--results", file, flag, status=1)
@@ -46,6 +49,7 @@ def main() -> None:
         with sweeps.dask_cluster(Path(folder)) as cluster:
             done["`--scheduler`, two workers"] = sweep(cluster.flag)
     alone, expected = done[ONE]
+    together, _ = done[TWO]
     rows = [
         [name, f"{wall:.1f}", f"{alone / wall:.2f}", "yes" if results == expected else "no"]
         for name, (wall, results) in done.items()
@@ -53,7 +57,7 @@ def main() -> None:
     rows.append(["A bare loop in two processes", "-", f"{loop(1) / loop(2):.2f}", "-"])
     table([f"{count:,} variants", "Wall, s", "Times one job", "Same results"], rows)
     same = all(results == expected for _, results in done.values())
-    expect({"the same results": same, f"two jobs at {TARGET} times one": alone >= TARGET * done[TWO][0]})
+    expect({"the same results": same, f"two jobs at {TARGET} times one": alone >= TARGET * together})
 
 
 if __name__ == "__main__":

@@ -7,15 +7,17 @@ from harness import DATA, expect, need, options, resident_megabytes, support, ta
 
 referee = support("referee")
 
-FLAT = 5.0  # MB by which memory may grow after the first minute
+MOST_GROWTH = 5.0  # Memory may grow by this many MB after the first minute.
 
 
 def main() -> None:
     given = options(__doc__, minutes=10, seeds=2)
-    rows, met = [], {}
+    rows = []
+    met = {}
     for name, (file, cars) in referee.TOWNS.items():
         need(DATA / file)
-        findings, growth = [], 0.0
+        findings = []
+        growth = 0.0
         for seed in range(given.seeds):
             simulation, found = referee.refereed(DATA / file, traffic=cars, seed=seed)
             for second in range(60 * given.minutes):
@@ -33,7 +35,7 @@ def main() -> None:
         rows.append([f"{name}, {cars} cars", *counts, f"{stand:.0f}", f"{speed:.1f}", total["lane_changes"]])
         rows[-1].append(f"{growth:.1f}")
         faults = total["collisions"] + total["red_lights_run"] + total["off_road"]
-        met[name] = faults == 0 and stand < referee.GRIDLOCK and growth < FLAT
+        met[name] = faults == 0 and stand < referee.GRIDLOCK and growth < MOST_GROWTH
     header = "Collisions", "Lights run on red", "Off the road", "Longest stand, s", "Mean speed, m/s", "Lane changes"
     table([f"{given.seeds} seeds of {given.minutes} minutes", *header, "Memory growth, MB"], rows)
     expect(met)

@@ -17,9 +17,13 @@ from sim_nodes.simulation.settings import load_settings
 
 rings = support("ring")
 
-STEP, WARM_UP, ROAD_A_CAR = 0.05, 400, 10  # s; ticks; m of ring, so 30 m of lane
-PEER, BARE_PEER = "libsumo, 1,000 cars, every pose read", "The same, no pose read"
-OURS, MANY = "sim_nodes, 1,000 cars", "sim_nodes, 10,000 cars"
+STEP = 0.05  # s
+WARM_UP = 400  # ticks
+RING_PER_CAR = 10  # Each car has this many metres of the ring, which is 30 m of lane.
+PEER = "libsumo, 1,000 cars, every pose read"
+BARE_PEER = "The same, no pose read"
+OURS = "sim_nodes, 1,000 cars"
+MANY = "sim_nodes, 10,000 cars"
 
 
 def ours(ring: Path, cars: int) -> Simulation:
@@ -29,16 +33,28 @@ def ours(ring: Path, cars: int) -> Simulation:
 
 
 def same_cars(simulation: Simulation) -> list[sumo_ring.Car]:
-    world, cars = simulation._world, []
+    """Return the background traffic's cars and drivers as SUMO takes them."""
+    world = simulation._world
     traffic = simulation._state.controllers.traffic
-    for entity, driver_state in zip(world.entities[1:], traffic.drivers[1:] if traffic else (), strict=True):
+    assert traffic
+    cars = []
+    for row in range(len(world.entities)):
+        if row == world.ego:
+            continue
+        entity = world.entities[row]
+        driver = traffic.drivers[row]
         lane = world.map.lane_ids[entity["lane"]]
-        place = (
-            rings.LANES + int(lane.split("/")[-1]),
-            (entity["s"] + driver_state["front_extent"]) / world.map.length(lane) % 1,
+        car = sumo_ring.Car(
+            lane=rings.LANES + int(lane.split("/")[-1]),
+            share=(entity["s"] + driver["front_extent"]) / world.map.length(lane) % 1,
+            length=entity["box_size"][0],
+            speed_factor=driver["speed_factor"],
+            top_speed=driver["top_speed"],
+            acceleration=driver["acceleration"],
+            deceleration=driver["deceleration"],
+            headway=driver["headway"],
         )
-        driver = driver_state[["speed_factor", "top_speed", "acceleration", "deceleration", "headway"]].item()
-        cars.append(sumo_ring.Car(*place, entity["box_size"][0], *driver))
+        cars.append(car)
     return cars
 
 
@@ -60,12 +76,13 @@ def main() -> None:
     runs = options(__doc__, runs=7).runs
     one_core()
     with tempfile.TemporaryDirectory() as name:
-        paths = {cars: rings.write_ring(Path(name), cars * ROAD_A_CAR) for cars in (1000, 10_000)}
-        # In a process of its own and before ours grows, which a child's peak would include. The first smooths the map.
+        paths = {cars: rings.write_ring(Path(name), cars * RING_PER_CAR) for cars in (1000, 10_000)}
+        # Memory is measured in another process, and before this one grows, since a child's peak would include ours.
         words = *COMMAND, "run", paths[10_000], "--traffic", 10_000, "--step", STEP, "--duration", 1
-        first_memory, memory = cost(*words).memory, cost(*words).memory
+        first_memory = cost(*words).memory  # The first run also smooths the map.
+        memory = cost(*words).memory
         few, many = (ours(ring, cars) for cars, ring in paths.items())
-        sumo_ring.start(Path(name), 1000 * ROAD_A_CAR, same_cars(few), STEP)
+        sumo_ring.start(Path(name), 1000 * RING_PER_CAR, same_cars(few), STEP)
         for warm_up in (run(few, WARM_UP), run(many, WARM_UP), sumo_ring.run(WARM_UP, read=False)):
             assert warm_up > 900 * WARM_UP
         works: dict[str, Callable[[], int]] = {

@@ -14,14 +14,17 @@ from typing import Any, NamedTuple, TypeVar
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("SIM_NODES_TEST_DATA", ROOT.parent / "shared/data"))
 COMMAND = [sys.executable, "-m", "sim_nodes"]
-MISSED, SKIPPED = 3, 4  # exit statuses
+
+# A benchmark exits with one of these if it has missed a target, or lacks its sample data.
+MISSED = 3
+SKIPPED = 4
 
 _Figure = TypeVar("_Figure")
 
 
 class Cost(NamedTuple):
     wall: float  # s
-    cpu: float  # s, with the children that it waited for
+    cpu: float  # These seconds include those of the children that the process waited for.
     memory: float  # MB
 
 
@@ -79,8 +82,8 @@ def cost(*words: object, status: int = 0) -> Cost:
     """Run a command from start to exit."""
     began = time.perf_counter()
     process = subprocess.Popen(list(map(str, words)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, ending, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(ending)
+    _, wait_status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(wait_status)
     if process.returncode != status:
         sys.exit(f"status {process.returncode} from: {' '.join(map(str, words))}")
     return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
@@ -104,7 +107,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def expect(targets: Mapping[str, bool]) -> None:
-    """Call it after the tables. A target that is missed fails `make bench`, but the figures are kept."""
-    if missed := [name for name, met in targets.items() if not met]:
+    """Exit with MISSED if a target is not met. Call this after the tables, so that the figures are kept."""
+    missed = [name for name, met in targets.items() if not met]
+    if missed:
         print("missed:", "; ".join(missed), file=sys.stderr)
         sys.exit(MISSED)

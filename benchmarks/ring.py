@@ -22,20 +22,23 @@ from std_msgs.msg import UInt64  # type: ignore[import-untyped]
 
 def main(index: int, size: int, step: float, ticks: int) -> None:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    node, executor = rclpy.create_node(f"member_{index}"), SingleThreadedExecutor()
+    node = rclpy.create_node(f"member_{index}")
+    executor = SingleThreadedExecutor()
     executor.add_node(node)
     onward = node.create_publisher(UInt64, f"inbox_{(index + 1) % size}", 200)
-    returned: set[int] = set()
-    node.create_subscription(UInt64, f"inbox_{index}", onward.publish if index else lambda m: returned.add(m.data), 200)
-    while index:
-        executor.spin_once(0.1)
+    if index > 0:
+        node.create_subscription(UInt64, f"inbox_{index}", onward.publish, 200)
+        while True:
+            executor.spin_once(0.1)
 
+    returned: set[int] = set()
+    node.create_subscription(UInt64, "inbox_0", lambda message: returned.add(message.data), 200)
     clock = node.create_publisher(Clock, "clock", 1)
     while not returned:
         onward.publish(UInt64(data=0))
         executor.spin_once(0.05)
     began = time.monotonic()
-    for tick in range(1, ticks + 1) if ticks else itertools.count(1):
+    for tick in itertools.islice(itertools.count(1), ticks or None):
         if not ticks:
             time.sleep(max(began + (tick - 1) * step - time.monotonic(), 0))
         onward.publish(UInt64(data=tick))

@@ -13,19 +13,21 @@ from harness import MISSED, ROOT, SKIPPED
 
 PAGE = ROOT / "docs/explanation/performance.md"
 BENCHMARKS = {path.stem.removeprefix("bench_"): path for path in sorted(Path(__file__).parent.glob("bench_*.py"))}
-_ENDINGS = {0: "done", MISSED: "MISSED A TARGET", SKIPPED: "skipped"}
+_STATUS_TEXTS = {0: "done", MISSED: "MISSED A TARGET", SKIPPED: "skipped"}
 
 
 def hardware() -> str:
     model = re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.M)
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
-    cores, processor = len(os.sched_getaffinity(0)), model[1] if model else platform.machine()
+    cores = len(os.sched_getaffinity(0))
+    processor = model[1] if model else platform.machine()
     return f"Measured on {cores} cores of {processor}, {memory:.0f} GB, Python {platform.python_version()}."
 
 
 def with_part(page: str, name: str, text: str) -> str:
     """Return the page with `text` between the benchmark's markers, which go at its end if it lacks them."""
-    start, end = f"<!-- bench: {name} -->\n", "<!-- end -->\n"
+    start = f"<!-- bench: {name} -->\n"
+    end = "<!-- end -->\n"
     before, found, rest = page.partition(start)
     if not found:
         before += f"\n## {name}\n\n"
@@ -50,10 +52,12 @@ def main() -> int:
         "--write", action="store_true", help="put each one's tables in docs/explanation/performance.md as it ends"
     )
     arguments = parser.parse_args()
-    for name in set(arguments.names) - BENCHMARKS.keys():
-        parser.error(f"no benchmark '{name}'; choose from {', '.join(BENCHMARKS)}")
+    unknown = set(arguments.names) - BENCHMARKS.keys()
+    if unknown:
+        parser.error(f"no benchmark '{min(unknown)}'; choose from {', '.join(BENCHMARKS)}")
     print(hardware())
-    statuses, summary = [], []
+    statuses = []
+    summary = []
     for name in arguments.names or BENCHMARKS:
         began = time.monotonic()
         text, status = measured(name)
@@ -61,9 +65,9 @@ def main() -> int:
             page = with_part(PAGE.read_text(encoding="utf-8"), name, f"{text}\n\n{hardware()}")
             PAGE.write_text(page, encoding="utf-8")
         statuses.append(status)
-        summary.append(f"{name}: {_ENDINGS.get(status, 'FAILED')}, {time.monotonic() - began:.0f} s")
+        summary.append(f"{name}: {_STATUS_TEXTS.get(status, 'FAILED')}, {time.monotonic() - began:.0f} s")
     print("", *summary, sep="\n", file=sys.stderr)
-    return int(any(status not in (0, SKIPPED) for status in statuses))
+    return 0 if all(status in (0, SKIPPED) for status in statuses) else 1
 
 
 if __name__ == "__main__":

@@ -7,14 +7,17 @@ from typing import NamedTuple
 
 import libsumo
 
-_EDGES, _LANES, _WIDTH, _SPEED_LIMIT = 4, 3, 3.5, 33.3
+_EDGES = 4
+_LANES = 3
+_WIDTH = 3.5  # m
+_SPEED_LIMIT = 33.3  # m/s
 
 
 class Car(NamedTuple):
-    lane: int  # from the right
-    share: float  # of the way round
+    lane: int  # Lanes are counted from the right.
+    share: float  # The car's front is this far round the ring, from 0 to 1.
     length: float
-    eagerness: float
+    speed_factor: float
     top_speed: float
     acceleration: float
     deceleration: float
@@ -31,14 +34,17 @@ def start(folder: Path, length: float, cars: Sequence[Car], step: float) -> None
 
 def run(steps: int, read: bool = True) -> int:
     """Return the entity-steps made. A pose is the position and the heading."""
-    count, vehicle = 0, libsumo.vehicle
-    position, angle = vehicle.getPosition3D, vehicle.getAngle
+    count = 0
+    vehicle = libsumo.vehicle
+    position = vehicle.getPosition3D
+    angle = vehicle.getAngle
     for _ in range(steps):
         libsumo.simulationStep()
         count += vehicle.getIDCount()
-        for name in vehicle.getIDList() if read else ():
-            position(name)
-            angle(name)
+        if read:
+            for name in vehicle.getIDList():
+                position(name)
+                angle(name)
     return count
 
 
@@ -47,7 +53,8 @@ def close() -> None:
 
 
 def _network(length: float) -> str:
-    radius, parts = length / math.tau, []
+    radius = length / math.tau
+    parts = []
 
     def point(edge: float, out: float = 0.0) -> str:
         angle = math.tau * edge / _EDGES
@@ -82,7 +89,7 @@ def _routes(length: float, cars: Sequence[Car]) -> str:
         parts.append(
             f'<vType id="t{n}" carFollowModel="IDM" length="{car.length}" minGap="2" tau="{car.headway}" '
             f'accel="{car.acceleration}" decel="{car.deceleration}" maxSpeed="{car.top_speed}" '
-            f'speedFactor="{car.eagerness}" speedDev="0"/><vehicle id="v{n}" type="t{n}" route="r{int(quarter)}" '
+            f'speedFactor="{car.speed_factor}" speedDev="0"/><vehicle id="v{n}" type="t{n}" route="r{int(quarter)}" '
             f'depart="0" departLane="{car.lane}" departPos="{along * length / _EDGES}" departSpeed="0"/>'
         )
     return f"<routes>{''.join(parts)}</routes>"

@@ -19,10 +19,11 @@ import numpy as np
 from sim_nodes.core.tables import Array
 from sim_nodes.geo.reference import transverse_mercator
 
-LATITUDE, LONGITUDE, SCALE = 47.05, 8.3, 0.9996
-WIDTH = 3.5  # m, of a lane
-MOUTH = 12.0  # m from the junction's middle to each stop line
-CROSSWALK = (-30.0, -26.0)  # its two values of y, on the south arm
+LATITUDE, LONGITUDE = 47.05, 8.3
+SCALE = 0.9996
+WIDTH = 3.5  # A lane is this many metres wide.
+MOUTH = 12.0  # Each stop line is this many metres from the junction's middle.
+CROSSWALK = (-30.0, -26.0)  # The crosswalk lies between these values of y, on the south arm.
 
 
 def eased(keys: Sequence[tuple[float, float]], s: float) -> float:
@@ -38,10 +39,10 @@ def eased(keys: Sequence[tuple[float, float]], s: float) -> float:
 class Street:
     """A middle line of straights and arcs, with height and banking along it."""
 
-    start: tuple[float, float, float]  # x, y, heading
-    pieces: list[tuple[float, float]]  # length, curvature
+    start: tuple[float, float, float]  # These are x, y and the heading.
+    pieces: list[tuple[float, float]]  # Each has a length and a curvature.
     heights: Sequence[tuple[float, float]] = ((0.0, 0.0),)
-    banks: Sequence[tuple[float, float]] = ((0.0, 0.0),)  # rise per metre to the left
+    banks: Sequence[tuple[float, float]] = ((0.0, 0.0),)  # A bank is the rise for each metre to the left.
 
     @property
     def joints(self) -> list[float]:
@@ -83,7 +84,8 @@ class Document:
         nodes = tuple(self._node(point) for point in points)
         if nodes not in self._ways:
             id = self._add("way", next(self._ids), "".join(f'<nd ref="{n}"/>' for n in nodes), tags)
-            self._ways[nodes] = self._ways[nodes[::-1]] = id
+            self._ways[nodes] = id
+            self._ways[nodes[::-1]] = id
         return self._ways[nodes]
 
     def relation(self, id: int, members: Sequence[tuple[str, str, int]], **tags: object) -> int:
@@ -126,7 +128,7 @@ OUTER = Street(
     heights=[(100, 0.0), (160, 3.5), (175, 3.5), (235, -0.5), (420, -0.5), (480, -4.0), (500, -4.0), (570, 0.0)],
     banks=[(195, 0.0), (235, 0.07), (275, 0.07), (315, 0.0)],
 )
-BESIDE = 5  # the piece of OUTER that has a second lane; the pieces before and after it taper
+TWO_LANE_PIECE = 5  # This piece of OUTER has a second lane, which tapers in the pieces before and after it.
 SOLID = {"type": "line_thin", "subtype": "solid"}
 VIRTUAL = {"type": "virtual"}
 
@@ -135,7 +137,7 @@ def add_street(document: Document, street: Street, first_id: int, speed: int) ->
     """Add a lane each way for each piece: first_id + n along the street, and first_id + 50 + n against it."""
     for n, (start, end) in enumerate(itertools.pairwise(street.joints)):
         middle, left = (document.way(street.line(start, end, offset, 2.0), **SOLID) for offset in (0.0, WIDTH))
-        kind = "dashed" if street is OUTER and n == BESIDE else "solid"
+        kind = "dashed" if street is OUTER and n == TWO_LANE_PIECE else "solid"
         right = document.way(street.line(start, end, -WIDTH, 2.0), type="line_thin", subtype=kind)
         rules = [600] if street is OUTER and n == len(street.pieces) - 1 else []
         document.lanelet(first_id + n, middle, right, rules, speed_limit=speed, one_way="yes")
@@ -143,7 +145,7 @@ def add_street(document: Document, street: Street, first_id: int, speed: int) ->
 
 
 def add_second_lane(document: Document) -> None:
-    joints = OUTER.joints[BESIDE - 1 : BESIDE + 3]
+    joints = OUTER.joints[TWO_LANE_PIECE - 1 : TWO_LANE_PIECE + 3]
     shift = list(zip(joints, (0.0, -WIDTH, -WIDTH, 0.0), strict=True))
     for n, (start, end) in enumerate(itertools.pairwise(joints)):
         left = document.way(OUTER.line(start, end, lambda s: eased(shift, s), 2.0), **VIRTUAL)

@@ -117,7 +117,7 @@ def test_the_command_gives_measures_violations_and_margins_in_json_and_junit(tmp
     assert main([*words, "--allow", "collision"]) == 0
 
 
-@pytest.mark.parametrize("flag", ["--stack", "--require", "--ego", "--config", "--junit"])
+@pytest.mark.parametrize("flag", ["--stack", "--require", "--ego", "--config", "--junit", "--jobs"])
 def test_a_flag_from_a_variable_that_is_not_set_is_refused(road, flag, capfd):
     assert main(["run", str(road), flag, ""]) == 2
     assert f"{flag}: the value is empty" in capfd.readouterr().err

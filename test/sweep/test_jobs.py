@@ -103,7 +103,7 @@ def test_jobs_through_nodes_give_the_same_traces(tmp_path, capfd):
     assert files(tmp_path / "--jobs=1") == files(tmp_path / "--nodes") != {}
 
 
-@pytest.mark.parametrize("jobs", ["-1", "two", "1.5", ""])
+@pytest.mark.parametrize("jobs", ["-1", "two", "1.5"])
 def test_jobs_must_be_a_count(capfd, jobs):
     status, _, err = run(capfd, ROOT / "scenarios", f"--jobs={jobs}")
     assert (status, err) == (2, f"error: jobs: got '{jobs}'; expected a whole number, 0 to 1024\n")

@@ -1,7 +1,9 @@
-"""The ego's signals over time. A long run keeps the extremes of each stretch, so that no spike is lost."""
+"""The ego's signals over time. A long run keeps the extremes of each bin of time, so that no spike is lost."""
 
 import math
-from typing import Any
+import operator
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,35 +11,52 @@ from sim_nodes.core.clock import SECOND
 from sim_nodes.core.tables import Array
 from sim_nodes.evaluation.proximity import Proximity
 from sim_nodes.recording.report.packing import column
-from sim_nodes.simulation.records import Frame
+from sim_nodes.simulation.records import EgoReport, Frame
 from sim_nodes.vehicle.commands import Gear
 from sim_nodes.vehicle.port_hamiltonian.books import Books
 from sim_nodes.world.world import World
 
-POINTS = 8000  # of one curve
-_ENDING = 1000  # the last points are never thinned
-_BATCH = 2000  # ticks
-_MOTION = ("speed", "height", "steering", "acceleration", "speed_command", "steering_command", "acceleration_command")
-_SAFETY = ("gap", "time_to_collision", "closing_time_to_collision", "lane_offset")
-_LONGEST_TIME = 10.0  # s to a collision. A longer one, or none, is drawn as this.
+MOST_POINTS = 8000  # A curve is thinned to this many points.
+_UNTHINNED = 1000  # This many of the last points are always kept.
+_BATCH = 2000  # The samples of this many ticks are added to the curves at once.
+_LONGEST_TIME = 10.0  # A time to collision is drawn as this many seconds if it is longer, or if there is none.
 _IMU = ("ax", "ay", "az", "gx", "gy", "gz")
-_BOOKS = Books._fields[1:]
+_BOOKS = tuple(name for name in Books._fields if name != "H")  # All but the stored energy add up over time.
+
+
+class _Sample(NamedTuple):
+    """One tick's values. Each field is the name of a curve, and NaN leaves the tick out of that curve."""
+
+    speed: float
+    height: float
+    steering: float
+    acceleration: float
+    speed_command: float
+    steering_command: float
+    acceleration_command: float
+    gap: float
+    time_to_collision: float
+    closing_time_to_collision: float
+    lane_offset: float
 
 
 class Curve:
     def __init__(self) -> None:
-        self.times, self.values = np.zeros(0), np.zeros(0)
-        self._stretch = 1e-4  # s
+        self.times = np.zeros(0)
+        self.values = np.zeros(0)
+        self._bin_width = 1e-4  # s
 
     def extend(self, times: Array, values: Array) -> None:
         known = np.isfinite(values)
-        self.times, self.values = np.append(self.times, times[known]), np.append(self.values, values[known])
-        while len(self.times) > POINTS:
-            old = len(self.times) - _ENDING
+        self.times = np.append(self.times, times[known])
+        self.values = np.append(self.values, values[known])
+        while len(self.times) > MOST_POINTS:
+            old = len(self.times) - _UNTHINNED
             kept = np.append(self._extremes(old), np.arange(old, len(self.times)))
-            self.times, self.values = self.times[kept], self.values[kept]
-            if len(kept) > POINTS:
-                self._stretch *= 2
+            self.times = self.times[kept]
+            self.values = self.values[kept]
+            if len(kept) > MOST_POINTS:
+                self._bin_width *= 2
 
     def content(self) -> dict[str, Any]:
         span = max(np.ptp(self.values), 1e-4 * np.abs(self.values).max(), 1e-12)
@@ -45,69 +64,101 @@ class Curve:
         return {"time": column(self.times, 1e-6), "value": column(self.values, step)}
 
     def _extremes(self, count: int) -> Array:
-        """Return which of the first points are the lowest or the highest of their stretch, and the very first."""
-        stretches, values = self.times[:count] // self._stretch, self.values[:count]
-        starts = np.flatnonzero(np.diff(stretches, prepend=-1))
-        kept, lengths = np.arange(count) == 0, np.diff(starts, append=count)
-        for extreme, never in ((np.minimum, count), (np.maximum, -1)):
-            reached = values == np.repeat(extreme.reduceat(values, starts), lengths)
-            # Of equal points the first low and the last high, which keeps both ends of a level stretch.
-            kept[extreme.reduceat(np.where(reached, np.arange(count), never), starts)] = True
+        """Return which of the first points are the lowest or the highest of their bin, and the very first."""
+        bins = self.times[:count] // self._bin_width
+        values = self.values[:count]
+        indices = np.arange(count)
+        starts = np.flatnonzero(np.diff(bins, prepend=-1))
+        lengths = np.diff(starts, append=count)
+        is_lowest = values == np.repeat(np.minimum.reduceat(values, starts), lengths)
+        is_highest = values == np.repeat(np.maximum.reduceat(values, starts), lengths)
+        # Of equal points we take the first low and the last high, which keeps both ends of a level stretch.
+        kept = indices == 0
+        kept[np.minimum.reduceat(np.where(is_lowest, indices, count), starts)] = True
+        kept[np.maximum.reduceat(np.where(is_highest, indices, -1), starts)] = True
         return np.flatnonzero(kept)
 
 
 class Curves:
     def __init__(self, world: World) -> None:
-        self._world, self._proximity = world, Proximity([world.ego])
-        self._curves = {name: Curve() for name in (*_MOTION, *_SAFETY, *_IMU, *_BOOKS)}
-        self._motion: list[tuple[float, ...]] = []
-        self._books: list[tuple[float, ...]] = []
+        self._world = world
+        self._proximity = Proximity([world.ego])
+        self._curves = {name: Curve() for name in (*_Sample._fields, *_IMU, *_BOOKS)}
+        self._book_totals = np.zeros(len(_BOOKS))
+        # These lists hold the current batch.
+        self._times: list[int] = []
+        self._samples: list[_Sample] = []
+        self._book_times: list[int] = []
+        self._books: list[Books] = []
         self._imu: list[Array] = []
-        self._sums = np.zeros(len(_BOOKS))
 
     def __call__(self, frame: Frame) -> None:
-        if (ego := frame.ego) is None:
+        if frame.ego is None:
             return
-        entities, command = frame.entities, ego.command
-        asked = -command.acceleration if command.gear == Gear.REVERSE else command.acceleration
-        achieved = entities["speed"].item(0), entities["z"].item(0), ego.steering, entities["acceleration"].item(0)
-        commanded = math.nan if command.speed is None else command.speed, command.steering, asked
-        self._motion.append((frame.time, *achieved, *commanded, *self._safety()))
-        if ego.books:
-            self._books.append((frame.time, *ego.books[1:]))
+        self._times.append(frame.time)
+        self._samples.append(self._sample(frame, frame.ego))
+        if frame.ego.books:
+            self._book_times.append(frame.time)
+            self._books.append(frame.ego.books)
         if frame.imu is not None and len(frame.imu):
             self._imu.append(frame.imu)
-        if len(self._motion) >= _BATCH:
-            self._fold()
+        if len(self._samples) >= _BATCH:
+            self._add_batch()
 
     def content(self) -> dict[str, Any]:
-        self._fold()
+        self._add_batch()
         return {name: curve.content() for name, curve in self._curves.items() if len(curve.times)}
 
-    def _safety(self) -> tuple[float, ...]:
-        match = self._world.match(0)
-        offset = match.offset if match.lane >= 0 else math.nan
+    def _sample(self, frame: Frame, ego: EgoReport) -> _Sample:
+        entities = frame.entities
+        row = frame.ego_row
+        command = ego.command
+        match = self._world.match(row)
+        gap, time_to_collision, closing_time_to_collision = self._nearest()
+        return _Sample(
+            speed=entities["speed"].item(row),
+            height=entities["z"].item(row),
+            steering=ego.steering,
+            acceleration=entities["acceleration"].item(row),
+            speed_command=math.nan if command.speed is None else command.speed,
+            steering_command=command.steering,
+            acceleration_command=-command.acceleration if command.gear == Gear.REVERSE else command.acceleration,
+            gap=gap,
+            time_to_collision=time_to_collision,
+            closing_time_to_collision=closing_time_to_collision,
+            lane_offset=match.offset if match.lane >= 0 else math.nan,
+        )
+
+    def _nearest(self) -> tuple[float, float, float]:
+        """Return this tick's least gap to another entity, and its two least times to collision."""
         self._proximity.forget()
         self._proximity.update(self._world)
-        gap, *times = self._proximity.values().values()
+        least = self._proximity.values()
+        gap = least["least_distance"]
         if gap is None:
-            return math.nan, math.nan, math.nan, offset
-        return gap, *(_LONGEST_TIME if time is None else min(time, _LONGEST_TIME) for time in times), offset
+            return math.nan, math.nan, math.nan
+        return gap, _capped(least["least_time_to_collision"]), _capped(least["least_closing_time_to_collision"])
 
-    def _fold(self) -> None:
-        if self._motion:
-            self._extend((*_MOTION, *_SAFETY), np.array(self._motion))
+    def _add_batch(self) -> None:
+        if self._samples:
+            self._extend(_Sample._fields, np.array(self._times), np.array(self._samples))
         if self._books:
-            rows = np.array(self._books)
-            rows[:, 1:] = self._sums + np.cumsum(rows[:, 1:], axis=0)
-            self._sums = rows[-1, 1:]
-            self._extend(_BOOKS, rows)
+            entries = np.array(list(map(operator.attrgetter(*_BOOKS), self._books)))
+            totals = self._book_totals + np.cumsum(entries, axis=0)
+            self._book_totals = totals[-1]
+            self._extend(_BOOKS, np.array(self._book_times), totals)
         if self._imu:
             # np.concatenate would compare the fields of each pair of tables, which takes ten times as long.
             imu = np.frombuffer(b"".join(samples.tobytes() for samples in self._imu), self._imu[0].dtype)
-            self._extend(_IMU, np.column_stack([imu["time"], imu["acceleration"], imu["angular_velocity"]]))
-        self._motion, self._books, self._imu = [], [], []
+            self._extend(_IMU, imu["time"], np.column_stack([imu["acceleration"], imu["angular_velocity"]]))
+        for batch in (self._times, self._samples, self._book_times, self._books, self._imu):
+            batch.clear()
 
-    def _extend(self, names: tuple[str, ...], rows: Array) -> None:
-        for name, values in zip(names, rows.T[1:], strict=True):
-            self._curves[name].extend(rows[:, 0] / SECOND, values)
+    def _extend(self, names: Sequence[str], times: Array, rows: Array) -> None:
+        """Add a column of `rows` to each of the named curves. The times are in nanoseconds."""
+        for name, values in zip(names, rows.T, strict=True):
+            self._curves[name].extend(times / SECOND, values)
+
+
+def _capped(time_to_collision: float | None) -> float:
+    return _LONGEST_TIME if time_to_collision is None else min(time_to_collision, _LONGEST_TIME)

@@ -1,4 +1,4 @@
-"""Making numbers small: rounded, as differences, deflated. web/unpack.js undoes it."""
+"""Makes the report's numbers small: they are rounded, stored as differences, and deflated. web/unpack.js undoes it."""
 
 import base64
 import json
@@ -9,7 +9,7 @@ import numpy as np
 
 from sim_nodes.core.tables import Array
 
-_LARGEST = 2.0**48  # steps; sums of them are exact in JavaScript
+_LARGEST = 2.0**48  # A value is clipped to this many steps, so that sums stay exact in JavaScript.
 
 
 def column(values: Array, step: float, order: int = 1) -> dict[str, Any]:

@@ -16,9 +16,9 @@ from sim_nodes.core.files import write_whole
 from sim_nodes.evaluation.measures import MEASURES
 from sim_nodes.recording.result import Result
 
-FORMAT = 2
+FORMAT = 3
 _WEB = Path(__file__).parent / "web"
-_SCRIPTS = ("dom", "unpack", "tracks", "backdrop", "replay", "verdict", "timeline", "plots", "run", "sweep", "main")
+_SCRIPTS = ("dom", "unpack", "tracks", "basemap", "replay", "verdict", "timeline", "plots", "run", "sweep", "main")
 _DATA = re.compile(r'<script type="application/json" id="data">(.*?)</script>')
 
 
@@ -27,9 +27,9 @@ class Page:
     """One run or many. A run need not have a replay, and replays share their maps."""
 
     results: list[Result]
-    replays: dict[str, dict[str, str]] = dataclasses.field(default_factory=dict)  # by place in `results`
+    replays: dict[str, dict[str, str]] = dataclasses.field(default_factory=dict)  # A key is an index into `results`.
     maps: dict[str, str] = dataclasses.field(default_factory=dict)
-    total: int = 1  # the runs that were asked for
+    total: int = 1  # This many runs were asked for.
 
     @classmethod
     def read(cls, path: Path) -> "Page | None":
@@ -49,7 +49,7 @@ class Page:
         text = Template((_WEB / "page.html").read_text(encoding="utf-8")).substitute(
             title=html.escape(self._title()),
             style=(_WEB / "page.css").read_text(encoding="utf-8"),
-            data=json.dumps(data).replace("<", r"\u003c"),  # so that no name can end the element
+            data=json.dumps(data).replace("<", r"\u003c"),  # No name may end the script element.
             hashes=" ".join(f"'sha256-{_digest(script)}'" for script in scripts),
             scripts="\n".join(f"<script>{script}</script>" for script in scripts),
         )
@@ -65,15 +65,16 @@ class Page:
 def library_files() -> list[Path]:
     """Find BokehJS without importing Bokeh, which takes a second."""
     spec = importlib.util.find_spec("bokeh")
-    folder = Path(spec.origin if spec and spec.origin else "").parent / "server/static/js"
-    files = [folder / "bokeh.min.js", folder / "bokeh-api.min.js"]
-    if spec is None or not all(file.is_file() for file in files):
-        raise MissingDependencyError("report: its plots need Bokeh; install it with 'pip install bokeh'")
-    return files
+    if spec and spec.origin:
+        folder = Path(spec.origin).parent / "server/static/js"
+        files = [folder / "bokeh.min.js", folder / "bokeh-api.min.js"]
+        if all(file.is_file() for file in files):
+            return files
+    raise MissingDependencyError("report: its plots need Bokeh; install it with 'pip install bokeh'")
 
 
 def correct_result(path: Path, written: Result, true: Result) -> None:
-    """The node that wrote the page knew only that it was told to stop, and not why."""
+    """Replace a page's result. The node that wrote the page knew only that it was told to stop, and not why."""
     page = Page.read(path)
     if page and page.results == [written]:
         page.results = [true]

@@ -7,7 +7,7 @@ from typing import Any
 
 from sim_nodes.core.clock import to_seconds
 from sim_nodes.core.files import OutputFile
-from sim_nodes.recording.report.backdrop import backdrop
+from sim_nodes.recording.report.basemap import basemap
 from sim_nodes.recording.report.curves import Curves
 from sim_nodes.recording.report.packing import packed
 from sim_nodes.recording.report.page import Page, library_files
@@ -18,14 +18,14 @@ from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.state import State
 
-_MOST_COLLISIONS = 200  # the first ones, and the last
+_MOST_COLLISIONS = 200  # Of more than this many, the first ones and the last are kept.
 
 
 class Report:
     """The file is written at `close`, and only if the run has begun."""
 
     def __init__(self, path: Path, result: Result) -> None:
-        library_files()
+        library_files()  # If Bokeh is missing, this raises before the run has begun.
         self._file = OutputFile(path)
         self._result = dataclasses.replace(result, verdict="error", reason="the run broke off")
         self._collisions: list[dict[str, Any]] = []
@@ -43,9 +43,10 @@ class Report:
         self._begun = True
         self._tracks(frame)
         self._curves(frame)
-        for first, second, _ in self._world.collisions.contacts:
-            entities = [self._tracks.number(first), self._tracks.number(second)]
-            self._collisions[_MOST_COLLISIONS - 1 :] = [{"time": to_seconds(frame.time), "entities": entities}]
+        for contact in self._world.collisions.contacts:
+            entities = [self._tracks.number(contact.first), self._tracks.number(contact.second)]
+            del self._collisions[_MOST_COLLISIONS - 1 :]
+            self._collisions.append({"time": to_seconds(frame.time), "entities": entities})
 
     def conclude(self, result: Result) -> None:
         self._result = result
@@ -62,16 +63,20 @@ class Report:
         self._file.discard()
 
     def _page(self) -> Page:
-        run, road_map = self._settings.run, self._world.map
-        facts = {"map": str(road_map.path), "seed": run.seed, "step": f"{run.step:g} s", "set": run.set}
+        run = self._settings.run
+        world = self._world
+        facts = {"map": str(world.map.path), "seed": run.seed, "step": f"{run.step:g} s", "set": run.set}
+        if world.has_ego:
+            facts["model"] = run.model
         content = {
-            "facts": facts | ({"model": run.model} if self._world.has_ego else {}),
-            "has_ego": self._world.has_ego,
+            "facts": facts,
+            "ego": self._tracks.number(world.ego) if world.has_ego else None,
             "tracks": self._tracks.content(),
             "curves": self._curves.content(),
-            "story": self._story and self._story.content(self._result.reason),
+            "story": self._story.content(self._result.reason) if self._story else None,
             "collisions": self._collisions,
         }
-        drawn = packed(backdrop(road_map))
-        key = hashlib.sha256(drawn.encode()).hexdigest()[:16]
-        return Page([self._result], {"0": {"map": key, "content": packed(content)}}, {key: drawn})
+        packed_map = packed(basemap(world.map))
+        map_key = hashlib.sha256(packed_map.encode()).hexdigest()[:16]
+        replay = {"map": map_key, "content": packed(content)}
+        return Page([self._result], replays={"0": replay}, maps={map_key: packed_map})

@@ -23,16 +23,21 @@ import rosidl_parser.parser
 from sim_nodes.ros.interfaces.packages import definitions, direct_dependencies
 
 _WHEELS = Path(sys.prefix)
-_FASTRTPS, _INTROSPECTION = "rosidl_typesupport_fastrtps_c", "rosidl_typesupport_introspection_c"
+_FASTRTPS = "rosidl_typesupport_fastrtps_c"
+_INTROSPECTION = "rosidl_typesupport_introspection_c"
 _RUNTIME = ("rosidl_runtime_c", "rosidl_typesupport_c", _FASTRTPS, "rosidl_typesupport_fastrtps_cpp", _INTROSPECTION)
 
 
 class Package:
     def __init__(self, source: Path, target: Path, built: list[Path]) -> None:
-        self.name, self.source, self.target = source.name, source, target
+        self.name = source.name
+        self.source = source
+        self.target = target
         self.files = [path.relative_to(source) for path in definitions(source)]
-        self.share, self.python = target / "share" / self.name, target / "python" / self.name
-        self.headers, self.work = target / "include" / self.name / self.name, target / "work"
+        self.share = target / "share" / self.name
+        self.python = target / "python" / self.name
+        self.headers = target / "include" / self.name / self.name
+        self.work = target / "work"
         self.prefixes = {prefix.name.partition("-")[0]: prefix for prefix in built}
         self.dependencies = self._all_dependencies()
 
@@ -43,7 +48,8 @@ class Package:
         found: set[str] = set()
         waiting = direct_dependencies(self.source)
         while waiting:
-            found.add(name := waiting.pop())
+            name = waiting.pop()
+            found.add(name)
             waiting |= direct_dependencies(self.prefix_of(name) / "share" / name) - found
         return sorted(found)
 
@@ -135,10 +141,9 @@ def _compile(package: Package, unit: str, sources: Iterable[Path]) -> Path:
     lines = []
     for n, source in enumerate(sorted(sources)):
         # Type descriptions give their file-local variables the same names.
-        is_description = source.name.endswith("__description.c")
-        clashing = (
-            set(re.findall(r"^static [^=(]*?(\w+)(?:\[\])? =", source.read_text(), re.M)) if is_description else ()
-        )
+        clashing: set[str] = set()
+        if source.name.endswith("__description.c"):
+            clashing = set(re.findall(r"^static [^=(]*?(\w+)(?:\[\])? =", source.read_text(), re.M))
         lines += [f"#define {name} {name}_{n}" for name in clashing]
         lines += [f'#include "{source}"', *(f"#undef {name}" for name in clashing)]
     (package.work / unit).write_text("\n".join(lines) + "\n")

@@ -62,7 +62,8 @@ class VerdictFiles:
             self.report = ""
             if not JUNIT.describes(expanded(self.junit)):
                 return
-        named = [path for path in inputs if path and not os.path.isdir(path)]  # noqa: PTH112 (Path's may raise)
+        # `Path.is_dir` would raise if we have no permission to look.
+        named = [path for path in inputs if path and not os.path.isdir(path)]  # noqa: PTH112
         if not _may_write({"junit": self.junit}, named):
             self.junit = ""
         if not _may_write({"junit": self.junit, "report": self.report}, named):

@@ -18,7 +18,7 @@ from support.data import ROOT, TOWN
 
 from sim_nodes.cli.main import main
 from sim_nodes.core.clock import SECOND
-from sim_nodes.recording.report.curves import POINTS, Curve
+from sim_nodes.recording.report.curves import MOST_POINTS, Curve
 from sim_nodes.recording.report.packing import packed
 from sim_nodes.recording.report.page import Page
 from sim_nodes.recording.report.tracks import Tracks
@@ -95,7 +95,7 @@ def test_an_hour_of_a_signal_is_thinned_without_losing_a_spike():
     curve = Curve()
     for part in np.split(np.arange(len(times)), 180):
         curve.extend(times[part], values[part])
-        assert len(curve.times) <= POINTS
+        assert len(curve.times) <= MOST_POINTS
     assert curve.times[np.abs(curve.values) == 50].tolist() == times[spikes].tolist()
     assert curve.values[-1000:].tolist() == values[-1000:].tolist()
     assert np.diff(curve.times).max() < 4

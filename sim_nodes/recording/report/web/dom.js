@@ -1,5 +1,15 @@
-// Building the page. Text goes in as text nodes and never as markup, since names come from users' files.
+// Helpers that build the page. Text goes in as text nodes and never as markup, since names come from users' files.
 
+const COLOURS = {
+  ego: "#2563eb",
+  other: "#f08c1a",
+  grey: "#64748b",
+  red: "#dc2626",
+  green: "#16a34a",
+  violet: "#9333ea",
+};
+
+// Returns an element such as "div.card.table". Children may be nested in arrays, and false or empty ones are left out.
 function el(tag, properties = {}, ...children) {
   const [name, ...classes] = tag.split(".");
   const {style, ...rest} = properties;
@@ -12,11 +22,12 @@ function el(tag, properties = {}, ...children) {
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const seconds = (time) => `${time.toFixed(2)} s`;
+const percent = (share) => `${100 * share}%`;
+const fileName = (path) => path.split("/").at(-1);
 const badge = (verdict) => el(`span.badge.${verdict}`, {}, verdict);
-const COLOURS = {ego: "#2563eb", other: "#f08c1a", grey: "#64748b", red: "#dc2626", green: "#16a34a", violet: "#9333ea"};
 
-// A value that the parts of a run's view share.
-class Shared {
+// The parts of a run's view share values of this class, and are told when one changes.
+class Observable {
   constructor(value) {
     this.value = value;
     this.listeners = [];
@@ -27,6 +38,7 @@ class Shared {
     for (const listener of this.listeners) listener(value);
   }
 
+  // The listener is called at once too.
   watch(listener) {
     this.listeners.push(listener);
     listener(this.value);
@@ -39,11 +51,14 @@ function onDrag(node, move) {
     node.setPointerCapture(event.pointerId);
     move(event);
   });
-  node.addEventListener("pointermove", (event) => node.hasPointerCapture(event.pointerId) && move(event));
+  node.addEventListener("pointermove", (event) => {
+    if (node.hasPointerCapture(event.pointerId)) move(event);
+  });
 }
 
-// The first of 1, 2, 5, 10, ... that is at least `least`.
+// Returns the first of 1, 2, 5, 10, ... that is at least `least`.
 function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(least));
-  return Number((power * [1, 2, 5, 10].find((digit) => digit * power >= least * (1 - 1e-9))).toPrecision(1));
+  const digit = [1, 2, 5, 10].find((digit) => digit * power >= least * (1 - 1e-9));
+  return Number((power * digit).toPrecision(1));
 }

@@ -3,22 +3,26 @@
 function main() {
   const data = JSON.parse(document.getElementById("data").textContent);
   const root = document.querySelector("main");
-  const table = data.total > 1 && sweepView(data);
+  const table = data.total > 1 ? sweepView(data) : null;
   let view = {};
 
   async function show() {
     const number = table ? location.hash.slice(1) : "0";
+    const isRun = /^\d+$/.test(number) && number in data.runs;
     root.ariaBusy = "true";
     view.remove?.();
-    view = /^\d+$/.test(number) && data.runs[number] ? await runView(data, number) : table;
-    root.replaceChildren(...(table && view !== table ? [el("a.back", {href: "#"}, "← All runs")] : []), ...view.nodes);
+    view = isRun ? await runView(data, number) : table;
+    root.replaceChildren(...view.nodes);
+    if (table && isRun) root.prepend(el("a.back", {href: "#"}, "← All runs"));
     await view.show?.();
     root.ariaBusy = "false";
   }
 
   let shown = show();
   Bokeh.set_log_level("warn");
-  addEventListener("hashchange", () => (shown = shown.then(show, show)));
+  addEventListener("hashchange", () => {
+    shown = shown.then(show, show); // A view must be complete before it is replaced.
+  });
   addEventListener("keydown", (event) => view.onKey?.(event));
 }
 

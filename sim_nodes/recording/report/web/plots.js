@@ -1,43 +1,78 @@
 // Bokeh plots on one time range. Legends and the cursor are HTML: Bokeh would read $$ in a name as TeX, and
 // would draw every line again to move a cursor.
 
-const AXIS_WIDTH = 52; // px, as --axis in page.css
-const XYZ = [COLOURS.red, COLOURS.green, COLOURS.ego];
-const BOOKS = {
-  supplied: COLOURS.green, brake: COLOURS.red, dissipated: COLOURS.other, dH: COLOURS.ego, external: COLOURS.violet,
-  override: "#0891b2", limiter: "#a16207", terrain: "#4d7c0f", numerical: COLOURS.grey,
+const AXIS_WIDTH = 52; // This many pixels must equal --axis in page.css.
+const AXIS_COLOURS = {x: COLOURS.red, y: COLOURS.green, z: COLOURS.ego};
+const BOOK_COLOURS = {
+  supplied: COLOURS.green,
+  brake: COLOURS.red,
+  dissipated: COLOURS.other,
+  dH: COLOURS.ego,
+  external: COLOURS.violet,
+  override: "#0891b2",
+  limiter: "#a16207",
+  terrain: "#4d7c0f",
+  numerical: COLOURS.grey,
 };
 
+// Returns the plots for which the run has data. `leastSpan` is the least range of a plot's vertical axis, and `other`
+// names the column that it also shows of the entity that is compared with the ego.
 function plotSpecs({curves, ego}) {
-  const line = (label, key, colour, more) => curves[key] && {label, colour, ...curves[key], ...more};
-  const own = (key, column) => ego && {label: ego.name, colour: COLOURS.ego, ...(curves[key] ?? {time: ego.time, value: ego[column]})};
-  const commanded = (key) => line("commanded", `${key}_command`, COLOURS.grey, {dashed: true});
-  const achieved = (key) => [line("achieved", key, COLOURS.ego), commanded(key)];
-  const axes = (prefix) => [..."xyz"].map((axis, n) => line(axis, prefix + axis, XYZ[n]));
-  const peak = (key) => curves[key]?.value.reduce((most, value) => Math.max(most, Math.abs(value)), 0) ?? 0;
-  const largest = Math.max(...Object.keys(BOOKS).map(peak));
-  const books = Object.keys(BOOKS).filter((key) => key === "dH" || peak(key) > largest / 1000).map((key) => line(key, key, BOOKS[key]));
-  const inKilojoules = (line) => line && {...line, value: line.value.map((value) => value / 1000)};
-  return [
-    {title: "Speed", unit: "m/s", least: 1, other: "speed", lines: [own("speed", "speed"), commanded("speed")]},
-    {title: "Gap", unit: "m", least: 1, lines: [line("nearest", "gap", COLOURS.ego)]},
-    {title: "Time to collision", unit: "s", least: 1, lines: [line("boxes", "time_to_collision", COLOURS.ego), line("closing", "closing_time_to_collision", COLOURS.grey, {dashed: true})]},
-    {title: "Lane offset", unit: "m", least: 0.2, lines: [line("to the left", "lane_offset", COLOURS.ego)]},
-    {title: "Acceleration", unit: "m/s²", least: 0.2, lines: achieved("acceleration")},
-    {title: "Steering", unit: "rad", least: 0.02, lines: achieved("steering")},
-    {title: "Height", unit: "m", least: 0.5, other: "z", lines: [own("height", "z")]},
-    {title: "Accelerometer", unit: "m/s²", least: 0.2, lines: axes("a")},
-    {title: "Gyroscope", unit: "rad/s", least: 0.02, lines: axes("g")},
-    {title: "Energy books", unit: "kJ", least: 0.1, lines: books.map(inKilojoules), note: `residual ≤ ${peak("residual").toPrecision(1)} J`},
-  ].map((spec) => ({...spec, lines: spec.lines.filter(Boolean)})).filter((spec) => spec.lines.length);
+  const line = (label, key, colour = COLOURS.ego) => curves[key] && {label, colour, ...curves[key]};
+  const dashed = (label, key) => curves[key] && {label, colour: COLOURS.grey, dashed: true, ...curves[key]};
+  const withCommand = (key) => [line("achieved", key), dashed("commanded", `${key}_command`)];
+  const axes = (prefix) => Object.entries(AXIS_COLOURS).map(([axis, colour]) => line(axis, prefix + axis, colour));
+
+  // An ego without a vehicle model has no curves, so its track is used.
+  function egoLine(key, column) {
+    if (!ego) return null;
+    const curve = curves[key] ?? {time: ego.time, value: ego[column]};
+    return {label: ego.name, colour: COLOURS.ego, ...curve};
+  }
+
+  const speeds = [egoLine("speed", "speed"), dashed("commanded", "speed_command")];
+  const times = [line("boxes", "time_to_collision"), dashed("closing", "closing_time_to_collision")];
+  const residual = `residual ≤ ${peakOf(curves.residual).toPrecision(1)} J`;
+  const specs = [
+    {title: "Speed", unit: "m/s", leastSpan: 1, other: "speed", lines: speeds},
+    {title: "Gap", unit: "m", leastSpan: 1, lines: [line("nearest", "gap")]},
+    {title: "Time to collision", unit: "s", leastSpan: 1, lines: times},
+    {title: "Lane offset", unit: "m", leastSpan: 0.2, lines: [line("to the left", "lane_offset")]},
+    {title: "Acceleration", unit: "m/s²", leastSpan: 0.2, lines: withCommand("acceleration")},
+    {title: "Steering", unit: "rad", leastSpan: 0.02, lines: withCommand("steering")},
+    {title: "Height", unit: "m", leastSpan: 0.5, other: "z", lines: [egoLine("height", "z")]},
+    {title: "Accelerometer", unit: "m/s²", leastSpan: 0.2, lines: axes("a")},
+    {title: "Gyroscope", unit: "rad/s", leastSpan: 0.02, lines: axes("g")},
+    {title: "Energy books", unit: "kJ", leastSpan: 0.1, lines: bookLines(curves), note: residual},
+  ];
+  for (const spec of specs) spec.lines = spec.lines.filter(Boolean);
+  return specs.filter((spec) => spec.lines.length);
+}
+
+// Returns the change of energy, and each other entry that reaches a thousandth of the largest, in kJ.
+function bookLines(curves) {
+  const keys = Object.keys(BOOK_COLOURS).filter((key) => curves[key]);
+  const largest = Math.max(...keys.map((key) => peakOf(curves[key])));
+  const shown = keys.filter((key) => key === "dH" || peakOf(curves[key]) > largest / 1000);
+  return shown.map((key) => ({
+    label: key,
+    colour: BOOK_COLOURS[key],
+    time: curves[key].time,
+    value: curves[key].value.map((joules) => joules / 1000),
+  }));
+}
+
+function peakOf(curve) {
+  return curve ? curve.value.reduce((most, value) => Math.max(most, Math.abs(value)), 0) : 0;
 }
 
 class Plots {
   constructor(run) {
     const whole = run.range.value;
     this.plots = plotSpecs(run).map((spec) => new Plot(run, spec));
+    const nodes = this.plots.map((plot) => plot.node);
     const hint = el("p.hint", {}, "Click to go to a time, drag to zoom, double-click to see it all.");
-    this.node = el("section.card.plots", {ondblclick: () => run.range.set(whole)}, this.plots.map((plot) => plot.node), hint);
+    this.node = el("section.card.plots", {ondblclick: () => run.range.set(whole)}, nodes, hint);
   }
 
   async show() {
@@ -52,55 +87,72 @@ class Plots {
 class Plot {
   constructor(run, spec) {
     this.run = run;
-    const range = new Bokeh.Range1d({...run.range.value, min_interval: 0.01});
-    range.change.connect(() => {
-      const {start, end} = range;
-      if (start !== run.range.value.start || end !== run.range.value.end) run.range.set({start, end});
-    });
-    run.range.watch((value) => range.setv(value));
+    this.leastSpan = spec.leastSpan;
     this.figure = Bokeh.Plotting.figure({
-      x_range: range, y_range: new Bokeh.Range1d(), tools: [new Bokeh.BoxZoomTool({dimensions: "width"})], toolbar_location: null,
-      sizing_mode: "stretch_both", min_border_left: AXIS_WIDTH, min_border_right: 0, min_border_top: 6, min_border_bottom: 6, outline_line_color: null,
+      x_range: sharedTimeRange(run),
+      y_range: new Bokeh.Range1d(),
+      tools: [new Bokeh.BoxZoomTool({dimensions: "width"})],
+      toolbar_location: null,
+      sizing_mode: "stretch_both",
+      min_border_left: AXIS_WIDTH,
+      min_border_right: 0,
+      min_border_top: 6,
+      min_border_bottom: 6,
+      outline_line_color: null,
     });
-    this.style();
+    this.styleAxes();
     this.figure.on_event("tap", ({x}) => run.time.set(clamp(x, 0, run.tracks.end)));
-    this.lines = spec.lines.map((line) => this.add(line));
-    this.least = spec.least;
+    this.lines = spec.lines.map((line) => this.addLine(line));
     if (spec.other) this.addOther(spec.other);
     this.cursor = el("div.cursor");
     this.area = el("div.area");
-    const legend = el("div.legend", {}, el("h2", {}, spec.title, el("span.muted", {}, ` ${spec.unit}`)), this.lines.map((line) => line.key), spec.note && el("span.muted", {}, spec.note));
+    const legend = el("div.legend", {},
+      el("h2", {}, spec.title, el("span.muted", {}, ` ${spec.unit}`)),
+      this.lines.map((line) => line.key),
+      spec.note && el("span.muted", {}, spec.note));
     this.node = el("div.plot", {}, legend, el("div.frame", {}, this.area, el("div.over", {}, this.cursor)));
     run.range.watch(() => this.fit());
     run.other.watch(() => this.fit());
-    run.time.watch(() => this.read());
+    run.time.watch(() => this.showReadings());
   }
 
-  // The time axis is the storyboard's, above.
-  style() {
-    const [[time], [value]] = [this.figure.below, this.figure.left];
+  // The time axis is hidden, since the storyboard above has one for all plots.
+  styleAxes() {
+    const [timeAxis] = this.figure.below;
+    const [valueAxis] = this.figure.left;
     const ticker = new Bokeh.FixedTicker();
-    time.visible = false;
+    timeAxis.visible = false;
     this.figure.center.find((grid) => grid.dimension === 0).ticker = ticker;
-    this.run.range.watch((range) => (ticker.ticks = ticksIn(range)));
-    value.ticker.desired_num_ticks = 3;
-    value.setv({axis_line_color: null, major_tick_line_color: null, minor_tick_line_color: null, major_tick_out: 0});
-    value.setv({major_label_text_color: COLOURS.grey, major_label_text_font_size: "10px"});
+    this.run.range.watch((range) => {
+      ticker.ticks = ticksIn(range);
+    });
+    valueAxis.ticker.desired_num_ticks = 3;
+    valueAxis.setv({
+      axis_line_color: null,
+      major_tick_line_color: null,
+      minor_tick_line_color: null,
+      major_tick_out: 0,
+      major_label_text_color: COLOURS.grey,
+      major_label_text_font_size: "10px",
+    });
   }
 
   async show() {
     this.view = await Bokeh.Plotting.show(this.figure, this.area);
   }
 
-  add({label, colour, dashed, time, value}) {
+  addLine({label, colour, dashed, time, value}) {
     const source = new Bokeh.ColumnDataSource({data: {time, value}});
-    this.figure.line({field: "time"}, {field: "value"}, {source, line_color: colour, line_width: 1.5, line_dash: dashed ? [4, 3] : []});
-    const [name, reading] = [el("span", {}, label), el("output")];
-    return {source, name, reading, key: el("span.key", {}, el("i", {style: {borderTop: `2px ${dashed ? "dashed" : "solid"} ${colour}`}}), name, reading)};
+    const look = {line_color: colour, line_width: 1.5, line_dash: dashed ? [4, 3] : []};
+    this.figure.line({field: "time"}, {field: "value"}, {source, ...look});
+    const sample = el("i", {style: {borderTop: `2px ${dashed ? "dashed" : "solid"} ${colour}`}});
+    const name = el("span", {}, label);
+    const reading = el("output");
+    return {source, name, reading, key: el("span.key", {}, sample, name, reading)};
   }
 
   addOther(column) {
-    const line = this.add({colour: COLOURS.other, time: [], value: []});
+    const line = this.addLine({colour: COLOURS.other, time: [], value: []});
     this.lines.push(line);
     this.run.other.watch((entity) => {
       line.key.hidden = !entity;
@@ -109,23 +161,47 @@ class Plot {
     });
   }
 
-  // Fit what is in view, but never so closely that round-off looks like a signal.
+  // Fits the vertical axis to what is in view, but never so closely that round-off looks like a signal.
   fit() {
     const {start, end} = this.run.range.value;
-    let [low, high] = [Infinity, -Infinity];
-    for (const {source: {data: {time, value}}} of this.lines) {
-      for (const y of value.slice(Math.max(lastUpTo(time, start), 0), lastUpTo(time, end) + 2)) [low, high] = [Math.min(low, y), Math.max(high, y)];
+    let low = Infinity;
+    let high = -Infinity;
+    for (const {source} of this.lines) {
+      const {time, value} = source.data;
+      for (const y of value.slice(Math.max(lastUpTo(time, start), 0), lastUpTo(time, end) + 2)) {
+        low = Math.min(low, y);
+        high = Math.max(high, y);
+      }
     }
-    const [middle, half] = low <= high ? [(low + high) / 2, 0.55 * Math.max(high - low, this.least)] : [0, 1];
-    this.figure.y_range.setv({start: middle - half, end: middle + half});
-    this.read();
+    if (low <= high) {
+      const middle = (low + high) / 2;
+      const half = 0.55 * Math.max(high - low, this.leastSpan);
+      this.figure.y_range.setv({start: middle - half, end: middle + half});
+    } else {
+      this.figure.y_range.setv({start: -1, end: 1});
+    }
+    this.showReadings();
   }
 
-  read() {
-    const [now, {start, end}] = [this.run.time.value, this.run.range.value];
-    this.cursor.style.left = `${(100 * (now - start)) / (end - start)}%`;
-    for (const {source: {data: {time, value}}, reading} of this.lines) {
-      reading.value = value[lastUpTo(time, now)]?.toFixed(this.least < 0.1 ? 3 : 2).replace(/^-(?=[0.]+$)/, "") ?? "";
+  showReadings() {
+    const now = this.run.time.value;
+    const decimals = this.leastSpan < 0.1 ? 3 : 2;
+    this.cursor.style.left = percent(shareOf(this.run.range.value, now));
+    for (const {source, reading} of this.lines) {
+      const {time, value} = source.data;
+      const text = value[lastUpTo(time, now)]?.toFixed(decimals) ?? "";
+      reading.value = text.replace(/^-(?=[0.]+$)/, ""); // A rounded zero has no sign.
     }
   }
+}
+
+// Returns a range for Bokeh that follows the run's, and changes it when the user zooms.
+function sharedTimeRange(run) {
+  const range = new Bokeh.Range1d({...run.range.value, min_interval: 0.01});
+  range.change.connect(() => {
+    const {start, end} = range;
+    if (start !== run.range.value.start || end !== run.range.value.end) run.range.set({start, end});
+  });
+  run.range.watch((value) => range.setv(value));
+  return range;
 }

@@ -1,87 +1,116 @@
-// The run seen from above, with its controls.
+// Shows the run from above, with its controls.
 
-const CLOSE_UP = 14; // pixels a metre
+const FIRST_SCALE = 14; // pixels a metre
 const TRAIL = 4; // s
 const LEAD_UP = 5; // s
+const LEAST_DRAG = 4; // A press that moves fewer pixels than this is a click.
 const MOST_LABELS = 12;
+const PLAYBACK_RATES = [0.25, 1, 4, 16, 64];
 const KIND_COLOURS = {vehicle: "#e8ecf2", pedestrian: "#f0abfc", object: "#b08968"};
 
 class Replay {
-  constructor(run, backdrop) {
-    Object.assign(this, {run, backdrop, scale: CLOSE_UP, playing: false});
-    const {left, right, bottom, top} = backdrop.box;
-    const lead = run.ego?.count ? run.ego : run.other.value;
-    this.centre = lead?.count ? {x: lead.x.at(-1), y: lead.y.at(-1)} : {x: (left + right) / 2, y: (bottom + top) / 2};
+  constructor(run, basemap) {
+    this.run = run;
+    this.basemap = basemap;
+    this.scale = FIRST_SCALE;
+    this.playing = false;
+    this.followed = run.ego?.count ? run.ego : run.other.value;
+    this.centre = this.followed?.count ? lastPosition(this.followed) : centreOf(basemap.box);
     this.canvas = el("canvas", {ariaLabel: "The run from above"});
     this.readout = el("output.readout");
     this.pointed = el("output.pointed");
-    const tools = el("div.tools", {}, this.followMenu(lead),
+    const tools = el("div.tools", {},
+      this.followMenu(),
       el("button", {onclick: () => this.zoom(1.5), ariaLabel: "Zoom in"}, "+"),
       el("button", {onclick: () => this.zoom(1 / 1.5), ariaLabel: "Zoom out"}, "−"),
       el("button", {onclick: () => this.showAll()}, "Whole map"));
-    this.node = el("section.card.replay", {}, el("div.stage", {}, this.canvas, tools, this.readout, this.pointed), this.controls());
-    this.listen();
+    const stage = el("div.stage", {}, this.canvas, tools, this.readout, this.pointed);
+    this.node = el("section.card.replay", {}, stage, this.controls());
+    this.listenToPointer();
     new ResizeObserver(() => this.draw()).observe(this.canvas);
     run.time.watch(() => this.draw());
     run.other.watch(() => this.draw());
   }
 
-  followMenu(lead) {
-    const options = this.run.tracks.entities.filter((e) => e.count).map((e) => el("option", {value: e.number}, e.name));
+  followMenu() {
+    const {entities} = this.run.tracks;
+    const option = (entity) => el("option", {value: entity.number}, entity.name);
+    const options = entities.filter((entity) => entity.count).map(option);
     this.menu = el("select", {ariaLabel: "Follow"}, el("option", {value: ""}, "nothing"), options);
-    this.menu.onchange = () => this.follow(this.run.tracks.entities[this.menu.value]);
-    this.menu.value = lead?.number ?? "";
-    this.followed = lead;
+    this.menu.onchange = () => this.follow(entities[this.menu.value]);
+    this.menu.value = this.followed?.number ?? "";
     return el("label", {}, "Follow ", this.menu);
   }
 
   controls() {
     const {time, tracks} = this.run;
     this.button = el("button.play", {onclick: () => this.play(!this.playing)}, "Play");
-    this.rate = el("select", {ariaLabel: "Playback speed"}, [0.25, 1, 4, 16, 64].map((r) => el("option", {value: r, selected: r === 1}, `${r}×`)));
-    const scrub = el("input", {type: "range", min: 0, max: tracks.end, step: "any", ariaLabel: "Time", oninput: () => time.set(scrub.valueAsNumber)});
+    const rates = PLAYBACK_RATES.map((rate) => el("option", {value: rate, selected: rate === 1}, `${rate}×`));
+    this.rate = el("select", {ariaLabel: "Playback speed"}, rates);
+    const slider = el("input", {type: "range", min: 0, max: tracks.end, step: "any", ariaLabel: "Time"});
+    slider.oninput = () => time.set(slider.valueAsNumber);
     const clock = el("output.clock");
     time.watch((now) => {
-      scrub.value = now;
+      slider.value = now;
       clock.value = seconds(now);
     });
-    const leadUp = () => {
+    const leadUp = el("button", {}, `Last ${LEAD_UP} s`);
+    leadUp.onclick = () => {
       time.set(Math.max(tracks.end - LEAD_UP, 0));
       this.play(true);
     };
-    return el("div.controls", {}, this.button, el("button", {onclick: leadUp}, `Last ${LEAD_UP} s`), scrub, clock, this.rate);
+    return el("div.controls", {}, this.button, leadUp, slider, clock, this.rate);
   }
 
-  listen() {
-    let pressed, last;
+  listenToPointer() {
+    let press = null; // This is null once the press has become a drag.
+    let previous = null;
     onDrag(this.canvas, (event) => {
-      if (event.type === "pointerdown") pressed = last = event;
-      if (pressed && Math.hypot(event.x - pressed.x, event.y - pressed.y) < 4) return;
-      this.centre = {x: this.centre.x - (event.x - last.x) / this.scale, y: this.centre.y + (event.y - last.y) / this.scale};
-      [pressed, last] = [null, event];
+      if (event.type === "pointerdown") {
+        press = event;
+        previous = event;
+      }
+      if (press && Math.hypot(event.x - press.x, event.y - press.y) < LEAST_DRAG) return;
+      this.centre = {
+        x: this.centre.x - (event.x - previous.x) / this.scale,
+        y: this.centre.y + (event.y - previous.y) / this.scale,
+      };
+      press = null;
+      previous = event;
       this.follow(undefined);
     });
-    this.canvas.onclick = (event) => pressed && this.pick(this.placeOf(event));
-    this.canvas.onmouseleave = () => (this.pointed.value = "");
-    this.canvas.onmousemove = (event) => {
-      const {x, y} = this.placeOf(event);
-      const lanes = this.backdrop.lanesAt(this.canvas.getContext("2d"), x, y);
-      this.pointed.value = `x ${x.toFixed(1)}, y ${y.toFixed(1)}${lanes.length ? `, lane ${lanes.join(", ")}` : ""}`;
+    this.canvas.onclick = (event) => {
+      if (press) this.pick(this.pointOf(event));
     };
-    this.canvas.addEventListener("wheel", (event) => {
+    this.canvas.onmouseleave = () => {
+      this.pointed.value = "";
+    };
+    this.canvas.onmousemove = (event) => {
+      const {x, y} = this.pointOf(event);
+      const lanes = this.basemap.lanesAt(this.canvas.getContext("2d"), x, y);
+      const laneText = lanes.length ? `, lane ${lanes.join(", ")}` : "";
+      this.pointed.value = `x ${x.toFixed(1)}, y ${y.toFixed(1)}${laneText}`;
+    };
+    const onWheel = (event) => {
       event.preventDefault();
-      this.zoom(Math.exp(-clamp(event.deltaY * (event.deltaMode ? 30 : 1), -200, 200) / 400), this.placeOf(event));
-    }, {passive: false});
+      const pixels = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? event.deltaY : 30 * event.deltaY;
+      this.zoom(Math.exp(-clamp(pixels, -200, 200) / 400), this.pointOf(event));
+    };
+    this.canvas.addEventListener("wheel", onWheel, {passive: false});
   }
 
   onKey(event) {
-    const {time, tracks} = this.run;
-    const step = {ArrowLeft: -1, ArrowRight: 1}[event.key];
     if (event.altKey || event.target.matches("select")) return;
-    if (step) time.set(clamp(time.value + step * (event.shiftKey ? 1 : 0.05), 0, tracks.end));
-    else if (event.key === " " && !event.target.matches("button, summary")) this.play(!this.playing);
-    else return;
-    event.preventDefault();
+    const {time, tracks} = this.run;
+    const direction = {ArrowLeft: -1, ArrowRight: 1}[event.key];
+    if (direction) {
+      const step = event.shiftKey ? 1 : 0.05;
+      time.set(clamp(time.value + direction * step, 0, tracks.end));
+      event.preventDefault();
+    } else if (event.key === " " && !event.target.matches("button, summary")) {
+      this.play(!this.playing);
+      event.preventDefault();
+    }
   }
 
   play(playing) {
@@ -109,135 +138,205 @@ class Replay {
     this.draw();
   }
 
-  pick(place) {
-    const away = ({pose}) => Math.hypot(pose.x - place.x, pose.y - place.y);
-    const [nearest] = this.present().sort((a, b) => away(a) - away(b));
-    if (nearest && away(nearest) < Math.max(nearest.entity.size[0], 12 / this.scale)) this.follow(nearest.entity);
+  // Follows the entity at this point of the map, if there is one.
+  pick(point) {
+    const distance = ({pose}) => Math.hypot(pose.x - point.x, pose.y - point.y);
+    const [nearest] = this.present().sort((a, b) => distance(a) - distance(b));
+    if (!nearest) return;
+    const [length] = nearest.entity.size;
+    if (distance(nearest) < Math.max(length, 12 / this.scale)) this.follow(nearest.entity);
   }
 
   zoom(factor, about = this.centre) {
     const scale = clamp(this.scale * factor, 0.005, 200);
-    const keep = (axis) => about[axis] + ((this.centre[axis] - about[axis]) * this.scale) / scale;
-    this.centre = {x: keep("x"), y: keep("y")};
+    const zoomed = (axis) => about[axis] + ((this.centre[axis] - about[axis]) * this.scale) / scale;
+    this.centre = {x: zoomed("x"), y: zoomed("y")};
     this.scale = scale;
     this.draw();
   }
 
   showAll() {
-    const {left, right, bottom, top} = this.backdrop.box;
-    this.centre = {x: (left + right) / 2, y: (bottom + top) / 2};
+    const {left, right, bottom, top} = this.basemap.box;
+    this.centre = centreOf(this.basemap.box);
     this.scale = 0.9 * Math.min(this.canvas.clientWidth / (right - left), this.canvas.clientHeight / (top - bottom));
     this.follow(undefined);
   }
 
-  placeOf({offsetX, offsetY}) {
+  // Returns the point of the map that is under the pointer.
+  pointOf({offsetX, offsetY}) {
     const {centre, scale, canvas} = this;
-    return {x: centre.x + (offsetX - canvas.clientWidth / 2) / scale, y: centre.y - (offsetY - canvas.clientHeight / 2) / scale};
+    return {
+      x: centre.x + (offsetX - canvas.clientWidth / 2) / scale,
+      y: centre.y - (offsetY - canvas.clientHeight / 2) / scale,
+    };
   }
 
+  // Returns the box of the map that the canvas shows.
+  view() {
+    const {x, y} = this.centre;
+    const halfWidth = this.canvas.clientWidth / 2 / this.scale;
+    const halfHeight = this.canvas.clientHeight / 2 / this.scale;
+    return {left: x - halfWidth, right: x + halfWidth, bottom: y - halfHeight, top: y + halfHeight};
+  }
+
+  // Returns each entity that is in the world now, with its pose.
   present() {
     const {tracks, time} = this.run;
     return tracks.entities.map((entity) => ({entity, pose: tracks.pose(entity, time.value)})).filter(({pose}) => pose);
   }
 
   draw() {
-    const {canvas, scale, backdrop, run} = this;
-    const [width, height] = [canvas.clientWidth, canvas.clientHeight];
-    const pose = this.followed && run.tracks.pose(this.followed, run.time.value);
-    if (pose) this.centre = {x: pose.x, y: pose.y};
-    this.readout.value = pose ? `${this.followed.name}: x ${pose.x.toFixed(2)}, y ${pose.y.toFixed(2)}, ${pose.speed.toFixed(2)} m/s` : "";
-    Object.assign(canvas, {width: width * devicePixelRatio, height: height * devicePixelRatio});
-    const pen = canvas.getContext("2d");
-    const {x, y} = this.centre;
-    const seen = {left: x - width / 2 / scale, right: x + width / 2 / scale, bottom: y - height / 2 / scale, top: y + height / 2 / scale};
-    const near = ({pose: p, entity: {size: [reach]}}) => p.x > seen.left - reach && p.x < seen.right + reach && p.y > seen.bottom - reach && p.y < seen.top + reach;
-    const shown = this.present().filter(near).sort((a, b) => a.pose.z - b.pose.z);
+    const {canvas, scale, basemap, run} = this;
+    const {clientWidth: width, clientHeight: height} = canvas;
+    this.centreOnFollowed();
+    const view = this.view();
+    const shown = this.present().filter(({entity, pose}) => isInView(entity, pose, view));
+    shown.sort((a, b) => a.pose.z - b.pose.z);
 
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.save();
-    pen.transform(scale, 0, 0, -scale, (backdrop.origin.x - seen.left) * scale, (seen.top - backdrop.origin.y) * scale);
-    pen.lineJoin = "round";
-    backdrop.draw(pen, seen, 1 / scale, (signal) => run.tracks.aspect(signal, run.time.value));
-    for (const {entity} of shown) this.drawTrail(pen, entity);
-    for (const {entity, pose} of shown) this.drawBody(pen, entity, pose);
-    pen.restore();
-    const labelled = shown.filter(({entity}) => shown.length <= MOST_LABELS || entity === run.ego || entity === run.other.value);
-    drawLabels(pen, labelled.map(({entity, pose}) => {
-      const middle = middleOf(entity, pose);
-      const rise = (entity.size[0] * Math.abs(Math.sin(pose.heading)) + entity.size[1] * Math.abs(Math.cos(pose.heading))) / 2;
-      return {text: entity.name, x: (middle.x - seen.left) * scale, y: (seen.top - middle.y) * scale, rise: rise * scale, northward: Math.sin(pose.heading) > 0.5};
-    }));
-    drawScale(pen, scale, width, height);
-    pen.resetTransform();
+    canvas.width = width * devicePixelRatio;
+    canvas.height = height * devicePixelRatio;
+    const context = canvas.getContext("2d");
+    context.scale(devicePixelRatio, devicePixelRatio);
+    context.save();
+    const {origin} = basemap;
+    context.transform(scale, 0, 0, -scale, (origin.x - view.left) * scale, (view.top - origin.y) * scale);
+    context.lineJoin = "round";
+    basemap.draw(context, view, 1 / scale, (signal) => run.tracks.aspect(signal, run.time.value));
+    for (const {entity} of shown) this.drawTrail(context, entity);
+    for (const {entity, pose} of shown) this.drawBody(context, entity, pose);
+    context.restore();
+
+    const isCompared = ({entity}) => entity === run.ego || entity === run.other.value;
+    const labelled = shown.length <= MOST_LABELS ? shown : shown.filter(isCompared);
+    drawLabels(context, labelled.map(({entity, pose}) => labelOf(entity, pose, view, scale)));
+    drawScaleBar(context, scale, width, height);
+    context.resetTransform();
+  }
+
+  centreOnFollowed() {
+    const pose = this.followed && this.run.tracks.pose(this.followed, this.run.time.value);
+    if (!pose) {
+      this.readout.value = "";
+      return;
+    }
+    const {x, y, speed} = pose;
+    this.centre = {x, y};
+    this.readout.value = `${this.followed.name}: x ${x.toFixed(2)}, y ${y.toFixed(2)}, ${speed.toFixed(2)} m/s`;
   }
 
   colourOf(entity) {
-    return entity === this.run.ego ? "#3b82f6" : entity === this.run.other.value ? COLOURS.other : KIND_COLOURS[entity.kind];
+    if (entity === this.run.ego) return "#3b82f6";
+    if (entity === this.run.other.value) return COLOURS.other;
+    return KIND_COLOURS[entity.kind];
   }
 
-  drawTrail(pen, entity) {
+  drawTrail(context, entity) {
     const {tracks, time} = this.run;
-    const {origin} = this.backdrop;
-    const [first, last] = [Math.max(lastUpTo(entity.time, time.value - TRAIL), 0), lastUpTo(entity.time, time.value)];
-    pen.beginPath();
+    const {origin} = this.basemap;
+    const first = Math.max(lastUpTo(entity.time, time.value - TRAIL), 0);
+    const last = lastUpTo(entity.time, time.value);
+    context.beginPath();
     for (let n = first; n <= last; n++) {
-      pen[n > first && tracks.drivesOn(entity, n - 1) ? "lineTo" : "moveTo"](entity.x[n] - origin.x, entity.y[n] - origin.y);
+      const x = entity.x[n] - origin.x;
+      const y = entity.y[n] - origin.y;
+      if (n > first && tracks.isContinuous(entity, n - 1)) context.lineTo(x, y);
+      else context.moveTo(x, y);
     }
-    pen.strokeStyle = `${this.colourOf(entity)}a0`;
-    pen.lineWidth = Math.max(0.3, 1 / this.scale);
-    pen.stroke();
+    context.strokeStyle = `${this.colourOf(entity)}a0`;
+    context.lineWidth = Math.max(0.3, 1 / this.scale);
+    context.stroke();
   }
 
-  drawBody(pen, entity, pose) {
-    const {collisions, time} = this.run;
+  drawBody(context, entity, pose) {
     const [length, width] = entity.size.map((side) => Math.max(side, 4 / this.scale));
-    const hit = collisions.some((c) => c.entities.includes(entity.number) && time.value >= c.time - 1e-9 && time.value < c.time + 1);
-    const middle = middleOf(entity, pose);
-    pen.save();
-    pen.translate(middle.x - this.backdrop.origin.x, middle.y - this.backdrop.origin.y);
-    pen.rotate(pose.heading);
-    pen.beginPath();
-    pen.rect(-length / 2, -width / 2, length, width);
-    pen.fillStyle = this.colourOf(entity);
-    pen.strokeStyle = hit ? "#ff2d2d" : "#111827";
-    pen.lineWidth = (hit ? 3 : 1) / this.scale;
-    pen.fill();
-    pen.stroke();
-    pen.fillStyle = "#11182799";
-    if (entity.kind !== "object") pen.fillRect(0.12 * length, -0.38 * width, 0.17 * length, 0.76 * width);
-    pen.restore();
+    const hit = this.hasJustCollided(entity);
+    const centre = boxCentre(entity, pose);
+    context.save();
+    context.translate(centre.x - this.basemap.origin.x, centre.y - this.basemap.origin.y);
+    context.rotate(pose.heading);
+    context.beginPath();
+    context.rect(-length / 2, -width / 2, length, width);
+    context.fillStyle = this.colourOf(entity);
+    context.strokeStyle = hit ? "#ff2d2d" : "#111827";
+    context.lineWidth = (hit ? 3 : 1) / this.scale;
+    context.fill();
+    context.stroke();
+    if (entity.kind !== "object") {
+      // A windscreen shows which way it faces.
+      context.fillStyle = "#11182799";
+      context.fillRect(0.12 * length, -0.38 * width, 0.17 * length, 0.76 * width);
+    }
+    context.restore();
+  }
+
+  hasJustCollided(entity) {
+    const now = this.run.time.value;
+    const isRecent = ({time}) => now >= time - 1e-9 && now < time + 1;
+    return this.run.collisions.some((collision) => collision.entities.includes(entity.number) && isRecent(collision));
   }
 }
 
-function middleOf({centre: [ahead, left]}, {x, y, heading}) {
-  const [cos, sin] = [Math.cos(heading), Math.sin(heading)];
+const lastPosition = (entity) => ({x: entity.x.at(-1), y: entity.y.at(-1)});
+
+function isInView(entity, {x, y}, view) {
+  const [length] = entity.size;
+  return x > view.left - length && x < view.right + length && y > view.bottom - length && y < view.top + length;
+}
+
+function boxCentre(entity, {x, y, heading}) {
+  const [ahead, left] = entity.centre;
+  const cos = Math.cos(heading);
+  const sin = Math.sin(heading);
   return {x: x + ahead * cos - left * sin, y: y + ahead * sin + left * cos};
 }
 
+// Returns an entity's name, and the centre and half the height of its box on the canvas.
+function labelOf(entity, pose, view, scale) {
+  const [length, width] = entity.size;
+  const centre = boxCentre(entity, pose);
+  const height = length * Math.abs(Math.sin(pose.heading)) + width * Math.abs(Math.cos(pose.heading));
+  return {
+    text: entity.name,
+    x: (centre.x - view.left) * scale,
+    y: (view.top - centre.y) * scale,
+    halfHeight: (height / 2) * scale,
+    northward: Math.sin(pose.heading) > 0.5,
+  };
+}
+
 // A label goes above or below its entity: behind it, unless something else is there.
-function drawLabels(pen, labels) {
-  Object.assign(pen, {font: "600 12px system-ui, sans-serif", textAlign: "center", textBaseline: "middle"});
-  const taken = labels.map(({x, y, rise}) => ({x, y, width: 16, height: 2 * rise}));
-  for (const {text, x, y, rise, northward} of labels) {
-    const width = Math.min(pen.measureText(text).width, 200) + 10;
-    const free = (at) => taken.every((box) => 2 * Math.abs(box.x - x) > box.width + width || 2 * Math.abs(box.y - at) > box.height + 18);
-    const places = (northward ? [1, -1] : [-1, 1]).map((side) => y + side * (rise + 13));
-    const at = places.find(free) ?? places[0];
-    taken.push({x, y: at, width, height: 18});
-    pen.beginPath();
-    pen.roundRect(x - width / 2, at - 9, width, 18, 4);
-    pen.fillStyle = "#ffffffe6";
-    pen.fill();
-    pen.fillStyle = "#111827";
-    pen.fillText(text, x, at, 200);
+function drawLabels(context, labels) {
+  const height = 18;
+  context.font = "600 12px system-ui, sans-serif";
+  context.textAlign = "center";
+  context.textBaseline = "middle";
+  const taken = labels.map(({x, y, halfHeight}) => ({x, y, width: 16, height: 2 * halfHeight}));
+  for (const {text, x, y, halfHeight, northward} of labels) {
+    const width = Math.min(context.measureText(text).width, 200) + 10;
+    const above = {x, y: y - (halfHeight + 13), width, height};
+    const below = {x, y: y + (halfHeight + 13), width, height};
+    const choices = northward ? [below, above] : [above, below];
+    const box = choices.find((choice) => taken.every((other) => areApart(choice, other))) ?? choices[0];
+    taken.push(box);
+    context.beginPath();
+    context.roundRect(x - width / 2, box.y - height / 2, width, height, 4);
+    context.fillStyle = "#ffffffe6";
+    context.fill();
+    context.fillStyle = "#111827";
+    context.fillText(text, x, box.y, 200);
   }
 }
 
-function drawScale(pen, scale, width, height) {
+function areApart(a, b) {
+  return 2 * Math.abs(a.x - b.x) > a.width + b.width || 2 * Math.abs(a.y - b.y) > a.height + b.height;
+}
+
+function drawScaleBar(context, scale, width, height) {
   const metres = roundStep(60 / scale);
-  pen.fillStyle = "#ffffffe6";
-  pen.fillRect(width - 20 - metres * scale, height - 34, metres * scale + 12, 26);
-  pen.fillStyle = "#111827";
-  pen.fillRect(width - 14 - metres * scale, height - 15, metres * scale, 2);
-  pen.fillText(`${metres} m`, width - 14 - (metres * scale) / 2, height - 24);
+  const length = metres * scale;
+  context.fillStyle = "#ffffffe6";
+  context.fillRect(width - 20 - length, height - 34, length + 12, 26);
+  context.fillStyle = "#111827";
+  context.fillRect(width - 14 - length, height - 15, length, 2);
+  context.fillText(`${metres} m`, width - 14 - length / 2, height - 24);
 }

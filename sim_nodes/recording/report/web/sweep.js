@@ -1,67 +1,130 @@
 // The table of a sweep's runs. It starts with the worst, and a row leads to its run.
 
 const VERDICTS = ["error", "failure", "timeout", "interrupted", "success"];
-const PAGE_ROWS = 200;
+const FIRST_ROWS = 200;
+const MEASURES_ALWAYS_SHOWN = ["sim_time", "collisions", "least_distance", "least_time_to_collision"];
 const collator = new Intl.Collator("en", {numeric: true});
 
+function sweepView(data) {
+  const runs = data.runs.map((run, number) => ({...run, number}));
+  const columns = sweepColumns(data);
+  let sortColumn = columns[0];
+  let ascending = true;
+  let mostRows = FIRST_ROWS;
+  const body = el("tbody");
+  const more = el("button", {onclick: showMore});
+  const filter = el("input", {type: "search", placeholder: "Filter by verdict, name or reason", oninput: update});
+  const heads = columns.map((column) => {
+    const button = el("button", {onclick: () => sortBy(column)}, column.title);
+    return el(`th.${column.kind ?? "plain"}`, {}, button);
+  });
+
+  function showMore() {
+    mostRows *= 5;
+    update();
+  }
+
+  function sortBy(column) {
+    ascending = column === sortColumn ? !ascending : true;
+    sortColumn = column;
+    update();
+  }
+
+  function matchesFilter({name, result}) {
+    return `${result.verdict} ${name} ${result.reason}`.toLowerCase().includes(filter.value.toLowerCase());
+  }
+
+  function update() {
+    const sign = ascending ? 1 : -1;
+    const listed = runs.filter(matchesFilter);
+    listed.sort((a, b) => sign * compareCells(sortColumn.value(a), sortColumn.value(b)));
+    const rowOf = (run) => el("tr", {}, columns.map((column) => cellOf(run, column)));
+    body.replaceChildren(...listed.slice(0, mostRows).map(rowOf));
+    for (const head of heads) head.ariaSort = null;
+    heads[columns.indexOf(sortColumn)].ariaSort = ascending ? "ascending" : "descending";
+    more.hidden = listed.length <= mostRows;
+    more.textContent = `Show more of the ${listed.length}`;
+  }
+
+  update();
+  const table = el("table", {}, el("thead", {}, el("tr", {}, heads)), body);
+  return {nodes: [sweepHeader(data, runs, filter), el("section.card.table", {}, table, more)]};
+}
+
+function sweepHeader(data, runs, filter) {
+  const countOf = (verdict) => runs.filter(({result}) => result.verdict === verdict).length;
+  const verdicts = VERDICTS.filter(countOf);
+  const failed = runs.filter(({result}) => ["failure", "timeout"].includes(result.verdict));
+  const withoutReplay = failed.filter(({number}) => !data.replays[number]).length;
+  const title = runs.length < data.total ? `${runs.length} of ${data.total} runs` : `${runs.length} runs`;
+  const badges = verdicts.map((verdict) => el(`span.badge.${verdict}`, {}, `${countOf(verdict)} ${verdict}`));
+  const shares = verdicts.map((verdict) => el(`div.${verdict}`, {style: {flex: countOf(verdict)}}));
+  const header = el(`header.card.verdict.${verdicts[0] ?? "interrupted"}`, {},
+    el("div.headline", {}, el("h1", {}, title), badges, filter),
+    el("div.shares", {}, shares));
+  if (withoutReplay) {
+    const note = `${withoutReplay} of the ${failed.length} that failed have no replay here.`;
+    header.append(el("p.muted", {}, `${note} Run one alone with --report to see it.`));
+  }
+  return header;
+}
+
+// A column sorts by its `value` of a run. It shows that too, unless it has a `cell`.
 function sweepColumns(data) {
   const parameters = new Set(data.runs.flatMap(({result}) => Object.keys(result.modifiers)));
-  const parameter = (name) => ({title: name, kind: "parameter", value: ({result}) => (Object.hasOwn(result.modifiers, name) ? result.modifiers[name] : "")});
-  const margin = (title, key) => ({title, kind: "number", value: ({result}) => result[key]?.toFixed(2) ?? ""});
-  const shown = ["sim_time", "collisions", "least_distance", "least_time_to_collision"];
-  const bounded = Object.keys(data.units).filter((name) => !shown.includes(name) && data.runs.some(({result}) => name in result.margins));
-  const link = ({number, name}) => el("a", {href: `#${number}`}, name);
+  const isRequired = (name) => data.runs.some(({result}) => name in result.margins);
+  const required = Object.keys(data.units).filter((name) => !MEASURES_ALWAYS_SHOWN.includes(name) && isRequired(name));
+  const link = (number, text) => el("a", {href: `#${number}`}, text);
   return [
-    {title: "Verdict", value: ({result}) => VERDICTS.indexOf(result.verdict), cell: ({result}) => badge(result.verdict)},
-    {title: "Run", value: ({name}) => name, cell: link},
-    {title: "Replay", value: ({number}) => Number(!data.replays[number]), cell: ({number}) => data.replays[number] && el("a", {href: `#${number}`}, "watch")},
-    ...[...parameters].map(parameter),
-    {title: "Time, s", kind: "number", value: ({result}) => result.sim_time, cell: ({result}) => result.sim_time.toFixed(2)},
+    {
+      title: "Verdict",
+      value: ({result}) => VERDICTS.indexOf(result.verdict),
+      cell: ({result}) => badge(result.verdict),
+    },
+    {title: "Run", value: ({name}) => name, cell: ({number, name}) => link(number, name)},
+    {
+      title: "Replay",
+      value: ({number}) => (data.replays[number] ? 0 : 1),
+      cell: ({number}) => data.replays[number] && link(number, "watch"),
+    },
+    ...[...parameters].map(parameterColumn),
+    {
+      title: "Time, s",
+      kind: "number",
+      value: ({result}) => result.sim_time,
+      cell: ({result}) => result.sim_time.toFixed(2),
+    },
     {title: "Collisions", kind: "number", value: ({result}) => result.collisions},
-    margin("Least distance, m", "least_distance"),
-    margin("Least TTC, s", "least_time_to_collision"),
-    ...bounded.map((name) => margin(data.units[name] ? `${name}, ${data.units[name]}` : name, name)),
+    measureColumn("Least distance, m", "least_distance"),
+    measureColumn("Least TTC, s", "least_time_to_collision"),
+    ...required.map((name) => measureColumn(data.units[name] ? `${name}, ${data.units[name]}` : name, name)),
     {title: "Reason", kind: "reason", value: ({result}) => shortReason(result)},
   ];
+}
+
+function parameterColumn(name) {
+  const value = ({result}) => (Object.hasOwn(result.modifiers, name) ? result.modifiers[name] : "");
+  return {title: name, kind: "parameter", value};
+}
+
+function measureColumn(title, name) {
+  return {title, kind: "number", value: ({result}) => result[name]?.toFixed(2) ?? ""};
+}
+
+function cellOf(run, {kind = "plain", value, cell = value}) {
+  return el(`td.${kind}`, {title: kind === "reason" ? run.result.reason : ""}, cell(run));
 }
 
 function shortReason({scenario, reason}) {
   return reason.replaceAll(scenario, fileName(scenario)).replace(/^exit\w+ at .*?:\d+ in (?=event)/, "");
 }
 
-// Numbers by their value and before any text; empty cells last.
-function compared(a, b) {
-  const rank = (value) => (value === "" ? 2 : Number(Number.isNaN(Number(value))));
-  return rank(a) - rank(b) || (rank(a) ? collator.compare(a, b) : a - b);
-}
-
-function sweepView(data) {
-  const runs = data.runs.map((run, number) => ({...run, number}));
-  const columns = sweepColumns(data);
-  const state = {column: columns[0], sign: 1, most: PAGE_ROWS};
-  const body = el("tbody");
-  const more = el("button", {onclick: () => update({most: 5 * state.most})});
-  const filter = el("input", {type: "search", placeholder: "Filter by verdict, name or reason", oninput: () => update({})});
-  const sortBy = (column) => update({column, sign: column === state.column ? -state.sign : 1});
-  const heads = columns.map((column) => el(`th.${column.kind ?? "plain"}`, {}, el("button", {onclick: () => sortBy(column)}, column.title)));
-  const cell = (run, {kind = "plain", value, cell = value}) => el(`td.${kind}`, {title: kind === "reason" ? run.result.reason : ""}, cell(run));
-
-  function update(changes) {
-    const {column, sign, most} = Object.assign(state, changes);
-    const wanted = ({name, result}) => `${result.verdict} ${name} ${result.reason}`.toLowerCase().includes(filter.value.toLowerCase());
-    const listed = runs.filter(wanted).sort((a, b) => sign * compared(column.value(a), column.value(b)));
-    body.replaceChildren(...listed.slice(0, most).map((run) => el("tr", {}, columns.map((column) => cell(run, column)))));
-    heads.forEach((head, n) => (head.ariaSort = columns[n] === column ? (sign > 0 ? "ascending" : "descending") : null));
-    Object.assign(more, {hidden: listed.length <= most, textContent: `Show more of the ${listed.length}`});
-  }
-
-  update({});
-  const counts = VERDICTS.map((verdict) => [verdict, runs.filter(({result}) => result.verdict === verdict).length]).filter(([, count]) => count);
-  const failed = runs.filter(({result}) => ["failure", "timeout"].includes(result.verdict));
-  const unseen = failed.filter(({number}) => !data.replays[number]).length;
-  const header = el(`header.card.verdict.${counts[0]?.[0] ?? "interrupted"}`, {},
-    el("div.headline", {}, el("h1", {}, `${runs.length}${runs.length < data.total ? ` of ${data.total}` : ""} runs`), counts.map(([verdict, count]) => el(`span.badge.${verdict}`, {}, `${count} ${verdict}`)), filter),
-    el("div.shares", {}, counts.map(([verdict, count]) => el(`div.${verdict}`, {style: {flex: count}}))),
-    unseen > 0 && el("p.muted", {}, `${unseen} of the ${failed.length} that failed have no replay here. Run one alone with --report to see it.`));
-  return {nodes: [header, el("section.card.table", {}, el("table", {}, el("thead", {}, el("tr", {}, heads)), body), more)]};
+// Numbers sort by their value and before any text, and empty cells come last.
+function compareCells(a, b) {
+  const rank = (value) => {
+    if (value === "") return 2;
+    return Number.isNaN(Number(value)) ? 1 : 0;
+  };
+  if (rank(a) !== rank(b)) return rank(a) - rank(b);
+  return rank(a) === 0 ? a - b : collator.compare(a, b);
 }

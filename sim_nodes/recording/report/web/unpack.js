@@ -1,4 +1,4 @@
-// The reverse of packing.py.
+// Undoes what packing.py does.
 
 async function unpack(text) {
   const bytes = Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
@@ -6,6 +6,7 @@ async function unpack(text) {
   return withColumns(await new Response(stream).json());
 }
 
+// Replaces each packed column, at any depth, by an array of its values.
 function withColumns(node) {
   if (node === null || typeof node !== "object") return node;
   if (node.differences) {
@@ -17,15 +18,4 @@ function withColumns(node) {
   }
   for (const key of Object.keys(node)) node[key] = withColumns(node[key]);
   return node;
-}
-
-// The place of the last of the sorted values that is not above `value`, or -1.
-function lastUpTo(sorted, value) {
-  let [low, high] = [0, sorted.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (sorted[middle] <= value + 1e-9) low = middle + 1;
-    else high = middle;
-  }
-  return low - 1;
 }
