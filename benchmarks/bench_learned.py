@@ -27,7 +27,8 @@ def driven(plant: LearnedPlant, window: Windows) -> tuple[float, float]:
     for h, *wanted in window.lead_in:
         steering, push = actuators(plant.record, steering, push, (wanted[0], wanted[1]), h)
     x, y, heading, vx, vy, yaw_rate = window.first
-    state, motion = State(x, y, 0.0, heading, vx, vy, yaw_rate, steering, push), new_table(Motion, 21)
+    state = State(x, y, 0.0, heading, vx, vy, yaw_rate, steering, push)
+    motion = new_table(Motion, 21)
     for h, angle, acceleration, *_ in window.steps:
         state = plant.run(state, Input(angle, acceleration, 1.0), h / 20, motion, np.zeros(11))
     return state.x, state.y
@@ -35,15 +36,18 @@ def driven(plant: LearnedPlant, window: Windows) -> tuple[float, float]:
 
 def main() -> None:
     given = options(__doc__, minutes=10.0, car="sedan", seed=1)
-    log, unseen = drives.noisy(drives.drive(60 * given.minutes, given.seed, given.car)), drives.drive(300, 0, given.car)
+    log = drives.noisy(drives.drive(60 * given.minutes, given.seed, given.car))
+    unseen = drives.drive(300, 0, given.car)
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "car.json")
         took = cost(*COMMAND, "plant", "fit", drives.write_log(Path(folder, "log.csv"), log), "--output", file)
         model = load_model(file)
     nis = score(model, drives.track_of(drives.noisy(unseen, 1))).nis
 
-    truth, car = drives.track_of(unseen), SETS[given.car]
-    windows, plant = truth.windows(truth.training_starts[::50]), LearnedPlant(model, car, flat_surface())
+    truth = drives.track_of(unseen)
+    car = SETS[given.car]
+    windows = truth.windows(truth.training_starts[::50])
+    plant = LearnedPlant(model, car, flat_surface())
     ends: dict[str, Array] = {
         "Learned plant": np.array([driven(plant, Windows(*w)) for w in zip(*windows, strict=True)])
     }
@@ -55,9 +59,7 @@ def main() -> None:
 
     table(
         [f"Position error after 2 s, {len(windows.first)} unseen windows", "RMS, m", "Median, m", "Worst, m"],
-        [
-            [name, f"{rms[name]:.3f}", f"{np.median(error):.3f}", f"{error.max():.3f}"] for name, error in errors.items()
-        ],
+        [[name, f"{rms[name]:.3f}", f"{np.median(error):.3f}", f"{error.max():.3f}"] for name, error in errors.items()],
     )
     table(
         [f"Fit to {given.minutes:g} minutes", "Wall, s", "CPU, s", "Memory, MB", "NIS/6, unseen"],

@@ -80,9 +80,8 @@ def warm_load() -> float:
 def first_load() -> float:
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "new.xodr")
-        copy.write_text(
-            f"{TOWN03.read_text()}<!-- {folder} -->"
-        )  # The cache goes by content, so this copy is new to it.
+        # The cache goes by content, so this copy is new to it.
+        copy.write_text(f"{TOWN03.read_text()}<!-- {folder} -->")
         script = "import sim_nodes; from sim_nodes.road.source import cached_map_path as kept; "
         return process(f"{script}kept(sim_nodes.load_map({str(copy)!r}).path).unlink()")
 

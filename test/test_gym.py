@@ -10,7 +10,8 @@ def test_it_passes_gymnasiums_checker():
 
 
 def drive(env, policy, steps):
-    observation, total = env.reset(seed=0)[0], 0.0
+    observation = env.reset(seed=0)[0]
+    total = 0.0
     for _ in range(steps):
         observation, reward, terminated, truncated, info = env.step(np.array(policy(observation), np.float32))
         total += reward

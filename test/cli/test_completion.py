@@ -60,7 +60,8 @@ def test_tab_completes(shell, tmp_path, capsys):
     assert main(["completion", shell]) == 0
     for name, text in {"_sim-nodes": capsys.readouterr().out, "town.osm": "", "my road.xodr": ""}.items():
         (tmp_path / name).write_text(text)
-    (command, load), (terminal, its_end) = START[shell], pty.openpty()
+    (command, load) = START[shell]
+    (terminal, its_end) = pty.openpty()
     environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "TERM": "xterm"}
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), its_end)
     with subprocess.Popen(command, cwd=tmp_path, env=environment, start_new_session=True, **streams) as process:

@@ -95,7 +95,8 @@ def test_a_fit_does_not_begin_without_room_for_the_model(folder, refusal):
 
 
 def test_a_scan_is_whole_or_absent(folder, refusal):
-    (config := folder.parent / "c.yaml").write_text("/**: {ros__parameters: {sensors: lidar, lidar_folder: scans}}")
+    config = folder.parent / "c.yaml"
+    config.write_text("/**: {ros__parameters: {sensors: lidar, lidar_folder: scans}}")
     assert "scans: cannot write" in refusal(*RUN, "--config", config, room=0)
     assert ".ply: cannot write (file too large)" in refusal(*RUN, "--config", config, room=200)
     assert files_in(folder) == {}

@@ -110,12 +110,12 @@ def test_what_other_programs_write_in_the_same_formats_is_of_no_kind(here):
         writer = Writer(stream)
         writer.start("ros2")
         writer.finish()
-    for plugin in StoragePlugin:  # as rosbags-convert leaves a car's bag
+    for plugin in StoragePlugin:  # rosbags-convert leaves a car's bag in these forms.
         with BagWriter(here / plugin.name, version=8, storage_plugin=plugin):
             pass
     for end in ("png", "svg", "pdf"):
         Figure().savefig(here / f"figure.{end}")
-    assert {name: kinds for name in files(here) if (kinds := kinds_of(here / name))} == {}
+    assert [name for name in files(here) if kinds_of(here / name)] == []
     (here / "log.csv").write_text("time,ax,ay,az,gx,gy,gz\n1700000000.01,0.1,0.2,9.8,0.0,0.0,0.0\n")
     assert "IMU" not in kinds_of(here / "log.csv")
 

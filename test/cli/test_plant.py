@@ -24,7 +24,8 @@ from sim_nodes.vehicle.learned.training import fit, score
 from sim_nodes.vehicle.learned.windows import STEPS, LoggedDrive
 
 EPOCH = 1_700_000_000 * 10**9
-CONTROL, ACKERMANN = "autoware_control_msgs/msg/Control", "ackermann_msgs/msg/AckermannDrive"
+CONTROL = "autoware_control_msgs/msg/Control"
+ACKERMANN = "ackermann_msgs/msg/AckermannDrive"
 
 
 @functools.cache
@@ -39,8 +40,10 @@ def refusal(capfd, tmp_path, *words):
 
 
 def test_a_small_fit_beats_the_bicycle_finds_the_noise_and_drives(tmp_path, capfd):
-    weak = rows() * (*[1] * 8, 1.25, 1)  # it gives 80 % of the acceleration asked for, so the fit has something to find
-    log, file = write_log(tmp_path / "log.csv", noisy(weak)), tmp_path / "car.json"
+    # This car gives 80 % of the acceleration asked for, so the fit has something to find.
+    weak = rows() * (*[1] * 8, 1.25, 1)
+    log = write_log(tmp_path / "log.csv", noisy(weak))
+    file = tmp_path / "car.json"
     small = "--steps=300", "--filter-steps=20", "--features=16"
     assert main(["plant", "fit", str(log), "--output", str(file), *small]) == 0
     out, err = capfd.readouterr()
@@ -50,12 +53,15 @@ def test_a_small_fit_beats_the_bicycle_finds_the_noise_and_drives(tmp_path, capf
     assert ours < theirs / 2
     assert 0.8 < float(re.search(r"NIS/6: (\S+)", out)[1]) < 1.25
 
-    model, truth = load_model(file), track_of(weak)
+    model = load_model(file)
+    truth = track_of(weak)
     assert model.sensor_noise == pytest.approx(SENSORS, rel=0.2)
     start = fit(track_of(noisy(weak)), FitSettings(steps=0, filter_steps=0, features=16), print)
-    after, before = score(model, truth), score(start, truth)
+    after = score(model, truth)
+    before = score(start, truth)
     assert after.loss < 0.1 * before.loss
-    assert after.errors[0] < score(model, track_of(rows())).bicycle_errors[0] / 3  # which has the true commands
+    # The bicycle is given the true commands.
+    assert after.errors[0] < score(model, track_of(rows())).bicycle_errors[0] / 3
     assert Simulation(scenario=ROOT / "scenarios/demo.yaml", model="learned", learned_model=file).run() == "success"
 
 
@@ -102,7 +108,8 @@ def test_other_mistakes_are_named_before_the_fit(tmp_path, capfd, monkeypatch):
 
 
 def test_no_window_spans_a_skipped_gap_and_none_is_both_trained_on_and_held_out():
-    log, warnings = np.delete(rows(), slice(1500, 1600), 0), []
+    log = np.delete(rows(), slice(1500, 1600), 0)
+    warnings = []
     log[[200, *range(3000, 3020)], 2] = math.nan
     track = LoggedDrive(unbroken_parts(Log("log", log[:, 0], log[:, 1:]), warnings.append))
     assert len(warnings) == 2
@@ -112,7 +119,8 @@ def test_no_window_spans_a_skipped_gap_and_none_is_both_trained_on_and_held_out(
 
 
 def test_slow_and_fast_logs_become_the_same_steps_and_keep_their_own_rows():
-    slow, time = track_of(rows()[::5]), np.arange(24_001) * 0.005
+    slow = track_of(rows()[::5])
+    time = np.arange(24_001) * 0.005
     assert slow.lengths == pytest.approx(0.02)
     assert slow.states[slow.seen > 0, :2] == pytest.approx(rows()[::5, 1:3])
     assert slow.seen[slow.training_starts].all()
@@ -123,9 +131,12 @@ def test_slow_and_fast_logs_become_the_same_steps_and_keep_their_own_rows():
 
 @pytest.mark.parametrize("direction", [1, -1])
 def test_the_slope_ahead_comes_from_noisy_heights(direction):
-    time, log = np.arange(3000) * 0.02, np.zeros((3000, 10))
+    time = np.arange(3000) * 0.02
+    log = np.zeros((3000, 10))
     x = direction * 10 * time
-    log[:, 0], log[:, 1], log[:, 4] = time, x, direction * 10
+    log[:, 0] = time
+    log[:, 1] = x
+    log[:, 4] = direction * 10
     log[:, 9] = 100 + 3 * np.sin(x / 25) + 0.05 * np.random.default_rng(0).standard_normal(3000)
     assert np.sqrt(np.mean((track_of(log).slopes - 0.12 * np.cos(x / 25)) ** 2)) < 0.005
 
@@ -156,7 +167,8 @@ def write_bag(path, rows, odometry=("/kinematic_state",), kind=CONTROL, stamped=
         states = [bag.add_connection(name, "nav_msgs/msg/Odometry", typestore=types) for name in odometry]
         commands = bag.add_connection("/control_cmd", kind, typestore=types)
         for (time, x, y, heading, vx, vy, r, *_, z), (steering, push) in zip(rows[:-1], rows[1:, 7:9], strict=True):
-            ns, turn = round(time * 1e9), (0, 0, math.sin(heading / 2), math.cos(heading / 2))
+            ns = round(time * 1e9)
+            turn = (0, 0, math.sin(heading / 2), math.cos(heading / 2))
             state = views.nav_msgs.Odometry(
                 header=fields.header(ns + 10**9, "map"),
                 child_frame_id="base_link",
@@ -193,5 +205,6 @@ def test_a_bad_bag_is_refused_by_its_cause(tmp_path, capfd):
     assert "so it commands speeds" in refusal(capfd, tmp_path, speeds)
     gap = write_bag(tmp_path / "gap", np.delete(rows()[:200], slice(50, 100), 0))
     assert "gap at 2.00 s: a gap of 1.02 s" in refusal(capfd, tmp_path, gap)
-    (cut := tmp_path / "cut.mcap").write_bytes(next(two.glob("*.mcap")).read_bytes()[:5000])
+    cut = tmp_path / "cut.mcap"
+    cut.write_bytes(next(two.glob("*.mcap")).read_bytes()[:5000])
     assert "damaged" in refusal(capfd, tmp_path, cut)

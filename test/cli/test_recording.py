@@ -64,7 +64,8 @@ def test_a_killed_run_leaves_a_bag_that_opens_and_replays_as_interrupted(tmp_pat
 def test_a_replay_has_the_verdict_and_finds_moved_files_by_their_hashes(tmp_path, capsys):
     for folder in ("scenarios", "maps"):
         shutil.copytree(ROOT / folder, tmp_path / "ci" / folder)
-    bag, scenario = tmp_path / "run.mcap", tmp_path / "ci/scenarios/cut_in.xosc"
+    bag = tmp_path / "run.mcap"
+    scenario = tmp_path / "ci/scenarios/cut_in.xosc"
     assert run(scenario, "--set", "gap=6", "--step", 0.05, "--record", bag, "--trace", tmp_path / "first.csv") == 1
     catalog = scenario.with_name("catalogs") / "vehicles.yaml"
     catalog.write_text(catalog.read_text() + "\n")
@@ -97,7 +98,8 @@ def test_pose_only_mode_and_final_perception_leave_the_rest_to_the_stack(tmp_pat
         "/perception/object_recognition/ground_truth/objects",
         "/perception/traffic_light_recognition/traffic_signals",
     }
-    measured, true = last["/localization/pose_estimator/pose_with_covariance"].pose, last["/ground_truth"].pose
+    measured = last["/localization/pose_estimator/pose_with_covariance"].pose
+    true = last["/ground_truth"].pose
     assert 0 < abs(measured.pose.position.x - true.pose.position.x) < 0.05
     assert (measured.covariance[0], last["/tf"].transforms[0].child_frame_id) == (0.0225, "base_link_ground_truth")
 

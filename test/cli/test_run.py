@@ -20,7 +20,8 @@ def test_a_minute_of_driving_is_physically_consistent(tmp_path, name, model):
     road_map = load_map(town_or_sample(name))
     outputs = ["trace", "imu", *(["books"] if model in PLANTS else [])]
     assert main(["run", str(road_map.path), "--model", model, *(f"--{o}={tmp_path / o}" for o in outputs)]) == 0
-    trace, imu = read_csv(tmp_path / "trace"), read_csv(tmp_path / "imu")
+    trace = read_csv(tmp_path / "trace")
+    imu = read_csv(tmp_path / "imu")
     assert len(trace) == len(imu) == 6001
     assert trace["speed"].mean() > 1.5
 

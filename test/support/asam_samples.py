@@ -13,7 +13,7 @@ FOLDER = DATA / "openscenario"
 
 class Sample(NamedTuple):
     file: str
-    end: float | None  # None for one that is still running when its trace ends
+    end: float | None  # It is None if the scenario is still running when its trace ends.
     tolerance: float
 
     @property
@@ -23,11 +23,9 @@ class Sample(NamedTuple):
 
 def samples():
     sources = FOLDER / "SOURCES.md"
-    rows = (
-        re.findall(r"^\| `(\S+\.xosc)` \| \S+ \| (\S+) \| (\S+) \|", sources.read_text(), re.M)
-        if sources.exists()
-        else []
-    )
+    if not sources.exists():
+        return []
+    rows = re.findall(r"^\| `(\S+\.xosc)` \| \S+ \| (\S+) \| (\S+) \|", sources.read_text(), re.M)
     return [Sample(file, None if end[0] == ">" else float(end), 0.3 + 2 * float(step)) for file, end, step in rows]
 
 
@@ -36,7 +34,8 @@ def misses(sample):
     trace = defaultdict(dict)
     for row in csv.DictReader((FOLDER / f"traces/{sample.name}.csv").read_text().splitlines()):
         trace[float(row["time"])][row["entity"]] = [float(row[axis]) for axis in "xyz"]
-    simulation, found = Simulation(scenario=FOLDER / sample.file, step=0.01), []
+    simulation = Simulation(scenario=FOLDER / sample.file, step=0.01)
+    found = []
     for time, points in trace.items():
         if time > simulation.time:
             simulation.step(time - simulation.time - 1e-6)
@@ -44,7 +43,9 @@ def misses(sample):
             break
         entities = simulation.entities
         for name in points.keys() | entities.keys():
-            both = name in points and name in entities
-            errors = [abs(a - b) for a, b in zip(entities[name][1:4], points[name], strict=True)] if both else [1e9]
+            errors = [1e9]
+            if name in points and name in entities:
+                entity = entities[name]
+                errors = [abs(a - b) for a, b in zip((entity.x, entity.y, entity.z), points[name], strict=True)]
             found.append((max(errors), time, name))
     return simulation, found

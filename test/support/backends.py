@@ -36,10 +36,11 @@ def differentiated(library, function, x, weights):
             gradient, outputs = module.jit(module.grad(both, has_aux=True), compiler_options=_HASTY)(x)
         return np.array(outputs), np.array(gradient)
     if library == "torch":
-        total, outputs = both(x := module.tensor(x, requires_grad=True))
+        x = module.tensor(x, requires_grad=True)
+        total, outputs = both(x)
         return module.stack(outputs).detach().numpy(), module.autograd.grad(total, x)[0].numpy()
 
-    def nudged(dx):  # the cars are independent, so all are nudged at once
+    def nudged(dx):  # The cars are independent, so all are nudged at once.
         return mixed(weights, function((x.T + dx.astype(np.result_type(x, np.complex64))).T))
 
     return np.array(function(x)), np.moveaxis(complex_step_jacobian(nudged, np.zeros(len(x))), -1, 0)

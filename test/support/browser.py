@@ -23,7 +23,8 @@ def chromium():
 def opened(browser, path, width=1440, height=900, **more):
     """Yield the page once it is drawn. It must log no error and ask for nothing but itself."""
     context = browser.new_context(offline=True, viewport={"width": width, "height": height}, **more)
-    page, problems = context.new_page(), []
+    page = context.new_page()
+    problems = []
     page.on("pageerror", lambda error: problems.append(error.stack or error.message))
     page.on("console", lambda message: message.type == "error" and problems.append(message.text))
     page.on("request", lambda r: r.url.startswith((path.as_uri(), "data:", "blob:")) or problems.append(r.url))

@@ -40,7 +40,9 @@ def eventually(condition, timeout=30):
 
 class Started:
     def __init__(self, process, probe, log):
-        self.process, self.probe, self._log = process, probe, log
+        self.process = process
+        self.probe = probe
+        self._log = log
 
     @property
     def log(self):
@@ -58,7 +60,8 @@ class Started:
 @contextlib.contextmanager
 def started(folder, *words, **environment):
     """Start the command in a process group and a domain of its own, as a terminal would."""
-    domain, log = free_domain(), folder / "log.txt"
+    domain = free_domain()
+    log = folder / "log.txt"
     environment = {**os.environ, "ROS_DOMAIN_ID": str(domain), **environment}
     with log.open("w") as stream, Probe(domain=domain) as probe:
         command = [*COMMAND, *map(str, words)]

@@ -14,20 +14,26 @@ from sim_nodes.vehicle.port_hamiltonian.parameters import SETS
 from sim_nodes.vehicle.port_hamiltonian.road_contact import flat_surface, uniform_contact
 
 HEADER = "time,x,y,heading,vx,vy,yaw_rate,steering_cmd,acceleration_cmd,z"
-SENSORS = np.array([0.05, 0.05, 0.005, 0.05, 0.05, 0.005])  # standard deviations, as of a good GNSS with an IMU
+# These are the standard deviations of a good GNSS receiver with an IMU.
+SENSORS = np.array([0.05, 0.05, 0.005, 0.05, 0.05, 0.005])
 _TICK = 20_000_000  # ns
 
 
 def drive(seconds, seed, car="sedan", speeds=(-3, 25), sideways=5.0, surface=None):
     """Return rows as in `HEADER`. Every few seconds the driver picks a new speed, and a bend, a weave or a straight."""
-    random, p = np.random.default_rng(seed), SETS[car]
+    random = np.random.default_rng(seed)
+    p = SETS[car]
     plant = FourWheelPlant(p, uniform_contact(surface or flat_surface()))
     given = ModelInput(None, new_table(Motion, 0), Placement(0.0, 0.0, 0.0, 0.0, 8.0), Command(0.0, 0.0), 0, _TICK, 2)
-    rows, until, steering = [[0, 0, 0, 0, 8.0, 0, 0, 0, 0, 0]], 0, 0.0
+    rows = [[0, 0, 0, 0, 8.0, 0, 0, 0, 0, 0]]
+    until = 0
+    steering = 0.0
     for n in range(1, round(seconds / 0.02) + 1):
-        time, speed = n * 0.02, rows[-1][4]
+        time = n * 0.02
+        speed = rows[-1][4]
         if time > until:
-            until, eager = time + random.uniform(2, 6), random.uniform(0.3, 1)
+            until = time + random.uniform(2, 6)
+            eager = random.uniform(0.3, 1)
             target = max(random.uniform(*speeds), 1.0)
             bend, weave = random.dirichlet((0.5, 0.5, 0.3))[:2] * random.choice((-1, 1), 2)
             frequency = random.uniform(0.1, 0.7)

@@ -7,11 +7,12 @@ import numpy as np
 
 
 class Dual:
-    __array_ufunc__ = None  # so that NumPy's scalars leave the arithmetic to us
+    __array_ufunc__ = None  # This makes NumPy's scalars leave the arithmetic to us.
     __slots__ = ("slope", "value")
 
     def __init__(self, value, slope):
-        self.value, self.slope = value, slope
+        self.value = value
+        self.slope = slope
 
     def __add__(self, other):
         return Dual(self.value + value_of(other), self.slope + _slope(other))
@@ -56,7 +57,8 @@ class Dual:
     def __ge__(self, other):
         return self.value >= value_of(other)
 
-    __radd__, __rmul__ = __add__, __mul__
+    __radd__ = __add__
+    __rmul__ = __mul__
 
 
 def value_of(x):
@@ -91,7 +93,8 @@ def interpreted(kernel, **replacements):
     done = {}
 
     def rebuilt(compiled):
-        if (source := compiled.py_func) not in done:
+        source = compiled.py_func
+        if source not in done:
             names = {**source.__globals__, "math": dual_math, **replacements}
             done[source] = types.FunctionType(source.__code__, names, argdefs=source.__defaults__)
             names.update({n: rebuilt(names[n]) for n in source.__code__.co_names if hasattr(names.get(n), "py_func")})

@@ -15,7 +15,8 @@ from scenario.reading import documents as d
 from sim_nodes.cli.main import main
 from sim_nodes.core import limits
 
-MEMORY, SECONDS = 2 * 2**30, 20
+MEMORY = 2 * 2**30
+SECONDS = 20
 IMU = "time,ax,ay,az,gx,gy,gz\n0,0,0,0,0,0,0\n"
 
 
@@ -135,7 +136,7 @@ TRIALS = {
 
 
 def outcome(words):
-    signal.setitimer(signal.ITIMER_PROF, SECONDS)  # whose signal ends the process, even inside a C library
+    signal.setitimer(signal.ITIMER_PROF, SECONDS)  # Its signal ends the process, even inside a C library.
     began = time.process_time()
     with contextlib.redirect_stderr(io.StringIO()) as said:
         status = main(words)

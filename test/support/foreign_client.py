@@ -21,7 +21,8 @@ from cyclonedds.topic import Topic
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-store, structs = get_typestore(Stores.ROS2_JAZZY), {}
+store = get_typestore(Stores.ROS2_JAZZY)
+structs = {}
 for name, definition in {
     "autoware_control_msgs/msg/Lateral": "Time stamp, Time control_time, float32 angle, float32 rate, bool has_rate",
     "autoware_control_msgs/msg/Longitudinal": "Time stamp, Time control_time, float32 velocity, float32 acceleration, "
@@ -65,14 +66,12 @@ gear = endpoint(DataWriter, "/control/command/gear_cmd", "autoware_vehicle_msgs/
 states = endpoint(DataReader, "/localization/kinematic_state", "nav_msgs/msg/Odometry")
 transforms = endpoint(DataReader, "/tf", "tf2_msgs/msg/TFMessage")
 
-zero, made = struct("builtin_interfaces/msg/Time")(0, 0), lambda type: struct(f"autoware_control_msgs/msg/{type}")
-command = made("Control")(
-    zero,
-    zero,
-    made("Lateral")(zero, zero, 0.25, 0.0, False),
-    made("Longitudinal")(zero, zero, 0.0, 1.0, 0.0, True, False),
-)
-seen, deadline = {}, time.monotonic() + 30
+zero = struct("builtin_interfaces/msg/Time")(0, 0)
+lateral = struct("autoware_control_msgs/msg/Lateral")(zero, zero, 0.25, 0.0, False)
+longitudinal = struct("autoware_control_msgs/msg/Longitudinal")(zero, zero, 0.0, 1.0, 0.0, True, False)
+command = struct("autoware_control_msgs/msg/Control")(zero, zero, lateral, longitudinal)
+seen = {}
+deadline = time.monotonic() + 30
 while time.monotonic() < deadline:
     gear.write(struct("autoware_vehicle_msgs/msg/GearCommand")(zero, 20))
     control.write(command)
@@ -80,7 +79,8 @@ while time.monotonic() < deadline:
     for message in transforms.take(100):
         seen |= {(t.header.stamp.sec, t.header.stamp.nanosec): t for t in message.transforms}
     for state in states.take(100):
-        twist, transform = state.twist.twist, seen.get((state.header.stamp.sec, state.header.stamp.nanosec))
+        twist = state.twist.twist
+        transform = seen.get((state.header.stamp.sec, state.header.stamp.nanosec))
         if twist.linear.x < -2 and transform:
             xs = state.pose.pose.position.x, transform.transform.translation.x
             print(json.dumps([twist.angular.z / twist.linear.x, *xs, transform.child_frame_id]))

@@ -5,7 +5,8 @@ import json
 from sim_nodes.plant import PlantParameters
 from support.data import sample
 
-WHEEL_SLIP, BODY_SLIP = "ph/dyn_bike_golden.json", "ph/dyn_bike_ph_golden_body_slip.json"
+WHEEL_SLIP = "ph/dyn_bike_golden.json"
+BODY_SLIP = "ph/dyn_bike_ph_golden_body_slip.json"
 _NAMES = {
     "m": "mass",
     "Iz": "yaw_inertia",

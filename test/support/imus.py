@@ -36,7 +36,8 @@ def alone(**values):
 
 def level_motion(stamps):
     motion = new_table(Motion, len(stamps))
-    motion["time"], motion["orientation"][:, 3] = stamps, 1
+    motion["time"] = stamps
+    motion["orientation"][:, 3] = 1
     return motion
 
 
@@ -49,7 +50,8 @@ def sense(motion, seed=0, **values):
 def on_board(**values):
     def run(stamps, rows):
         motion = level_motion(stamps)
-        motion["acceleration"], motion["angular_velocity"] = rows[:, :3], rows[:, 3:]
+        motion["acceleration"] = rows[:, :3]
+        motion["angular_velocity"] = rows[:, 3:]
         return rows_of(sense(motion, gravity=0, **values))
 
     return run
@@ -74,12 +76,15 @@ class Relay:
     """A running `imu_filter`, with `fast` as its input and `imu` as its output."""
 
     def __init__(self, probe, process, log, reliable):
-        self.probe, self.process, self._log, self.heard = probe, process, log, []
+        self.probe = probe
+        self.process = process
+        self._log = log
+        self.heard = []
         policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         self.publisher = probe.node.create_publisher(ImuMessage, "fast", QoSProfile(depth=10_000, reliability=policy))
         self._out = probe.node.create_subscription(ImuMessage, "imu", self.heard.append, 10_000, raw=True)
         probe.wait_until(lambda: process.poll() is not None or self.publisher.get_subscription_count(), 90)
-        while not self.heard:  # until the node has matched us too
+        while not self.heard:  # Nothing is heard until the node has matched us too.
             self.publisher.publish(message(10**18, [0] * 6))
             self.publisher.publish(message(2 * 10**18, [0] * 6))
             with contextlib.suppress(TimeoutError):
@@ -93,12 +98,13 @@ class Relay:
     def __call__(self, stamps, rows, paced=False):
         """Stamps begin at 0, which the node takes for a reset. A last one, far ahead, shows when all is through."""
         self.heard.clear()
-        began, end = time.monotonic(), 10**17
+        began = time.monotonic()
+        end = 10**17
         for stamp, row in zip(stamps.tolist(), rows.tolist(), strict=True):
             if paced:
                 time.sleep(max(0, began + stamp / 1e9 - time.monotonic()))
             self.publisher.publish(message(stamp, row))
-            while taken := self._out.handle.take_message(ImuMessage, True):  # much cheaper than spinning
+            while taken := self._out.handle.take_message(ImuMessage, True):  # This is cheaper than spinning.
                 self.heard.append(taken[0])
         self.publisher.publish(message(end, [0] * 6))
         self.probe.wait_until(lambda: self.heard and parsed(self.heard[-1:])[0][0] == end, 60)
@@ -109,7 +115,8 @@ class Relay:
 
 @contextlib.contextmanager
 def relay(folder, reliable=True, **values):
-    domain, log = free_domain(), folder / "relay.txt"
+    domain = free_domain()
+    log = folder / "relay.txt"
     words = [word for pair in {"input_topic": "fast", **values}.items() for word in ("-p", "{}:={}".format(*pair))]
     with log.open("w") as stream, Probe(domain=domain) as probe:
         environment = {**os.environ, "ROS_DOMAIN_ID": str(domain), "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}

@@ -7,7 +7,7 @@ from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
 
 G = 9.80665
-DELAY = math.sqrt(2) / (2 * math.pi * 40)  # of a second-order Butterworth filter with its cutoff at 40 Hz
+DELAY = math.sqrt(2) / (2 * math.pi * 40)  # A second-order Butterworth filter at 40 Hz lags by this many seconds.
 
 
 def columns(table, *names):
@@ -29,13 +29,16 @@ def drift(poses, readings, arm=(0, 0, 0), mounting=(0, 0, 0), *, window, delay=D
     path = CubicSpline(poses[:, 0], poses[:, 1:4] + body.apply(arm))
     angles = CubicSpline(poses[:, 0], np.unwrap(poses[:, 4:], axis=0))
     readings = readings[readings[:, 0] - delay >= poses[0, 0] + first]
-    times, force, spin = readings[:, 0] - delay, readings[:, 1:4], readings[:, 4:]
+    times = readings[:, 0] - delay
+    force = readings[:, 1:4]
+    spin = readings[:, 4:]
     true = Rotation.from_euler("xyz", angles(times)) * Rotation.from_euler("xyz", mounting)
     dt = np.diff(times)[:, None]
     turned = [np.eye(3)]
     for turn in Rotation.from_rotvec((spin[1:] + spin[:-1]) / 2 * dt).as_matrix():
         turned.append(turned[-1] @ turn)
-    turned, true = np.array(turned), true.as_matrix()
+    turned = np.array(turned)
+    true = true.as_matrix()
 
     def integral(values, steps):
         return np.vstack([np.zeros(3), np.cumsum((values[1:] + values[:-1]) / 2 * steps, axis=0)])
@@ -53,11 +56,18 @@ def drift(poses, readings, arm=(0, 0, 0), mounting=(0, 0, 0), *, window, delay=D
 
 def record(simulation, seconds, name=""):
     """Return the poses and readings of a drive, as `drift` takes them."""
-    poses, readings = [(simulation.time, *simulation.ego[1:7])], []
+
+    def pose():
+        ego = simulation.ego
+        return simulation.time, ego.x, ego.y, ego.z, ego.roll, ego.pitch, ego.heading
+
+    poses = [pose()]
+    readings = []
     end = simulation.time + seconds - 1e-9
     while simulation.time < end and not simulation.verdict:
         simulation.step()
-        poses += [] if simulation.verdict else [(simulation.time, *simulation.ego[1:7])]
+        if not simulation.verdict:
+            poses.append(pose())
         readings += simulation.imu_readings(name)
     return np.array(poses), table_of(readings)
 

@@ -9,8 +9,11 @@ class Osm:
     """Points are local coordinates, unless `to_geo` turns them into latitude and longitude."""
 
     def __init__(self, to_geo=None):
-        self._to_geo, self._ids = to_geo, itertools.count(1000)
-        self._nodes, self._ways, self._xml = {}, {}, []
+        self._to_geo = to_geo
+        self._ids = itertools.count(1000)
+        self._nodes = {}
+        self._ways = {}
+        self._xml = []
 
     def way(self, points, **tags):
         nodes = tuple(self._node(point) for point in points)
@@ -28,7 +31,8 @@ class Osm:
 
     def lanelet(self, id, left, right, centre=None, rules=(), **tags):
         members = [("way", "left", self.way(left)), ("way", "right", self.way(right))]
-        members += [("way", "centerline", self.way(centre))] if centre is not None else []
+        if centre is not None:
+            members.append(("way", "centerline", self.way(centre)))
         members += [("relation", "regulatory_element", rule) for rule in rules]
         self.relation(id, members, **{"type": "lanelet", "subtype": "road", "one_way": "yes", **tags})
         return self
@@ -47,7 +51,8 @@ class Osm:
         return path
 
     def _node(self, point):
-        x, y, z = key = tuple(round(float(value), 9) for value in point)
+        key = tuple(round(float(value), 9) for value in point)
+        x, y, z = key
         if key not in self._nodes:
             self._nodes[key] = next(self._ids)
             lat, lon = self._to_geo(x, y, z) if self._to_geo else ("", "")

@@ -10,7 +10,8 @@ from sim_nodes.plant import FourWheelState, load_parameters
 from sim_nodes.road.surface import CELL, ground_at
 from sim_nodes.vehicle.port_hamiltonian.road_contact import flat_surface
 
-HUMVEE, SEDAN = load_parameters("humvee"), load_parameters("sedan")
+HUMVEE = load_parameters("humvee")
+SEDAN = load_parameters("sedan")
 NO_RESISTANCE = {"drag": 0.0, "rolling_resistance": 0.0}
 IDEAL_ACTUATORS = {"steering_lag": 0.0, "drive_lag": 0.0, "steering_rate": 0.0}
 
@@ -19,7 +20,7 @@ def landscape(height):
     """Return a map without lanes, 600 m square, whose surface passes through `height` at every node."""
     nodes = CELL * np.arange(-150, 151)
     coefficients = spline_filter(height(*np.meshgrid(nodes, nodes, indexing="ij")))
-    unused = np.zeros((1, 4, 4))  # a surface without patches counts as level
+    unused = np.zeros((1, 4, 4))  # A surface without patches would count as level.
     surface = flat_surface()._replace(patches=unused, terrain=coefficients, terrain_frame=np.array([-150.0, -150.0, 1]))
     return SimpleNamespace(
         tables=SimpleNamespace(surface=surface), ground=lambda x, y: ground_at(surface, float(x), float(y), 0.0)
@@ -51,19 +52,19 @@ def booked(b):
 def random_four_wheel_state(rng, road, shake=1.0):
     """Return a car thrown about above the road, often with a wheel in the air."""
     x, y, heading = rng.uniform(-1, 1, 3) * (100, 100, 3)
-    g, cos, sin = road.ground(x, y), math.cos(heading), math.sin(heading)
-    tilt = np.array([g.z, g.y * cos - g.x * sin, -g.x * cos - g.y * sin]) + shake * rng.uniform(-1, 1, 3) * (
-        0.15,
-        0.1,
-        0.08,
-    )
+    g = road.ground(x, y)
+    cos = math.cos(heading)
+    sin = math.sin(heading)
+    resting = np.array([g.z, g.y * cos - g.x * sin, -g.x * cos - g.y * sin])
+    tilt = resting + shake * rng.uniform(-1, 1, 3) * (0.15, 0.1, 0.08)
     twist = rng.uniform(-8, 30), *(shake * rng.uniform(-1, 1, 5) * (4, 1, 1, 1, 0.5))
     return FourWheelState(x, y, heading, *tilt, *twist, rng.uniform(-0.6, 0.6), rng.uniform(-8, 3))
 
 
 def error(a, b):
     """Return the largest |a - b| / max(1, |a|, |b|)."""
-    a, b = np.asarray(a, float), np.asarray(b, float)
+    a = np.asarray(a, float)
+    b = np.asarray(b, float)
     assert a.shape == b.shape
     return float(np.max(np.abs(a - b) / np.maximum(1, np.maximum(np.abs(a), np.abs(b)))))
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-CASES = [(0.001, 100), (0.003, 5)]  # step and output rate
-_SETTLED = 12  # outputs
+CASES = [(0.001, 100), (0.003, 5)]  # Each case has a step and an output rate.
+_SETTLED = 12  # A filter has settled after this many outputs.
 
 
 def times_of(step, seconds, jitter):
@@ -23,8 +23,9 @@ def measure(run, step, rate, jitter, means=False):
 
     def tones(multiples, periods):
         stamps = times_of(step, periods / rate, jitter)
-        t, w = stamps[:, None] / 1e9, 2 * math.pi * rate * np.array(multiples)
-        h = np.diff(t, axis=0, prepend=0) * means
+        t = stamps[:, None] / 1e9
+        w = 2 * math.pi * rate * np.array(multiples)
+        h = np.diff(t, axis=0, prepend=0) if means else np.zeros_like(t)
         signal = (np.exp(1j * w * (t - h / 2)) * np.sinc(w * h / (2 * math.pi))).view(float)
         white = np.random.default_rng(2).standard_normal((len(t), 6 - signal.shape[1]))
         stamps, out = (part[_SETTLED:] for part in run(stamps, np.hstack([signal, white])))
@@ -35,7 +36,8 @@ def measure(run, step, rate, jitter, means=False):
         return -20 * math.log10(max(abs(gain), 1e-15))
 
     periods = 700 if rate > 10 else 70
-    fast, (slow, white) = tones([0.4, 1.5, 4.3], periods)[0], tones([0.1], periods)
+    fast = tones([0.4, 1.5, 4.3], periods)[0]
+    (slow, white) = tones([0.1], periods)
     return {
         "cutoff": down(fast[:, 0].mean()),
         "1.5": down(fast[:, 1].mean()),

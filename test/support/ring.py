@@ -2,7 +2,9 @@
 
 import math
 
-LANES, WIDTH, SPEED_LIMIT = 3, 3.5, 33.3
+LANES = 3
+WIDTH = 3.5
+SPEED_LIMIT = 33.3
 
 
 def write_ring(folder, length):

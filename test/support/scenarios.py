@@ -5,7 +5,10 @@ import yaml
 from sim_nodes import Simulation
 from support.data import ROOT, TOWN
 
-NOSE, TAIL, HALF_WIDTH = 3.479, 1.029, 0.805  # of the bundled catalog's car
+# These are the extents of the bundled catalog's car, in metres.
+NOSE = 3.479
+TAIL = 1.029
+HALF_WIDTH = 0.805
 
 
 def lane(id, s, offset=0.0, **orientation):
@@ -167,7 +170,8 @@ def ends_at(simulation):
 
 def history(simulation, name, seconds=None):
     """Return an entity's state at each tick, until the run ends or `seconds` have passed."""
-    states, end = [simulation.entities[name]], simulation.time + (seconds or 1e9) - 1e-9
+    states = [simulation.entities[name]]
+    end = simulation.time + (seconds or 1e9) - 1e-9
     while simulation.time < end:
         simulation.step()
         if simulation.verdict:

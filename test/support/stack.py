@@ -27,7 +27,10 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 class Stack(Node):
     def __init__(self, options):
         super().__init__("stack")
-        self.options, self.stage, self.goal, self.commands = options, "started", None, 0
+        self.options = options
+        self.stage = "started"
+        self.goal = None
+        self.commands = 0
         self.control = self.create_publisher(Control, "/control/command/control_cmd", 1)
         self.gear = self.create_publisher(GearCommand, "/control/command/gear_cmd", 1)
         self.listener = self.create_timer(0.5, self.listen, autostart=False)
@@ -67,7 +70,8 @@ class Stack(Node):
         self.create_subscription(Odometry, "/localization/kinematic_state", self.drive, 1)
 
     def take_goal(self, message):
-        self.stage, self.goal = "engaged", message.pose.position
+        self.stage = "engaged"
+        self.goal = message.pose.position
 
     def watch_mode(self, report):
         if report.mode == ControlModeReport.MANUAL and self.stage == "engaged":
@@ -77,9 +81,14 @@ class Stack(Node):
         if self.stage != "engaged" or self.commands == self.options.commands:
             return
         time.sleep(random.uniform(0, self.options.dawdle))
-        at, q, speed = state.pose.pose.position, state.pose.pose.orientation, state.twist.twist.linear.x
-        heading, dx, dy = 2 * math.atan2(q.z, q.w), self.goal.x - at.x, self.goal.y - at.y
-        ahead, left = dx * math.cos(heading) + dy * math.sin(heading), dy * math.cos(heading) - dx * math.sin(heading)
+        at = state.pose.pose.position
+        q = state.pose.pose.orientation
+        speed = state.twist.twist.linear.x
+        heading = 2 * math.atan2(q.z, q.w)
+        dx = self.goal.x - at.x
+        dy = self.goal.y - at.y
+        ahead = dx * math.cos(heading) + dy * math.sin(heading)
+        left = dy * math.cos(heading) - dx * math.sin(heading)
         stamp = self.get_clock().now().to_msg() if self.options.wall_stamps else state.header.stamp
         command = Control(stamp=stamp)
         command.lateral.steering_tire_angle = math.atan(5 * left / max(ahead**2 + left**2, 4.0))

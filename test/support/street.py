@@ -14,7 +14,8 @@ from scipy.spatial.transform import Rotation
 from support.scenarios import car, obstacle, pedestrian, speed, teleport, world, write
 
 GRADE = 0.05
-BOXES = {  # the centre and size of each entity's
+# These are the centre and the size of each entity's box.
+BOXES = {
     "car": ((1.225, 0, 0.71), (4.508, 1.61, 1.42)),
     "wall": ((0, 0, 1.5), (1, 3, 3)),
     "crate": ((0, 0, 0.5), (1, 1, 1)),

@@ -82,7 +82,8 @@ def dask_cluster(folder):
             scope.callback(process.kill)
             return process
 
-        scheduler = start("scheduler", "--port=0", "--scheduler-file", note := folder / "scheduler.json")
+        note = folder / "scheduler.json"
+        scheduler = start("scheduler", "--port=0", "--scheduler-file", note)
         eventually(lambda: note.exists() and note.read_text().rstrip().endswith("}"), 60)
         address = json.loads(note.read_text())["address"]
         for _ in range(2):

@@ -34,7 +34,8 @@ def at(follower, seconds):
 def trace(follower, until=None, step=0.01, since=0.0):
     """Return the samples up to a time, or up to the first at which the follower has finished."""
     if until is None:
-        low, until = since, since + 5000.0
+        low = since
+        until = since + 5000.0
         assert follower.finished(ns(until))
         while until - low > 1e-4:
             middle = (low + until) / 2

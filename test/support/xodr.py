@@ -56,14 +56,18 @@ def connection(incoming, onward, contact, *pairs, key="connectingRoad"):
 
 def crossroads(*in_junction, on_arm=lambda arm: "", rule="RHT"):
     """Four arms, 0 to 3 from the east anticlockwise, that start 10 m from the origin. Road "ab" leads from a to b."""
-    roads, connections, inward = [], [], 1 if rule == "RHT" else -1
+    roads = []
+    connections = []
+    inward = 1 if rule == "RHT" else -1
     for a in range(4):
         angle = a * math.pi / 2
         start = {"x": 10 * math.cos(angle), "y": 10 * math.sin(angle)}
-        plan, ends = geometry(60, hdg=angle, **start), [link("predecessor", "J")]
+        plan = geometry(60, hdg=angle, **start)
+        ends = [link("predecessor", "J")]
         roads.append(road(a, on_arm(a), length=60, plan=plan, links=ends, rule=rule))
         for turn, bend in ((1, -0.1), (2, 0), (3, 0.1)):
-            b, length = (a + turn) % 4, 5 * math.pi if bend else 20
+            b = (a + turn) % 4
+            length = 5 * math.pi if bend else 20
             plan = geometry(length, tag("arc", curvature=bend), hdg=angle + math.pi, **start)
             ends = link("predecessor", a, "start"), link("successor", b, "start")
             lanes = section(lane(-inward, before=inward, after=-inward))

@@ -24,7 +24,8 @@ def cluster(tmp_path_factory):
 
 
 def test_workers_are_sent_every_file_and_send_back_the_same_results(cluster, tmp_path):
-    inputs, here = tmp_path / "inputs", tmp_path / "here"
+    inputs = tmp_path / "inputs"
+    here = tmp_path / "here"
     shutil.copytree(TOWN if TOWN.is_dir() else TOWN.parent, inputs / "packages/town/map")
     shutil.copytree(ROOT / "scenarios/catalogs", inputs / "catalogs")
     path = sweep(inputs / "tests", [1, 2, "soon"], map="$(find-pkg-share town)/map")
@@ -43,7 +44,7 @@ def test_workers_are_sent_every_file_and_send_back_the_same_results(cluster, tmp
         cluster.client.submit(subprocess.call, wait, workers=[one], pure=False) for one in cluster.client.nthreads()
     ]
     with running(*words, "--trace=sent", "--imu=sent", cluster.flag, cwd=here) as process:
-        first = process.stdout.readline()  # the last variant, which is refused before it is sent
+        first = process.stdout.readline()  # This is the last variant, which is refused before it is sent.
         shutil.rmtree(inputs)
         cluster.client.gather(held)
         assert rows(first + process.stdout.read()) == local

@@ -36,12 +36,16 @@ def test_two_jobs_give_the_results_and_files_of_runs_on_their_own(tmp_path, capf
 
 
 def test_a_crash_and_a_hang_are_a_row_each_and_a_killed_worker_is_none(tmp_path):
-    (config := tmp_path / "config.yaml").write_text("/**: {ros__parameters: {stall_timeout: 2}}")
-    path, traces = sweep(tmp_path, [1, ENDLESS, ENDLESS, 600, 1]), tmp_path / "traces"
+    config = tmp_path / "config.yaml"
+    config.write_text("/**: {ros__parameters: {stall_timeout: 2}}")
+    path = sweep(tmp_path, [1, ENDLESS, ENDLESS, 600, 1])
+    traces = tmp_path / "traces"
     with running(path, "--trace", traces, "--config", config) as process:
-        os.kill(first := writer_of(traces, 1), signal.SIGKILL)
+        first = writer_of(traces, 1)
+        os.kill(first, signal.SIGKILL)
         os.kill(writer_of(traces, 1, other_than=first), signal.SIGKILL)
-        os.kill(hung := writer_of(traces, 2), signal.SIGSTOP)
+        hung = writer_of(traces, 2)
+        os.kill(hung, signal.SIGSTOP)
         os.kill(writer_of(traces, 3), signal.SIGKILL)
         results = rows(process.communicate(timeout=120)[0])
     assert [row["verdict"] for row in results] == ["success", "error", "error", "success", "success"]
@@ -54,10 +58,12 @@ def test_a_crash_and_a_hang_are_a_row_each_and_a_killed_worker_is_none(tmp_path)
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_resume_loses_and_repeats_nothing(tmp_path, how):
-    traces, junit = tmp_path / "traces", tmp_path / "junit.xml"
+    traces = tmp_path / "traces"
+    junit = tmp_path / "junit.xml"
     words = sweep(tmp_path, [1, 2, ENDLESS, 3]), "--trace", traces, "--junit", junit
     with running(*words) as process:
-        worker, before = writer_of(traces, 2), process.stdout.readline() + process.stdout.readline()
+        worker = writer_of(traces, 2)
+        before = process.stdout.readline() + process.stdout.readline()
         process.send_signal(how)
         assert process.communicate(timeout=60)[0] == ""
     assert process.returncode == (130 if how == signal.SIGINT else -how)
@@ -70,7 +76,8 @@ def test_resume_loses_and_repeats_nothing(tmp_path, how):
 
 
 def test_the_results_file_is_never_lost_or_mixed_with_another_sweeps(tmp_path, capfd):
-    path, results = sweep(tmp_path, [1, 2, 3]), tmp_path / "results.jsonl"
+    path = sweep(tmp_path, [1, 2, 3])
+    results = tmp_path / "results.jsonl"
 
     def refusal(content, *words):
         results.write_text(content)

@@ -58,7 +58,8 @@ def on_three_maps(folder):
 
 def test_a_row_is_done_again_when_a_file_of_its_own_has_changed(here, done):
     path = on_three_maps(here)
-    (config := here / "config.yaml").write_text("/**: {ros__parameters: {seed: 1}}")
+    config = here / "config.yaml"
+    config.write_text("/**: {ros__parameters: {seed: 1}}")
     words = path, "--config", config, "--resume"
     assert done(*words) == [0, 1, 2]
     path.touch()
@@ -101,8 +102,10 @@ def test_a_row_does_not_pass_for_another_variant_that_has_its_number_now(here, d
 
 
 def test_the_rows_of_other_code_and_interrupted_rows_are_done_again(here, done, monkeypatch):
-    path, results = sweep(here, [1, 2]), here / "results.jsonl"
-    (code := here / "package/deep/module.py").parent.mkdir(parents=True)
+    path = sweep(here, [1, 2])
+    results = here / "results.jsonl"
+    code = here / "package/deep/module.py"
+    code.parent.mkdir(parents=True)
     code.write_text("GRAVITY = 9.81")
     monkeypatch.setattr(provenance, "PACKAGE", here / "package")
     monkeypatch.setattr("sim_nodes.sweep.results_file.release", provenance.release.__wrapped__)
@@ -115,7 +118,8 @@ def test_the_rows_of_other_code_and_interrupted_rows_are_done_again(here, done, 
 
 
 def test_a_file_that_an_editor_has_saved_still_counts(here, done):
-    path, results = sweep(here, [1, 2, 3]), here / "results.jsonl"
+    path = sweep(here, [1, 2, 3])
+    results = here / "results.jsonl"
     done(path)
     header, first, _, last = (json.dumps(json.loads(line), sort_keys=True) for line in results.read_text().splitlines())
     results.write_text("\r\n".join([header, first, last]), encoding="utf-8-sig")

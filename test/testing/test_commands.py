@@ -14,7 +14,8 @@ class TestCommands(SimulationTestCase):
     def place(self, x):
         """Put the ego on the lane that leaves the junction eastwards, and return the states from then on."""
         message = PoseWithCovarianceStamped()
-        message.pose.pose.position.x, message.pose.pose.position.y = x, -1.75
+        message.pose.pose.position.x = x
+        message.pose.pose.position.y = -1.75
         states = self.probe.collect("/team/sim/kinematic_state")
 
         def arrived():
@@ -31,12 +32,12 @@ class TestCommands(SimulationTestCase):
         self.probe.wait_until(lambda: len(states) >= count)
 
     def test_parked_on_a_slope_it_reads_tilted_gravity_and_stays(self):
-        states, imu = self.place(67.0), self.probe.collect("imu")
+        states = self.place(67.0)
+        imu = self.probe.collect("imu")
         self.let_pass(states, 2)
         assert all(state.pose.pose == states[0].pose.pose for state in states)
-        slope = math.atan(
-            6 / 90 * 30 * (35 / 90) ** 2 * (55 / 90) ** 2
-        )  # the derivative of the hill in make_hill_town.py
+        # This is the derivative of the hill in make_hill_town.py.
+        slope = math.atan(6 / 90 * 30 * (35 / 90) ** 2 * (55 / 90) ** 2)
         force = imu[-1].linear_acceleration
         expected = 9.80665 * math.sin(slope), 0, 9.80665 * math.cos(slope)
         assert (force.x, force.y, force.z) == pytest.approx(expected, abs=0.02)

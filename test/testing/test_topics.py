@@ -32,7 +32,8 @@ class TestTopics(SimulationTestCase):
             assert np.mean(gaps == 10_000_000) >= (0.95 if n % 2 else 1.0)
 
     def test_tf_is_the_states_pose(self):
-        states, transforms = self.probe.collect("kinematic_state"), self.probe.collect("tf")
+        states = self.probe.collect("kinematic_state")
+        transforms = self.probe.collect("tf")
         self.probe.wait_until(lambda: min(len(states), len(transforms)) > 100)
         xs = {stamp(state): state.pose.pose.position.x for state in states}
         shared = [t for message in transforms for t in message.transforms if stamp(t) in xs]
@@ -50,8 +51,10 @@ class TestTopics(SimulationTestCase):
         assert {"ego", "car_3"} <= {marker.ns for marker in lists["entity_markers"][0].markers}
 
     def test_a_wrench_on_the_topic_does_work_in_books_that_close(self):
-        books, wrench = self.probe.collect("energy_books"), interface(topics.EXTERNAL_WRENCH.type)()
-        wrench.header.frame_id, wrench.wrench.force.x = "base_link", 50.0
+        books = self.probe.collect("energy_books")
+        wrench = interface(topics.EXTERNAL_WRENCH.type)()
+        wrench.header.frame_id = "base_link"
+        wrench.wrench.force.x = 50.0
 
         def work():
             self.probe.publish("external_wrench", wrench)
@@ -61,9 +64,10 @@ class TestTopics(SimulationTestCase):
         assert [status.message for status in books[-1].status] == ["joules"] * 2
 
     def test_the_map_server_converts_coordinates(self):
-        to_ll, from_ll = interface(topics.TO_LL.type), interface(topics.FROM_LL.type)
+        to_ll = interface(topics.TO_LL.type)
+        from_ll = interface(topics.FROM_LL.type)
         request = to_ll.Request()
-        request.map_point.y = 111.172 * 0.9996  # a thousandth of a degree at this latitude
+        request.map_point.y = 111.172 * 0.9996  # That is a thousandth of a degree at this latitude.
         there = self.probe.call("toLL", to_ll, request).ll_point
         assert (there.latitude, there.longitude) == pytest.approx((47.051, 8.3), abs=1e-7)
         back = self.probe.call("fromLL", from_ll, from_ll.Request(ll_point=there)).map_point
@@ -72,7 +76,10 @@ class TestTopics(SimulationTestCase):
     def test_the_map_server_plans_a_route_with_a_lane_change(self):
         request = GetPlan.Request()
         for pose, x, y in ((request.start.pose, 148.25, 55.0), (request.goal.pose, 144.75, 0.0)):
-            pose.position.x, pose.position.y, pose.orientation.z, pose.orientation.w = x, y, -1.0, 1.0
+            pose.position.x = x
+            pose.position.y = y
+            pose.orientation.z = -1.0
+            pose.orientation.w = 1.0
         poses = self.probe.call("plan_route", GetPlan, request).plan.poses
         path = np.array([(pose.pose.position.x, pose.pose.position.y) for pose in poses])
         np.testing.assert_allclose(path[[0, -1]], [(148.25, 55), (144.75, 0)], atol=0.01)
@@ -81,8 +88,10 @@ class TestTopics(SimulationTestCase):
     def test_the_map_server_matches_a_pose_to_its_lane(self):
         request = GetPlan.Request()
         pose = request.start.pose
-        pose.position.x, pose.position.y = 14.0, -1.25
-        pose.orientation.z, pose.orientation.w = np.sin(0.1), np.cos(0.1)
+        pose.position.x = 14.0
+        pose.position.y = -1.25
+        pose.orientation.z = np.sin(0.1)
+        pose.orientation.w = np.cos(0.1)
         foot, in_lane = self.probe.call("match_lane", GetPlan, request).plan.poses
         assert (foot.pose.position.x, foot.pose.position.y) == pytest.approx((14, -1.75), abs=0.005)
         assert (in_lane.header.frame_id, in_lane.pose.position.x) == load_map().match(14.0, -1.25)[:2]

@@ -190,7 +190,8 @@ def _shell_options(arguments: Sequence[Word]) -> tuple[str, Sequence[Word]]:
     """Return the letters of a shell's options, and the words after them."""
     flags = ""
     place = 0
-    while place < len(arguments) and (option := arguments[place].text).startswith(("-", "+")):
+    while place < len(arguments) and arguments[place].text.startswith(("-", "+")):
+        option = arguments[place].text
         if not option.startswith("--"):
             flags += option
         place += 2 if _SHELL_OPTION_WITH_VALUE.fullmatch(option) else 1

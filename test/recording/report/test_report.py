@@ -17,7 +17,8 @@ from sim_nodes.evaluation.measures import MEASURES
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on PATH (apt install chromium)")
 
 CUT_IN = ROOT / "scenarios/cut_in.xosc"
-BLUE, ORANGE = [59, 130, 246], [240, 140, 26]
+BLUE = [59, 130, 246]
+ORANGE = [240, 140, 26]
 MARKUP = "</script><img src=x onerror=document.title=1><!-- &amp; Zoë"
 
 # The middle of the replay's pixels of one colour, from the middle of the canvas, and their number.
@@ -97,7 +98,8 @@ def test_it_opens_at_the_verdict_and_says_which_conditions_fired(page, folder):
 def test_the_replay_and_the_plots_show_what_the_csv_files_hold(page, folder, time):
     trace, imu, books = (read_csv(folder / f"{name}.csv") for name in ("trace", "imu", "books"))
     scrub(page, time)
-    ego, van = at(trace, time, "ego"), at(trace, time, "van")
+    ego = at(trace, time, "ego")
+    van = at(trace, time, "van")
     shown = [float(number) for number in re.findall(r"-?[\d.]+", page.inner_text(".readout"))]
     assert shown == pytest.approx([ego["x"], ego["y"], ego["speed"]], abs=0.015)
     assert legend(page, "Speed") == pytest.approx({"ego": ego["speed"], "van": van["speed"]}, abs=0.015)
@@ -148,7 +150,8 @@ def test_follow_zoom_and_pan(page):
 
 
 def test_the_plots_and_the_storyboard_share_their_time(page):
-    lane, plot = page.locator(".axis").bounding_box(), page.locator(".area").first.bounding_box()
+    lane = page.locator(".axis").bounding_box()
+    plot = page.locator(".area").first.bounding_box()
     x, y = lane["x"] + lane["width"] / 2, plot["y"] + plot["height"] / 2
     page.mouse.click(x, lane["y"] + 5)
     halfway = now(page)
@@ -190,7 +193,7 @@ def test_the_storyboard_says_when_and_why_each_event_ran(browser, tmp_path):
         assert "300 times in all" in details("each tick")
         assert "(needs ≥ 50)" in details("too late")
         assert "a touches b" in details("collisions")
-        assert page.locator(".plot h2").all_inner_texts() == ["Speed m/s", "Height m"]  # there is no ego
+        assert page.locator(".plot h2").all_inner_texts() == ["Speed m/s", "Height m"]  # There is no ego.
         assert legend(page, "Speed").keys() == {"a", "b"}
 
 

@@ -56,8 +56,10 @@ def frame_of(world, seconds):
     """Each drives round a circle of its own, far from the origin as in UTM."""
     entities = new_tables(world.bodies, 0)[0]
     angle = seconds / (5 + np.arange(len(entities)))
-    entities["x"], entities["y"] = 4e5 + 50 * np.cos(angle), 5e6 + 50 * np.sin(angle)
-    entities["present"], entities["heading"] = 1, np.angle(1j * np.exp(1j * angle))
+    entities["x"] = 4e5 + 50 * np.cos(angle)
+    entities["y"] = 5e6 + 50 * np.sin(angle)
+    entities["present"] = 1
+    entities["heading"] = np.angle(1j * np.exp(1j * angle))
     return Frame(round(seconds * SECOND), (), entities, 0, np.array([int(seconds // 100) % 3]), None, None)
 
 
@@ -67,18 +69,21 @@ def test_a_long_run_keeps_to_its_budget_and_its_ending_in_full():
     for tick in range(8001):
         tracks(frame_of(world, tick / 20))
     content = unpacked(packed(tracks.content()))
-    times, count = content["time"], content["entities"][0]["count"]
+    times = content["time"]
+    count = content["entities"][0]["count"]
     assert 400 < len(times) == count <= 1002
     assert (times[0], times[-1]) == pytest.approx((0, 400))
     assert np.diff(times[-200:]) == pytest.approx(0.05)
     assert np.diff(times).max() == pytest.approx(0.8)
     assert content["y"][:count] == pytest.approx(5e6 + 50 * np.sin(times / 5), abs=0.0051)
-    assert content["heading"][:count] == pytest.approx(times / 5 + np.pi / 2, abs=0.0011)  # with no jump at pi
+    # The heading has no jump at pi.
+    assert content["heading"][:count] == pytest.approx(times / 5 + np.pi / 2, abs=0.0011)
     assert times[content["signals"][0]["frame"]] == pytest.approx([0, 100, 200, 300, 400], abs=0.8)
 
 
 def test_an_entity_that_takes_the_row_of_a_deleted_one_has_a_track_of_its_own():
-    tracks = Tracks(world := world_of("a", "b"))
+    world = world_of("a", "b")
+    tracks = Tracks(world)
     for second, names in enumerate(["ab", "ab", "ac", "acd"]):
         world.bodies = world_of(*names).bodies
         tracks(frame_of(world, second))
@@ -91,7 +96,8 @@ def test_an_hour_of_a_signal_is_thinned_without_losing_a_spike():
     times = np.arange(360_000) / 100
     values = np.random.default_rng(0).normal(size=len(times))
     spikes = np.arange(777, len(times), 9001)
-    values[spikes], values[5000] = 50 * (-1.0) ** spikes, np.nan
+    values[spikes] = 50 * (-1.0) ** spikes
+    values[5000] = np.nan
     curve = Curve()
     for part in np.split(np.arange(len(times)), 180):
         curve.extend(times[part], values[part])
@@ -119,7 +125,8 @@ def test_the_commands_are_those_that_the_model_was_given(tmp_path):
     )
     curves = unpacked(Page.read(tmp_path / "r.html").replays["0"]["content"])["curves"]
     for name in ("steering", "acceleration"):
-        commanded, achieved = curves[f"{name}_command"]["value"], curves[name]["value"]
+        commanded = curves[f"{name}_command"]["value"]
+        achieved = curves[name]["value"]
         assert np.ptp(achieved) > 1e-3
         assert achieved == pytest.approx(commanded, abs=0.02 * np.ptp(commanded))
     assert "supplied" not in curves

@@ -14,7 +14,7 @@ def test_our_types_have_upstreams_hashes():
     with sample("type_hashes.tsv").open() as file:
         upstream = {row[0]: row[1] for row in csv.reader(file, delimiter="\t")}
     ours = [path for prefix in interfaces.built_prefixes() for path in prefix.glob("share/*/*/*.json")]
-    ours = [path for path in ours if "_" not in path.stem]  # leave out the parts of a service
+    ours = [path for path in ours if "_" not in path.stem]  # This leaves out the parts of a service.
     assert len(ours) >= 5
     for path in ours:
         name = "/".join(path.with_suffix("").parts[-3:])

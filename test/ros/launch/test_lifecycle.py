@@ -81,7 +81,8 @@ def test_a_flood_of_bad_commands_gets_few_warnings(tmp_path):
         running(run)
         lost = PoseWithCovarianceStamped()
         lost.pose.pose.position.x = float("nan")
-        began, clock = time.monotonic(), run.probe.collect("clock")
+        began = time.monotonic()
+        clock = run.probe.collect("clock")
         for n in range(60):
             run.probe.publish("cmd_vel", Twist(linear=Vector3(x=float("nan") if n % 2 else 1e30)))
             run.probe.publish("initialpose", lost)
@@ -99,7 +100,7 @@ def test_a_frozen_subscriber_does_not_hold_a_clock_that_keeps_wall_time(tmp_path
             try:
                 eventually(lambda: os.waitpid(subscriber.pid, os.WUNTRACED | os.WNOHANG)[0], 60)
                 states = run.probe.collect("kinematic_state")
-                run.probe.wait_until(lambda: len(states) > 300)  # three times the publishers' history
+                run.probe.wait_until(lambda: len(states) > 300)  # That is three times the publishers' history.
             finally:
                 subscriber.kill()
         assert states[-1].header.stamp.sec == pytest.approx(time.time(), abs=30)

@@ -39,7 +39,8 @@ def requests(log):
 
 def test_a_dawdling_stack_gives_one_trace_in_five_lockstep_runs(tmp_path, monkeypatch, capfd):
     until = [state_is("ARRIVED_GOAL"), state_is("PULL_OVER", "currentMinimumRiskManeuverState.behavior")]
-    (suite := tmp_path / "suite").mkdir()
+    suite = tmp_path / "suite"
+    suite.mkdir()
     for n in range(4):
         scenario = errand(suite, name=f"{n}.yaml", until=until)
     files = "--trace", tmp_path / "alone.csv", "--junit", tmp_path / "junit.xml"
@@ -105,7 +106,8 @@ def test_a_stack_that_crashes_or_hangs_is_a_verdict(tmp_path, stack, verdict, re
 
 
 def test_the_stack_gets_its_map_as_text_and_a_domain_of_the_range(tmp_path):
-    (folder := tmp_path / "my p$(touch MARK)q").mkdir()
+    folder = tmp_path / "my p$(touch MARK)q"
+    folder.mkdir()
     stack = f'cd {tmp_path}; echo "{{map_dir}}" $ROS_DOMAIN_ID > heard; exit 3'
     run(errand(tmp_path), stack, "--map", plane(folder, 0.03), "--domains", "17-19")
     path, _, domain = (tmp_path / "heard").read_text().rpartition(" ")

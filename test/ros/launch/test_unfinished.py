@@ -34,7 +34,8 @@ def marks(junit):
 
 
 def test_a_folder_that_is_stopped_halfway_lists_the_runs_not_done(tmp_path):
-    (suite := tmp_path / "suite").mkdir()
+    suite = tmp_path / "suite"
+    suite.mkdir()
     for name, seconds in (("a", 0.1), ("b", 500), ("c", 0.1)):
         lasting(suite, seconds, f"{name}.yaml")
     with started(tmp_path, "up", f"scenario:={suite}", f"junit:={tmp_path}/junit.xml", SLOW) as run:

@@ -105,7 +105,8 @@ def test_we_start_beside_40_participants_and_a_stack_after_them_finds_us(hosts):
 def test_a_node_alone_obeys_only_the_parameter_that_is_its_own(hosts, tmp_path):
     here, there = hosts
     car = car_on(there, here, tmp_path)
-    (file := tmp_path / "parameters.yaml").write_text("/open: {ros__parameters: {discovery: environment}}")
+    file = tmp_path / "parameters.yaml"
+    file.write_text("/open: {ros__parameters: {discovery: environment}}")
     for name in ("open", "closed"):
         topics = "-p", "input_topic:=raw", "-p", f"output_topic:={name}"
         words = "imu_filter", "--ros-args", "-r", f"__node:={name}", "--params-file", file, *topics
