@@ -22,7 +22,7 @@ from sim_nodes.ros.graph import Graph
 from sim_nodes.ros.interfaces import packages as interfaces
 from sim_nodes.ros.launch.console import say, warn
 
-_KEEP = 30 * 24 * 3600  # s for which the kernels of another version stay in the cache unused
+_CACHE_LIFETIME = 30 * 24 * 3600  # The kernels of another version are deleted after this many seconds without use.
 
 
 def prepare(graph: Graph) -> None:
@@ -56,7 +56,7 @@ def warm_interfaces() -> None:
 
 
 def warm_kernels() -> None:
-    stamp = kernel_cache_dir() / f"{key_of_all()}.warm"  # it lists the folders of this version
+    stamp = kernel_cache_dir() / f"{key_of_all()}.warm"  # The stamp lists the folders of this version.
     if not stamp.exists():
         with _lock(stamp.stem):
             if not stamp.exists():
@@ -67,6 +67,7 @@ def warm_kernels() -> None:
 
 
 def _compile() -> None:
+    """Do a little of everything, so that numba compiles the kernels with the types that runs give them."""
     import numpy as np
 
     from sim_nodes.controllers.idm.fleet import VEHICLE_TYPES
@@ -91,28 +92,29 @@ def _compile() -> None:
     town = load_map()
     pose = town.pose(LanePosition(town.lane_ids[0], 0.0))
     town.match(pose.x, pose.y)
-    town.match_many([pose[:3]])
+    town.match_many([(pose.x, pose.y, pose.z)])
     read_map(share_dir() / "maps/oval.xodr")
-    to_euler(from_euler(*pose[3:]))
+    to_euler(from_euler(pose.roll, pose.pitch, pose.heading))
     markers.lane_markers(town)
-    entity_markers, dark = markers.EntityMarkers(town), np.full(len(town.signals), DARK)
+    entity_markers = markers.EntityMarkers(town)
+    dark = np.full(len(town.signals), DARK)
 
     def draw(frame: Frame) -> None:
-        entity_markers(frame._replace(signals=dark))  # some scenarios are on another map
+        entity_markers(frame._replace(signals=dark))  # Some scenarios are on a map with other signals.
 
     def play(**given: object) -> None:
         settings = load_settings(None, {"step": 0.05, **given})
         scenario = load_scenario(settings.run)
         observed_simulation(settled(settings, scenario), scenario, [draw], lambda _: None).run()
 
-    for model in (*PLANTS, "DELAY_STEER_ACC_GEARED"):  # the kinematic models share their kernels
+    for model in (*PLANTS, "DELAY_STEER_ACC_GEARED"):  # The kinematic models share their kernels.
         say(f"Compiling the kernels: {model}")
         play(model=model, traffic=1, duration=0.1)
     say("Compiling the kernels: traffic")
     busy = Simulation(traffic=10)
     busy.delete("car_1")
     if traffic := busy._state.controllers.traffic:
-        traffic.enrol_car(1, VEHICLE_TYPES["car"], returns=True)  # as one that has left the map
+        traffic.enrol_car(1, VEHICLE_TYPES["car"], returns=True)  # A car that left the map returns in this way.
     busy.step()
     say("Compiling the kernels: criteria")
     reckless = Simulation(braking=False, step=0.05)
@@ -137,7 +139,7 @@ def _compile() -> None:
 
 def _drop_old_kernels() -> None:
     with contextlib.suppress(OSError):
-        old = {path for path in kernel_cache_dir().iterdir() if time.time() - path.stat().st_mtime > _KEEP}
+        old = {path for path in kernel_cache_dir().iterdir() if time.time() - path.stat().st_mtime > _CACHE_LIFETIME}
         in_use = {key for stamp in set(kernel_cache_dir().glob("*.warm")) - old for key in stamp.read_text().split()}
         for path in old:
             if path.is_file():
