@@ -17,10 +17,11 @@ if TYPE_CHECKING:
     from sim_nodes.sensors.camera.camera import CameraImages
     from sim_nodes.sensors.lidar.lidar import LidarScan
     from sim_nodes.sensors.lidar.occupancy import OccupancyGrid
-    from sim_nodes.simulation.api import Bounds, EntityState, Simulation, Snapshot
+    from sim_nodes.simulation.api import Simulation, Snapshot
     from sim_nodes.simulation.sensor_readings import GnssFix, ImuReading, ImuSample, WheelSpeed
     from sim_nodes.vehicle.commands import Gear
     from sim_nodes.vehicle.port_hamiltonian.books import Books
+    from sim_nodes.world.entity_state import Bounds, EntityState
 
 __all__ = [
     "Books",
@@ -56,7 +57,8 @@ _HOMES = {
     "sensors.camera.camera": ("CameraImages",),
     "sensors.lidar.lidar": ("LidarScan",),
     "sensors.lidar.occupancy": ("OccupancyGrid",),
-    "simulation.api": ("Bounds", "EntityState", "Simulation", "Snapshot"),
+    "simulation.api": ("Simulation", "Snapshot"),
+    "world.entity_state": ("Bounds", "EntityState"),
     "simulation.readings": ("GnssFix", "ImuReading", "ImuSample", "WheelSpeed"),
     "controllers.navigator.state": ("NavigatorBooks",),
     "vehicle.port_hamiltonian.books": ("Books",),

@@ -37,7 +37,7 @@ class Tracker(ABC):
         """Do this tick's share, and return whether the target is reached."""
 
     @abstractmethod
-    def let_go(self) -> None:
+    def release(self) -> None:
         """Undo what must not outlast it, when it is stopped early."""
 
 
@@ -149,7 +149,7 @@ class Actor(ABC):
         """Change the offset at which the move that is under way ends."""
 
     @abstractmethod
-    def drift(self, rate: float) -> None:
+    def set_lateral_speed(self, rate: float) -> None:
         """Change its offset at this rate, in place of any move that is under way."""
 
     @abstractmethod
@@ -163,7 +163,7 @@ class Actor(ABC):
         """Put it somewhere, and add it if it is absent."""
 
     @abstractmethod
-    def send(self, waypoints: Waypoints, closed: bool) -> None: ...
+    def assign_route(self, waypoints: Waypoints, closed: bool) -> None: ...
 
     @abstractmethod
     def roam(self) -> None:

@@ -1,12 +1,15 @@
 """What the actions and conditions of one run share."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from sim_nodes.controllers.dispatch import Controllers
 from sim_nodes.core.errors import NotOnMapError, ScenarioAbortedError
+from sim_nodes.core.immutable import Immutable
+from sim_nodes.core.plugins import Plugins
 from sim_nodes.scenario.actor import Actor
 from sim_nodes.scenario.dialect import Dialect
 from sim_nodes.scenario.entities import SETTING_OF_PROPERTY, ScenarioEntities
@@ -14,6 +17,7 @@ from sim_nodes.scenario.frame_times import FrameTimes
 from sim_nodes.scenario.lights import Lights
 from sim_nodes.scenario.model.base import Element, Parameter, Value
 from sim_nodes.scenario.model.entities import Controller
+from sim_nodes.scenario.model.storyboard import Scenario
 from sim_nodes.scenario.outcome import Incident
 from sim_nodes.scenario.road_coordinates import RoadCoordinates, coordinates_of
 from sim_nodes.scenario.stack import OutsideStack
@@ -24,67 +28,100 @@ class ElementState(Protocol):
     """What conditions can read of a storyboard element."""
 
     state: str
-    left: dict[str, int]
+    left_at: dict[str, int]
     incidents: set[Incident]
+
+
+class Watcher(Protocol):
+    """Something that looks at the world in every tick, before the storyboard does."""
+
+    def watch(self) -> None: ...
+
+
+class Listeners(Immutable):
+    """The callables that come from outside the run. They are no part of its state, so its copies share them."""
+
+    def __init__(self, log: Callable[[str], None]) -> None:
+        self.log = log
+        self.on_transition: Callable[[Any, str], None] | None = None
+
+
+class TimeOfDay(NamedTuple):
+    date_time: float = math.nan  # s since 1970
+    set_at: int = 0  # The simulated time at which an action set it, in ns.
+    is_animated: bool = False  # It runs on with the simulated time.
 
 
 class Context:
     def __init__(
         self,
-        controllers: Controllers,
+        scenario: Scenario,
         entities: ScenarioEntities,
         dialect: Dialect,
-        lights: Lights,
+        controllers: Controllers,
         outside_stack: OutsideStack | None,
+        plugins: Plugins,
         log: Callable[[str], None],
     ) -> None:
-        self.controllers = controllers
-        self.world = controllers.world
+        self.scenario = scenario
         self.entities = entities
         self.dialect = dialect
-        self.lights = lights
+        self.controllers = controllers
+        self.world = controllers.world
         self.outside_stack = outside_stack
-        self.index = {o.name: n for n, o in enumerate(entities.objects)}
-        self.values: dict[Parameter, Value] = {}  # of the parameters that have been changed
-        self.machines: dict[int, ElementState] = {}  # the storyboard's elements, by key
-        self.owners: dict[tuple[int, str], object] = {}  # The action in charge of each domain of an entity.
-        self.actors: list[Actor] = []  # Each entity of the cast, with the controller that it has now.
-        self.serial = 0  # counts the storyboard's transitions
-        self.serial_a_tick_ago = 0
-        self.on_transition: Callable[[Any, str], None] = lambda *_: None
+        self.plugins = plugins
+        self.listeners = Listeners(log)
+        self.index = {entity.name: n for n, entity in enumerate(entities.objects)}
+
+        # The storyboard's state.
         self.initialising = True
-        self.revision = 3  # the file's minor one
-        self.tracks: dict[int, ExactPath] = {}  # that entities are following
-        self.watchers: list[Callable[[], None]] = []  # called each tick, before the storyboard
-        self.time_of_day = (math.nan, 0, False)  # in s since 1970, as it was at a simulated time; and whether it runs
-        self.sensor_changes: dict[str, str] = {}  # These are the settings that actions have given the ego's sensors.
+        self.machines: dict[int, ElementState] = {}  # The storyboard's elements, by their keys.
+        self.transitions = 0  # How many transitions those have made.
+        self.transitions_a_tick_ago = 0
+        self.watchers: list[Watcher] = []
+
+        # What actions have set.
+        self.actors: list[Actor] = []  # Each of the scenario's entities, with the controller that it has now.
+        self.owners: dict[tuple[int, str], object] = {}  # The action in charge of each domain of an entity.
+        self.paths: dict[int, ExactPath] = {}  # The trajectory that each entity is following.
+        self.values: dict[Parameter, Value] = {}  # The parameters that have been changed.
+        self.lights = Lights(self.world.map, scenario.signal_controllers)
+        self.time_of_day = TimeOfDay()
+        self.traffic_stops: Counter[str] = Counter()  # How often the traffic of each name has been stopped.
+        self.sensor_changes: dict[str, str] = {}  # The settings that actions have given the ego's sensors.
+
         self.frame_times = FrameTimes()
-        self._log, self._said = log, set[str]()
+        self._logged: set[str] = set()
 
     @cached_property
     def coordinates(self) -> RoadCoordinates:
         return coordinates_of(self.world.map)
 
+    def value_of(self, parameter: Parameter) -> Value:
+        return self.values.get(parameter, parameter.value)
+
     def set_up_sensors(self, controller: Controller) -> None:
         """Take the properties of a controller that the ego has been assigned. Those that it lacks stay as they are."""
-        for p in controller.properties:
-            if p.name in SETTING_OF_PROPERTY:
-                self.sensor_changes[SETTING_OF_PROPERTY[p.name]] = p.value
+        for prop in controller.properties:
+            if prop.name in SETTING_OF_PROPERTY:
+                self.sensor_changes[SETTING_OF_PROPERTY[prop.name]] = prop.value
 
-    def say_once(self, line: str) -> None:
-        if line not in self._said:
-            self._said.add(line)
-            self._log(line)
+    def log_once(self, line: str) -> None:
+        if line not in self._logged:
+            self._logged.add(line)
+            self.listeners.log(line)
 
     def warn(self, line: str) -> None:
-        self.say_once(f"warning: {line}")
+        self.log_once(f"warning: {line}")
 
-    def lane(self, element: Element, id: str) -> int:
+    def lane(self, element: Element, lane_id: str) -> int:
+        """Return the index of a lane that `element` names, or refuse the element."""
         try:
-            return self.world.map.lane_index(id.strip())
+            return self.world.map.lane_index(lane_id.strip())
         except NotOnMapError as error:
             raise element.error(str(error)) from None
 
 
 def aborted(element: Element, problem: str) -> ScenarioAbortedError:
+    """Return the error that ends a run because `element` cannot be carried out."""
     return ScenarioAbortedError(str(element.error(problem)))

@@ -21,21 +21,23 @@ from sim_nodes.scenario.model.entities import Controller, Property
 from sim_nodes.scenario.model.storyboard import Scenario
 
 # scenario_simulator_v2 takes a controller's name for a plug-in. These are its default ones, which our driver follows.
-_DEFAULT_DRIVERS = ("", "behavior_tree_plugin/VehicleBehaviorTree", "behavior_tree_plugin/PedestrianBehaviorTree")
+_DEFAULT_DRIVERS = ("behavior_tree_plugin/VehicleBehaviorTree", "behavior_tree_plugin/PedestrianBehaviorTree")
 _DRIVER_PROPERTIES = (*LIMIT_PROPERTIES, "isBlind")
 _RESEMBLANCE = 0.85  # By difflib's ratio, one wrong letter in a name as short as isBlind reaches this.
 
 
 def controllers_of(scenario: Scenario, entities: ScenarioEntities) -> Iterator[tuple[str, Controller]]:
     """Yield each entity's name with its controller under Entities, and then with each that an action may give it."""
-    for o in entities.objects:
-        if o.controller:
-            yield o.name, o.controller
+    for entity in entities.objects:
+        if entity.controller:
+            yield entity.name, entity.controller
     for action, by_trigger in scenario.actions():
         if isinstance(action.action, AssignControllerAction):
-            # Which entity triggers an act is not known yet. The ego stands for it, as every property can apply to that.
-            triggering = (entities.objects[0].name,) if by_trigger and entities.objects else ()
-            for name in dict.fromkeys((*action.actors, *triggering)):
+            names = list(action.actors)
+            if by_trigger and entities.objects:
+                # Which entity triggers an act is not known yet. Any ego stands for it, as all properties apply to it.
+                names.append((entities.ego or entities.objects[0]).name)
+            for name in dict.fromkeys(names):
                 yield name, action.action.controller
 
 
@@ -46,31 +48,36 @@ def checked_controllers(
     _refuse_overrides(scenario, entities)
     warnings = []
     for name, controller in controllers_of(scenario, entities):
-        is_ego = entities.has_ego and name == entities.objects[0].name
+        is_ego = entities.is_ego(name)
         navigates = navigation_of(controller) is not None
         if not dialect.direct_control or navigates:  # Otherwise they are the properties of another tool's controller.
-            for p in controller.properties:
-                _refuse_slip(p)
-        if not is_ego and not navigates and (problem := _unknown(name, controller, dialect)):
+            for prop in controller.properties:
+                _refuse_slip(prop)
+        problem = "" if is_ego or navigates else _unknown(name, controller, dialect)
+        if problem:
             warnings.append(f"{controller.where}: {problem}")
             if dialect.direct_control:
                 continue
-        for p in controller.properties:
-            if need := _unmet_need(p, is_ego, navigates, dialect, stack_drives):
-                warnings.append(f"{p.where}: the controller property '{p.name}' has no effect on '{name}'; {need}")
+        for prop in controller.properties:
+            if need := _unmet_need(prop, is_ego, navigates, dialect, stack_drives):
+                warnings.append(
+                    f"{prop.where}: the controller property '{prop.name}' has no effect on '{name}'; {need}"
+                )
     return warnings
 
 
 def missing_ego(scenario: Scenario, dialect: Dialect) -> str:
     """Say how a scenario that has no ego can be given one."""
-    vehicles = [o for o in scenario.objects if o.type == "vehicle"]
-    for o in vehicles:
-        if o.controller and not dialect.marks_ego and is_stack(o.controller, TIER_IV):
-            return f"in the ASAM dialect no controller marks it, so add --ego {o.name}"
-        if o.controller and dialect.marks_ego and _resembles(o.controller.name, STACK_NAME):
-            return f"the controller of '{o.name}' is named '{o.controller.name}'; did you mean '{STACK_NAME}'?"
+    vehicles = [entity for entity in scenario.objects if entity.type == "vehicle"]
+    for entity in vehicles:
+        if entity.controller and not dialect.marks_ego and is_stack(entity.controller, TIER_IV):
+            return f"in the ASAM dialect no controller marks it, so add --ego {entity.name}"
+        if entity.controller and dialect.marks_ego and _resembles(entity.controller.name, STACK_NAME):
+            return (
+                f"the controller of '{entity.name}' is named '{entity.controller.name}'; did you mean '{STACK_NAME}'?"
+            )
     marking = f", or name its controller {STACK_NAME}" if dialect.marks_ego else ""
-    return f"name a vehicle with --ego{marking}; {suggestion('ego', [o.name for o in vehicles])}"
+    return f"name a vehicle with --ego{marking}; {suggestion('ego', [entity.name for entity in vehicles])}"
 
 
 def _refuse_overrides(scenario: Scenario, entities: ScenarioEntities) -> None:
@@ -78,14 +85,15 @@ def _refuse_overrides(scenario: Scenario, entities: ScenarioEntities) -> None:
     for action, _ in scenario.actions():
         own = action.action
         if isinstance(own, AssignControllerAction | InertAction) and own.overrides:
-            if entities.has_ego and entities.objects[0].name in action.actors:
+            if any(map(entities.is_ego, action.actors)):
                 raise own.error(f"OverrideControllerValueAction on the ego's {own.overrides[0]} is not supported")
 
 
 def _unknown(name: str, controller: Controller, dialect: Dialect) -> str:
+    """Say what becomes of an entity other than the ego whose controller we lack, or return nothing."""
     if is_stack(controller, dialect):
         return f"another entity is the ego, so '{name}' has the default driver"
-    if controller.name in _DEFAULT_DRIVERS[: 1 if dialect.direct_control else None]:
+    if not controller.name or (controller.name in _DEFAULT_DRIVERS and not dialect.direct_control):
         return ""
     problem = f"the controller '{controller.name}' is unknown"
     if dialect.direct_control:
@@ -94,27 +102,28 @@ def _unknown(name: str, controller: Controller, dialect: Dialect) -> str:
     return f"{problem}, so '{name}' has the default driver{''.join(hints)}"
 
 
-def _unmet_need(p: Property, is_ego: bool, navigates: bool, dialect: Dialect, stack_drives: bool) -> str:
-    if p.name in SETTING_OF_PROPERTY:
+def _unmet_need(prop: Property, is_ego: bool, navigates: bool, dialect: Dialect, stack_drives: bool) -> str:
+    """Say why a property has no effect on its entity, or return nothing."""
+    if prop.name in SETTING_OF_PROPERTY:
         return "" if is_ego else "only the ego has sensors"
-    if p.name in NAVIGATOR_PROPERTIES:
+    if prop.name in NAVIGATOR_PROPERTIES:
         return "" if navigates else f"it is for a controller named {NAVIGATOR_NAME}"
-    if p.name in _DRIVER_PROPERTIES and is_ego:
+    if prop.name in _DRIVER_PROPERTIES and is_ego:
         return "the outside stack is not told of it" if stack_drives else ""
     if dialect.direct_control and not (is_ego or navigates):
         return "in the ASAM dialect it has no driver; name it with --ego, or choose --dialect tier4"
     return ""
 
 
-def _refuse_slip(p: Property) -> None:
-    if p.name in KNOWN_PROPERTIES:
+def _refuse_slip(prop: Property) -> None:
+    if prop.name in KNOWN_PROPERTIES:
         return
     known = {name.lower(): name for name in KNOWN_PROPERTIES}
-    given = "".join(filter(str.isalnum, p.name)).lower()
+    given = "".join(filter(str.isalnum, prop.name)).lower()
     if given.startswith("min"):  # A lower limit is another property, and no slip for the upper one.
         return
-    for nearest in difflib.get_close_matches(given, known, n=1, cutoff=_RESEMBLANCE):
-        raise p.error(f"'{p.name}' is no controller property; did you mean '{known[nearest]}'?")
+    if nearest := difflib.get_close_matches(given, known, n=1, cutoff=_RESEMBLANCE):
+        raise prop.error(f"'{prop.name}' is no controller property; did you mean '{known[nearest[0]]}'?")
 
 
 def _resembles(name: str, own: str) -> bool:

@@ -2,25 +2,28 @@
 
 import dataclasses
 
+from sim_nodes.core.immutable import Immutable
+from sim_nodes.scenario.outcome import Outcome
+
 
 @dataclasses.dataclass(frozen=True)
-class Dialect:
-    stop_verdict: tuple[str, str]  # and its reason, when the storyboard's StopTrigger fires
-    marks_ego: bool  # by the property isEgo, or a controller that is named Autoware
+class Dialect(Immutable):
+    stop_outcome: Outcome  # That of a run whose storyboard's StopTrigger has fired.
+    marks_ego: bool  # The property isEgo, or a controller that is named Autoware, makes an entity the ego.
     direct_control: bool  # Entities do exactly as they are told. Otherwise each has a driver.
     # An action that is overridden or cannot be carried out ends by its stopTransition. Otherwise the first ends as if
     # it were complete, and the second ends the run in error.
     stops_actions: bool
     lane_changes_by_road: bool  # A target lane is one of the entity's own road. Otherwise it is any lane of the map.
     standard_measures: bool  # Conditions measure as the standard says, and not as scenario_simulator_v2 does.
-    relative_world_turns_with_entity: bool  # or else RelativeWorldPosition keeps the world's axes
-    signed_distances: bool  # negative for what is behind or to the right
-    untyped_orientation_is_relative_from: int  # the minor revision; before it, it is absolute
-    heeds_friction: bool
+    relative_world_turns_with_entity: bool  # Otherwise RelativeWorldPosition keeps the world's axes.
+    signed_distances: bool  # A distance to what is behind or to the right is negative.
+    untyped_orientation_is_relative_from: int  # Before this minor revision, an Orientation with no type is absolute.
+    heeds_friction: bool  # An EnvironmentAction's frictionScaleFactor reaches the ego's tyres.
 
 
 TIER_IV = Dialect(
-    stop_verdict=("failure", "stopped without exitSuccess"),
+    stop_outcome=("failure", "stopped without exitSuccess"),
     marks_ego=True,
     direct_control=False,
     stops_actions=False,
@@ -32,7 +35,7 @@ TIER_IV = Dialect(
     heeds_friction=False,
 )
 ASAM = Dialect(
-    stop_verdict=("success", "stopped"),
+    stop_outcome=("success", "stopped"),
     marks_ego=False,
     direct_control=True,
     stops_actions=True,

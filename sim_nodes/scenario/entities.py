@@ -5,9 +5,11 @@ import math
 from collections.abc import Callable
 
 from sim_nodes.core.errors import InvalidSettingError, suggestion
+from sim_nodes.core.immutable import Immutable
 from sim_nodes.scenario.dialect import Dialect
 from sim_nodes.scenario.model.entities import Controller, Property, ScenarioObject
 from sim_nodes.scenario.model.storyboard import Scenario
+from sim_nodes.scenario.reading.values import boolean
 from sim_nodes.world.bodies import LIMIT_NAMES, Body, Category, DriverLimits, Kind, Navigation
 
 KINDS = {"vehicle": Kind.VEHICLE, "pedestrian": Kind.PEDESTRIAN, "miscellaneous": Kind.OBJECT}
@@ -42,41 +44,54 @@ NAVIGATOR_PROPERTIES = ("clearance", "sharpCheck")
 KNOWN_PROPERTIES = (*LIMIT_PROPERTIES, "isBlind", "isEgo", *NAVIGATOR_PROPERTIES, *SETTING_OF_PROPERTY)
 STACK_NAME = "Autoware"
 NAVIGATOR_NAME = "navigator"
-_MOST_STEERING = 1.0  # rad; files often say pi, for "no limit"
+_MOST_STEERING = 1.0  # This is in rad. Files often say pi, for "no limit".
 
 
 @dataclasses.dataclass(frozen=True)
-class ScenarioEntities:
-    objects: tuple[ScenarioObject, ...]  # the ego first
-    has_ego: bool
-    ego_waits: bool  # for a goal, as Autoware does; an entity that --ego names sets off by itself
+class ScenarioEntities(Immutable):
+    objects: tuple[ScenarioObject, ...]  # They are in the order of the world's rows.
+    ego: ScenarioObject | None
+    ego_waits: bool  # It waits for a goal, as Autoware does. An entity that --ego names sets off by itself.
+
+    @property
+    def has_ego(self) -> bool:
+        return self.ego is not None
+
+    def is_ego(self, name: str) -> bool:
+        return self.ego is not None and self.ego.name == name
 
 
-def entities_of(scenario: Scenario, dialect: Dialect, ego: str) -> ScenarioEntities:
-    marked = [o for o in scenario.objects if o.controller and is_stack(o.controller, dialect)]
-    egos = [o for o in scenario.objects if o.name == ego] if ego else marked
-    if ego and not egos:
-        names = [o.name for o in scenario.objects]
-        raise InvalidSettingError(f"ego: {scenario.path} has no entity '{ego}'; {suggestion(ego, names)}")
-    if len(egos) > 1:
-        raise egos[1].error(f"'{egos[0].name}' and '{egos[1].name}' are both egos; there can be one")
-    if egos and egos[0].type != "vehicle":
-        raise egos[0].error(f"the ego '{egos[0].name}' is not a Vehicle")
-    if egos and navigation_of(egos[0].controller):
-        raise egos[0].error(f"the navigator cannot drive the ego '{egos[0].name}'; give it another controller")
-    others = [o for o in scenario.objects if o not in egos]
-    return ScenarioEntities((*egos, *others), bool(egos), bool(egos) and egos[0] in marked)
+def entities_of(scenario: Scenario, dialect: Dialect, ego_name: str) -> ScenarioEntities:
+    """Find the ego, which is the entity of this name or else the one that the file marks, and list it first."""
+    objects = scenario.objects
+    marked = [entity for entity in objects if entity.controller and is_stack(entity.controller, dialect)]
+    egos = [entity for entity in objects if entity.name == ego_name] if ego_name else marked
+    if ego_name and not egos:
+        hint = suggestion(ego_name, [entity.name for entity in objects])
+        raise InvalidSettingError(f"ego: {scenario.path} has no entity '{ego_name}'; {hint}")
+    if not egos:
+        return ScenarioEntities(objects, ego=None, ego_waits=False)
+    ego, *rivals = egos
+    if rivals:
+        raise rivals[0].error(f"'{ego.name}' and '{rivals[0].name}' are both egos; there can be one")
+    if ego.type != "vehicle":
+        raise ego.error(f"the ego '{ego.name}' is not a Vehicle")
+    if navigation_of(ego.controller):
+        raise ego.error(f"the navigator cannot drive the ego '{ego.name}'; give it another controller")
+    others = [entity for entity in objects if entity is not ego]
+    return ScenarioEntities((ego, *others), ego, ego_waits=ego in marked)
 
 
 def is_stack(controller: Controller, dialect: Dialect) -> bool:
-    marks = (_flag(p) for p in controller.properties if p.name == "isEgo")
+    """Say whether a controller marks its entity as the ego."""
+    marks = (_flag(prop) for prop in controller.properties if prop.name == "isEgo")
     return dialect.marks_ego and (controller.name == STACK_NAME or any(marks))
 
 
 def navigation_of(controller: Controller | None) -> Navigation | None:
     if controller is None or controller.name.strip().lower() != NAVIGATOR_NAME:
         return None
-    given = {p.name: p for p in controller.properties}
+    given = {prop.name: prop for prop in controller.properties}
     clearance = given.get("clearance")
     sharp = given.get("sharpCheck")
     if clearance and not 0.05 <= _limit(clearance) <= 20:
@@ -84,60 +99,65 @@ def navigation_of(controller: Controller | None) -> Navigation | None:
     return Navigation(_limit(clearance) if clearance else 0.0, sharp is not None and _flag(sharp))
 
 
-def steering_of(o: ScenarioObject) -> tuple[float, float]:
-    """Return a vehicle's wheel base and steering lock. Where the file has none that could be driven, likely ones."""
-    front = o.front_axle
-    rear = o.rear_axle
+def steering_of(entity: ScenarioObject) -> tuple[float, float]:
+    """Return a vehicle's wheel base and steering lock, or likely ones where the file's could not be driven."""
+    front = entity.front_axle
+    rear = entity.rear_axle
     wheel_base = front.position_x - rear.position_x if front and rear else 0.0
     if wheel_base < 0.1:
-        wheel_base = 0.6 * o.bounding_box.dimensions[0]
+        length, _, _ = entity.bounding_box.dimensions
+        wheel_base = 0.6 * length
     lock = front.max_steering if front and front.max_steering >= 0.05 else 0.6
     return min(max(wheel_base, 0.1), 15.0), min(lock, _MOST_STEERING)
 
 
-def body_of(o: ScenarioObject) -> Body:
-    box = o.bounding_box
-    category = _CATEGORIES.get(o.category, Category.UNKNOWN)
-    if o.type != "vehicle":
-        kind = KINDS.get(o.type, Kind.OBJECT)
-        return Body(o.name, kind, box.center, box.dimensions, box.dimensions[1], category=category)
-    track = max((axle.track_width for axle in (o.front_axle, o.rear_axle) if axle), default=box.dimensions[1])
-    wheel_base, lock = steering_of(o)
-    return Body(o.name, Kind.VEHICLE, box.center, box.dimensions, track, math.tan(lock) / wheel_base, category)
+def body_of(entity: ScenarioObject) -> Body:
+    box = entity.bounding_box
+    _, width, _ = box.dimensions
+    category = _CATEGORIES.get(entity.category, Category.UNKNOWN)
+    if entity.type != "vehicle":
+        kind = KINDS.get(entity.type, Kind.OBJECT)
+        return Body(entity.name, kind, box.center, box.dimensions, width, category=category)
+    track = max((axle.track_width for axle in (entity.front_axle, entity.rear_axle) if axle), default=width)
+    wheel_base, lock = steering_of(entity)
+    return Body(entity.name, Kind.VEHICLE, box.center, box.dimensions, track, math.tan(lock) / wheel_base, category)
 
 
-def driver_limits_of(o: ScenarioObject, controller: Controller | None, warn: Callable[[str], None]) -> DriverLimits:
+def driver_limits_of(
+    entity: ScenarioObject, controller: Controller | None, warn: Callable[[str], None]
+) -> DriverLimits:
     """Return the limits that a controller gives an entity, within what the entity can do."""
     navigation = navigation_of(controller)
     limits = {name: getattr(DriverLimits(), name) for name in LIMIT_NAMES}
-    blind = o.type != "vehicle" and not navigation
-    for p in controller.properties if controller else ():
-        if p.name in LIMIT_PROPERTIES:
-            limits[LIMIT_PROPERTIES[p.name]] = _limit(p)
-        elif p.name == "isBlind":
-            blind = _flag(p)
-        elif p.name not in KNOWN_PROPERTIES:
-            warn(unknown_property(p))
-    if o.performance is not None:
-        limits = {name: min(value, getattr(o.performance, name)) for name, value in limits.items()}
+    blind = entity.type != "vehicle" and not navigation
+    for prop in controller.properties if controller else ():
+        if prop.name in LIMIT_PROPERTIES:
+            limits[LIMIT_PROPERTIES[prop.name]] = _limit(prop)
+        elif prop.name == "isBlind":
+            blind = _flag(prop)
+        elif prop.name not in KNOWN_PROPERTIES:
+            warn(_unknown_property(prop))
+    if entity.performance is not None:
+        limits = {name: min(value, getattr(entity.performance, name)) for name, value in limits.items()}
     return DriverLimits(**limits, blind=blind, navigation=navigation)
 
 
-def unknown_property(p: Property) -> str:
-    return f"{p.where}: the controller property '{p.name}' is ignored; {suggestion(p.name, KNOWN_PROPERTIES)}"
+def _unknown_property(prop: Property) -> str:
+    return f"{prop.where}: the controller property '{prop.name}' is ignored; {suggestion(prop.name, KNOWN_PROPERTIES)}"
 
 
-def _flag(p: Property) -> bool:
-    if p.value.strip().lower() not in ("true", "false", "1", "0"):
-        raise p.error(f"{p.name} is '{p.value}'; expected true or false")
-    return p.value.strip().lower() in ("true", "1")
-
-
-def _limit(p: Property) -> float:
+def _flag(prop: Property) -> bool:
     try:
-        value = float(p.value)
+        return boolean(prop.value)
+    except ValueError:
+        raise prop.error(f"{prop.name} is '{prop.value}'; expected true or false") from None
+
+
+def _limit(prop: Property) -> float:
+    try:
+        value = float(prop.value)
     except ValueError:
         value = math.nan
     if not value >= 0:
-        raise p.error(f"{p.name} is '{p.value}'; expected a number that is not negative, or INF")
+        raise prop.error(f"{prop.name} is '{prop.value}'; expected a number that is not negative, or INF")
     return value

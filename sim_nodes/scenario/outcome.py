@@ -1,5 +1,6 @@
 """How a run ends: its verdict, and the ego's incidents that the scenario was waiting for."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 Outcome = tuple[str, str]  # A verdict and its reason.
@@ -15,6 +16,7 @@ class Incident(NamedTuple):
 class Exit(Exception):
     """A command has ended the run."""
 
-    def __init__(self, verdict: str, reason: str) -> None:
+    def __init__(self, verdict: str, reason: str, incidents: Collection[Incident] = ()) -> None:
         self.verdict = verdict
         self.reason = reason
+        self.incidents = incidents  # Those on which the command's event was started.

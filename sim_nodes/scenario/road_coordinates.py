@@ -1,6 +1,7 @@
 """The standard's road coordinates, and the way from them to lane matches and back.
 
-`s` runs along a road's reference line and `t` to the left of it. On a map without roads, each lane is its own.
+`s` runs along a road's reference line and `t` to the left of it. A road's `s` is called the station here, to tell it
+from the `s` of a lane match. On a map without roads, each lane is its own road.
 """
 
 import bisect
@@ -8,12 +9,14 @@ import heapq
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from operator import neg
+from typing import NamedTuple
 
 import numpy as np
 
 from sim_nodes.core.errors import NotOnMapError
+from sim_nodes.core.immutable import Immutable
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.lanes import LanePosition, Pose, project
 from sim_nodes.road.matching import Match
@@ -21,27 +24,53 @@ from sim_nodes.road.opendrive.coordinates import OpenDrive
 from sim_nodes.road.road_map import RoadMap
 
 _T_SPACING = 4.0  # m between the places where a lane's own t is looked up
-_End = tuple[str, bool]  # a road, and whether this is the end with the greater s
+_MOST_LANES_PASSED = 100_000  # This ends the walk round a ring of lanes that have no length.
+
+# How far one place is along and to the left of another's lane, and 1 if their lanes run the same way or else -1.
+Separation = tuple[float, float, float]
 
 
-def slack(along: float) -> float:
+class _Knots(NamedTuple):
+    """One lane's knots as lists, which Python reads more quickly than arrays."""
+
+    spacing: float
+    headings: list[float]
+    stations: list[float]
+
+
+class _RoadEnd(NamedTuple):
+    road: str
+    is_far: bool  # It is the end with the greater station.
+
+
+class _Connection(NamedTuple):
+    """The shortest way from an end of one road to an end of another."""
+
+    leaves_at: float  # The station on the first road.
+    enters_at: float  # The station on the other.
+    length: float
+    sign: float  # It is 1 if the way leaves towards growing stations, and otherwise -1.
+    direction: float  # It is 1 if the stations of both roads grow the same way, and otherwise -1.
+
+
+def length_tolerance(along: float) -> float:
     """Return how far a lane's measure of a stretch may be from the road's. Beyond that it has gone another way."""
     return 5 + 0.3 * abs(along)
 
 
-class RoadCoordinates:
+class RoadCoordinates(Immutable):
     """Methods raise `NotOnMapError` for what the map lacks."""
 
     def __init__(self, road_map: RoadMap) -> None:
         self.map = road_map
         self.lengths: list[float] = road_map.tables.lanes["length"].tolist()
-        self._knots = cache(self._read_knots)  # conditions ask again every tick
+        self._knots = cache(self._read_knots)  # Conditions ask again in every tick.
 
     def road(self, lane: int) -> str:
         return self.map.lane_ids[lane]
 
-    def sense(self, lane: int) -> float:
-        """Return 1 for a lane that runs towards its road's growing s, and otherwise -1."""
+    def direction(self, lane: int) -> float:
+        """Return 1 for a lane that runs towards its road's growing stations, and otherwise -1."""
         return 1.0
 
     def station(self, match: Match) -> float:
@@ -51,11 +80,13 @@ class RoadCoordinates:
         return match.offset
 
     def heading(self, match: Match) -> float:
-        """Return the direction of the lane."""
-        return self._interpolated(match, 0)
+        """Return the heading of the lane."""
+        knots = self._knots(match.lane)
+        return _interpolated(knots.headings, match.s / knots.spacing)
 
     def on_lane(self, road: str, lane: str, s: float, offset: float) -> Match:
-        if (found := self.map.distances.carried_over(self.map.lane_index(lane.strip()), s)) is None:
+        found = self.map.distances.carried_over(self.map.lane_index(lane.strip()), s)
+        if found is None:
             raise NotOnMapError(f"s = {s:g} is off lane {lane}, and none goes on")
         return Match(*found, offset)
 
@@ -67,7 +98,8 @@ class RoadCoordinates:
         lanes = self.map.description.lanes
         lane = match.lane
         for _ in range(abs(count)):
-            if (lane := lanes[lane].left if count > 0 else lanes[lane].right) < 0:
+            lane = lanes[lane].left if count > 0 else lanes[lane].right
+            if lane < 0:
                 raise NotOnMapError(f"lane {lanes[match.lane].id} has no lane {count:+d} beside it")
         return lanes[lane].id
 
@@ -76,19 +108,24 @@ class RoadCoordinates:
         other = self.map.lane_index(lane.strip())
         return Match(other, match.s * self.lengths[other] / self.lengths[match.lane], offset)
 
-    def apart(self, a: Match, b: Match) -> tuple[float, float, float] | None:
-        """Return how far `b` is along and to the left of a's lane, and 1 if their lanes run the same way or else -1."""
+    def separation(self, a: Match, b: Match) -> Separation | None:
+        """Return where `b` is from `a`, or None if no road joins them."""
         route = self.map.distances.separation(a, b, True)
-        return route and (route.along, route.across, 1.0)
+        return None if route is None else (route.along, route.across, 1.0)
 
-    def nearest(self, pose: Pose) -> Match:
-        """Return the pose's place on the nearest road lane, however far that is."""
+    def match_or_nearest(self, match: Match, pose: Pose) -> Match:
+        """Return the pose's match, or if it has none its place on the nearest road lane, however far that is."""
+        if match.lane >= 0:
+            return match
         lanes = self.map.tables.lanes
         knots = self.map.tables.knots
-        owners = np.repeat(np.arange(len(lanes)), lanes["knots"][:, 1] - lanes["knots"][:, 0])
-        apart = np.hypot(knots["x"] - pose.x, knots["y"] - pose.y) + 1e9 * (lanes["kind"][owners] != LaneKind.ROAD)
-        lane = int(owners[knot := int(np.argmin(apart))])
-        guess = float((knot - lanes["knots"][lane, 0]) * lanes["spacing"][lane])
+        first_knots, end_knots = lanes["knots"].T
+        lane_of_knot = np.repeat(np.arange(len(lanes)), end_knots - first_knots)
+        distances = np.hypot(knots["x"] - pose.x, knots["y"] - pose.y)
+        distances[lanes["kind"][lane_of_knot] != LaneKind.ROAD] += 1e9  # Other lanes serve only if there is no road.
+        knot = int(np.argmin(distances))
+        lane = int(lane_of_knot[knot])
+        guess = float((knot - first_knots[lane]) * lanes["spacing"][lane])
         s, offset = project(self.map.tables, lane, guess, pose.x, pose.y)
         return Match(lane, min(max(s, 0.0), self.lengths[lane]), offset)
 
@@ -101,17 +138,25 @@ class RoadCoordinates:
         lane = match.lane
         s = match.s
         ahead = list(route)
-        for _ in range(100_000):
+        for _ in range(_MOST_LANES_PASSED):
             end = self.lengths[lane] if ds > 0 else 0.0
             here = self.station(Match(lane, s, 0.0))
             room = abs(self.station(Match(lane, end, 0.0)) - here)
             if abs(ds) <= room:
-                return Match(lane, self._s_at(lane, here + self.sense(lane) * ds) if ds else s, 0.0), 0.0
+                if ds:
+                    s = self._s_at(lane, here + self.direction(lane) * ds)
+                return Match(lane, s, 0.0), 0.0
             ds -= math.copysign(room, ds)
             successors = self.map.description.lanes[lane].successors
-            while ahead and ahead[0] not in successors:  # the lane itself, or one that it changes to
+            # The route may begin with this lane itself, or with one that it changes to.
+            while ahead and ahead[0] not in successors:
                 successors = self.map.description.lanes[ahead.pop(0)].successors
-            onward = int(lanes["straight_back"][lane] if ds < 0 else ahead[0] if ahead else lanes["straight_on"][lane])
+            if ds < 0:
+                onward = int(lanes["straight_back"][lane])
+            elif ahead:
+                onward = int(ahead[0])
+            else:
+                onward = int(lanes["straight_on"][lane])
             if onward < 0:
                 break
             lane = onward
@@ -121,153 +166,186 @@ class RoadCoordinates:
     def _s_at(self, lane: int, station: float) -> float:
         return station
 
-    def _read_knots(self, lane: int) -> tuple[float, tuple[list[float], list[float]]]:
+    def _read_knots(self, lane: int) -> _Knots:
         knots = self.map.knots(lane)
         headings = np.unwrap(np.arctan2(knots["dy"], knots["dx"]))
-        return float(self.map.tables.lanes["spacing"][lane]), (headings.tolist(), knots["station"].tolist())
-
-    def _interpolated(self, match: Match, column: int) -> float:
-        spacing, columns = self._knots(match[0])
-        values = columns[column]
-        at = match[1] / spacing
-        k = int(at)
-        return values[k] + (at - k) * (values[k + 1] - values[k]) if k + 1 < len(values) else values[-1]
+        return _Knots(float(self.map.tables.lanes["spacing"][lane]), headings.tolist(), knots["station"].tolist())
 
 
 class OpenDriveCoordinates(RoadCoordinates):
-    """A crosswalk belongs to no road, and is its own."""
+    """A crosswalk belongs to no road, and so is its own."""
 
-    def __init__(self, road_map: RoadMap, roads: OpenDrive) -> None:
+    def __init__(self, road_map: RoadMap, opendrive: OpenDrive) -> None:
         super().__init__(road_map)
-        self._roads = roads
-        lanes = road_map.description.lanes
-        self._own = {n for n, lane in enumerate(lanes) if lane.kind == LaneKind.CROSSWALK}
-        self._road_ids = [lane.id if n in self._own else lane.id.rsplit("/", 2)[0] for n, lane in enumerate(lanes)]
-        self._senses = [1.0 if n in self._own or roads.runs_forward(lane.id) else -1.0 for n, lane in enumerate(lanes)]
-        self._middle, self._joins, self._links = cache(self._look_up_t), cache(self._search), cache(self._find_links)
+        self._opendrive = opendrive
+        self._crosswalks: set[int] = set()
+        self._road_ids: list[str] = []
+        self._directions: list[float] = []
+        for n, lane in enumerate(road_map.description.lanes):
+            if lane.kind == LaneKind.CROSSWALK:
+                self._crosswalks.add(n)
+                self._road_ids.append(lane.id)
+                self._directions.append(1.0)
+            else:
+                road, _section, _lane = lane.id.rsplit("/", 2)
+                self._road_ids.append(road)
+                self._directions.append(1.0 if opendrive.runs_forward(lane.id) else -1.0)
+        self._t_of_middle = cache(self._look_up_t)
+        self._connections = cache(self._find_connections)
 
     def road(self, lane: int) -> str:
         return self._road_ids[lane]
 
-    def sense(self, lane: int) -> float:
-        return self._senses[lane]
+    def direction(self, lane: int) -> float:
+        return self._directions[lane]
 
     def station(self, match: Match) -> float:
-        return match.s if match.lane in self._own else self._interpolated(match, 1)
+        if match.lane in self._crosswalks:
+            return match.s
+        knots = self._knots(match.lane)
+        return _interpolated(knots.stations, match.s / knots.spacing)
 
     def t(self, match: Match) -> float:
-        if match.lane in self._own:
+        if match.lane in self._crosswalks:
             return match.offset
         count = math.ceil(self.lengths[match.lane] / _T_SPACING)
         at = match.s / self.lengths[match.lane] * count
         k = min(int(at), count - 1)
-        before = self._middle(match.lane, k / count)
-        after = self._middle(match.lane, (k + 1) / count)
-        return before + (at - k) * (after - before) + self._senses[match.lane] * match.offset
+        before = self._t_of_middle(match.lane, k / count)
+        after = self._t_of_middle(match.lane, (k + 1) / count)
+        return before + (at - k) * (after - before) + self._directions[match.lane] * match.offset
 
     def on_lane(self, road: str, lane: str, s: float, offset: float) -> Match:
-        if "/" in lane:  # the road model's own id
+        if "/" in lane:  # It is the road model's own id.
             return super().on_lane(road, lane, s, offset)
         try:
-            id = int(lane)
+            number = int(lane)
         except ValueError:
             raise NotOnMapError(f"the lane's id is '{lane}'; expected a whole number") from None
-        if id == 0:  # the centre lane, which has no width
-            innermost = min(self._roads.lanes(road.strip(), s), key=abs, default=0)
-            return self.on_road(road, s, self._roads.borders(road.strip(), innermost, s)[0] + offset)
-        found = self._roads.lane_position(road.strip(), id, s, offset)
+        if number == 0:  # The centre lane has no width, and lies on the inner border of its neighbours.
+            innermost = min(self._opendrive.lanes(road.strip(), s), key=abs, default=0)
+            inner_border, _ = self._opendrive.borders(road.strip(), innermost, s)
+            return self.on_road(road, s, inner_border + offset)
+        found = self._opendrive.lane_position(road.strip(), number, s, offset)
         return Match(self.map.lane_index(found.lane), found.s, found.offset)
 
     def on_road(self, road: str, s: float, t: float) -> Match:
-        borders = {id: self._roads.borders(road.strip(), id, s) for id in self._roads.lanes(road.strip(), s)}
-        if not (wide := [id for id in reversed(borders) if borders[id][0] != borders[id][1]]):
+        borders = {}
+        for lane in reversed(list(self._opendrive.lanes(road.strip(), s))):
+            inner, outer = self._opendrive.borders(road.strip(), lane, s)
+            if inner != outer:
+                borders[lane] = (inner, outer)
+        if not borders:
             raise NotOnMapError(f"road {road} has no lane at s = {s:g}")
-        id = min(wide, key=lambda id: (max(min(borders[id]) - t, t - max(borders[id]), 0.0), id > 0))
-        return self.on_lane(road, str(id), s, t - sum(borders[id]) / 2)
+
+        def outside_by(lane: int) -> float:
+            return max(min(borders[lane]) - t, t - max(borders[lane]), 0.0)
+
+        # On the reference line, the lane to its right is taken.
+        nearest = min(borders, key=lambda lane: (outside_by(lane), lane > 0))
+        return self.on_lane(road, str(nearest), s, t - sum(borders[nearest]) / 2)
 
     def lane_id(self, match: Match, count: int = 0) -> str:
-        own = self._roads.road_position(LanePosition(self.map.lane_ids[match.lane], match.s)).lane
-        id = own + count
-        return str(id if id * own > 0 else id + (1 if count > 0 else -1))  # the centre lane does not count
+        own = self._opendrive.road_position(LanePosition(self.map.lane_ids[match.lane], match.s)).lane
+        lane = own + count
+        if lane * own <= 0:  # The centre lane does not count.
+            lane += 1 if count > 0 else -1
+        return str(lane)
 
     def abreast(self, match: Match, lane: str, offset: float = 0.0) -> Match:
         if "/" in lane:
             return super().abreast(match, lane, offset)
-        at = self._roads.road_position(LanePosition(self.map.lane_ids[match.lane], match.s))
-        return self.on_lane(at.road, lane, at.s, offset)
+        position = self._opendrive.road_position(LanePosition(self.map.lane_ids[match.lane], match.s))
+        return self.on_lane(position.road, lane, position.s, offset)
 
-    def apart(self, a: Match, b: Match) -> tuple[float, float, float] | None:
-        here = self._road_ids[a.lane]
-        there = self._road_ids[b.lane]
+    def separation(self, a: Match, b: Match) -> Separation | None:
+        road_a = self._road_ids[a.lane]
+        road_b = self._road_ids[b.lane]
         s_a = self.station(a)
         s_b = self.station(b)
-        along = s_b - s_a if here == there else math.inf
-        flip = 1.0
-        for leaves_at, enters_at, between, sign, same_way in self._joins(here).get(there, ()):
-            if (length := abs(leaves_at - s_a) + between + abs(s_b - enters_at)) < abs(along):
-                along = sign * length
-                flip = same_way
+        along = s_b - s_a if road_a == road_b else math.inf
+        road_direction = 1.0
+        for way in self._connections(road_a).get(road_b, ()):
+            length = abs(way.leaves_at - s_a) + way.length + abs(s_b - way.enters_at)
+            if length < abs(along):
+                along = way.sign * length
+                road_direction = way.direction
         if math.isinf(along):
             return None
-        sense = self._senses[a.lane]
-        if a.lane == b.lane and flip > 0:
-            return sense * along, b.offset - a.offset, 1.0
+        direction = self._directions[a.lane]
+        if a.lane == b.lane and road_direction > 0:
+            return direction * along, b.offset - a.offset, 1.0
         # Reference lines need not meet where roads do, but lanes must.
-        route = self.map.distances.separation(a, b, True) if here != there else None
-        if route and abs(route.along - sense * along) < slack(along):
-            return sense * along, route.across, 1.0
-        return sense * along, sense * (flip * self.t(b) - self.t(a)), sense * flip * self._senses[b.lane]
+        route = self.map.distances.separation(a, b, True) if road_a != road_b else None
+        if route and abs(route.along - direction * along) < length_tolerance(along):
+            return direction * along, route.across, 1.0
+        across = road_direction * self.t(b) - self.t(a)
+        return direction * along, direction * across, direction * road_direction * self._directions[b.lane]
 
     def _s_at(self, lane: int, station: float) -> float:
-        if lane in self._own:
+        if lane in self._crosswalks:
             return station
-        spacing, (_, stations) = self._knots(lane)
-        k = (
-            bisect.bisect_left(stations, station)
-            if self._senses[lane] > 0
-            else bisect.bisect_left(stations, -station, key=neg)
-        )
+        knots = self._knots(lane)
+        stations = knots.stations
+        if self._directions[lane] > 0:
+            k = bisect.bisect_left(stations, station)
+        else:
+            k = bisect.bisect_left(stations, -station, key=neg)
         k = min(max(k, 1), len(stations) - 1)
-        share = (station - stations[k - 1]) / (stations[k] - stations[k - 1] or math.inf)
-        return min(max((k - 1 + share) * spacing, 0.0), self.lengths[lane])
+        span = stations[k] - stations[k - 1]
+        share = (station - stations[k - 1]) / span if span else 0.0
+        return min(max((k - 1 + share) * knots.spacing, 0.0), self.lengths[lane])
 
     def _look_up_t(self, lane: int, share: float) -> float:
-        return self._roads.road_position(LanePosition(self.map.lane_ids[lane], share * self.lengths[lane])).t
+        return self._opendrive.road_position(LanePosition(self.map.lane_ids[lane], share * self.lengths[lane])).t
 
-    def _find_links(self) -> dict[_End, set[_End]]:
+    @cached_property
+    def _links(self) -> dict[_RoadEnd, set[_RoadEnd]]:
+        """The ends that meet each end of a road. A road that closes on itself meets its own other end."""
         links = defaultdict(set)
         for n, lane in enumerate(self.map.description.lanes):
             for onward in lane.successors:
-                leaves = (self.road(n), self.sense(n) > 0)
-                enters = (self.road(onward), self.sense(onward) < 0)
+                leaves = _RoadEnd(self.road(n), self.direction(n) > 0)
+                enters = _RoadEnd(self.road(onward), self.direction(onward) < 0)
                 jump = self.station(Match(n, self.lengths[n], 0.0)) - self.station(Match(onward, 0.0, 0.0))
-                if leaves[0] != enters[0] or abs(jump) > 1:
+                if leaves.road != enters.road or abs(jump) > 1:
                     links[leaves].add(enters)
                     links[enters].add(leaves)
         return links
 
-    def _search(self, road: str) -> dict[str, list[tuple[float, float, float, float, float]]]:
-        """Return the shortest ways from either end of a road to either end of each other, whatever the lanes allow.
-
-        A way is the s at which it leaves and enters, its length, its direction, and whether both s grow along it.
-        """
-        roads = self._roads.roads
-        links = self._links()
+    def _find_connections(self, road: str) -> dict[str, list[_Connection]]:
+        """Return the shortest ways from either end of a road to either end of each other, whatever the lanes allow."""
+        roads = self._opendrive.roads
+        if road not in roads:
+            return {}
         found = defaultdict(list)
-        for far in (False, True) if road in roads else ():
-            queue = [(0.0, end) for end in sorted(links.get((road, far), ()))]
+        for start in (_RoadEnd(road, False), _RoadEnd(road, True)):
+            queue = [(0.0, end) for end in sorted(self._links.get(start, ()))]
             seen = set()
             while queue:
                 length, end = heapq.heappop(queue)
-                if end not in seen:
-                    seen.add(end)
-                    other, backwards = end
-                    stations = roads[road].length * far, roads[other].length * backwards
-                    found[other].append((*stations, length, 1.0 if far else -1.0, 1.0 if far != backwards else -1.0))
-                    for onward in links.get((other, not backwards), ()):
-                        heapq.heappush(queue, (length + roads[other].length, onward))
+                if end in seen:
+                    continue
+                seen.add(end)
+                connection = _Connection(
+                    leaves_at=roads[road].length if start.is_far else 0.0,
+                    enters_at=roads[end.road].length if end.is_far else 0.0,
+                    length=length,
+                    sign=1.0 if start.is_far else -1.0,
+                    direction=1.0 if start.is_far != end.is_far else -1.0,
+                )
+                found[end.road].append(connection)
+                for onward in self._links.get(_RoadEnd(end.road, not end.is_far), ()):
+                    heapq.heappush(queue, (length + roads[end.road].length, onward))
         return found
 
 
 def coordinates_of(road_map: RoadMap) -> RoadCoordinates:
     return OpenDriveCoordinates(road_map, road_map.opendrive) if road_map.opendrive else RoadCoordinates(road_map)
+
+
+def _interpolated(values: list[float], index: float) -> float:
+    k = int(index)
+    if k + 1 >= len(values):
+        return values[-1]
+    return values[k] + (index - k) * (values[k + 1] - values[k])

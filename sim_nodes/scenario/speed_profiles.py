@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 from sim_nodes.world.trajectory.follower import Limits
 
-Entry = tuple[float, float | None]  # a speed, and the time since the one before; without one, as soon as it can be
+# A speed, and the time since the one before. Without a time, the speed is reached as soon as it can be.
+Entry = tuple[float, float | None]
 
 
 class _Corner(NamedTuple):
     time: float
-    bend: float  # the change of acceleration
-    half: float  # of the time that this takes
-    jump: float = 0.0  # of the speed
+    bend: float  # The change of acceleration.
+    half: float  # Half of the time that this change takes.
+    jump: float = 0.0  # The step in the speed.
 
 
 class Profile(NamedTuple):
@@ -31,11 +32,11 @@ class Profile(NamedTuple):
         if t >= self.duration - 1e-9:
             return self.final
         speed = self.speed + self.acceleration * t
-        for time, bend, half, jump in self.corners:
-            if t >= time + half - 1e-12:
-                speed += jump + bend * (t - time)
-            elif t > time - half:
-                speed += bend * (t - time + half) ** 2 / (4 * half)
+        for corner in self.corners:
+            if t >= corner.time + corner.half - 1e-12:
+                speed += corner.jump + corner.bend * (t - corner.time)
+            elif t > corner.time - corner.half:
+                speed += corner.bend * (t - corner.time + corner.half) ** 2 / (4 * corner.half)
         return speed
 
 
@@ -46,12 +47,13 @@ def straight(speed: float, entries: Sequence[Entry], limits: Limits) -> Profile:
     v = speed
     slope = 0.0
     for target, time in entries:
-        span = 0.0 if time == 0 else max(time or 0.0, abs(target - v) / _most(target - v, limits))
-        new = (target - v) / span if span else 0.0
-        corners.append(_Corner(t, new - slope, 0.0, 0.0 if span else target - v))
+        span = 0.0 if time == 0 else max(time or 0.0, abs(target - v) / _acceleration_limit(target - v, limits))
+        new_slope = (target - v) / span if span else 0.0
+        jump = 0.0 if span else target - v
+        corners.append(_Corner(t, new_slope - slope, 0.0, jump))
         t = t + span
         v = target
-        slope = new
+        slope = new_slope
     return Profile(speed, 0.0, (*corners, _Corner(t, -slope, 0.0)), v)
 
 
@@ -61,14 +63,15 @@ def smooth(speed: float, acceleration: float, entries: Sequence[Entry], limits: 
     lines = [c for c in straight(speed, legs, limits).corners if c.bend or c.jump]
     if len(lines) > 2 and not any(corner.jump for corner in lines) and lines[0].time == 0:
         first = _rounded(0.0, lines[0].bend - acceleration, limits)
-        lag = first.bend * first.half  # in speed, which the second corner makes up for
+        lag = first.bend * first.half  # The second corner makes up for this loss of speed.
         corners = [
             first._replace(time=first.half),
             _rounded(lines[1].time - lag / lines[1].bend, lines[1].bend, limits),
         ]
         corners += [_rounded(corner.time, corner.bend, limits) for corner in lines[2:]]
         if all(a.time + a.half <= b.time - b.half for a, b in itertools.pairwise(corners)):
-            return Profile(speed, acceleration, tuple(corners), legs[-1][0])
+            final, _ = legs[-1]
+            return Profile(speed, acceleration, tuple(corners), final)
     return _leg_by_leg(speed, acceleration, legs, limits)
 
 
@@ -78,25 +81,34 @@ def _leg_by_leg(speed: float, acceleration: float, legs: Sequence[Entry], limits
     t = 2 * unwinding.half
     due = 0.0
     v = speed + acceleration * unwinding.half
-    lag = (1 / limits.max_acceleration_rate + 1 / limits.max_deceleration_rate) / 2  # s for each m/s² of the peak
+    # Building up and easing off cost this many seconds for each m/s² of the peak.
+    lag = (1 / limits.max_acceleration_rate + 1 / limits.max_deceleration_rate) / 2
     for target, time in legs:
         gain = abs(target - v)
         due = due + (time or 0.0)
         room = max(due - t, 0.0)
-        # gain = peak (room - lag peak), or where that has no root the quickest there is.
-        root = room * room - 4 * lag * gain
-        peak = 2 * gain / (room + math.sqrt(root)) if root > 0 else math.sqrt(gain / lag) if lag else math.inf
-        if gain and math.isinf(peak := min(peak, _most(target - v, limits))):
+        peak = min(_peak_acceleration(gain, room, lag), _acceleration_limit(target - v, limits))
+        if gain and math.isinf(peak):
             corners.append(_Corner(t, 0.0, 0.0, target - v))
         elif gain:
-            rise, fall = (_rounded(0.0, sign * math.copysign(peak, target - v), limits) for sign in (1, -1))
+            rise = _rounded(0.0, math.copysign(peak, target - v), limits)
+            fall = _rounded(0.0, -rise.bend, limits)
             corners += [rise._replace(time=t + rise.half), fall._replace(time=t + rise.half + gain / peak)]
-        t = due = max(corners[-1].time + corners[-1].half, due)
+        due = max(corners[-1].time + corners[-1].half, due)
+        t = due
         v = target
     return Profile(speed, acceleration, (*corners, _Corner(t, 0.0, 0.0)), v)
 
 
-def _most(gain: float, limits: Limits) -> float:
+def _peak_acceleration(gain: float, room: float, lag: float) -> float:
+    """Solve gain = peak (room - lag peak). Where that has no root, return the peak of the quickest way."""
+    discriminant = room * room - 4 * lag * gain
+    if discriminant > 0:
+        return 2 * gain / (room + math.sqrt(discriminant))
+    return math.sqrt(gain / lag) if lag else math.inf
+
+
+def _acceleration_limit(gain: float, limits: Limits) -> float:
     return limits.max_acceleration if gain > 0 else limits.max_deceleration
 
 

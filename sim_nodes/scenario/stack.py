@@ -6,15 +6,15 @@ from sim_nodes.road.lanes import Pose
 from sim_nodes.world.route_plan import ARRIVAL
 from sim_nodes.world.world import World
 
-_INDICATORS = {2: "ENABLE_LEFT", 3: "ENABLE_RIGHT"}
+_INDICATORS = {2: "ENABLE_LEFT", 3: "ENABLE_RIGHT"}  # The keys are those of Autoware's TurnIndicatorsCommand.
 
 
 class OutsideStack:
     def __init__(self, world: World) -> None:
         self._world = world
-        self.expects_goal = False  # the scenario has an action that gives one
-        self.route: tuple[Pose, ...] = ()  # any waypoints, then the goal; each action makes a new tuple
-        self.reported: dict[str, str] = {}  # by the names that conditions use
+        self.expects_goal = False  # The scenario has an action that gives the ego a goal.
+        self.route: tuple[Pose, ...] = ()  # Any waypoints, then the goal. Each action makes a new tuple.
+        self.reported: dict[str, str] = {}  # The stack's states, by the names that conditions use.
         self.turn_lever = 0
 
     def state(self, name: str) -> str | None:
@@ -33,4 +33,8 @@ class OutsideStack:
         return "ARRIVED_GOAL" if stands and self.at_goal() else "DRIVING"
 
     def at_goal(self) -> bool:
-        return bool(self.route) and math.dist(self._world.pose(self._world.ego)[:3], self.route[-1][:3]) <= ARRIVAL
+        if not self.route:
+            return False
+        ego = self._world.pose(self._world.ego)
+        goal = self.route[-1]
+        return math.dist((ego.x, ego.y, ego.z), (goal.x, goal.y, goal.z)) <= ARRIVAL

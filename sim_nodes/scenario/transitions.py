@@ -9,7 +9,7 @@ from sim_nodes.world.entities import CUBIC, LINEAR, SINUSOIDAL
 from sim_nodes.world.routes import eased
 
 SHAPES = {"linear": LINEAR, "cubic": CUBIC, "sinusoidal": SINUSOIDAL}
-PEAK_RATES = {"linear": 1.0, "cubic": 1.5, "sinusoidal": math.pi / 2}  # of each shape, over its mean rate
+PEAK_RATES = {"linear": 1.0, "cubic": 1.5, "sinusoidal": math.pi / 2}  # Each shape's peak rate over its mean rate.
 FASTEST = 1000.0  # m/s
 
 
@@ -34,7 +34,7 @@ class SpeedTransition:
             return self.rounded.at(elapsed)
         if elapsed >= self.duration * (1 - 1e-12):
             return self.target
-        share = eased(SHAPES[self.shape], elapsed / self.duration)[0]
+        share, _ = eased(SHAPES[self.shape], elapsed / self.duration)
         return self.start + (self.target - self.start) * share
 
 
@@ -54,4 +54,6 @@ def transition_time(dynamics: model.TransitionDynamics, a: float, b: float) -> f
     if dynamics.dynamics_dimension == "rate":
         return abs(b - a) * PEAK_RATES[shape] / value if value else math.inf
     # Every shape is symmetric, so the mean speed lies half way; through a reversal both parts count.
-    return value / (abs(a + b) / 2 if a * b >= 0 else (a * a + b * b) / (2 * abs(a - b)))
+    if a * b >= 0:
+        return value / (abs(a + b) / 2)
+    return value / ((a * a + b * b) / (2 * abs(a - b)))

@@ -6,7 +6,6 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from sim_nodes.core.files import expanded
 from sim_nodes.core.memento import Memento
 from sim_nodes.evaluation.criteria import Violation
 from sim_nodes.road.lanes import Pose, Road, pose_on_ground
-from sim_nodes.road.road_map import LanePosition, RoadMap
+from sim_nodes.road.road_map import RoadMap
 from sim_nodes.road.surface import Surface
 from sim_nodes.scenario.model.base import Element
 from sim_nodes.sensors.rays import Fan
@@ -38,32 +37,10 @@ from sim_nodes.vehicle.port_hamiltonian.books import Books
 from sim_nodes.vehicle.port_hamiltonian.ports import Port, checked_port
 from sim_nodes.vehicle.port_hamiltonian.settings import FRICTION_SCALE
 from sim_nodes.vehicle.settings import ALL_PLANTS
+from sim_nodes.world.entity_state import Bounds, EntityState
 
-_Vector = tuple[float, float, float]
 _LOWEST = -1e5  # m
 _UNCHANGING = (Model, RoadMap, Road, Surface, Settings, LoadedScenario, Element, Scenery, Fan)
-
-
-class EntityState(NamedTuple):
-    """An entity's reference point in the map frame, in SI units. Pitch is negative uphill."""
-
-    name: str
-    x: float
-    y: float
-    z: float
-    roll: float
-    pitch: float
-    heading: float
-    speed: float
-    acceleration: float
-    lane_position: LanePosition | None
-
-
-class Bounds(NamedTuple):
-    """An entity's box: its middle, from the reference point and in the entity's axes, and length, width and height."""
-
-    centre: _Vector
-    size: _Vector
 
 
 def _log(line: str) -> None:
@@ -307,10 +284,7 @@ class Simulation(SensorReadings, Sights):
             warnings.warn(warning, stacklevel=3)
 
     def _entity_state(self, n: int) -> EntityState:
-        rates = [self._world.entities[column].item(n) for column in ("speed", "acceleration")]
-        lane, s, offset = self._world.match(n)
-        position = LanePosition(self._map.lane_ids[lane], s, offset) if lane >= 0 else None
-        return EntityState._make((self._world.names[n], *self._run.model.shown(self._world.pose(n)), *rates, position))
+        return self._world.state(n, self._run.model.shown(self._world.pose(n)))
 
 
 def observed_simulation(

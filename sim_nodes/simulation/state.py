@@ -87,7 +87,9 @@ def new_state(model: Model, stages: Stages, log: Callable[[str], None]) -> State
     stack = OutsideStack(world) if model.ego_driver == "external" else None
     storyboard = None
     if scenario:
-        storyboard = StoryboardRunner(scenario.definition, scenario.entities, scenario.dialect, controllers, stack, log)
+        storyboard = StoryboardRunner(
+            scenario.definition, scenario.entities, scenario.dialect, controllers, stack, settings.plugins, log
+        )
     subjects = len(scenario.entities.objects) if scenario and not model.has_ego else 1
     input_log = InputLog()
     return State(

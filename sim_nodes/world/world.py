@@ -12,7 +12,7 @@ import numpy as np
 from sim_nodes.core.clock import to_seconds
 from sim_nodes.core.seeds import stream_seed
 from sim_nodes.core.tables import Array, copy_table, with_row
-from sim_nodes.road.lanes import Pose, pose_on_ground, pose_on_lane
+from sim_nodes.road.lanes import LanePosition, Pose, pose_on_ground, pose_on_lane
 from sim_nodes.road.matching import UNMATCHED, Match, Matcher
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.vehicle.commands import Placement
@@ -34,6 +34,7 @@ from sim_nodes.world.entities import (
     first_collision,
     new_tables,
 )
+from sim_nodes.world.entity_state import EntityState
 from sim_nodes.world.route_plan import RoutePlan
 from sim_nodes.world.routes import set_lateral
 from sim_nodes.world.signals import DARK
@@ -98,6 +99,14 @@ class World:
 
     def match(self, n: int) -> Match:
         return Match._make(_read_match(self.entities, n))
+
+    def state(self, n: int, pose: Pose) -> EntityState:
+        """Return the entity as users see it, with the pose that they are to be shown."""
+        match = self.match(n)
+        position = LanePosition(self.map.lane_ids[match.lane], match.s, match.offset) if match.lane >= 0 else None
+        speed = self.entities["speed"].item(n)
+        acceleration = self.entities["acceleration"].item(n)
+        return EntityState(self.names[n], *pose, speed, acceleration, position)
 
     def matcher(self, n: int) -> Matcher:
         return Matcher(float(self.entities["matching_distance"][n]), int(self.entities["lane_kinds"][n]), False)

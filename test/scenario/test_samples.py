@@ -6,7 +6,7 @@ import pytest
 from support.data import DATA, sample
 
 from sim_nodes import SimError, Simulation
-from sim_nodes.scenario.conditions.by_entity import check_of
+from sim_nodes.scenario.conditions.by_entity import entity_check
 from sim_nodes.scenario.model.conditions import ByEntityCondition
 from sim_nodes.simulation.settings import load_settings
 from sim_nodes.simulation.sources import load_scenario, scenario_file
@@ -45,7 +45,7 @@ def test_distances_agree_to_a_thousandth_or_six_centimetres(ending):
     distances = [c for c in inner if isinstance(c, ByEntityCondition)]
     assert len(distances) >= 5
     for c in distances:
-        check = check_of(c.condition, context, context.index[c.triggering_entities[0][0]])
+        check = entity_check(c.condition, context, context.index[c.triggering_entities[0][0]])
         assert check.measure() == pytest.approx(c.condition.value, rel=1e-3, abs=0.06), c.where
 
 

@@ -1,154 +1,236 @@
-"""CustomCommandAction. A slip in one of our commands is refused. Any other command is logged, and never run."""
+"""CustomCommandAction, which finds a plug-in by its type, and the commands of TIER IV's dialect.
+
+A slip in the name of a command is refused. Any other command is logged, and never run.
+"""
 
 import difflib
-import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import ClassVar, Literal, TypeVar
 
 from sim_nodes.core.clock import to_ns
-from sim_nodes.core.errors import suggestion
-from sim_nodes.scenario.actions.task import Instant, Task
+from sim_nodes.scenario.actions.longitudinal import SpeedAction
+from sim_nodes.scenario.actions.task import Task
 from sim_nodes.scenario.context import Context
-from sim_nodes.scenario.model.actions import CustomCommandAction
+from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.outcome import Exit
+from sim_nodes.scenario.plugin import Call, Command, RunControl, split_call
 from sim_nodes.world.entities import WALKING
 
-NEEDS_AUTOWARE = ("FaultInjectionAction", "RequestToCooperateCommandAction")
+_Result = TypeVar("_Result")
+_NEED_AUTOWARE = ("FaultInjectionAction", "RequestToCooperateCommandAction")
 _RESEMBLANCE = 0.75  # By difflib's ratio, "exitFail" reaches this, and no usual shell command does.
+_AT_ONCE = model.TransitionDynamics(dynamics_shape="step", dynamics_dimension="time", value=0.0)
 
 
-class _Call:
-    def __init__(self, action: CustomCommandAction, context: Context) -> None:
-        self.action = action
-        self.context = context
-        self.text = f"{action.type} {action.content}".strip()
-        parts = re.fullmatch(r"([\w@]+|:)\s*(?:\((.*)\))?", action.type.strip(), re.S)
-        self.name = parts[1] if parts else ""
-        listed = re.findall(r'\s*("[^"]*"|[^,]+)', parts[2] or "") if parts else []
-        self.arguments = [word.strip().strip('"') for word in listed if word.strip()]
-
-    def expect(self, usage: str, least: int, most: float) -> list[str]:
-        if not least <= len(self.arguments) <= most:
-            raise self.action.error(f"got {self.action.type}; expected {self.name}({usage})")
-        return self.arguments
-
-    def number(self, text: str, most: float = 1e9) -> float:
-        try:
-            value = float(text)
-        except ValueError:
-            value = math.nan
-        if not 0 <= value <= most:
-            raise self.action.error(f"got '{text}' in {self.action.type}; expected a number from 0 to {most:g}")
-        return value
-
-
-class _Wait(Task):
-    def __init__(self, call: _Call) -> None:
-        self._world, self._span = call.context.world, to_ns(call.number(call.expect("seconds", 1, 1)[0]))
+class CustomCommandAction(Task):
+    def __init__(
+        self, action: model.CustomCommandAction, context: Context, plugin: type[Command], arguments: list[str]
+    ) -> None:
+        self._context = context
+        self._where = action.where
+        self._call = Call(plugin, action, action.type, arguments, context)
+        self._run = RunControl(context)
+        self.plugin = self._call.make(plugin)
 
     def start(self) -> None:
-        self._end = self._world.time + self._span
+        self._perform(self.plugin.start)
 
     def advance(self) -> bool:
-        return self._world.time >= self._end
+        return bool(self._perform(self.plugin.advance))
+
+    def stop(self) -> None:
+        self._perform(self.plugin.stop)
+
+    def _perform(self, method: Callable[[RunControl], _Result]) -> _Result:
+        """Call a method of the plug-in, and then do what it has asked for."""
+        run = self._run
+        result = self._call.guarded(method, run)
+        while run.speed_requests:
+            self._set_speed(*run.speed_requests.pop(0))
+        if run.outcome:
+            verdict, reason = run.outcome
+            place = f"{self.plugin.name} at {self._where}"
+            raise Exit(verdict, f"{place} ({reason})" if reason else place)
+        return result
+
+    def _set_speed(self, n: int, speed: float) -> None:
+        """As an action, it overrides one that is running, and is refused wherever the file's own would be."""
+        target = model.AbsoluteTargetSpeed(value=speed)
+        action = model.SpeedAction(dynamics=_AT_ONCE, target=target, where=self._where)
+        self._call.guarded(self._context.actors[n].prepare, action)
+        task = SpeedAction(action, self._context, n)
+        task.start()
+        task.advance()
 
 
-def _exit(call: _Call) -> Task:
-    def end() -> None:
-        raise Exit("success" if call.name == "exitSuccess" else "failure", f"{call.name} at {call.action.where}")
+class _UnknownCommand(Task):
+    def __init__(self, action: model.CustomCommandAction, context: Context) -> None:
+        self._context = context
+        self._text = f"{action.type} {action.content}".strip()
 
-    return Instant(end)
-
-
-def _walk_straight(call: _Call) -> Task:
-    context = call.context
-    for name in call.expect("entity, ...", 1, math.inf):
-        if name not in context.index:
-            raise call.action.error(f"there is no entity '{name}'; {suggestion(name, context.index)}")
-        if context.entities.objects[context.index[name]].type != "pedestrian":
-            raise call.action.error(f"only a pedestrian can walk, and '{name}' is none")
-        if not context.actors[context.index[name]].has_driver:
-            raise call.action.error(f"'{name}' has no driver to walk it; use a trajectory, or --dialect tier4")
-
-    def walk() -> None:
-        for name in call.arguments:
-            context.world.set_mode(context.index[name], WALKING)
-
-    return Instant(walk)
+    def start(self) -> None:
+        self._context.log_once(f"not run, as it is no known command: {self._text}")
 
 
-def _set_v2i(call: _Call) -> Task:
-    id, *rest = call.expect("id, state[, rate]", 2, math.inf)
-    if len(rest) > 1 and rest[-1][:1].isdigit():
-        call.number(rest.pop())
-    setting = call.context.lights.setting(call.action, f"{id} v2i", ",".join(rest))
-    return Instant(lambda: call.context.lights.show(setting))
-
-
-def _mirror_v2i(call: _Call) -> Task:
-    lights = call.context.lights
-    ways = {way for way, _ in lights.lamps(call.action, call.expect("id", 1, 1)[0])}
-    change = lights.mirrored.update if call.name.startswith("Enable") else lights.mirrored.difference_update
-    return Instant(lambda: change(ways))
-
-
-def _set_confidence(call: _Call) -> Task:
-    lights, (id, text) = call.context.lights, call.expect("id, confidence", 2, 2)
-    confidences = {way: call.number(text, 1.0) for way, _ in lights.lamps(call.action, id)}
-    return Instant(lambda: lights.confidences.update(confidences))
-
-
-COMMANDS: dict[str, Callable[[_Call], Task]] = {
-    "exitSuccess": _exit,
-    "exitFailure": _exit,
-    ":": lambda _: Task(),
-    "test": lambda call: Instant(lambda: call.context.say_once(call.text)),
-    "dummyLongRunningAction": _Wait,
-    "WalkStraightAction": _walk_straight,
-    "V2ITrafficSignalStateAction": _set_v2i,
-    "EnableTrafficSignalV2IFeatureAction@v1": _mirror_v2i,
-    "DisableTrafficSignalV2IFeatureAction@v1": _mirror_v2i,
-    "PseudoTrafficSignalDetectorConfidenceSetAction@v1": _set_confidence,
-}
-
-
-def command(action: CustomCommandAction, context: Context) -> Task:
-    call = _Call(action, context)
-    if call.name.partition("@")[0] in NEEDS_AUTOWARE:
-        raise action.error(f"{call.name} needs a real Autoware, and is not supported")
-    if call.name in COMMANDS:
-        return COMMANDS[call.name](call)
-    if meant := _resembled(action.type):
-        raise action.error(f"'{action.type:.80}' is no command; did you mean '{meant}'? {_form(meant)}".strip())
-    if (meant := _resembled(action.content)) and action.type.strip() not in ("echo", "printf"):
+def command_task(action: model.CustomCommandAction, context: Context) -> Task:
+    commands = context.plugins.of(Command)
+    name, arguments = split_call(action.type)
+    if name in commands:
+        return CustomCommandAction(action, context, commands[name], arguments)
+    if name.partition("@")[0] in _NEED_AUTOWARE:
+        raise action.error(f"{name} needs a real Autoware, and is not supported")
+    # A slip in a command that does nothing to the run loses nothing.
+    names = [name for name, command in commands.items() if command not in (Nothing, Test)] + list(_NEED_AUTOWARE)
+    if meant := _resembled(action.type, names):
+        hint = "" if meant.startswith("exit") else " Its arguments go in brackets."
+        raise action.error(f"'{action.type:.80}' is no command; did you mean '{meant}'?{hint}")
+    meant = _resembled(action.content, names)
+    if meant and action.type.strip() not in ("echo", "printf"):
         raise action.error(f"'{action.content:.80}' is its content; did you mean the type '{meant}'?")
-    return Instant(lambda: context.say_once(f"not run, as it is no known command: {call.text}"))
+    return _UnknownCommand(action, context)
 
 
-def _resembled(text: str) -> str | None:
-    """Return the command that `text` is a slip for: in spelling, case, spacing, version or the form of its arguments.
-
-    `test` and `:` do nothing, so a slip in those loses nothing.
-    """
-    known = {_letters(name): name for name in (*COMMANDS, *NEEDS_AUTOWARE) if name not in ("test", ":")}
-    words = [word for word in map(_letters, text[:200].partition("(")[0].split()) if word]
+def _resembled(text: str, names: Iterable[str]) -> str | None:
+    """Return the name that `text` is a slip for: in spelling, case, spacing, version or the form of its arguments."""
+    known = {_letters(name): name for name in names}
+    before_arguments, _, _ = text[:200].partition("(")
+    words = [word for word in map(_letters, before_arguments.split()) if word]
     if not words:
         return None
-    if words[0] == "exit" and words[1:] in ([], ["0"]):
+    if words in (["exit"], ["exit", "0"]):
         return "exitSuccess"
+    first = words[0]
+    joined = "".join(words)
     # Further words are a shell command's arguments, unless the first one begins a name of ours.
-    spaced = any(name.startswith(words[0]) for name in known)
-    for given in ("".join(words), words[0]) if spaced else words[:1]:
-        if nearest := difflib.get_close_matches(given, known, n=1, cutoff=_RESEMBLANCE):
+    spellings = [joined, first] if any(name.startswith(first) for name in known) else [first]
+    for spelling in spellings:
+        if nearest := difflib.get_close_matches(spelling, known, n=1, cutoff=_RESEMBLANCE):
             return known[nearest[0]]
-    if words[0].startswith("exit"):
-        return "exitSuccess" if re.search("succ|ok|pass", "".join(words)) else "exitFailure"
-    return next((name for letters, name in known.items() if words[0].startswith(letters)), None)
+    if first.startswith("exit"):
+        return "exitSuccess" if re.search("succ|ok|pass", joined) else "exitFailure"
+    return next((name for letters, name in known.items() if first.startswith(letters)), None)
 
 
 def _letters(word: str) -> str:
-    return re.sub(r"[\W_]", "", word.partition("@")[0]).lower()
+    without_version, _, _ = word.partition("@")
+    return re.sub(r"[\W_]", "", without_version).lower()
 
 
-def _form(name: str) -> str:
-    return "" if name.startswith("exit") else "Its arguments go in brackets."
+# The built-in commands.
+
+
+class ExitSuccess(Command):
+    name = "exitSuccess"
+    verdict: ClassVar[Literal["success", "failure"]] = "success"
+
+    def __init__(self, call: Call, *_ignored: str) -> None:
+        """Files give it a remark in brackets."""
+
+    def start(self, run: RunControl) -> None:
+        run.end(self.verdict)
+
+
+class ExitFailure(ExitSuccess):
+    name = "exitFailure"
+    verdict = "failure"
+
+
+class Nothing(Command):
+    name = ":"
+
+    def __init__(self, call: Call, *_ignored: str) -> None:
+        """As in a shell, it takes any arguments."""
+
+
+class Test(Command):
+    name = "test"
+
+    def __init__(self, call: Call, *_logged: str) -> None:
+        self.line = f"{call.text} {call.content}".strip()
+
+    def start(self, run: RunControl) -> None:
+        run.log(self.line)
+
+
+class DummyLongRunningAction(Command):
+    name = "dummyLongRunningAction"
+
+    def __init__(self, call: Call, seconds: str) -> None:
+        self.world = call.context.world
+        self.duration = to_ns(call.number(seconds, low=0))
+        self.end = 0
+
+    def start(self, run: RunControl) -> None:
+        self.end = self.world.time + self.duration
+
+    def advance(self, run: RunControl) -> bool:
+        return self.world.time >= self.end
+
+
+class WalkStraightAction(Command):
+    name = "WalkStraightAction"
+
+    def __init__(self, call: Call, entity: str, *others: str) -> None:
+        context = call.context
+        self.world = context.world
+        self.entities = []
+        for name in (entity, *others):
+            n = context.index[call.entity(name)]
+            if context.entities.objects[n].type != "pedestrian":
+                raise call.error(f"only a pedestrian can walk, and '{name}' is none")
+            if not context.actors[n].has_driver:
+                raise call.error(f"'{name}' has no driver to walk it; use a trajectory, or --dialect tier4")
+            self.entities.append(n)
+
+    def start(self, run: RunControl) -> None:
+        for n in self.entities:
+            self.world.set_mode(n, WALKING)
+
+
+class V2ITrafficSignalStateAction(Command):
+    """The commas between a state's bulbs split it into several arguments. A last one that is a number is the rate."""
+
+    name = "V2ITrafficSignalStateAction"
+
+    def __init__(self, call: Call, *arguments: str) -> None:
+        if len(arguments) < 2:
+            raise call.error(f"got {call.text}; expected {self.name}(id, state[, rate])")
+        light, *bulbs = arguments
+        if len(bulbs) > 1 and bulbs[-1][:1].isdigit():
+            call.number(bulbs.pop(), low=0)
+        self.lights = call.context.lights
+        self.state = self.lights.parse_state(call.element, f"{light} v2i", ",".join(bulbs))
+
+    def start(self, run: RunControl) -> None:
+        self.lights.show(self.state)
+
+
+class EnableTrafficSignalV2IFeatureAction(Command):
+    name = "EnableTrafficSignalV2IFeatureAction@v1"
+
+    def __init__(self, call: Call, id: str) -> None:
+        self.lights = call.context.lights
+        self.ids = {channel.light for channel in self.lights.parse_name(call.element, id)}
+
+    def start(self, run: RunControl) -> None:
+        self.lights.mirrored |= self.ids
+
+
+class DisableTrafficSignalV2IFeatureAction(EnableTrafficSignalV2IFeatureAction):
+    name = "DisableTrafficSignalV2IFeatureAction@v1"
+
+    def start(self, run: RunControl) -> None:
+        self.lights.mirrored -= self.ids
+
+
+class PseudoTrafficSignalDetectorConfidenceSetAction(Command):
+    name = "PseudoTrafficSignalDetectorConfidenceSetAction@v1"
+
+    def __init__(self, call: Call, id: str, confidence: str) -> None:
+        self.lights = call.context.lights
+        channels = self.lights.parse_name(call.element, id)
+        self.confidences = {channel.light: call.number(confidence, low=0, high=1) for channel in channels}
+
+    def start(self, run: RunControl) -> None:
+        self.lights.confidences.update(self.confidences)

@@ -1,29 +1,41 @@
 """Actions that move an entity sideways. It needs speed for that, unless the move is a step."""
 
 import math
+from typing import NamedTuple
 
 from sim_nodes.core.errors import NotOnMapError
-from sim_nodes.scenario.actions.longitudinal import stiffness
-from sim_nodes.scenario.actions.private import LATERAL, PrivateTask
-from sim_nodes.scenario.conditions import frames, histories, measures
-from sim_nodes.scenario.conditions.measures import EntityView
+from sim_nodes.scenario.actions.longitudinal import stiffness, within
+from sim_nodes.scenario.actions.task import LATERAL_DOMAIN, PrivateTask
+from sim_nodes.scenario.conditions.by_entity import is_at_end_of_road
 from sim_nodes.scenario.context import Context, aborted
+from sim_nodes.scenario.entity_view import LATERAL, EntityView, view_of_entity
 from sim_nodes.scenario.model import actions as model
+from sim_nodes.scenario.relative_pose import relative_pose
 from sim_nodes.scenario.transitions import PEAK_RATES, SHAPES, require_a_rate
 from sim_nodes.world.entities import LINEAR
 from sim_nodes.world.world import FARTHEST_LANE_CHANGE
 
+_SIDES = {"leftToReferencedEntity": 1.0, "rightToReferencedEntity": -1.0}
 _REACHED = 0.01  # m
 # The peak acceleration of a move of 1 m in 1 s. A linear one has none to speak of, and takes the time of a cubic.
 _PEAK_ACCELERATIONS = {"step": 0.0, "linear": 6.0, "cubic": 6.0, "sinusoidal": math.pi**2 / 2}
 
 
-class _Lateral(PrivateTask):
-    domains = (LATERAL,)
+class _Beside(NamedTuple):
+    """Where the actor is from another entity."""
 
-    def let_go(self) -> None:
+    own: EntityView
+    other: EntityView
+    left: float  # How far the actor is to the other's left.
+    direction: float  # It is 1 if the actor's offset grows that way, and otherwise -1.
+
+
+class LateralAction(PrivateTask):
+    domains = (LATERAL_DOMAIN,)
+
+    def release(self) -> None:
         if self.actor.present:
-            self.actor.drift(0.0)
+            self.actor.set_lateral_speed(0.0)
             self.actor.keep_lane()
 
     @property
@@ -31,25 +43,27 @@ class _Lateral(PrivateTask):
         """The seconds in which the entity can make up a small error in its offset."""
         return self.actor.dt if self.actor.exact else 1.0
 
-    def on_lane(self) -> bool:
+    def require_lane(self) -> bool:
+        """Return whether the entity is on a lane, and give up if it is not."""
         if self.actor.match.lane < 0:
             self.give_up(f"'{self.actor.name}' is on no lane")
         return not self.abandoned
 
-    def beside(self, name: str, system: model.CoordinateSystem) -> tuple[EntityView, EntityView, float, float] | None:
-        """Return both entities, how far the actor is to the other's left, and 1 if its own offset grows that way."""
-        me = measures.entity(self.context, self.actor.n)
+    def beside(self, name: str, system: model.CoordinateSystem) -> _Beside | None:
+        """Give up, and return None, if there is no such distance."""
+        own = view_of_entity(self.world, self.actor.n)
         other = self.reference(name)
-        if me is None or other is None:
+        if own is None or other is None:
             return None
-        if (found := frames.relative_pose(self.context, system, other, me)) is None:
-            self.let_go()
+        pose = relative_pose(self.context, system, other, own)
+        if pose is None:
+            self.release()
             self.give_up(f"there is no {system} distance to '{name}'")
             return None
-        return me, other, found.across, self.actor.facing * math.copysign(1.0, math.cos(found.yaw_b))
+        return _Beside(own, other, pose.across, self.actor.facing * math.copysign(1.0, math.cos(pose.yaw_b)))
 
 
-class LaneChange(_Lateral):
+class LaneChangeAction(LateralAction):
     """The standard's target is a lane of the road that the entity is on. TIER IV's is a lanelet, which it waits for."""
 
     def __init__(self, action: model.LaneChangeAction, context: Context, n: int) -> None:
@@ -66,52 +80,52 @@ class LaneChange(_Lateral):
             self._awaited_lane = self._lanelet()
             return
         try:
-            lane = self._lane_of_road() if self.on_lane() else None
+            lane = self._lane_of_road() if self.require_lane() else None
         except NotOnMapError as error:
             self.give_up(str(error))
             return
-        if lane is not None and not self._set_off(lane, math.inf):
+        if lane is not None and not self._begin_move(lane, math.inf):
             self.give_up(f"'{self.actor.name}' is not beside the target lane")
 
     def proceed(self) -> bool:
         actor = self.actor
         if self._awaited_lane is not None:
-            if not self._set_off(self._awaited_lane, FARTHEST_LANE_CHANGE):
+            if not self._begin_move(self._awaited_lane, FARTHEST_LANE_CHANGE):
                 self.context.warn(f"{self._action.where}: '{actor.name}' is not beside the target lane")
                 return False
             self._awaited_lane = None
         if not actor.moving_over:
             return True
-        if self._by_road and not actor.speed and histories.at_end_of_road(self.context, actor.n):
-            actor.drift(0.0)
+        if self._by_road and not actor.speed and is_at_end_of_road(self.context, actor.n):
+            actor.set_lateral_speed(0.0)
             return not actor.moving_over
         return False
 
-    def let_go(self) -> None:
+    def release(self) -> None:
         if self.actor.present:
             self.actor.keep_lane()
 
-    def _set_off(self, lane: int, farthest: float) -> bool:
+    def _begin_move(self, lane: int, farthest: float) -> bool:
         """Begin the move, unless the entity is not beside the lane."""
         match = self.world.place_beside(self.actor.n, lane, farthest)
         if match is None:
             return False
         offset = self._action.target_lane_offset
         if self._by_road:
-            offset *= self.context.coordinates.sense(match.lane)
+            offset *= self.context.coordinates.direction(match.lane)
         dynamics = self._action.dynamics
         shape = dynamics.dynamics_shape
-        aside = abs(offset - match.offset)
+        distance = abs(offset - match.offset)
         if shape == "step":
             self.actor.move_over(match, offset, LINEAR, 0.0)
         elif dynamics.dynamics_dimension == "distance":
             self.actor.move_over(match, offset, SHAPES[shape], math.inf, dynamics.value)
-        elif aside <= 1e-9:
+        elif distance <= 1e-9:
             self.actor.move_over(match, offset, SHAPES[shape], 0.0)
         elif dynamics.dynamics_dimension == "time":
             self.actor.move_over(match, offset, SHAPES[shape], dynamics.value)
         else:
-            self.actor.move_over(match, offset, SHAPES[shape], aside * PEAK_RATES[shape] / dynamics.value)
+            self.actor.move_over(match, offset, SHAPES[shape], distance * PEAK_RATES[shape] / dynamics.value)
         return True
 
     def _lane_of_road(self) -> int | None:
@@ -122,23 +136,27 @@ class LaneChange(_Lateral):
             here = self.actor.match
         if isinstance(target, model.AbsoluteTargetLane):
             return coordinates.abreast(here, target.value).lane
-        if (other := self.reference(target.entity_ref)) is None:
+        other = self.reference(target.entity_ref)
+        if other is None:
             return None
-        there = other.match if other.match.lane >= 0 else coordinates.nearest(other.pose)
-        left = math.copysign(1.0, math.cos(other.pose.heading - coordinates.heading(there)))
-        if (apart := coordinates.apart(there, here)) and coordinates.road(there.lane) != coordinates.road(here.lane):
-            followed = coordinates.moved(there, apart[0])[0]  # Its lane may have another id where the actor is.
+        there = coordinates.match_or_nearest(other.match, other.pose)
+        facing = math.copysign(1.0, math.cos(other.pose.heading - coordinates.heading(there)))
+        separation = coordinates.separation(there, here)
+        if separation and coordinates.road(there.lane) != coordinates.road(here.lane):
+            # The other's lane may have another id where the actor is.
+            along, _, _ = separation
+            followed, _ = coordinates.moved(there, along)
             if coordinates.road(followed.lane) == coordinates.road(here.lane):
                 there = followed
-        return coordinates.abreast(
-            here, coordinates.lane_id(there, int(left * coordinates.sense(there.lane)) * target.value)
-        ).lane
+        lanes_along_t = int(facing * coordinates.direction(there.lane)) * target.value
+        return coordinates.abreast(here, coordinates.lane_id(there, lanes_along_t)).lane
 
     def _lanelet(self) -> int | None:
         target = self._action.target
         if isinstance(target, model.AbsoluteTargetLane):
             return self.context.lane(target, target.value)
-        if (other := self.reference(target.entity_ref)) is None:
+        other = self.reference(target.entity_ref)
+        if other is None:
             return None
         lanes = self.world.map.description.lanes
         lane = other.match.lane
@@ -151,7 +169,7 @@ class LaneChange(_Lateral):
         return lane
 
 
-class LaneOffset(_Lateral):
+class LaneOffsetAction(LateralAction):
     def __init__(self, action: model.LaneOffsetAction, context: Context, n: int) -> None:
         super().__init__(action, context, n)
         self._action = action
@@ -161,7 +179,8 @@ class LaneOffset(_Lateral):
     def begin(self) -> None:
         action = self._action
         actor = self.actor
-        if self.on_lane() and (offset := self._wanted()) is not None:
+        offset = self._target_offset() if self.require_lane() else None
+        if offset is not None:
             peak = abs(offset - actor.match.offset) * _PEAK_ACCELERATIONS[action.dynamics_shape]
             seconds = math.sqrt(peak / (action.max_lateral_acc or math.inf))
             actor.move_over(actor.match, offset, SHAPES.get(action.dynamics_shape, LINEAR), seconds)
@@ -171,69 +190,79 @@ class LaneOffset(_Lateral):
         actor = self.actor
         if not action.continuous:
             return not actor.moving_over
-        if action.entity_ref not in (None, actor.name) and (offset := self._wanted()) is not None:
+        if action.entity_ref in (None, actor.name):  # The target does not move.
+            return False
+        offset = self._target_offset()
+        if offset is not None:
             if actor.moving_over and actor.exact:
                 actor.retarget(offset)
             else:
-                actor.drift((offset - actor.match.offset) / self.response_time)
+                actor.set_lateral_speed((offset - actor.match.offset) / self.response_time)
         return False
 
-    def _wanted(self) -> float | None:
+    def _target_offset(self) -> float | None:
         action = self._action
         match = self.actor.match
         if action.entity_ref is None:
-            return self.context.coordinates.sense(match.lane) * action.value
-        if (found := self.beside(action.entity_ref, "road")) is None:
+            return self.context.coordinates.direction(match.lane) * action.value
+        beside = self.beside(action.entity_ref, "road")
+        if beside is None:
             return None
-        _, _, across, sense = found
-        return match.offset + sense * (action.value - across)
+        return match.offset + beside.direction * (action.value - beside.left)
 
 
-class Distance(_Lateral):
+class LateralDistanceAction(LateralAction):
     """It is rigid without constraints, runs at `maxSpeed` if that is the only one, and is otherwise a spring."""
 
     def __init__(self, action: model.LateralDistanceAction, context: Context, n: int) -> None:
         super().__init__(action, context, n)
         self._action = action
         given = action.dynamic_constraints or model.DynamicConstraints()
-        self._top = given.max_speed or math.inf
-        self._most = given.max_acceleration or given.max_deceleration or math.inf
-        self._jerk = given.max_acceleration_rate or given.max_deceleration_rate or math.inf
+        self._max_speed = given.max_speed or math.inf
+        self._max_acceleration = given.max_acceleration or given.max_deceleration or math.inf
+        self._max_jerk = given.max_acceleration_rate or given.max_deceleration_rate or math.inf
         if context.index[action.entity_ref] == n:
             raise action.error(f"'{action.entity_ref}' cannot keep a distance to itself")
 
     def begin(self) -> None:
-        self._side = {"leftToReferencedEntity": 1.0, "rightToReferencedEntity": -1.0}.get(self._action.displacement)
-        self._rate = self._acceleration = 0.0
-        if self.on_lane() and self._action.dynamic_constraints is None and (error := self._error()) is not None:
-            self.actor.move_over(self.actor.match, self.actor.match.offset + error, LINEAR, 0.0)
+        self._side = _SIDES.get(self._action.displacement)  # Without one, it stays on the side where it is.
+        self._speed = 0.0
+        self._acceleration = 0.0
+        if self.require_lane() and self._action.dynamic_constraints is None:
+            error = self._error()
+            if error is not None:
+                self.actor.move_over(self.actor.match, self.actor.match.offset + error, LINEAR, 0.0)
 
     def proceed(self) -> bool:
-        if (error := self._error()) is None or self.context.initialising:
+        error = self._error()
+        if error is None or self.context.initialising:
             return False
         if not self._action.continuous and abs(error) < _REACHED:
-            self.let_go()
+            self.release()
             return True
-        dt = self.actor.dt
-        top = min(self._top, abs(self.actor.speed))
-        if math.isinf(self._most) and math.isinf(self._jerk):
-            self._rate = error / self.response_time
+        if math.isinf(self._max_acceleration) and math.isinf(self._max_jerk):
+            speed = error / self.response_time
         else:
-            k = stiffness(self._most, dt)
-            change = k * error - 2 * math.sqrt(k) * self._rate - self._acceleration
-            self._acceleration += min(max(change, -self._jerk * dt), self._jerk * dt)
-            self._acceleration = min(max(self._acceleration, -self._most), self._most)
-            self._rate += self._acceleration * dt
-        self._rate = min(max(self._rate, -top), top)
-        self.actor.drift(self._rate)
+            dt = self.actor.dt
+            k = stiffness(self._max_acceleration, dt)
+            change = k * error - 2 * math.sqrt(k) * self._speed - self._acceleration
+            acceleration = self._acceleration + within(change, self._max_jerk * dt)
+            self._acceleration = within(acceleration, self._max_acceleration)
+            speed = self._speed + self._acceleration * dt
+        self._speed = within(speed, min(self._max_speed, abs(self.actor.speed)))
+        self.actor.set_lateral_speed(self._speed)
         return False
 
     def _error(self) -> float | None:
         """Return how much its offset should change. Boxes count as if parallel, or swerving would feed back."""
         action = self._action
-        if (found := self.beside(action.entity_ref, action.coordinate_system)) is None:
+        beside = self.beside(action.entity_ref, action.coordinate_system)
+        if beside is None:
             return None
-        me, other, across, sense = found
-        side = self._side = self._side or math.copysign(1.0, across)
-        wanted = abs(action.distance) + (other.reach(1, side) + me.reach(1, -side) if action.freespace else 0.0)
-        return sense * (side * wanted - across)
+        if self._side is None:
+            self._side = math.copysign(1.0, beside.left)
+        side = self._side
+        wanted = abs(action.distance)
+        if action.freespace:
+            wanted += beside.other.reach(LATERAL, side) + beside.own.reach(LATERAL, -side)
+        return beside.direction * (side * wanted - beside.left)

@@ -3,16 +3,17 @@
 import math
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.scenario.actions.private import LONGITUDINAL, PrivateTask
-from sim_nodes.scenario.conditions import frames, measures
-from sim_nodes.scenario.conditions.measures import EntityView
+from sim_nodes.scenario.actions.task import LONGITUDINAL_DOMAIN, PrivateTask
 from sim_nodes.scenario.context import Context, aborted
+from sim_nodes.scenario.entity_view import LONGITUDINAL, EntityView, view_of_entity
 from sim_nodes.scenario.model import actions as model
+from sim_nodes.scenario.relative_pose import relative_pose
 from sim_nodes.scenario.transitions import SpeedTransition, transition_time
 
+_SIDES = {"trailingReferencedEntity": 1.0, "leadingReferencedEntity": -1.0}  # 1 if the other entity is ahead.
 _REACHED = 0.1  # m
-_STIFFNESS = 0.4  # 1/m: the spring's constant for each m/s² that it may use
-_STRONGEST = 25.0  # m/s² that the spring reckons with where there is no limit
+_STIFFNESS = 0.4  # The spring's constant in 1/s², for each m/s² that it may use.
+_STRONGEST = 25.0  # The acceleration in m/s² that the spring reckons with where there is no limit.
 
 
 def stiffness(limit: float, dt: float) -> float:
@@ -20,8 +21,12 @@ def stiffness(limit: float, dt: float) -> float:
     return min(_STIFFNESS * min(limit, _STRONGEST), 0.25 / dt**2)
 
 
-class Longitudinal(PrivateTask):
-    domains = (LONGITUDINAL,)
+def within(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)
+
+
+class LongitudinalAction(PrivateTask):
+    domains = (LONGITUDINAL_DOMAIN,)
 
     def __init__(self, action: model.PrivateAction, context: Context, n: int) -> None:
         super().__init__(action, context, n)
@@ -29,12 +34,11 @@ class Longitudinal(PrivateTask):
         constraints = getattr(action, "dynamic_constraints", None)
         self._max_speed = getattr(constraints, "max_speed", None) or math.inf
 
-    def let_go(self) -> None:
+    def release(self) -> None:
         self.actor.hold(self.actor.speed)
 
     def capped(self, speed: float) -> float:
-        most = min(self._max_speed, self.actor.max_speed)
-        return min(max(speed, -most), most)
+        return within(speed, min(self._max_speed, self.actor.max_speed))
 
     def checked(self, speed: float) -> float:
         """Return a speed that the scenario has asked for, within what the entity can do."""
@@ -43,7 +47,7 @@ class Longitudinal(PrivateTask):
         return self.capped(speed)
 
 
-class Speed(Longitudinal):
+class SpeedAction(LongitudinalAction):
     def __init__(self, action: model.SpeedAction, context: Context, n: int) -> None:
         super().__init__(action, context, n)
         self._dynamics = action.dynamics
@@ -52,7 +56,7 @@ class Speed(Longitudinal):
 
     def begin(self) -> None:
         start = self.actor.speed
-        target = self._wanted()
+        target = self._target_speed()
         if self.abandoned:
             return
         self._began = self.world.time
@@ -71,18 +75,18 @@ class Speed(Longitudinal):
 
     def proceed(self) -> bool:
         if self._continuous:
-            self._transition.target = self._wanted()
+            self._transition.target = self._target_speed()
             if self.abandoned:
                 return False
         return self.actor.track(self._transition, (self.world.time - self._began) / SECOND)
 
-    def _wanted(self) -> float:
+    def _target_speed(self) -> float:
         target = self._target
         if isinstance(target, model.AbsoluteTargetSpeed):
             return self.checked(target.value)
         other = self.context.index[target.entity_ref]
-        if not self.world.entities["present"].item(other):  # Reading two columns is quicker than a whole reference.
-            self.reference(target.entity_ref)
+        if not self.world.entities["present"].item(other):  # Reading two columns is quicker than a whole view.
+            self.lose_reference(target.entity_ref)
             return self.actor.speed
         speed = self.world.entities["speed"].item(other)
         if target.speed_target_value_type == "factor":
@@ -90,7 +94,7 @@ class Speed(Longitudinal):
         return self.checked(speed + target.value)
 
 
-class SpeedProfile(Longitudinal):
+class SpeedProfileAction(LongitudinalAction):
     def __init__(self, action: model.SpeedProfileAction, context: Context, n: int) -> None:
         super().__init__(action, context, n)
         self._relative_to = action.entity_ref
@@ -106,17 +110,17 @@ class SpeedProfile(Longitudinal):
     def proceed(self) -> bool:
         return self._tracker.advance()
 
-    def let_go(self) -> None:
-        super().let_go()
+    def release(self) -> None:
+        super().release()
         if self._tracking:
-            self._tracker.let_go()
+            self._tracker.release()
 
     def _speed_of(self, entry: model.SpeedProfileEntry) -> float:
         other = self.reference(self._relative_to) if self._relative_to else None
-        return self.checked(entry.speed + (other.velocity[0] if other else 0.0))
+        return self.checked(entry.speed + (other.speed if other else 0.0))
 
 
-class Distance(Longitudinal):
+class LongitudinalDistanceAction(LongitudinalAction):
     """Without constraints the distance is kept rigidly. With them, a critically damped spring pulls towards it."""
 
     def __init__(self, action: model.LongitudinalDistanceAction, context: Context, n: int) -> None:
@@ -126,7 +130,7 @@ class Distance(Longitudinal):
             raise action.error(f"'{action.entity_ref}' cannot keep a distance to itself")
 
     def begin(self) -> None:
-        self._side = {"trailingReferencedEntity": 1.0, "leadingReferencedEntity": -1.0}.get(self._action.displacement)
+        self._side = _SIDES.get(self._action.displacement)  # Without one, it stays on the side where it is.
         self._limits = self.actor.limits(self._action.dynamic_constraints)
         self._acceleration = 0.0
         self._last_error = 0.0
@@ -134,17 +138,19 @@ class Distance(Longitudinal):
     def proceed(self) -> bool:
         action = self._action
         actor = self.actor
-        if (found := self._measure()) is None:
+        measured = self._measure()
+        if measured is None:
             return False
-        error, speed = found
+        error, speed = measured
         if action.dynamic_constraints is None and actor.exact:
             return self._impose(error, speed)
         if not action.continuous and (abs(error) < _REACHED or error * self._last_error < 0):
-            self.let_go()
+            self.release()
             return True
         if not self.context.initialising:  # Otherwise time 0 would count twice.
             self._last_error = error
-            actor.drive(self.capped(actor.speed + self._pull(error, speed - actor.speed) * self.dt))
+            acceleration = self._spring_acceleration(error, speed - actor.speed)
+            actor.drive(self.capped(actor.speed + acceleration * self.dt))
         return False
 
     def _impose(self, error: float, speed: float) -> bool:
@@ -162,11 +168,11 @@ class Distance(Longitudinal):
             self.context.warn(str(self.element.error(problem)))  # The other entity may yet make room.
         return not self._action.continuous
 
-    def _pull(self, error: float, opening: float) -> float:
+    def _spring_acceleration(self, error: float, error_rate: float) -> float:
         """The two rates bound how quickly acceleration and braking build up."""
         limits = self._limits
         k = stiffness(limits.max_acceleration if error < 0 else limits.max_deceleration, self.dt)
-        wanted = k * error + 2 * math.sqrt(k) * opening
+        wanted = k * error + 2 * math.sqrt(k) * error_rate
         if wanted < 0:
             wanted = max(wanted, -limits.max_deceleration, self._acceleration - limits.max_deceleration_rate * self.dt)
         else:
@@ -177,22 +183,27 @@ class Distance(Longitudinal):
     def _measure(self) -> tuple[float, float] | None:
         """Return how much further ahead the actor should be, and the speed that would keep the distance."""
         action = self._action
-        me = measures.entity(self.context, self.actor.n)
-        if me is None or (other := self.reference(action.entity_ref)) is None:
+        own = view_of_entity(self.world, self.actor.n)
+        other = self.reference(action.entity_ref) if own else None
+        if own is None or other is None:
             return None
-        found = frames.relative_pose(self.context, action.coordinate_system, me, other)
-        if found is None:
-            self.let_go()
+        pose = relative_pose(self.context, action.coordinate_system, own, other)
+        if pose is None:
+            self.release()
             self.give_up(f"there is no {action.coordinate_system} distance to '{action.entity_ref}'")
             return None
-        side = self._side = self._side or math.copysign(1.0, found.along)
-        wanted = abs(action.distance if action.time_gap is None else action.time_gap * other.velocity[0])
+        if self._side is None:
+            self._side = math.copysign(1.0, pose.along)
+        side = self._side
+        wanted = abs(action.distance if action.time_gap is None else action.time_gap * other.speed)
         if action.freespace:
-            wanted += _overhang(me, found.yaw_a, side) + _overhang(other, found.yaw_b, -side)
-        forward = math.copysign(1.0, math.cos(found.yaw_a))
-        other_forward = math.copysign(1.0, math.cos(found.yaw_b))
-        return forward * (found.along - side * wanted), forward * other_forward * other.velocity[0]
+            wanted += _overhang(own, pose.yaw_a, side) + _overhang(other, pose.yaw_b, -side)
+        facing = math.copysign(1.0, math.cos(pose.yaw_a))
+        others_facing = math.copysign(1.0, math.cos(pose.yaw_b))
+        return facing * (pose.along - side * wanted), facing * others_facing * other.speed
 
 
-def _overhang(thing: EntityView, yaw: float, side: float) -> float:
-    return side * frames.extent(thing, yaw, 0)[side > 0]
+def _overhang(entity: EntityView, yaw: float, side: float) -> float:
+    """Return how far the box reaches ahead of the reference point, or with a `side` of -1 behind it."""
+    rear, front = entity.extent(yaw, LONGITUDINAL)
+    return front if side > 0 else -rear

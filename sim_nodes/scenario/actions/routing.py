@@ -1,21 +1,21 @@
 """Actions that say where an entity is and where it goes: teleports, routes and trajectories."""
 
-from sim_nodes.scenario.actions.private import LATERAL, LONGITUDINAL, PrivateTask, stop_refused
+from sim_nodes.scenario.actions.task import LATERAL_DOMAIN, LONGITUDINAL_DOMAIN, PrivateTask, stop_refused
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.positions.locators import locator
-from sim_nodes.scenario.positions.place import goal_on_lane, located
+from sim_nodes.scenario.positions.place import goal_on_lane
 
 
-class Teleport(PrivateTask):
-    """It adds an entity that is absent, and ends any lateral action."""
+class TeleportAction(PrivateTask):
+    """It adds an entity that is absent, and so serves for AddEntityAction too. It ends any lateral action."""
 
-    domains = (LATERAL,)
+    domains = (LATERAL_DOMAIN,)
     needs_presence = False
 
     def __init__(self, action: model.TeleportAction | model.AddEntityAction, context: Context, n: int) -> None:
         super().__init__(action, context, n)
-        self._locate = locator(context, action.position)
+        self._position = locator(context, action.position)
 
     def start(self) -> None:
         if isinstance(self.element, model.AddEntityAction) and self.actor.present:
@@ -24,12 +24,12 @@ class Teleport(PrivateTask):
             super().start()
 
     def begin(self) -> None:
-        place = located(self.context, self.element, self._locate, self.actor.n)
+        place = self._position.require(self.element, self.actor.n)
         self.actor.teleport(place.pose, place.match)
 
 
-class Route(PrivateTask):
-    """A single goal is a route of one waypoint."""
+class AssignRouteAction(PrivateTask):
+    """It serves for AcquirePositionAction too, whose goal is a route of one waypoint."""
 
     def __init__(self, action: model.AcquirePositionAction | model.AssignRouteAction, context: Context, n: int) -> None:
         super().__init__(action, context, n)
@@ -40,29 +40,29 @@ class Route(PrivateTask):
     def begin(self) -> None:
         actor = self.actor
         places = []
-        for position, locate in self._waypoints:
-            place = located(self.context, self.element, locate, actor.n)
+        for position, waypoint in self._waypoints:
+            place = waypoint.require(self.element, actor.n)
             if actor.follows_lanes:
                 place = place._replace(match=goal_on_lane(self.context, place, self.world.matcher(actor.n)))
                 if place.match.lane < 0:
                     raise aborted(position, f"this goal of '{actor.name}' is on no lane")
             places.append(place)
-        actor.send(places, self._closed)
+        actor.assign_route(places, self._closed)
 
 
-class RandomRoute(PrivateTask):
+class RandomRouteAction(PrivateTask):
     def begin(self) -> None:
         self.actor.roam()
 
 
-class FollowTrajectory(PrivateTask):
+class FollowTrajectoryAction(PrivateTask):
     reaches_a_stack = True
 
     def __init__(self, action: model.FollowTrajectoryAction, context: Context, n: int) -> None:
         super().__init__(action, context, n)
         self._tracker = self.actor.trajectory_tracker(action)
         self.needs_presence = not self._tracker.adds_entity
-        self.domains = (LATERAL, LONGITUDINAL) if self._tracker.sets_speed else (LATERAL,)
+        self.domains = (LATERAL_DOMAIN, LONGITUDINAL_DOMAIN) if self._tracker.sets_speed else (LATERAL_DOMAIN,)
 
     def begin(self) -> None:
         self._tracker.start()
@@ -74,5 +74,5 @@ class FollowTrajectory(PrivateTask):
             self.stop()
         return done
 
-    def let_go(self) -> None:
-        self._tracker.let_go()
+    def release(self) -> None:
+        self._tracker.release()

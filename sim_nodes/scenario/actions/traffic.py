@@ -1,163 +1,203 @@
 """Sources, sinks and swarms of background traffic. Each runs until it is stopped, and what it has made drives on."""
 
-import abc
 import math
+from abc import ABC, abstractmethod
 
 import numpy as np
 
 from sim_nodes.controllers.idm.conflict_zones import HEAVY
-from sim_nodes.controllers.idm.fleet import VEHICLE_TYPES, VehicleType
+from sim_nodes.controllers.idm.fleet import VEHICLE_TYPES
 from sim_nodes.controllers.idm.pool import Pool
 from sim_nodes.controllers.idm.state import CAR
 from sim_nodes.core.clock import SECOND, to_seconds
 from sim_nodes.core.tables import Array
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.matching import Matcher
-from sim_nodes.scenario.actions.task import Instant, Task
+from sim_nodes.scenario.actions.task import Task
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.model import traffic as model
 from sim_nodes.scenario.positions.locators import locator
 from sim_nodes.world.entities import IDM
 
-_MODELS = {name: VEHICLE_TYPES[name] for name in ("car", "van", "truck", "bus")} | {
-    "motorbike": VEHICLE_TYPES["motorcycle"]
+# The vehicle type for each of the standard's categories.
+_TYPES = {
+    "car": VEHICLE_TYPES["car"],
+    "van": VEHICLE_TYPES["van"],
+    "truck": VEHICLE_TYPES["truck"],
+    "bus": VEHICLE_TYPES["bus"],
+    "motorbike": VEHICLE_TYPES["motorcycle"],
 }
-_ANY = tuple((category, kind.share) for category, kind in _MODELS.items())
+_USUAL_MIX = tuple((category, vehicle_type.share) for category, vehicle_type in _TYPES.items())
 _ON_ROADS = Matcher(2.3, int(LaneKind.ROAD), True)
 _SWARM_PERIOD = SECOND // 5
-_BEYOND = 1.1  # times a swarm's ellipse, outside which a vehicle goes; the margin keeps one at the edge from flickering
+_SWARM_MARGIN = 1.1  # A vehicle goes at this many times the swarm's ellipse, so that one at its edge does not flicker.
 
 
 def traffic_task(action: model.TrafficAction, context: Context) -> Task:
     match action:
         case model.TrafficSourceAction():
-            return _Source(action, context)
+            return TrafficSourceAction(action, context)
         case model.TrafficSinkAction():
-            return _Sink(action, context)
+            return TrafficSinkAction(action, context)
         case model.TrafficSwarmAction():
-            return _Swarm(action, context)
+            return TrafficSwarmAction(action, context)
         case model.TrafficStopAction():
-            return Instant(lambda: context.owners.pop((-1, action.traffic_name), None))
+            return TrafficStopAction(action, context)
 
 
-class _Stream(Task, abc.ABC):
+class TrafficStopAction(Task):
+    """It stops all the running actions that have its traffic's name."""
+
+    def __init__(self, action: model.TrafficStopAction, context: Context) -> None:
+        self._context = context
+        self._name = action.traffic_name
+
+    def start(self) -> None:
+        self._context.traffic_stops[self._name] += 1
+
+
+class _TrafficAction(Task, ABC):
     def __init__(self, name: str, kind: str, mix: model.Mix, context: Context) -> None:
         self._context = context
         self._world = context.world
-        self._key = (-1, name)
-        self._mix = mix or _ANY
+        self._name = name
+        self._mix = mix or _USUAL_MIX
         self._pool = Pool(context.controllers, name or kind)
-        self._rng, self._slots = self._pool.traffic.rng, self._pool.traffic.slots
+        self._traffic = self._pool.traffic
+
+    @abstractmethod
+    def _act(self) -> None:
+        """Do one tick's work."""
 
     def start(self) -> None:
-        self._token = self._context.owners.setdefault(self._key, object())  # all of one name stop together
-        self._due = 1.0
-        self._last = -1
+        self._stops_at_start = self._context.traffic_stops[self._name]
+        self._due = 1.0  # The number of vehicles that its rate allows now.
+        self._acted_at = -1  # ns
 
     def advance(self) -> bool:
-        if self._context.owners.get(self._key) is not self._token:
+        if self._context.traffic_stops[self._name] != self._stops_at_start:
             self.stop()
             return True
-        if self._world.time > self._last and not self._context.initialising:
+        if self._world.time > self._acted_at and not self._context.initialising:
             self._act()
-            self._last = self._world.time
+            self._acted_at = self._world.time
         return False
 
     def stop(self) -> None:
         self._pool.withdraw_requests()
 
-    @abc.abstractmethod
-    def _act(self) -> None: ...
-
-    def _order(self, lane: int, s: float, speed: float | None) -> None:
+    def _request_vehicle(self, lane: int, s: float, speed: float | None) -> None:
         weights = np.array([weight for _, weight in self._mix])
-        kind: VehicleType = _MODELS[self._mix[self._rng.choice(len(weights), p=weights / weights.sum())][0]]
-        if kind.size == HEAVY and not self._pool.traffic.net.lane_info["route_weight"][lane, HEAVY]:
-            kind = VEHICLE_TYPES["van"]
-        self._pool.request(kind, lane, s, math.inf if speed is None else speed)
+        category, _ = self._mix[self._traffic.rng.choice(len(weights), p=weights / weights.sum())]
+        vehicle_type = _TYPES[category]
+        if vehicle_type.size == HEAVY and not self._traffic.net.lane_info["route_weight"][lane, HEAVY]:
+            vehicle_type = _TYPES["van"]
+        self._pool.request(vehicle_type, lane, s, math.inf if speed is None else speed)
 
     def _accrue(self, rate: float) -> None:
         """What could not be done in time is not made up for in a burst."""
-        share = rate * to_seconds(self._world.step)
-        self._due = min(self._due + share, 1 + share) if self._last >= 0 else float(rate > 0)
+        if self._acted_at < 0:
+            self._due = 1.0 if rate > 0 else 0.0
+        else:
+            share = rate * to_seconds(self._world.step)
+            self._due = min(self._due + share, 1 + share)
 
 
-class _Source(_Stream):
+class TrafficSourceAction(_TrafficAction):
     def __init__(self, action: model.TrafficSourceAction, context: Context) -> None:
         super().__init__(action.traffic_name, "source", action.mix, context)
-        self._action, self._locate = action, locator(context, action.position)
+        self._action = action
+        self._position = locator(context, action.position)
 
     def _act(self) -> None:
         action = self._action
-        slots = self._slots
         self._due -= self._pool.withdraw_requests()
         self._accrue(action.rate)
-        if self._due < 1 - 1e-9 or (place := self._locate(_ON_ROADS)) is None:
+        if self._due < 1 - 1e-9:
             return
+        place = self._position.locate(_ON_ROADS)
+        if place is None:
+            return
+        slots = self._traffic.slots
         near = slots[np.hypot(slots["x"] - place.pose.x, slots["y"] - place.pose.y) <= action.radius]
-        places = near[["lane", "s"]].tolist() or ([place.match[:2]] if place.match.lane >= 0 else [])
+        places = near[["lane", "s"]].tolist()
+        if not places and place.match.lane >= 0:
+            places = [(place.match.lane, place.match.s)]
         if not places:
             self._context.warn(str(action.error("there is no lane for traffic within its radius")))
-        for k in self._rng.permutation(len(places))[: int(self._due + 1e-9)]:
-            self._order(places[k][0], places[k][1], action.speed)
+        for k in self._traffic.rng.permutation(len(places))[: int(self._due + 1e-9)]:
+            lane, s = places[k]
+            self._request_vehicle(lane, s, action.speed)
 
 
-class _Sink(_Stream):
+class TrafficSinkAction(_TrafficAction):
     def __init__(self, action: model.TrafficSinkAction, context: Context) -> None:
         super().__init__(action.traffic_name, "sink", action.mix, context)
-        self._action, self._locate = action, locator(context, action.position)
-        self._categories = [_MODELS[category].category for category, _ in self._mix]
+        self._action = action
+        self._position = locator(context, action.position)
+        self._categories = [_TYPES[category].category for category, _ in self._mix]
 
     def _act(self) -> None:
         action = self._action
         entities = self._world.entities
         self._accrue(action.rate or 0.0)
-        if (place := self._locate(_ON_ROADS)) is None:
+        place = self._position.locate(_ON_ROADS)
+        if place is None:
             return
         near = np.hypot(entities["x"] - place.pose.x, entities["y"] - place.pose.y) <= action.radius
-        rows = np.flatnonzero(near & (entities["present"] != 0) & (self._pool.traffic.drivers["role"] == CAR)).tolist()
-        rows = [n for n in rows if self._world.controller(n) == IDM and entities["category"][n] in self._categories]
-        rows = rows if action.rate is None else rows[: int(self._due + 1e-9)]
+        cars = np.flatnonzero(near & (entities["present"] != 0) & (self._traffic.drivers["role"] == CAR)).tolist()
+        rows = [n for n in cars if self._world.controller(n) == IDM and entities["category"][n] in self._categories]
+        if action.rate is not None:
+            rows = rows[: int(self._due + 1e-9)]
         self._due = max(self._due - len(rows), 0.0)
         self._pool.remove(rows)
 
 
-class _Swarm(_Stream):
+class TrafficSwarmAction(_TrafficAction):
     def __init__(self, action: model.TrafficSwarmAction, context: Context) -> None:
         super().__init__(action.traffic_name, "swarm", action.mix, context)
         self._action = action
         self._centre = context.index[action.central_object]
 
     def _act(self) -> None:
-        action = self._action
         world = self._world
-        slots = self._slots
         self._pool.withdraw_requests()
-        if world.time // _SWARM_PERIOD == self._last // _SWARM_PERIOD or not world.entities["present"][self._centre]:
+        is_due = world.time // _SWARM_PERIOD != self._acted_at // _SWARM_PERIOD
+        if not is_due or not world.entities["present"][self._centre]:
             return
         members = np.array(self._pool.present(), int)
-        strays = members[self._reach(world.entities[members]) > _BEYOND]
+        strays = members[self._relative_radius(world.entities[members]) > _SWARM_MARGIN]
         self._pool.remove(strays.tolist())
-        if (missing := action.number_of_vehicles - len(members) + len(strays)) <= 0:
-            return
-        centre = world.pose(self._centre)
-        apart = np.hypot(slots["x"] - centre.x, slots["y"] - centre.y) > action.inner_radius
-        slots = slots[apart & (self._reach(slots) <= 1)]
+        missing = self._action.number_of_vehicles - len(members) + len(strays)
+        if missing > 0:
+            self._fill_up(missing)
+
+    def _fill_up(self, missing: int) -> None:
+        action = self._action
+        rng = self._traffic.rng
+        centre = self._world.pose(self._centre)
+        slots = self._traffic.slots
+        clear_of_centre = np.hypot(slots["x"] - centre.x, slots["y"] - centre.y) > action.inner_radius
+        slots = slots[clear_of_centre & (self._relative_radius(slots) <= 1)]
         weights = np.ones(len(slots))
         if action.opposite is not None:
             oncoming = np.cos(slots["heading"] - centre.heading) < 0
             weights = np.where(oncoming, action.opposite, 1 - action.opposite)
             weights /= np.where(oncoming, oncoming.sum(), (~oncoming).sum())
-        if count := min(missing, int(np.count_nonzero(weights))):
-            chosen = slots[self._rng.choice(len(slots), count, replace=False, p=weights / weights.sum())]
-            for lane, s in chosen[["lane", "s"]].tolist():
-                self._order(lane, s, action.speeds and float(self._rng.uniform(*action.speeds)))
+        count = min(missing, int(np.count_nonzero(weights)))
+        if count == 0:
+            return
+        chosen = slots[rng.choice(len(slots), count, replace=False, p=weights / weights.sum())]
+        for lane, s in chosen[["lane", "s"]].tolist():
+            self._request_vehicle(lane, s, float(rng.uniform(*action.speeds)) if action.speeds else None)
 
-    def _reach(self, points: Array) -> Array:
+    def _relative_radius(self, points: Array) -> Array:
         """Return how far out each point is, where 1 is on the ellipse."""
         action = self._action
         centre = self._world.pose(self._centre)
-        c, s, x, y = math.cos(centre.heading), math.sin(centre.heading), points["x"] - centre.x, points["y"] - centre.y
-        ahead = x * c + y * s - action.offset
-        left = y * c - x * s
+        cos = math.cos(centre.heading)
+        sin = math.sin(centre.heading)
+        x, y = points["x"] - centre.x, points["y"] - centre.y
+        ahead = x * cos + y * sin - action.offset
+        left = y * cos - x * sin
         return np.hypot(ahead / action.semi_major_axis, left / action.semi_minor_axis)

@@ -1,6 +1,5 @@
 """Targets for the direct controller, which meets each to the letter, within the vehicle's performance."""
 
-import itertools
 import math
 
 import numpy as np
@@ -15,8 +14,8 @@ from sim_nodes.scenario.actor import Actor, EntityAction, EntrySpeed, Tracker, W
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.entities import navigation_of
 from sim_nodes.scenario.model import actions as model
-from sim_nodes.scenario.positions.locators import locator
-from sim_nodes.scenario.positions.tracks import TrackMaker
+from sim_nodes.scenario.positions.locators import trajectory_of
+from sim_nodes.scenario.positions.trajectories import times_of
 from sim_nodes.scenario.transitions import PEAK_RATES, SpeedTransition
 from sim_nodes.world.trajectory.exact import ExactFollower
 
@@ -74,8 +73,8 @@ class DirectActor(Actor):
         """One that is beyond the vehicle's performance keeps its shape and takes longer."""
         limits = self._limits
         gain = transition.target - transition.start
-        most = limits.max_acceleration if gain > 0 else limits.max_deceleration
-        transition.duration = max(transition.duration, abs(gain) * PEAK_RATES[transition.shape] / most)
+        max_rate = limits.max_acceleration if gain > 0 else limits.max_deceleration
+        transition.duration = max(transition.duration, abs(gain) * PEAK_RATES[transition.shape] / max_rate)
         jerk_limited = min(limits.max_acceleration_rate, limits.max_deceleration_rate) < math.inf
         if transition.within_limits and jerk_limited and transition.duration < math.inf:
             acceleration = self.world.entities["acceleration"].item(self.n)
@@ -115,7 +114,7 @@ class DirectActor(Actor):
     def retarget(self, offset: float) -> None:
         self.controller.retarget(self.n, offset)
 
-    def drift(self, rate: float) -> None:
+    def set_lateral_speed(self, rate: float) -> None:
         self.controller.set_lateral_speed(self.n, rate)
 
     def keep_lane(self) -> None:
@@ -127,12 +126,12 @@ class DirectActor(Actor):
     def teleport(self, pose: Pose, match: Match) -> None:
         self.controller.put(self.n, pose, match)
 
-    def send(self, waypoints: Waypoints, closed: bool) -> None:
-        way = DirectRoutePlan(self.world.map, [match for _, match in waypoints], closed, self.match)
-        self.take_way(way, closed)
+    def assign_route(self, waypoints: Waypoints, closed: bool) -> None:
+        plan = DirectRoutePlan(self.world.map, [match for _, match in waypoints], closed, self.match)
+        self.take_route(plan, closed)
 
-    def take_way(self, way: DirectRoutePlan, closed: bool) -> None:
-        self.controller.send(self.n, way)
+    def take_route(self, plan: DirectRoutePlan, closed: bool) -> None:
+        self.controller.send(self.n, plan)
 
     def roam(self) -> None:
         self.controller.send(self.n, self.world.random_turns(self.n))
@@ -140,11 +139,11 @@ class DirectActor(Actor):
     def trajectory_tracker(self, action: model.FollowTrajectoryAction) -> Tracker:
         return _ExactTrajectory(self, action)
 
-    def begin_ride(self, ride: ExactFollower, along: float) -> None:
-        self.controller.follow(self.n, ride, along)
+    def begin_following(self, follower: ExactFollower, along: float) -> None:
+        self.controller.follow(self.n, follower, along)
 
-    def end_ride(self, ride: ExactFollower) -> None:
-        if self.controller.followers.get(self.n) is ride:
+    def end_following(self, follower: ExactFollower) -> None:
+        if self.controller.followers.get(self.n) is follower:
             self.controller.join_lane(self.n)
 
 
@@ -178,7 +177,7 @@ class _ExactProfile(Tracker):
         actor.follow_curve(self._profile.at(elapsed + actor.dt))
         return False
 
-    def let_go(self) -> None:
+    def release(self) -> None:
         """It has changed nothing but the speed."""
 
 
@@ -190,64 +189,77 @@ class _ExactTrajectory(Tracker):
     def __init__(self, actor: DirectActor, action: model.FollowTrajectoryAction) -> None:
         self._actor = actor
         self._action = action
-        self._make_track = TrackMaker(actor.context, action, action.shape, action.closed, locator)
-        timed = [(k, time) for k, time in enumerate(self._make_track.times) if time is not None and action.timing]
-        if any(later < time for (_, time), (_, later) in itertools.pairwise(timed)):
+        self._trajectory = trajectory_of(actor.context, action)
+        self._marks: list[int] = []  # The marks of its path that have a time.
+        self._times: list[float] = []  # The file's time for each of those.
+        if action.timing:
+            self._read_times()
+        self.sets_speed = bool(self._times)
+
+    def _read_times(self) -> None:
+        action = self._action
+        timed = {mark: time for mark, time in enumerate(times_of(action.shape)) if time is not None}
+        times = list(timed.values())
+        if times != sorted(times):
             raise action.error("the times of its trajectory must not fall")
-        if action.timing and (len(timed) < 2 or timed[0][1] == timed[-1][1]):
+        if len(set(times)) < 2:
             problem = action.error("it has a Timing, but its trajectory has no span of times")
-            actor.context.warn(f"{problem}; it keeps its speed")
-            timed = []
-        self._timed = timed
-        self.sets_speed = bool(timed)
+            self._actor.context.warn(f"{problem}; it keeps its speed")
+            return
+        self._marks = list(timed)
+        self._times = times
 
     def start(self) -> None:
         actor = self._actor
-        track = self._make_track(actor.world.matcher(actor.n), actor.world.pose(actor.n) if actor.present else None)
-        if track is None:
+        pose = actor.world.pose(actor.n) if actor.present else None
+        path = self._trajectory.path(actor.world.matcher(actor.n), pose)
+        if path is None:
             raise aborted(self._action, "its trajectory is relative to an entity that is not in the world")
         self.interrupted = False
-        self._ride = ExactFollower(track, self._action.closed)
-        self._along = min(self._action.initial_distance_offset, track.length)
-        if self._action.timing and self._timed:
+        self._follower = ExactFollower(path, self._action.closed)
+        self._along = min(self._action.initial_distance_offset, path.length)
+        if self._action.timing and self._times:
             self._schedule(self._action.timing)
-        actor.context.tracks[actor.n] = track
-        actor.begin_ride(self._ride, self._along)
+        actor.context.paths[actor.n] = path
+        actor.begin_following(self._follower, self._along)
 
     def advance(self) -> bool:
         actor = self._actor
-        ride = self._ride
-        if actor.controller.followers.get(actor.n) is ride:
+        follower = self._follower
+        if actor.controller.followers.get(actor.n) is follower:
             if actor.context.initialising:  # It may have been given a speed since, which says how it faces.
                 actor.controller.place_on_path(actor.n)
             along = actor.controller.along(actor.n)
-            onward = ride.facing(actor.speed) * actor.speed
+            onward = follower.facing(actor.speed) * actor.speed
         elif actor.exact:  # It has been put somewhere else.
             self.interrupted = True
             return False
         else:  # The ego's driver has the trajectory for its route.
             pose = actor.world.pose(actor.n)
-            along = self._along = ride.path.foot(pose.x, pose.y, self._along)[0]
+            along, _, _ = follower.path.foot(pose.x, pose.y, self._along)
+            self._along = along
             onward = actor.speed
-        if ride.closed:
+        if follower.closed:
             return False
-        if ride.schedule:
-            done = to_seconds(actor.world.time) >= ride.schedule[-1] - 1e-9
+        if follower.schedule:
+            done = to_seconds(actor.world.time) >= follower.schedule[-1] - 1e-9
+        elif onward >= 0:
+            done = along >= follower.path.length - 1e-9
         else:
-            done = along >= ride.path.length - 1e-9 if onward >= 0 else along <= 0
+            done = along <= 0
         if done:
-            self.let_go()
+            self.release()
         return done
 
-    def let_go(self) -> None:
-        self._actor.context.tracks.pop(self._actor.n, None)
-        self._actor.end_ride(self._ride)
+    def release(self) -> None:
+        self._actor.context.paths.pop(self._actor.n, None)
+        self._actor.end_following(self._follower)
 
     def _schedule(self, timing: model.Timing) -> None:
-        times = [timing.offset + timing.scale * time for _, time in self._timed]
-        times, stations = self._ride.path.timetable([k for k, _ in self._timed], times)
+        times = [timing.offset + timing.scale * time for time in self._times]
+        times, stations = self._follower.path.timetable(self._marks, times)
         if timing.domain_absolute_relative == "relative":
             skipped = float(np.interp(self._along, stations, times)) - times[0] if self._along else 0.0
             times = [time + to_seconds(self._actor.world.time) - skipped for time in times]
         eases = self._action.following_mode == "follow" and isinstance(self._action.shape, tuple)
-        self._ride.keep_times(times, stations, self._actor.speed if eases else None)
+        self._follower.keep_times(times, stations, self._actor.speed if eases else None)

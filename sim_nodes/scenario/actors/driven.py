@@ -16,7 +16,6 @@ from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.entities import is_stack, navigation_of
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.positions.locators import locator
-from sim_nodes.scenario.positions.place import located
 from sim_nodes.scenario.transitions import FASTEST, SpeedTransition, require_a_rate
 from sim_nodes.world.bodies import LIMIT_NAMES, DriverLimits
 from sim_nodes.world.entities import FOLLOWING_LANES, IDLE, LINEAR, NAVIGATOR, TIMED, WALKING
@@ -180,7 +179,7 @@ class DriverActor(Actor):
     def retarget(self, offset: float) -> None:
         self.world.controls["lateral"]["end"][self.n] = offset
 
-    def drift(self, rate: float) -> None:
+    def set_lateral_speed(self, rate: float) -> None:
         self.world.set_lateral_speed(self.n, self.match.offset, rate)
 
     def keep_lane(self) -> None:
@@ -189,12 +188,14 @@ class DriverActor(Actor):
     def teleport(self, pose: Pose, match: Match) -> None:
         self.world.place(self.n, pose, match)
 
-    def send(self, waypoints: Waypoints, closed: bool) -> None:
+    def assign_route(self, waypoints: Waypoints, closed: bool) -> None:
         goals = [match for _, match in waypoints]
         # A route's first waypoint is often where the entity was put, and not a place to go round the block for.
         here = self.world.match(self.n)
         if len(goals) > 1 and goals[0].lane == here.lane and goals[0].s <= here.s:
-            goals = [*goals[1:], *goals[:1]] if closed else goals[1:]
+            passed = goals.pop(0)
+            if closed:
+                goals.append(passed)
         stops = self.world.is_ego(self.n)  # Others drive on from their last goal.
         self.world.set_route_plan(self.n, RoutePlan(self.world.map, goals, closed, stops))
         self.world.wake(self.n)
@@ -218,7 +219,7 @@ class EgoDriverActor(DriverActor):
     """The ego with the built-in driver, which reaches a target through the vehicle model, and so with a lag."""
 
     reverses = False
-    _speed_tolerance = 0.15  # m/s; a vehicle model never lands exactly on a speed.
+    _speed_tolerance = 0.15  # A vehicle model never lands exactly on a speed, so this many m/s will do.
 
     @property
     def exact(self) -> bool:
@@ -242,14 +243,14 @@ class EgoDriverActor(DriverActor):
         acceleration = (speed - self.speed) / self.dt
         self.aim_for(max(self.speed + acceleration * QUICK_REACTION, 0.0), math.inf)
 
-    def drift(self, rate: float) -> None:
+    def set_lateral_speed(self, rate: float) -> None:
         """The driver needs a little notice, so it is given the offset a second ahead."""
         match = self.match
         if match.lane >= 0 and abs(rate) > 1e-6:
             self.move_over(match, match.offset + rate, LINEAR, 1.0)
 
-    def send(self, waypoints: Waypoints, closed: bool) -> None:
-        super().send(waypoints, closed)
+    def assign_route(self, waypoints: Waypoints, closed: bool) -> None:
+        super().assign_route(waypoints, closed)
         targets = self.world.controls["target_speed"]
         if self.context.entities.ego_waits and targets[self.n] == 0:
             targets[self.n] = math.nan  # A new goal sets Autoware going again.
@@ -274,7 +275,7 @@ class StackActor(EgoDriverActor):
             self.context.outside_stack.expects_goal = True
         super().prepare(action)
 
-    def send(self, waypoints: Waypoints, closed: bool) -> None:
+    def assign_route(self, waypoints: Waypoints, closed: bool) -> None:
         poses = [pose for pose, _ in waypoints]
         assert self.context.outside_stack
         self.context.outside_stack.route = (*poses, poses[0]) if closed else tuple(poses)
@@ -294,7 +295,7 @@ class NavigatorActor(DriverActor):
             return f"'{self.name}' has the navigator, which picks its own way and pace"
         return ""
 
-    def send(self, waypoints: Waypoints, closed: bool) -> None:
+    def assign_route(self, waypoints: Waypoints, closed: bool) -> None:
         self.context.controllers.navigators.send(self.n, [pose for pose, _ in waypoints], closed)
         self.world.set_mode(self.n, FOLLOWING_LANES)
 
@@ -313,7 +314,7 @@ class _DrivenProfile(Tracker):
         n = self._actor.n
         given = self._action.dynamic_constraints
         # Files write 0 for "not limited".
-        constraints = {name: value for name in LIMIT_NAMES if (value := getattr(given, name, None))}
+        constraints = {name: getattr(given, name) for name in LIMIT_NAMES if getattr(given, name, None)}
         self._own_limits = self._world.driver_limits(n)
         self._constrained = self._own_limits._replace(**constraints)
         if constraints:
@@ -326,7 +327,7 @@ class _DrivenProfile(Tracker):
             self._entry += 1
             if self._entry == len(self._action.entries):
                 self._actor.aim_for(self._target, None)
-                self.let_go()
+                self.release()
                 return True
             self._begin_leg(self._action.entries[self._entry])
         if self._follows and self._seconds > 0:
@@ -334,7 +335,7 @@ class _DrivenProfile(Tracker):
             self._actor.aim_for(self._origin + share * (self._target - self._origin), None)
         return False
 
-    def let_go(self) -> None:
+    def release(self) -> None:
         """The driver gets its own limits back, unless a new controller has had its say."""
         if self._world.driver_limits(self._actor.n) == self._constrained != self._own_limits:
             self._world.set_driver_limits(self._actor.n, self._own_limits)
@@ -374,9 +375,9 @@ class _PlannedTrajectory(Tracker):
         action = self._action
         timing = action.timing
         waypoints = []
-        for vertex, locate in self._vertices:
+        for vertex, position in self._vertices:
             time = timing.offset + timing.scale * vertex.time if timing and vertex.time is not None else None
-            pose = located(actor.context, vertex, locate, actor.n).pose
+            pose = position.require(vertex, actor.n).pose
             waypoints.append(Waypoint(pose.x, pose.y, pose.z, time))
         absolute = timing is not None and timing.domain_absolute_relative == "absolute"
         smooth = action.following_mode == "follow"
@@ -400,6 +401,6 @@ class _PlannedTrajectory(Tracker):
             self._world.set_mode(actor.n, IDLE)
         return True
 
-    def let_go(self) -> None:
+    def release(self) -> None:
         if self._world.followers.get(self._actor.n) is self._follower:
             self._world.drop_trajectory(self._actor.n)

@@ -34,14 +34,14 @@ class HandoverActor(DirectActor):
         super().__init__(context, n, controller)
         self._driver = EgoDriverActor(context, n)
         self._awaits_activation = False  # The scenario has an action for it. Otherwise it is active after Init.
-        self._lateral = False
+        self._lateral = False  # Its controller is active in this domain.
         self._longitudinal = False
-        self._ride: ExactFollower | None = None
-        self._blind = False  # Its controller says so.
+        self._follower: ExactFollower | None = None
+        self._blind = False  # Its controller has the property isBlind.
         self._last_activation: model.ActivateControllerAction | None = None
         if context.outside_stack:
             context.outside_stack.expects_goal = True
-            context.watchers.append(self._require_both_domains)
+            context.watchers.append(self)
 
     def prepare(self, action: EntityAction) -> None:
         super().prepare(action)
@@ -106,11 +106,11 @@ class HandoverActor(DirectActor):
     def moving_over(self) -> bool:
         return super().moving_over if self.exact else self._driver.moving_over
 
-    def drift(self, rate: float) -> None:
+    def set_lateral_speed(self, rate: float) -> None:
         if self.exact:
-            super().drift(rate)
+            super().set_lateral_speed(rate)
         else:
-            self._driver.drift(rate)
+            self._driver.set_lateral_speed(rate)
 
     def keep_lane(self) -> None:
         if self.exact:
@@ -126,27 +126,27 @@ class HandoverActor(DirectActor):
 
     # Both are given each route.
 
-    def take_way(self, way: DirectRoutePlan, closed: bool) -> None:
-        self._send_driver(way.ahead, closed)
-        super().take_way(way, closed)
+    def take_route(self, plan: DirectRoutePlan, closed: bool) -> None:
+        self._route_driver(plan.ahead, closed)
+        super().take_route(plan, closed)
 
     def roam(self) -> None:
         super().roam()
         self._driver.roam()
 
-    def begin_ride(self, ride: ExactFollower, along: float) -> None:
-        self._ride = ride
+    def begin_following(self, follower: ExactFollower, along: float) -> None:
+        self._follower = follower
         self._hand_over()
         if self.exact:
-            super().begin_ride(ride, along)
+            super().begin_following(follower, along)
             return
         if not self.present:
-            self.world.place(self.n, ride.path.pose(0.0))
-        self._route_along(ride, 0.0)
+            self.world.place(self.n, follower.path.pose(0.0))
+        self._route_along(follower, 0.0)
 
-    def end_ride(self, ride: ExactFollower) -> None:
-        super().end_ride(ride)
-        self._ride = None
+    def end_following(self, follower: ExactFollower) -> None:
+        super().end_following(follower)
+        self._follower = None
         self._hand_over()
 
     def assign(self, driver_limits: DriverLimits) -> None:
@@ -167,7 +167,8 @@ class HandoverActor(DirectActor):
 
     def end_init(self) -> None:
         if not self._awaits_activation:
-            self._lateral = self._longitudinal = True
+            self._lateral = True
+            self._longitudinal = True
         self._hand_over()
         self._give_a_goal()
 
@@ -176,7 +177,7 @@ class HandoverActor(DirectActor):
         if self.context.initialising:
             return
         n = self.n
-        on_schedule = self._ride and self._ride.schedule
+        on_schedule = self._follower and self._follower.schedule
         if on_schedule or not (self._lateral or self._longitudinal):
             if not self.exact:
                 self.controller.take(n)
@@ -188,10 +189,10 @@ class HandoverActor(DirectActor):
                 self.world.aim_for(n, self.speed)
             along = self.controller.along(n)
             self.controller.release_ego()
-            if self._ride:
-                self._route_along(self._ride, along)
+            if self._follower:
+                self._route_along(self._follower, along)
 
-    def _send_driver(self, goals: Sequence[Match], closed: bool) -> None:
+    def _route_driver(self, goals: Sequence[Match], closed: bool) -> None:
         """The built-in driver goes on from the last goal, as any entity does."""
         road_map = self.world.map
         if stack := self.context.outside_stack:
@@ -201,8 +202,8 @@ class HandoverActor(DirectActor):
             centred = [goal._replace(offset=0.0) for goal in goals]
             self.world.set_route_plan(self.n, RoutePlan(road_map, centred, closed, stops=False))
 
-    def _require_both_domains(self) -> None:
-        """This is checked a tick later, since two actions may activate a domain each."""
+    def watch(self) -> None:
+        """A stack needs both domains. This is checked a tick later, since two actions may activate one each."""
         if self._last_activation and self._lateral != self._longitudinal:
             active = "lateral" if self._lateral else "longitudinal"
             raise aborted(self._last_activation, f"only {active} is active; an outside stack needs both, or neither")
@@ -222,21 +223,21 @@ class HandoverActor(DirectActor):
             room += lengths[lanes[-1]]
         ahead = min(max(room - _BEFORE_THE_END, room / 2), _FARTHEST_GOAL)
         if goal := self.world.map.distances.carried_over(here.lane, here.s + ahead):
-            self._send_driver([Match(*goal, 0.0)], False)
+            self._route_driver([Match(*goal, 0.0)], False)
 
-    def _route_along(self, ride: ExactFollower, along: float) -> None:
+    def _route_along(self, follower: ExactFollower, along: float) -> None:
         """Make a trajectory the driver's route. Lanes overlap in a junction, so only those outside count."""
         road_map = self.world.map
         last_on_lane = {}
-        for s in [*np.arange(along + _SPACING, ride.path.length, _SPACING), ride.path.length]:
-            pose = ride.path.pose(s)
+        for s in [*np.arange(along + _SPACING, follower.path.length, _SPACING), follower.path.length]:
+            pose = follower.path.pose(s)
             match = tick.nearest_lane(road_map.tables, pose, self.world.matcher(self.n).kinds)
             lane = road_map.description.lanes[match.lane]
-            with_it = match.lane >= 0 and np.cos(pose.heading - self.context.coordinates.heading(match)) > 0.7
-            if with_it and not lane.junction and not lane.turn:
+            is_along_lane = match.lane >= 0 and np.cos(pose.heading - self.context.coordinates.heading(match)) > 0.7
+            if is_along_lane and not lane.junction and not lane.turn:
                 last_on_lane[match.lane] = match
         if last_on_lane:
-            self._send_driver(list(last_on_lane.values()), ride.closed)
+            self._route_driver(list(last_on_lane.values()), follower.closed)
 
 
 def _domains_of(action: model.ActivateControllerAction) -> tuple[bool | None, bool | None]:

@@ -1,8 +1,9 @@
-"""Conditions on an entity. An entity that is absent satisfies none."""
+"""The conditions on an entity: one class for each of the standard's, and one instance for each triggering entity."""
 
+import dataclasses
 import math
-from collections.abc import Callable, Iterable
-from functools import singledispatch
+from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,60 +11,400 @@ import numpy as np
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.tables import Array
 from sim_nodes.road.lanes import pose_on_ground
-from sim_nodes.scenario.conditions import frames, histories, measures
-from sim_nodes.scenario.conditions.measures import EntityView
-from sim_nodes.scenario.conditions.rules import Check
+from sim_nodes.scenario.conditions.check import EntityCheck
+from sim_nodes.scenario.conditions.distances import AlongAxis, distance_measure, free_space, lane_route
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.entities import KINDS
+from sim_nodes.scenario.entity_view import (
+    LATERAL,
+    LONGITUDINAL,
+    VERTICAL,
+    EntityView,
+    reference_point,
+    relative_position,
+    relative_velocity,
+    view_of_entity,
+    view_of_place,
+)
 from sim_nodes.scenario.model import conditions as model
 from sim_nodes.scenario.model.base import Rule
 from sim_nodes.scenario.model.positions import Position
 from sim_nodes.scenario.outcome import Incident
 from sim_nodes.scenario.positions.locators import locator
+from sim_nodes.scenario.relative_pose import axis_heading
+from sim_nodes.world.entities import DIRECT
+from sim_nodes.world.trajectory.heights import on_lane
 
-_AXES = {None: 0, "longitudinal": 0, "lateral": 1, "vertical": 2}
-_STRAIGHT = model.Metric(freespace=False), model.Metric(freespace=True)
-_ANGLES = {"roll": 3, "pitch": 4, "heading": 5}  # their places in a pose
+_AXES = {"longitudinal": LONGITUDINAL, "lateral": LATERAL, "vertical": VERTICAL}
+_COLUMN_SUFFIXES = {None: "", "longitudinal": "", "lateral": "_y", "vertical": "_z"}
+_NOTHING = "nothing"
+_ONCOMING = 2.4  # rad between an entity's heading and a lane, beyond which that is an oncoming one
+_AT_END = 1e-6  # m
+_STOPPING_GAP = 2.0  # m before the end of the road within which a driver stops
 
 
-class IncidentCheck(Check):
-    def __init__(self, incidents: Callable[[], Iterable[Incident]], *check: Any) -> None:
-        super().__init__(*check)
-        self._incidents = incidents
-        self.seen: set[Incident] = set()  # Those for which the check has held.
+# An entity's own motion.
 
-    def __call__(self) -> bool:
-        holds = super().__call__()
+
+class SpeedCondition(EntityCheck):
+    def __init__(self, condition: model.SpeedCondition, context: Context, entity: int) -> None:
+        super().__init__(context, entity, f"{condition.direction or 'forward'} speed", condition.rule, condition.value)
+        self.column = "speed" + _COLUMN_SUFFIXES[condition.direction]
+
+    def measure(self) -> float:
+        return self.read(self.column)
+
+
+class AccelerationCondition(EntityCheck):
+    def __init__(self, condition: model.AccelerationCondition, context: Context, entity: int) -> None:
+        # Revision 1.2 brought directions, and since then a condition without one means the total.
+        has_directions = context.dialect.standard_measures and context.scenario.minor_revision >= 2
+        self.is_total = has_directions and condition.direction is None
+        self.column = "acceleration" + _COLUMN_SUFFIXES[condition.direction]
+        label = "acceleration" if self.is_total else f"{condition.direction or 'forward'} acceleration"
+        super().__init__(context, entity, label, condition.rule, condition.value)
+
+    def measure(self) -> float:
+        """The total has the sign of the forward part. Rounding lets a steady course on a straight road read 0."""
+        if not self.is_total:
+            return self.read(self.column)
+        forward = round(self.read("acceleration"), 6)
+        total = round(math.hypot(forward, self.read("acceleration_y"), self.read("acceleration_z")), 6)
+        return -total if forward < 0 else total
+
+
+class StandStillCondition(EntityCheck):
+    def __init__(self, condition: model.StandStillCondition, context: Context, entity: int) -> None:
+        rule: Rule = "greaterOrEqual" if condition.duration > 0 else "greaterThan"
+        super().__init__(context, entity, "time standing", rule, condition.duration)
+
+    def measure(self) -> float:
+        return self.read("still_for") / SECOND
+
+
+class TraveledDistanceCondition(EntityCheck):
+    """The distance counts from the start of the run, even while no trigger is listening. Teleports do not count."""
+
+    def __init__(self, condition: model.TraveledDistanceCondition, context: Context, entity: int) -> None:
+        super().__init__(context, entity, "distance travelled", "greaterOrEqual", condition.value)
+        self.distance = 0.0
+        context.watchers.append(self)
+
+    def watch(self) -> None:
+        entities = self.world.entities
+        if self.world.time and entities["present"].item(self.entity):
+            dt = self.world.step / SECOND
+            speed = entities["speed"].item(self.entity)
+            acceleration = entities["acceleration"].item(self.entity)
+            self.distance += abs(speed - acceleration * dt / 2) * dt
+
+    def measure(self) -> float:
+        return self.distance if self.world.entities["present"].item(self.entity) else math.nan
+
+
+class AngleCondition(EntityCheck):
+    """This serves for RelativeAngleCondition too. It measures how far the angle is from the one that is given."""
+
+    def __init__(self, condition: model.AngleCondition, context: Context, entity: int) -> None:
+        label = f"{condition.angle_type}, away from {condition.angle:g}"
+        super().__init__(context, entity, label, "lessOrEqual", condition.angle_tolerance)
+        self.angle_type = condition.angle_type
+        self.angle = condition.angle
+        self.system = condition.coordinate_system
+        self.other: int | None = None
+        if isinstance(condition, model.RelativeAngleCondition):
+            self.other = context.index[condition.entity_ref]
+            if self.system == "entity":  # Between two entities, an entity's own axes cancel out.
+                self.system = "world"
+
+    def measure(self) -> float:
+        angle = self._angle_of(self.entity)
+        if self.other is not None:
+            angle -= self._angle_of(self.other)
+        return abs(math.remainder(angle - self.angle, math.tau))
+
+    def _angle_of(self, n: int) -> float:
+        entity = view_of_entity(self.world, n)
+        if entity is None:
+            return math.nan
+        pose = entity.pose
+        if self.angle_type == "heading":
+            return pose.heading - axis_heading(self.context, self.system, entity)
+        if self.system == "entity":
+            return 0.0
+        if self.system == "world":
+            return getattr(pose, self.angle_type)
+        ground = pose_on_ground(self.world.map.tables.surface, pose.x, pose.y, pose.z, pose.heading)
+        return getattr(pose, self.angle_type) - getattr(ground, self.angle_type)
+
+
+# An entity and a target.
+
+
+class ReachPositionCondition(EntityCheck):
+    def __init__(self, condition: model.ReachPositionCondition, context: Context, entity: int) -> None:
+        super().__init__(context, entity, "distance to the position", "lessThan", condition.tolerance)
+        self.in_plan_view = context.dialect.standard_measures  # The standard's tolerance is a circle.
+        self.position = locator(context, condition.position)
+        self.matcher = context.world.matcher(entity)
+
+    def measure(self) -> float:
+        point = reference_point(self.world, self.entity)
+        place = self.position.locate(self.matcher)
+        if point is None or place is None:
+            return math.nan
+        x, y, z = point
+        if self.in_plan_view:
+            return math.dist((x, y), (place.pose.x, place.pose.y))
+        return math.dist((x, y, z), (place.pose.x, place.pose.y, place.pose.z))
+
+
+class _ToTarget(EntityCheck):
+    """A condition between the entity and a target, which is another entity or else a position."""
+
+    def __init__(
+        self, condition: model.Comparison, context: Context, entity: int, label: str, target: Position | str
+    ) -> None:
+        super().__init__(context, entity, label, condition.rule, condition.value)
+        self.other = context.index[target] if isinstance(target, str) else -1
+        self.position = None if isinstance(target, str) else locator(context, target)
+        self.matcher = context.world.matcher(entity)
+
+    @abstractmethod
+    def between(self, a: EntityView, b: EntityView) -> float:
+        """Measure from the entity `a` to the target `b`."""
+
+    def measure(self) -> float:
+        entity = view_of_entity(self.world, self.entity)
+        if self.position is None:
+            target = view_of_entity(self.world, self.other)
+        else:
+            place = self.position.locate(self.matcher)
+            target = None if place is None else view_of_place(place.pose, place.match)
+        if entity is None or target is None:
+            return math.nan
+        return self.between(entity, target)
+
+
+class DistanceCondition(_ToTarget):
+    """This serves for RelativeDistanceCondition too."""
+
+    def __init__(
+        self, condition: model.DistanceCondition | model.RelativeDistanceCondition, context: Context, entity: int
+    ) -> None:
+        metric = condition.metric
+        self.distances = distance_measure(context, metric)
+        self.is_signed = context.dialect.signed_distances and metric.routing_algorithm != "shortest"
+        name = _distance_name(metric)
+        if isinstance(condition, model.DistanceCondition):
+            super().__init__(condition, context, entity, f"{name} to the position", condition.position)
+        else:
+            super().__init__(condition, context, entity, f"{name} to {condition.entity_ref}", condition.entity_ref)
+            self.is_signed = self.is_signed and metric.coordinate_system == "lane"
+
+    def between(self, a: EntityView, b: EntityView) -> float:
+        distance = self.distances.distance(a, b)
+        return float(distance) if self.is_signed else abs(distance)
+
+
+class TimeHeadwayCondition(_ToTarget):
+    """There is a headway only to an entity whose reference point is ahead."""
+
+    def __init__(self, condition: model.TimeHeadwayCondition, context: Context, entity: int) -> None:
+        super().__init__(condition, context, entity, f"headway to {condition.entity_ref}", condition.entity_ref)
+        self.distances = distance_measure(context, condition.metric)
+        ahead = dataclasses.replace(condition.metric, freespace=False, relative_distance_type="longitudinal")
+        self.distances_ahead = distance_measure(context, ahead)
+
+    def between(self, a: EntityView, b: EntityView) -> float:
+        distances = self.distances
+        if isinstance(distances, AlongAxis) and distances.axis == LONGITUDINAL:
+            # One relative pose gives both the side and the gap, which halves the work.
+            pose = distances.relative_pose(a, b)
+            if pose is None or pose.along < 0:
+                return math.nan
+            gap = pose.free_space(LONGITUDINAL, a, b) if distances.metric.freespace else pose.along
+        elif self.distances_ahead.distance(a, b) >= 0:
+            gap = distances.distance(a, b)
+        else:
+            return math.nan
+        return abs(gap) / a.speed if a.speed > 0 else math.inf
+
+
+class TimeToCollisionCondition(_ToTarget):
+    def __init__(self, condition: model.TimeToCollisionCondition, context: Context, entity: int) -> None:
+        super().__init__(condition, context, entity, "closing time to collision", condition.target)
+        self.distances = distance_measure(context, condition.metric)
+
+    def between(self, a: EntityView, b: EntityView) -> float:
+        closing_speed = self.distances.closing_speed(a, b)
+        if closing_speed <= 1e-9:
+            return math.inf
+        return abs(self.distances.distance(a, b)) / closing_speed
+
+
+class RelativeSpeedCondition(_ToTarget):
+    def __init__(self, condition: model.RelativeSpeedCondition, context: Context, entity: int) -> None:
+        super().__init__(condition, context, entity, f"speed relative to {condition.entity_ref}", condition.entity_ref)
+        self.axis = _AXES[condition.direction] if condition.direction else None
+
+    def between(self, a: EntityView, b: EntityView) -> float:
+        if self.axis is None:
+            return a.speed - b.speed
+        return relative_velocity(b.pose, b.velocity, a.pose, a.velocity)[self.axis]
+
+
+class RelativeClearanceCondition(EntityCheck):
+    """It measures the name of the first entity that is in the area."""
+
+    def __init__(self, condition: model.RelativeClearanceCondition, context: Context, entity: int) -> None:
+        super().__init__(context, entity, "in its clearance", "equalTo", _NOTHING)
+        self.area = condition
+        self.others = [context.index[name] for name in condition.entities]
+
+    def measure(self) -> str:
+        entity = view_of_entity(self.world, self.entity)
+        if entity is None or entity.match.lane < 0:
+            return "unknown, as it is on no lane"
+        for n in self.others or range(len(self.world.names)):
+            other = view_of_entity(self.world, n)
+            if n != self.entity and other and self._is_in_area(entity, other):
+                return self.world.names[n]
+        return _NOTHING
+
+    def _is_in_area(self, a: EntityView, b: EntityView) -> bool:
+        area = self.area
+        road_map = self.world.map
+        if area.opposite_lanes and b.match.lane >= 0 and abs(a.yaw_to_lane(road_map.tables, b.match)) > _ONCOMING:
+            # No route joins an oncoming lane to ours, so it is counted in lane widths.
+            along, left, _ = relative_position(a.pose, b.pose)
+            knot = road_map.knots(a.match.lane)[0]
+            lanes_left = round((left + a.match.offset) / max(knot["left"] + knot["right"], 1.0))
+        else:
+            route = lane_route(road_map, a, b, lane_changes=True)
+            if route is None:
+                return False
+            facing = 1 if abs(a.yaw_to_lane(road_map.tables, a.match)) <= math.pi / 2 else -1
+            along = facing * route.along
+            lanes_left = facing * route.lanes_left
+        if area.free_space:
+            along = free_space(along, LONGITUDINAL, a, b)
+        in_lanes = not area.lane_ranges or any(low <= lanes_left <= high for low, high in area.lane_ranges)
+        return in_lanes and -area.distance_backward <= along <= area.distance_forward
+
+
+# What would fail the run if it befell the ego, unless the scenario succeeds on it.
+
+
+class _IncidentCheck(EntityCheck):
+    def __init__(self, context: Context, entity: int, label: str, rule: Rule, threshold: float | str) -> None:
+        super().__init__(context, entity, label, rule, threshold)
+        self.seen: set[Incident] = set()
+
+    @abstractmethod
+    def present_incidents(self) -> list[Incident]:
+        """Return the ego's incidents on which it holds now."""
+
+    def evaluate(self) -> bool:
+        holds = super().evaluate()
         if holds:
-            self.seen.update(self._incidents())
+            self.seen.update(self.present_incidents())
         return holds
 
-
-@singledispatch
-def check_of(condition: object, context: Context, n: int) -> Check:
-    """Return the check of a condition on entity `n`."""
-    raise TypeError(condition)
+    def incidents(self) -> set[Incident]:
+        return self.seen
 
 
-def _between(
-    context: Context, n: int, target: Position | str, measure: Callable[[EntityView, EntityView], float]
-) -> Callable[[], float]:
-    find = measures.target_of(context, target)
+class CollisionCondition(_IncidentCheck):
+    """It measures the name of the first entity that is touched."""
 
-    def measured() -> float:
-        a, b = measures.entity(context, n), find(n)
-        return measure(a, b) if a and b else math.nan
+    def __init__(self, condition: model.CollisionCondition, context: Context, entity: int) -> None:
+        super().__init__(context, entity, "collides with", "notEqualTo", _NOTHING)
+        self.named = np.array([context.index[name] for name in condition.entities], np.int64)
+        self.kind = KINDS.get(condition.by_type or "")
 
-    return measured
+    def measure(self) -> str:
+        other = self.world.first_met(self.entity, self._others())
+        return self.world.names[other] if other >= 0 else _NOTHING
+
+    def present_incidents(self) -> list[Incident]:
+        world = self.world
+        touched = [n for n in self._others().tolist() if world.first_met(self.entity, np.array([n])) >= 0]
+        if world.is_ego(self.entity):
+            return [Incident("collision", world.names[n]) for n in touched]
+        if world.ego in touched:
+            return [Incident("collision", world.names[self.entity])]
+        return []
+
+    def _others(self) -> Array:
+        return self.named if self.kind is None else np.flatnonzero(self.world.entities["kind"] == self.kind)
 
 
-def _of(context: Context, n: int, column: str) -> Callable[[], float]:
+class _LeavingTheRoad(_IncidentCheck):
+    """It measures how long the entity has been so without a break, even while no trigger was listening."""
+
+    def __init__(self, context: Context, entity: int, label: str, duration: float) -> None:
+        super().__init__(context, entity, label, "greaterOrEqual", duration)
+        self.since = -1  # ns, or -1 while it is not so
+        context.watchers.append(self)
+
+    @abstractmethod
+    def is_so(self) -> bool: ...
+
+    def watch(self) -> None:
+        if not (self.world.entities["present"].item(self.entity) and self.is_so()):
+            self.since = -1
+        elif self.since < 0:
+            self.since = self.world.time
+
+    def measure(self) -> float:
+        return math.nan if self.since < 0 else (self.world.time - self.since) / SECOND
+
+    def present_incidents(self) -> list[Incident]:
+        return [Incident("off_road")] if self.world.is_ego(self.entity) else []
+
+
+class EndOfRoadCondition(_LeavingTheRoad):
+    def __init__(self, condition: model.EndOfRoadCondition, context: Context, entity: int) -> None:
+        super().__init__(context, entity, "time at the end of the road", condition.duration)
+
+    def is_so(self) -> bool:
+        return is_at_end_of_road(self.context, self.entity)
+
+
+class OffroadCondition(_LeavingTheRoad):
+    """An entity is off the road if its reference point is on no lane of any kind."""
+
+    def __init__(self, condition: model.OffroadCondition, context: Context, entity: int) -> None:
+        super().__init__(context, entity, "time off the road", condition.duration)
+
+    def is_so(self) -> bool:
+        match = self.world.match(self.entity)
+        if match.lane >= 0 and abs(match.offset) < 0.5:  # Near the middle of a lane, the search can be spared.
+            return False
+        pose = self.world.pose(self.entity)
+        return not on_lane(self.world.map.tables, pose.x, pose.y, pose.z, 0.0)
+
+
+def is_at_end_of_road(context: Context, n: int) -> bool:
+    """Say whether an entity can go no further the way that it faces."""
     world = context.world
-    return lambda: world.entities[column].item(n) if world.entities["present"].item(n) else math.nan
-
-
-def _label(context: Context, n: int, what: str) -> str:
-    return f"{context.world.names[n]}: {what}"
+    entities = world.entities
+    lane = entities["lane"].item(n)
+    if lane < 0:
+        return False
+    s = entities["s"].item(n)
+    length = context.coordinates.lengths[lane]
+    reach = _AT_END
+    if world.controller(n) != DIRECT and entities["still_for"].item(n):
+        body = world.bodies[n]
+        reach = body.centre[LONGITUDINAL] + body.size[LONGITUDINAL] / 2 + _STOPPING_GAP
+    if reach < s < length - reach:
+        return False
+    lanes = world.map.tables.lanes
+    if math.cos(entities["heading"].item(n) - context.coordinates.heading(world.match(n))) >= 0:
+        return lanes["straight_on"].item(lane) < 0 and length - s <= reach
+    return lanes["straight_back"].item(lane) < 0 and s <= reach
 
 
 def _distance_name(metric: model.Metric) -> str:
@@ -72,238 +413,25 @@ def _distance_name(metric: model.Metric) -> str:
     return f"{kind}{system} {'free space' if metric.freespace else 'distance'}"
 
 
-def _by_frames(context: Context, metric: model.Metric) -> bool:
-    """The other way is scenario_simulator_v2's, for the two systems that it has."""
-    return context.dialect.standard_measures or metric.coordinate_system not in ("entity", "lane")
+_CHECKS: dict[type, Callable[[Any, Context, int], EntityCheck]] = {
+    model.SpeedCondition: SpeedCondition,
+    model.AccelerationCondition: AccelerationCondition,
+    model.StandStillCondition: StandStillCondition,
+    model.TraveledDistanceCondition: TraveledDistanceCondition,
+    model.AngleCondition: AngleCondition,
+    model.RelativeAngleCondition: AngleCondition,
+    model.ReachPositionCondition: ReachPositionCondition,
+    model.DistanceCondition: DistanceCondition,
+    model.RelativeDistanceCondition: DistanceCondition,
+    model.TimeHeadwayCondition: TimeHeadwayCondition,
+    model.TimeToCollisionCondition: TimeToCollisionCondition,
+    model.RelativeSpeedCondition: RelativeSpeedCondition,
+    model.RelativeClearanceCondition: RelativeClearanceCondition,
+    model.CollisionCondition: CollisionCondition,
+    model.EndOfRoadCondition: EndOfRoadCondition,
+    model.OffroadCondition: OffroadCondition,
+}
 
 
-def _distance_of(context: Context, metric: model.Metric, a: EntityView, b: EntityView) -> float:
-    if not _by_frames(context, metric):
-        return measures.distance(context, metric, a, b)
-    if metric.relative_distance_type == "euclidianDistance":  # which is the same in every system
-        return measures.distance(context, _STRAIGHT[metric.freespace], a, b)
-    return frames.distance(context, metric, a, b)
-
-
-def _closing_speed(context: Context, metric: model.Metric, a: EntityView, b: EntityView) -> float:
-    if not _by_frames(context, metric):
-        return measures.closing_speed(context, metric, a, b)
-    if metric.relative_distance_type == "euclidianDistance":
-        return measures.closing_speed(context, _STRAIGHT[metric.freespace], a, b)
-    return frames.closing_speed(context, metric, a, b)
-
-
-def _signed(context: Context, metric: model.Metric) -> bool:
-    return context.dialect.signed_distances and metric.routing_algorithm != "shortest"
-
-
-@check_of.register
-def _reach(c: model.ReachPositionCondition, context: Context, n: int) -> Check:
-    axes = 2 if context.dialect.standard_measures else 3  # the standard's tolerance is a circle
-    find = locator(context, c.position)
-    matcher = context.world.matcher(n)
-
-    def measure() -> float:
-        point = measures.point(context, n)
-        place = find(matcher)
-        return math.dist(point[:axes], place.pose[:axes]) if point and place else math.nan
-
-    return Check(_label(context, n, "distance to the position"), measure, "lessThan", c.tolerance)
-
-
-@check_of.register
-def _distance(c: model.DistanceCondition, context: Context, n: int) -> Check:
-    sign = float if _signed(context, c.metric) else abs
-    measure = _between(context, n, c.position, lambda a, b: sign(_distance_of(context, c.metric, a, b)))
-    return Check(_label(context, n, f"{_distance_name(c.metric)} to the position"), measure, c.rule, c.value)
-
-
-@check_of.register
-def _relative_distance(c: model.RelativeDistanceCondition, context: Context, n: int) -> Check:
-    sign = float if _signed(context, c.metric) and c.metric.coordinate_system == "lane" else abs
-    measure = _between(context, n, c.entity_ref, lambda a, b: sign(_distance_of(context, c.metric, a, b)))
-    return Check(_label(context, n, f"{_distance_name(c.metric)} to {c.entity_ref}"), measure, c.rule, c.value)
-
-
-@check_of.register
-def _headway(c: model.TimeHeadwayCondition, context: Context, n: int) -> Check:
-    ahead = model.Metric(
-        freespace=False,
-        coordinate_system=c.metric.coordinate_system,
-        relative_distance_type="longitudinal",
-        routing_algorithm=c.metric.routing_algorithm,
-    )
-
-    in_one_go = _by_frames(context, c.metric) and c.metric.relative_distance_type == "longitudinal"
-
-    def headway(a: EntityView, b: EntityView) -> float:
-        if in_one_go:
-            found = frames.relative_pose(
-                context, ahead.coordinate_system, a, b, ahead.routing_algorithm == "assignedRoute"
-            )
-            if found is None or found.along < 0:
-                return math.nan
-            gap = found.free(0, a, b) if c.metric.freespace else found.along
-        elif _distance_of(context, ahead, a, b) >= 0:
-            gap = _distance_of(context, c.metric, a, b)
-        else:
-            return math.nan
-        return abs(gap) / a.velocity[0] if a.velocity[0] > 0 else math.inf
-
-    return Check(
-        _label(context, n, f"headway to {c.entity_ref}"), _between(context, n, c.entity_ref, headway), c.rule, c.value
-    )
-
-
-@check_of.register
-def _time_to_collision(c: model.TimeToCollisionCondition, context: Context, n: int) -> Check:
-    def time(a: EntityView, b: EntityView) -> float:
-        gap = abs(_distance_of(context, c.metric, a, b))
-        closing = _closing_speed(context, c.metric, a, b)
-        return gap / closing if closing > 1e-9 or math.isnan(closing) else math.inf
-
-    return Check(_label(context, n, "closing time to collision"), _between(context, n, c.target, time), c.rule, c.value)
-
-
-@check_of.register
-def _collision(c: model.CollisionCondition, context: Context, n: int) -> Check:
-    world = context.world
-    named = np.array([context.index[name] for name in c.entities], np.int64)
-    kind = KINDS.get(c.by_type or "")
-
-    def others() -> Array:
-        return named if kind is None else np.flatnonzero(world.entities["kind"] == kind)
-
-    def touched() -> str:
-        other = world.first_met(n, others())
-        return world.names[other] if other >= 0 else "nothing"
-
-    def of_the_ego() -> list[Incident]:
-        met = [k for k in others().tolist() if world.first_met(n, np.array([k])) >= 0]
-        hit = met if world.is_ego(n) else [n for k in met if world.is_ego(k)]
-        return [Incident("collision", world.names[k]) for k in hit]
-
-    return IncidentCheck(of_the_ego, _label(context, n, "collides with"), touched, "notEqualTo", "nothing")
-
-
-@check_of.register
-def _speed(c: model.SpeedCondition, context: Context, n: int) -> Check:
-    column = ("speed", "speed_y", "speed_z")[_AXES[c.direction]]
-    return Check(_label(context, n, f"{c.direction or 'forward'} speed"), _of(context, n, column), c.rule, c.value)
-
-
-@check_of.register
-def _acceleration(c: model.AccelerationCondition, context: Context, n: int) -> Check:
-    columns = "acceleration", "acceleration_y", "acceleration_z"
-    if c.direction is None and context.dialect.standard_measures and context.revision >= 2:  # which brought directions
-        x, y, z = (_of(context, n, column) for column in columns)
-
-        def total() -> float:
-            """It has the sign of the forward part. Rounding lets a steady course on a straight road read 0."""
-            forward = round(x(), 6)
-            return round(math.hypot(forward, y(), z()), 6) * (-1 if forward < 0 else 1)
-
-        return Check(_label(context, n, "acceleration"), total, c.rule, c.value)
-    column = columns[_AXES[c.direction]]
-    return Check(
-        _label(context, n, f"{c.direction or 'forward'} acceleration"), _of(context, n, column), c.rule, c.value
-    )
-
-
-@check_of.register
-def _relative_speed(c: model.RelativeSpeedCondition, context: Context, n: int) -> Check:
-    def relative(a: EntityView, b: EntityView) -> float:
-        if c.direction is None:
-            return a.velocity[0] - b.velocity[0]
-        return measures.velocity_of(b.pose, b.velocity, a.pose, a.velocity)[_AXES[c.direction]]
-
-    measure = _between(context, n, c.entity_ref, relative)
-    return Check(_label(context, n, f"speed relative to {c.entity_ref}"), measure, c.rule, c.value)
-
-
-@check_of.register
-def _stand_still(c: model.StandStillCondition, context: Context, n: int) -> Check:
-    still_for = _of(context, n, "still_for")
-    rule: Rule = "greaterOrEqual" if c.duration > 0 else "greaterThan"
-    return Check(_label(context, n, "time standing"), lambda: still_for() / SECOND, rule, c.duration)
-
-
-@check_of.register
-def _traveled(c: model.TraveledDistanceCondition, context: Context, n: int) -> Check:
-    odometer = histories.Odometer(context, n)
-    return Check(_label(context, n, "distance travelled"), odometer.reading, "greaterOrEqual", c.value)
-
-
-@check_of.register
-def _end_of_road(c: model.EndOfRoadCondition, context: Context, n: int) -> Check:
-    watch = histories.Stopwatch(context, n, histories.at_end_of_road)
-    return _leaving_the_road(context, n, "time at the end of the road", watch, c.duration)
-
-
-@check_of.register
-def _offroad(c: model.OffroadCondition, context: Context, n: int) -> Check:
-    watch = histories.Stopwatch(context, n, histories.off_road)
-    return _leaving_the_road(context, n, "time off the road", watch, c.duration)
-
-
-def _leaving_the_road(context: Context, n: int, what: str, watch: histories.Stopwatch, duration: float) -> Check:
-    check = _label(context, n, what), lambda: watch.seconds, "greaterOrEqual", duration
-    return IncidentCheck(lambda: [Incident("off_road")] if context.world.is_ego(n) else [], *check)
-
-
-@check_of.register
-def _angle(c: model.AngleCondition, context: Context, n: int) -> Check:
-    other = context.index[c.entity_ref] if isinstance(c, model.RelativeAngleCondition) else None
-
-    def angle(k: int) -> float:
-        """Return an entity's angle in the system. Between two entities, an entity's own axes cancel out."""
-        if (thing := measures.entity(context, k)) is None:
-            return math.nan
-        system = "world" if c.coordinate_system == "entity" and other is not None else c.coordinate_system
-        if c.angle_type == "heading":
-            return thing.pose.heading - frames.axis_heading(context, system, thing)
-        x, y, z, _, _, heading = thing.pose
-        ground = (
-            thing.pose if system == "entity" else pose_on_ground(context.world.map.tables.surface, x, y, z, heading)
-        )
-        return thing.pose[_ANGLES[c.angle_type]] - (0.0 if system == "world" else ground[_ANGLES[c.angle_type]])
-
-    def miss() -> float:
-        off = angle(n) - (0.0 if other is None else angle(other)) - c.angle
-        return off if math.isnan(off) else abs(math.remainder(off, math.tau))
-
-    return Check(_label(context, n, f"{c.angle_type}, away from {c.angle:g}"), miss, "lessOrEqual", c.angle_tolerance)
-
-
-@check_of.register
-def _clearance(c: model.RelativeClearanceCondition, context: Context, n: int) -> Check:
-    named = [context.index[name] for name in c.entities]
-
-    def intruder() -> str:
-        if (a := measures.entity(context, n)) is None or a.match.lane < 0:
-            return "unknown, as it is on no lane"
-        others = named or range(len(context.world.names))
-        found = (k for k in others if k != n and (b := measures.entity(context, k)) and _intrudes(context, c, a, b))
-        return next((context.world.names[k] for k in found), "nothing")
-
-    return Check(_label(context, n, "in its clearance"), intruder, "equalTo", "nothing")
-
-
-def _intrudes(context: Context, c: model.RelativeClearanceCondition, a: EntityView, b: EntityView) -> bool:
-    ahead, left, _ = measures.offset_of(a.pose, b.pose)
-    route = measures.lane_route(context, a, b, lane_changes=True)
-    if c.opposite_lanes and b.match.lane >= 0 and abs(measures.heading_on_lane(context, a.pose, *b.match[:2])) > 2.4:
-        # No route joins an oncoming lane to ours, so it is counted in lane widths.
-        knot = context.world.map.knots(a.match.lane)[0]
-        along = ahead
-        lanes_left = round((left + a.match.offset) / max(knot["left"] + knot["right"], 1.0))
-    elif route is not None:
-        facing = 1 if abs(measures.heading_on_lane(context, a.pose, *a.match[:2])) <= math.pi / 2 else -1
-        along = facing * route.along
-        lanes_left = facing * route.lanes_left
-    else:
-        return False
-    if c.free_space:
-        along = measures.free_space(along, 0, a, b)
-    in_lanes = not c.lane_ranges or any(low <= lanes_left <= high for low, high in c.lane_ranges)
-    return in_lanes and -c.distance_backward <= along <= c.distance_forward
+def entity_check(condition: model.EntityCondition, context: Context, entity: int) -> EntityCheck:
+    return _CHECKS[type(condition)](condition, context, entity)

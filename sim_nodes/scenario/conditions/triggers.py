@@ -1,109 +1,136 @@
 """Triggers: groups of conditions with their edges and delays. Every condition is evaluated every time."""
 
 from collections import deque
+from typing import NamedTuple
 
 from sim_nodes.core.clock import to_ns
-from sim_nodes.scenario.conditions import by_entity, by_value
+from sim_nodes.scenario.conditions.by_entity import entity_check
+from sim_nodes.scenario.conditions.by_value import value_check
+from sim_nodes.scenario.conditions.check import Check, EntityCheck
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.model import conditions as model
 from sim_nodes.scenario.outcome import Incident
 
 
-class _EntityChecks:
-    """A selection satisfies a condition when all its members do."""
+class ByEntityCondition:
+    """It has the checks of each EntityRef. A selection satisfies the condition when all its members do."""
 
     def __init__(self, condition: model.ByEntityCondition, context: Context) -> None:
-        self._rule = condition.triggering_entities_rule
-        self._members = [[context.index[name] for name in names] for names in condition.triggering_entities]
-        self._checks = [[by_entity.check_of(condition.condition, context, n) for n in group] for group in self._members]
-        self._held: list[bool] = []
-        self._only = self._checks[0][0] if list(map(len, self._checks)) == [1] else None  # the usual case, and quicker
+        self.rule = condition.triggering_entities_rule
+        self.selections = [
+            [entity_check(condition.condition, context, context.index[name]) for name in names]
+            for names in condition.triggering_entities
+        ]
+        self.held: list[bool] = []  # Whether each selection satisfied it when it was last evaluated.
+        self._only_check = self.selections[0][0] if list(map(len, self.selections)) == [1] else None
 
-    def __call__(self) -> bool:
-        if self._only:
-            self._held = [held := self._only()]
-            return held != (self._rule == "none")
-        self._held = [bool(group) and all([check() for check in group]) for group in self._checks]  # noqa: C419
-        return all(self._held) if self._rule == "all" else any(self._held) == (self._rule == "any")
+    def evaluate(self) -> bool:
+        if self._only_check:  # This is the usual case, and quicker.
+            holds = self._only_check.evaluate()
+            self.held = [holds]
+            return not holds if self.rule == "none" else holds
+        self.held = []
+        for checks in self.selections:
+            results = [check.evaluate() for check in checks]
+            self.held.append(bool(results) and all(results))
+        if self.rule == "all":
+            return all(self.held)
+        if self.rule == "any":
+            return any(self.held)
+        return not any(self.held)
 
-    def satisfying(self) -> list[int]:
-        return [n for members, held in zip(self._members, self._held, strict=True) if held for n in members]
+    def triggering_entities(self) -> list[int]:
+        return [check.entity for checks in self._satisfied() for check in checks]
 
     def incidents(self) -> set[Incident]:
-        checks = [check for group in self._checks for check in group if isinstance(check, by_entity.IncidentCheck)]
-        return set() if self._rule == "none" else {incident for check in checks for incident in check.seen}
+        if self.rule == "none":
+            return set()
+        return {incident for checks in self.selections for check in checks for incident in check.incidents()}
 
     def describe(self) -> str:
-        telling = [group for group, held in zip(self._checks, self._held, strict=True) if held] or self._checks
-        return ", ".join(check.describe() for group in telling for check in group)
+        return ", ".join(check.describe() for checks in self._satisfied() or self.selections for check in checks)
+
+    def _satisfied(self) -> list[list[EntityCheck]]:
+        return [checks for checks, held in zip(self.selections, self.held, strict=True) if held]
 
 
-class _Condition:
+class _Change(NamedTuple):
+    """A change of a condition's result, on its way through the delay."""
+
+    due: int  # ns
+    result: bool
+
+
+class TriggerCondition:
+    """The standard's Condition: a check whose result goes through an edge and then through a delay."""
+
     def __init__(self, condition: model.Condition, context: Context) -> None:
-        inner = condition.condition
-        by_entities = isinstance(inner, model.ByEntityCondition)
-        self.check = _EntityChecks(inner, context) if by_entities else by_value.check_of(inner, context)  # type: ignore[arg-type]
-        self._model = condition
+        self.check: Check | ByEntityCondition
+        if isinstance(condition.condition, model.ByEntityCondition):
+            self.check = ByEntityCondition(condition.condition, context)
+        else:
+            self.check = value_check(condition.condition, context)
+        self.element = condition
+        self.edge = condition.condition_edge
+        self.delay = to_ns(condition.delay)
+        self.previous: bool | None = None  # The check's last result, against which an edge shows.
+        self.changes: deque[_Change] = deque()
+        self.delayed = False  # The last result that has come out of the delay.
+        self.held: bool | None = None  # Its own last result.
         self._world = context.world
-        self._machines = context.machines
-        self._edge, self._delay = condition.condition_edge, to_ns(condition.delay)
-        self._last: bool | None = None
-        self._changes: deque[tuple[int, bool]] = deque()  # results on their way through the delay
-        self._delayed = False
-        self.held: bool | None = None  # when it was last evaluated
 
-    def __call__(self) -> bool:
-        result = self.check()
-        if self._edge != "none":
+    def evaluate(self) -> bool:
+        result = self.check.evaluate()
+        if self.edge != "none":
             result = self._through_edge(result)
-        self.held = self._through_delay(result) if self._delay else result
-        return self.held
-
-    def incidents(self) -> set[Incident]:
-        inner = self._model.condition
-        if isinstance(inner, model.StoryboardElementStateCondition):
-            return self._machines[inner.element].incidents
-        return self.check.incidents() if isinstance(self.check, _EntityChecks) else set()
+        if self.delay:
+            result = self._through_delay(result)
+        self.held = result
+        return result
 
     def describe(self) -> str:
-        c = self._model
-        name = f"'{c.name}' " if c.name else ""
-        when = (f", on a {self._edge} edge" if self._edge != "none" else "") + (
-            f", {c.delay:g} s ago" if c.delay else ""
-        )
-        return f"{name}[{self.check.describe()}{when}]"
+        name = f"'{self.element.name}' " if self.element.name else ""
+        edge = f", on a {self.edge} edge" if self.edge != "none" else ""
+        delay = f", {self.element.delay:g} s ago" if self.element.delay else ""
+        return f"{name}[{self.check.describe()}{edge}{delay}]"
 
-    def _through_edge(self, now: bool) -> bool:
-        last = self._last
-        self._last = now or (self._edge == "sticky" and bool(self._last))
-        if self._edge == "sticky":
-            return self._last
-        return last is not None and now != last and self._edge != ("falling" if now else "rising")
+    def _through_edge(self, result: bool) -> bool:
+        previous = self.previous
+        if self.edge == "sticky":
+            self.previous = result or bool(previous)
+            return self.previous
+        self.previous = result
+        if previous is None or result == previous:
+            return False
+        return self.edge in ("risingOrFalling", "rising" if result else "falling")
 
-    def _through_delay(self, now: bool) -> bool:
-        if now != (self._changes[-1][1] if self._changes else self._delayed):
-            self._changes.append((self._world.time + self._delay, now))
-        due = []
-        while self._changes and self._changes[0][0] <= self._world.time:
-            due.append(self._changes.popleft()[1])
-        self._delayed = due[-1] if due else self._delayed
-        return self._delayed or any(due)
+    def _through_delay(self, result: bool) -> bool:
+        """A result that was true comes out, even if the next one is due in the same tick."""
+        time = self._world.time
+        changes = self.changes
+        latest = changes[-1].result if changes else self.delayed
+        if result != latest:
+            changes.append(_Change(time + self.delay, result))
+        was_true = False
+        while changes and changes[0].due <= time:
+            self.delayed = changes.popleft().result
+            was_true = was_true or self.delayed
+        return self.delayed or was_true
 
 
 class Trigger:
+    """It fires when all the conditions of any group hold. One without groups never does."""
+
     def __init__(self, trigger: model.Trigger, context: Context) -> None:
-        self._groups = [[_Condition(condition, context) for condition in group] for group in trigger]
-        self._fired: list[list[_Condition]] = []
+        self.groups = [[TriggerCondition(condition, context) for condition in group] for group in trigger]
+        self._fired: list[list[TriggerCondition]] = []
 
-    def __bool__(self) -> bool:
-        return bool(self._groups)
-
-    def __call__(self) -> bool:
+    def evaluate(self) -> bool:
         self._fired = []
-        for group in self._groups:
+        for group in self.groups:
             holds = True
             for condition in group:
-                if not condition():
+                if not condition.evaluate():
                     holds = False
             if holds:
                 self._fired.append(group)
@@ -115,13 +142,16 @@ class Trigger:
 
     def incidents(self) -> set[Incident]:
         """Return the ego's collisions, and its leaving the road, if it fired on those."""
-        return {incident for group in self._fired for condition in group for incident in condition.incidents()}
+        return {incident for check in self._fired_checks() for incident in check.incidents()}
+
+    def triggering_entities(self) -> list[int]:
+        by_entity = [check for check in self._fired_checks() if isinstance(check, ByEntityCondition)]
+        return [n for check in by_entity for n in check.triggering_entities()]
 
     def standing(self) -> list[list[tuple[str, bool]]]:
         """Return every condition as it was last evaluated, and whether it held."""
-        groups = [[(c.describe(), c.held) for c in group if c.held is not None] for group in self._groups]
+        groups = [[(c.describe(), c.held) for c in group if c.held is not None] for group in self.groups]
         return [group for group in groups if group]
 
-    def triggering_entities(self) -> list[int]:
-        checks = [condition.check for group in self._fired for condition in group]
-        return [n for check in checks if isinstance(check, _EntityChecks) for n in check.satisfying()]
+    def _fired_checks(self) -> list[Check | ByEntityCondition]:
+        return [condition.check for group in self._fired for condition in group]

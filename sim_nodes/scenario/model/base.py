@@ -4,6 +4,7 @@ import dataclasses
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from sim_nodes.core.errors import InvalidScenarioError
+from sim_nodes.core.immutable import Immutable
 
 Rule = Literal["equalTo", "notEqualTo", "greaterThan", "greaterOrEqual", "lessThan", "lessOrEqual"]
 Value = bool | int | float | str
@@ -16,7 +17,7 @@ else:  # Python 3.10 lacks it, and only type checkers read it
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(dataclasses.field,))
-class _Record:
+class _Record(Immutable):
     """Each subclass is a dataclass. They share their methods, as generating a hundred sets slows every start."""
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
@@ -46,7 +47,7 @@ class Element(_Record):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False)
-class Parameter:
+class Parameter(Immutable):
     """One declaration. Every reference to it is this very object, which is the key of its value during a run."""
 
     name: str

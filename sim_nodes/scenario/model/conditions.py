@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from sim_nodes.core.immutable import Immutable
 from sim_nodes.scenario.model.actions import CoordinateSystem
 from sim_nodes.scenario.model.base import Element, Parameter, Rule, Value
 from sim_nodes.scenario.model.entities import ObjectType
@@ -21,7 +22,7 @@ ElementState = Literal[
 
 
 @dataclass(frozen=True, kw_only=True)
-class Metric:
+class Metric(Immutable):
     """How a distance is measured. `alongRoute: true` without a coordinate system reads as lane and longitudinal."""
 
     freespace: bool

@@ -1,11 +1,12 @@
 """The storyboard, and the scenario as a whole."""
 
 from collections.abc import Iterator
+from dataclasses import field
 from pathlib import Path
 from typing import Literal
 
 from sim_nodes.scenario.model.actions import GlobalAction, PrivateAction
-from sim_nodes.scenario.model.base import Element
+from sim_nodes.scenario.model.base import Element, Parameter
 from sim_nodes.scenario.model.conditions import Trigger
 from sim_nodes.scenario.model.entities import ScenarioObject
 
@@ -78,6 +79,7 @@ class Scenario(Element):
     stop_trigger: Trigger
     warnings: tuple[str, ...] = ()
     minor_revision: int = 3
+    parameters: tuple[Parameter, ...] = field(default=(), compare=False)  # The top-level ones, then the variables.
 
     def actions(self) -> Iterator[tuple[Action, bool]]:
         """Yield every action in order, and whether its actors include its act's triggering entities."""

@@ -1,1 +1,1 @@
-"""Positions as poses and lane matches. Building a locator checks the position against the map."""
+"""Positions as poses and lane matches. Making a locator checks the position against the map."""

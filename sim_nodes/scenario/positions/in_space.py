@@ -1,7 +1,6 @@
 """Positions in the world's coordinates, the Earth's, or an entity's."""
 
 import math
-from functools import cache
 
 from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.rotations import compose, from_euler, rotate, to_euler
@@ -9,55 +8,83 @@ from sim_nodes.geometry.vectors import Vector, wrap
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.matching import Matcher
 from sim_nodes.scenario.context import Context
+from sim_nodes.scenario.model import positions as model
 from sim_nodes.scenario.model.base import Element
-from sim_nodes.scenario.model.positions import (
-    GeoPosition,
-    Orientation,
-    RelativeObjectPosition,
-    RelativeWorldPosition,
-    WorldPosition,
-)
-from sim_nodes.scenario.positions.place import Locator, Place, is_relative, last_place, settled
+from sim_nodes.scenario.positions.place import Locator, Place, is_relative, last_place, matched
 
-_LOWEST, _HIGHEST = -1e5, 1e5  # m: as hints, they pick the road under any bridge and the one on top
+_LOWEST = -1e5  # As a height in m, this picks the road under any bridge.
+_HIGHEST = 1e5  # This picks the road on top.
 _FARTHEST = 1e7  # m
+_LEVEL_STEPS = 32  # The roads between the lowest and the highest are looked for in this many steps.
 
 
-def world(context: Context, position: WorldPosition) -> Locator:
-    _require_near(position, position.x, position.y, position.z or 0.0)
-    z = context.world.map.height(position.x, position.y, _LOWEST) if position.z is None else position.z
-    return _fixed(context, Pose(position.x, position.y, z, position.r, position.p, wrap(position.h)))
+class _FixedPose(Locator):
+    def __init__(self, context: Context, pose: Pose) -> None:
+        super().__init__(context)
+        self.pose = pose
+        self._places: dict[Matcher, Place] = {}
+
+    def locate(self, matcher: Matcher) -> Place:
+        place = self._places.get(matcher)
+        if place is None:
+            place = matched(self.context, self.pose, matcher)
+            self._places[matcher] = place
+        return place
 
 
-def geo(context: Context, position: GeoPosition) -> Locator:
+class WorldPosition(_FixedPose):
+    def __init__(self, position: model.WorldPosition, context: Context) -> None:
+        _require_near(position, position.x, position.y, position.z or 0.0)
+        z = context.world.map.height(position.x, position.y, _LOWEST) if position.z is None else position.z
+        super().__init__(context, Pose(position.x, position.y, z, position.r, position.p, wrap(position.h)))
+
+
+class GeoPosition(_FixedPose):
     """A relative heading counts from true east, and an absolute one from the map's x axis."""
-    road_map = context.world.map
-    turn = position.orientation or Orientation()
-    if (reference := road_map.geo_reference) is None:
-        raise position.error("the map has no geo-reference")
-    x, y, _ = map(float, reference.from_geo(position.latitude_deg, position.longitude_deg, 0.0))
-    _require_near(position, x, y)
-    east_x, east_y, _ = reference.from_geo(position.latitude_deg, position.longitude_deg + 1e-5, 0.0)
-    east = math.atan2(east_y - y, east_x - x) if is_relative(context, position.orientation) else 0.0
-    top, bottom = (road_map.height(x, y, hint) for hint in (_HIGHEST, _LOWEST))
-    levels = sorted({road_map.height(x, y, bottom + (top - bottom) * k / 32) for k in range(33)}, reverse=True)
-    z = levels[min(abs(position.vertical_road_selection), len(levels) - 1)] + position.altitude
-    return _fixed(context, Pose(x, y, z, turn.r, turn.p, wrap(east + turn.h)))
+
+    def __init__(self, position: model.GeoPosition, context: Context) -> None:
+        road_map = context.world.map
+        reference = road_map.geo_reference
+        if reference is None:
+            raise position.error("the map has no geo-reference")
+        x, y, _ = map(float, reference.from_geo(position.latitude_deg, position.longitude_deg, 0.0))
+        _require_near(position, x, y)
+
+        east = 0.0
+        if is_relative(context, position.orientation):
+            east_x, east_y, _ = reference.from_geo(position.latitude_deg, position.longitude_deg + 1e-5, 0.0)
+            east = math.atan2(east_y - y, east_x - x)
+
+        top = road_map.height(x, y, _HIGHEST)
+        bottom = road_map.height(x, y, _LOWEST)
+        heights = {road_map.height(x, y, bottom + (top - bottom) * k / _LEVEL_STEPS) for k in range(_LEVEL_STEPS + 1)}
+        levels = sorted(heights, reverse=True)
+        z = levels[min(abs(position.vertical_road_selection), len(levels) - 1)] + position.altitude
+
+        angles = position.orientation or model.Orientation()
+        super().__init__(context, Pose(x, y, z, angles.r, angles.p, wrap(east + angles.h)))
 
 
-def beside_entity(context: Context, position: RelativeWorldPosition | RelativeObjectPosition) -> Locator:
-    turn = position.orientation or Orientation()
-    relative = is_relative(context, position.orientation)
-    turns = isinstance(position, RelativeObjectPosition) or context.dialect.relative_world_turns_with_entity
-    step = (position.dx, position.dy, position.dz)
-    angles = (turn.r, turn.p, turn.h)
+class RelativePosition(Locator):
+    """A RelativeWorldPosition or a RelativeObjectPosition. They differ only in the axes of the displacement."""
 
-    def locate(matcher: Matcher) -> Place | None:
-        if (origin := last_place(context, position.entity_ref)) is None:
+    def __init__(self, position: model.RelativeWorldPosition | model.RelativeObjectPosition, context: Context) -> None:
+        super().__init__(context)
+        self.entity = context.index[position.entity_ref]
+        self.displacement = (position.dx, position.dy, position.dz)
+        self.in_entity_axes = (
+            isinstance(position, model.RelativeObjectPosition) or context.dialect.relative_world_turns_with_entity
+        )
+        orientation = position.orientation or model.Orientation()
+        self.angles = (orientation.r, orientation.p, orientation.h)
+        self.angles_are_relative = is_relative(context, position.orientation)
+
+    def locate(self, matcher: Matcher) -> Place | None:
+        origin = last_place(self.context, self.entity)
+        if origin is None:
             return None
-        return Place(*settled(context.world.map.tables, _beside(origin.pose, step, turns, angles, relative), matcher))
-
-    return locate
+        pose = _displaced(origin.pose, self.displacement, self.in_entity_axes, self.angles, self.angles_are_relative)
+        return matched(self.context, pose, matcher)
 
 
 def _require_near(position: Element, *coordinates: float) -> None:
@@ -65,15 +92,11 @@ def _require_near(position: Element, *coordinates: float) -> None:
         raise position.error(f"it lies beyond {_FARTHEST:g} m")
 
 
-def _fixed(context: Context, pose: Pose) -> Locator:
-    road = context.world.map.tables
-    return cache(lambda matcher: Place(*settled(road, pose, matcher)))
-
-
 @kernel
-def _beside(origin: Pose, step: Vector, turns: bool, angles: Vector, relative: bool) -> Pose:
+def _displaced(origin: Pose, step: Vector, in_entity_axes: bool, angles: Vector, angles_are_relative: bool) -> Pose:
     attitude = from_euler(origin.roll, origin.pitch, origin.heading)
-    turn = from_euler(angles[0], angles[1], angles[2])
-    dx, dy, dz = rotate(attitude, step) if turns else step
-    roll, pitch, heading = to_euler(compose(attitude, turn) if relative else turn)
+    roll, pitch, heading = angles
+    turn = from_euler(roll, pitch, heading)
+    dx, dy, dz = rotate(attitude, step) if in_entity_axes else step
+    roll, pitch, heading = to_euler(compose(attitude, turn) if angles_are_relative else turn)
     return Pose(origin.x + dx, origin.y + dy, origin.z + dz, roll, pitch, heading)

@@ -5,6 +5,7 @@ A relative orientation counts from a lane's direction of travel, or else from th
 
 import itertools
 import math
+from abc import abstractmethod
 from collections.abc import Sequence
 
 from sim_nodes.core.errors import NotOnMapError
@@ -12,129 +13,181 @@ from sim_nodes.road.matching import Match, Matcher
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model import positions as model
 from sim_nodes.scenario.model.base import Element
-from sim_nodes.scenario.positions.place import Locator, LocatorOf, Place, goal_on_lane, last_place, on_lane
+from sim_nodes.scenario.positions.place import Locator, Place, goal_on_lane, last_place, on_lane
 
 
-def lane(context: Context, position: model.LanePosition) -> Locator:
-    road_map = context.world.map
-    if road_map.opendrive and "/" not in position.lane_id:
+class LanePosition(Locator):
+    def __init__(self, position: model.LanePosition, context: Context) -> None:
+        super().__init__(context)
+        if context.world.map.opendrive and "/" not in position.lane_id:
+            try:
+                match = context.coordinates.on_lane(position.road_id, position.lane_id, position.s, position.offset)
+            except NotOnMapError as error:
+                raise position.error(str(error)) from None
+        else:
+            match = _on_named_lane(context, position)
+        self.place = on_lane(context, match, position.orientation)
+
+    def locate(self, matcher: Matcher) -> Place:
+        return self.place
+
+
+class RoadPosition(Locator):
+    def __init__(self, position: model.RoadPosition, context: Context) -> None:
+        super().__init__(context)
         try:
-            match = context.coordinates.on_lane(position.road_id, position.lane_id, position.s, position.offset)
+            match = context.coordinates.on_road(position.road_id, position.s, position.t)
         except NotOnMapError as error:
             raise position.error(str(error)) from None
-    else:
-        match = _on_named_lane(context, position)
-    place = on_lane(context, match, position.orientation)
-    return lambda _: place
+        self.place = _facing(context, match, position.orientation, 1.0)
+
+    def locate(self, matcher: Matcher) -> Place:
+        return self.place
 
 
-def road(context: Context, position: model.RoadPosition) -> Locator:
-    try:
-        match = context.coordinates.on_road(position.road_id, position.s, position.t)
-    except NotOnMapError as error:
-        raise position.error(str(error)) from None
-    place = on_lane(context, match, position.orientation, _along_s(context, match))
-    return lambda _: place
+class _BesideEntity(Locator):
+    """The axes are those of the road that the entity is on, although the next one may run the other way."""
 
+    def __init__(self, position: model.RelativeRoadPosition | model.RelativeLanePosition, context: Context) -> None:
+        super().__init__(context)
+        self.element = position
+        self.entity = context.index[position.entity_ref]
 
-def beside_entity(context: Context, position: model.RelativeRoadPosition | model.RelativeLanePosition) -> Locator:
-    coordinates = context.coordinates
-    n = context.index[position.entity_ref]
-    ds_lane = position.ds_lane if isinstance(position, model.RelativeLanePosition) else None
-    by_lane = ds_lane is not None
-
-    def locate(_: Matcher) -> Place | None:
-        if (origin := last_place(context, position.entity_ref)) is None:
+    def locate(self, matcher: Matcher) -> Place | None:
+        context = self.context
+        origin = last_place(context, self.entity)
+        if origin is None:
             return None
-        here = origin.match if origin.match.lane >= 0 else coordinates.nearest(origin.pose)
-        route = context.controllers.direct.lanes_ahead(n) if context.controllers.direct else ()
-        if ds_lane is not None:
-            there = _along_lane(context, position, here, ds_lane, route)
-        else:
-            there = _along_road(context, position, here, coordinates.sense(here.lane) * position.ds, route)
-        # The axes are those of the road that the entity is on, although the next one may run the other way.
-        left = 1.0 if by_lane else coordinates.sense(here.lane)
-        sense = left * coordinates.sense(there.lane)
+        here = context.coordinates.match_or_nearest(origin.match, origin.pose)
+        direct = context.controllers.direct
+        route = direct.lanes_ahead(self.entity) if direct else ()
         try:
-            if isinstance(position, model.RelativeRoadPosition):
-                match = there._replace(offset=here.offset + left * position.dt)
-                match = coordinates.on_road(
-                    coordinates.road(there.lane), coordinates.station(there), coordinates.t(match)
-                )
-            else:
-                id = coordinates.lane_id(there, int(sense) * position.d_lane)
-                match = coordinates.abreast(there, id, sense * position.offset)
+            return self.locate_from(here, route)
         except NotOnMapError as error:
-            raise aborted(position, str(error)) from None
-        turned = not by_lane and coordinates.sense(match.lane) != sense
-        return on_lane(context, match, position.orientation, math.pi * turned)
+            raise aborted(self.element, str(error)) from None
 
-    return locate
+    @abstractmethod
+    def locate_from(self, here: Match, route: Sequence[int]) -> Place:
+        """Return the place, given the entity's own and the lanes that it will take."""
 
 
-def in_route(context: Context, position: model.RoutePosition, locator: LocatorOf) -> Locator:
-    coordinates = context.coordinates
-    locators = [locator(context, waypoint) for waypoint in position.waypoints]
+class RelativeRoadPosition(_BesideEntity):
+    element: model.RelativeRoadPosition
 
-    def locate(matcher: Matcher) -> Place | None:
+    def locate_from(self, here: Match, route: Sequence[int]) -> Place:
+        position = self.element
+        coordinates = self.context.coordinates
+        direction = coordinates.direction(here.lane)
+        there = _along_road(self.context, position, here, direction * position.ds, route)
+        t = coordinates.t(there._replace(offset=here.offset + direction * position.dt))
+        match = coordinates.on_road(coordinates.road(there.lane), coordinates.station(there), t)
+        return _facing(self.context, match, position.orientation, direction * coordinates.direction(there.lane))
+
+
+class RelativeLanePosition(_BesideEntity):
+    """With `dsLane`, the axes are those of the entity's lane."""
+
+    element: model.RelativeLanePosition
+
+    def locate_from(self, here: Match, route: Sequence[int]) -> Place:
+        position = self.element
+        coordinates = self.context.coordinates
+        if position.ds_lane is not None:
+            there = _along_lane(self.context, position, here, position.ds_lane, route)
+            match = self._across(there, coordinates.direction(there.lane))
+            return on_lane(self.context, match, position.orientation)
+        there = _along_road(self.context, position, here, coordinates.direction(here.lane) * position.ds, route)
+        direction = coordinates.direction(here.lane) * coordinates.direction(there.lane)
+        return _facing(self.context, self._across(there, direction), position.orientation, direction)
+
+    def _across(self, match: Match, direction: float) -> Match:
+        coordinates = self.context.coordinates
+        lane_id = coordinates.lane_id(match, int(direction) * self.element.d_lane)
+        return coordinates.abreast(match, lane_id, direction * self.element.offset)
+
+
+class RoutePosition(Locator):
+    def __init__(self, position: model.RoutePosition, context: Context, waypoints: Sequence[Locator]) -> None:
+        super().__init__(context)
+        self.element = position
+        self.waypoints = waypoints
+
+    def locate(self, matcher: Matcher) -> Place | None:
+        context = self.context
+        position = self.element
         if position.entity_ref is not None:
-            origin = last_place(context, position.entity_ref)
+            origin = last_place(context, context.index[position.entity_ref])
             if origin is None or origin.match.lane < 0 or position.orientation is None:
                 return origin
             return on_lane(context, origin.match, position.orientation)
-        places = [place for find in locators if (place := find(matcher))]
-        if len(places) < len(locators):
-            return None
-        goals = [goal_on_lane(context, place, matcher) for place in places + places[: position.closed]]
-        there = _along_road(context, position, goals[0], position.path_s, _lanes_through(context, position, goals))
+        goals = []
+        for waypoint in self.waypoints:
+            place = waypoint.locate(matcher)
+            if place is None:
+                return None
+            goals.append(goal_on_lane(context, place, matcher))
+        if position.closed:
+            goals.append(goals[0])
+        there = _along_road(context, position, goals[0], position.path_s, self._lanes_through(goals))
         try:
-            if position.lane_id is not None:
-                match = coordinates.abreast(there, position.lane_id, position.lane_offset)
-                return on_lane(context, match, position.orientation)
-            sense = coordinates.sense(there.lane)
-            match = coordinates.on_road(coordinates.road(there.lane), coordinates.station(there), sense * position.t)
+            return self._across(there)
         except NotOnMapError as error:
             raise aborted(position, str(error)) from None
-        return on_lane(context, match, position.orientation, math.pi * (coordinates.sense(match.lane) != sense))
 
-    return locate
+    def _across(self, there: Match) -> Place:
+        position = self.element
+        coordinates = self.context.coordinates
+        if position.lane_id is not None:
+            match = coordinates.abreast(there, position.lane_id, position.lane_offset)
+            return on_lane(self.context, match, position.orientation)
+        direction = coordinates.direction(there.lane)
+        match = coordinates.on_road(coordinates.road(there.lane), coordinates.station(there), direction * position.t)
+        return _facing(self.context, match, position.orientation, direction)
+
+    def _lanes_through(self, goals: list[Match]) -> list[int]:
+        if any(goal.lane < 0 for goal in goals):
+            raise aborted(self.element, "a waypoint of its route is on no lane")
+        road_map = self.context.world.map
+        ids = road_map.lane_ids
+        lanes = [goals[0].lane]
+        for start, goal in itertools.pairwise(goals):
+            leg = road_map.distances.route(start, goal, True)
+            if leg is None:
+                where = self.element.where
+                self.context.warn(f"{where}: no route leads from lane {ids[start.lane]} to lane {ids[goal.lane]}")
+                break
+            lanes += leg.lanes[1:]
+        return lanes
 
 
-def _lanes_through(context: Context, position: Element, goals: list[Match]) -> list[int]:
-    if min(goal.lane for goal in goals) < 0:
-        raise aborted(position, "a waypoint of its route is on no lane")
-    lanes = [goals[0].lane]
-    ids = context.world.map.lane_ids
-    for start, goal in itertools.pairwise(goals):
-        if (leg := context.world.map.distances.route(start, goal, True)) is None:
-            context.warn(f"{position.where}: no route leads from lane {ids[start.lane]} to lane {ids[goal.lane]}")
-            break
-        lanes += leg.lanes[1:]
-    return lanes
-
-
-def _along_s(context: Context, match: Match) -> float:
-    return 0.0 if context.coordinates.sense(match.lane) > 0 else math.pi
+def _facing(context: Context, match: Match, orientation: model.Orientation | None, direction: float) -> Place:
+    """Return the place, with a relative orientation counting from this direction along the road, not the lane's."""
+    yaw = 0.0 if context.coordinates.direction(match.lane) == direction else math.pi
+    return on_lane(context, match, orientation, yaw)
 
 
 def _along_road(context: Context, position: Element, start: Match, ds: float, route: Sequence[int]) -> Match:
-    match, left = context.coordinates.moved(start, ds, route)
-    if abs(left) > 0.1:
+    match, remainder = context.coordinates.moved(start, ds, route)
+    if abs(remainder) > 0.1:
         context.warn(f"{position.where}: the position lies beyond the end of the road, and is put there")
     return match
 
 
 def _along_lane(context: Context, position: Element, start: Match, ds: float, route: Sequence[int]) -> Match:
     lanes = context.world.map.description.lanes
+    lengths = context.coordinates.lengths
     lane = start.lane
     s = start.s + ds
     for onward in route[1:]:
-        if s <= context.coordinates.lengths[lane] or onward not in lanes[lane].successors:
+        if s <= lengths[lane] or onward not in lanes[lane].successors:
             break
-        lane, s = onward, s - context.coordinates.lengths[lane]
+        s -= lengths[lane]
+        lane = onward
     found = context.world.map.distances.carried_over(lane, s)
-    # Where the lanes end first, twice the distance is sure to reach that end, although the road's s is not the lane's.
-    return Match(*found, 0.0) if found else _along_road(context, position, start, 2 * ds, route)
+    if found:
+        return Match(*found, 0.0)
+    # The lanes end first. Twice the distance is sure to reach that end, although the road's s is not the lane's.
+    return _along_road(context, position, start, 2 * ds, route)
 
 
 def _on_named_lane(context: Context, position: model.LanePosition) -> Match:

@@ -115,6 +115,7 @@ class ScenarioFile:
             stories=read_stories(storyboard),
             stop_trigger=trigger(storyboard, "StopTrigger"),
             minor_revision=_minor_revision(self._root),
+            parameters=(*root.scope.parameters.values(), *(variable for variable, _ in context.variables.values())),
             warnings=tuple(dict.fromkeys(context.warnings)),
         )
 

@@ -1,0 +1,135 @@
+"""Actions that take no time and move nothing: on controllers, parameters, lights and the environment."""
+
+from sim_nodes.scenario.actions.task import Task, stop_refused
+from sim_nodes.scenario.context import Context, TimeOfDay, aborted
+from sim_nodes.scenario.entities import driver_limits_of
+from sim_nodes.scenario.model import actions as model
+from sim_nodes.sensors.objects.settings import PerceptionSettings
+
+_MOST_FRICTION = 5.0
+_CLEAR_SIGHT = PerceptionSettings().detection_range  # Fog beyond this hides nothing from the default sensors.
+
+
+class AssignControllerAction(Task):
+    """An action that is running is stopped if the new controller cannot carry it out."""
+
+    def __init__(self, action: model.AssignControllerAction, context: Context, n: int) -> None:
+        self._action = action
+        self._context = context
+        self._n = n
+        self._limits = None
+        if context.actors[n].has_driver:
+            self._limits = driver_limits_of(context.entities.objects[n], action.controller, context.warn)
+
+    def start(self) -> None:
+        context = self._context
+        if self._limits:
+            context.actors[self._n].assign(self._limits)
+        if context.world.is_ego(self._n):
+            context.set_up_sensors(self._action.controller)
+        if self._action.activation:
+            context.actors[self._n].activate(self._action.activation)
+        stop_refused(context, self._n)
+
+
+class ActivateControllerAction(Task):
+    def __init__(self, action: model.ActivateControllerAction, context: Context, n: int) -> None:
+        self._action = action
+        self._actor = context.actors[n]
+
+    def start(self) -> None:
+        self._actor.activate(self._action)
+
+
+class VisibilityAction(Task):
+    """It does nothing, and so is refused wherever someone would have noticed."""
+
+    def __init__(self, action: model.VisibilityAction, context: Context) -> None:
+        if context.world.has_ego and not (action.sensors and action.traffic):
+            raise action.error("hiding an entity from the ego is not supported")
+        if not action.traffic and (context.controllers.traffic or not context.dialect.direct_control):
+            raise action.error("hiding an entity from the drivers of the others is not supported")
+
+
+class DeleteEntityAction(Task):
+    def __init__(self, context: Context, n: int) -> None:
+        self._world = context.world
+        self._n = n
+
+    def start(self) -> None:
+        self._world.remove(self._n)
+
+
+class ParameterSetAction(Task):
+    def __init__(self, action: model.ParameterSetAction, context: Context) -> None:
+        self._action = action
+        self._context = context
+
+    def start(self) -> None:
+        self._context.values[self._action.parameter] = self._action.value
+
+
+class ParameterModifyAction(Task):
+    def __init__(self, action: model.ParameterModifyAction, context: Context) -> None:
+        self._action = action
+        self._context = context
+
+    def start(self) -> None:
+        action = self._action
+        old = self._context.value_of(action.parameter)
+        new = float(old) * action.multiply_by + action.add
+        if abs(new) > 1e300:
+            raise aborted(action, f"{action.parameter.name} has grown beyond any number")
+        self._context.values[action.parameter] = int(new) if isinstance(old, int) else new
+
+
+class TrafficSignalStateAction(Task):
+    def __init__(self, action: model.TrafficSignalStateAction, context: Context) -> None:
+        self._lights = context.lights
+        self._state = context.lights.parse_state(action, action.name, action.state)
+
+    def start(self) -> None:
+        self._lights.show(self._state)
+
+
+class TrafficSignalControllerAction(Task):
+    def __init__(self, action: model.TrafficSignalControllerAction, context: Context) -> None:
+        self._world = context.world
+        self._controller = context.lights.controllers[action.traffic_signal_controller_ref]
+        self._phase = action.phase
+
+    def start(self) -> None:
+        self._controller.change_to(self._phase, self._world.time)
+
+
+class EnvironmentAction(Task):
+    def __init__(self, action: model.EnvironmentAction, context: Context) -> None:
+        self._action = action
+        self._context = context
+        self._friction_scale = action.friction_scale_factor if context.dialect.heeds_friction else None
+        if self._friction_scale is not None and self._friction_scale > _MOST_FRICTION:
+            raise action.error(f"frictionScaleFactor may be up to {_MOST_FRICTION:g}")
+        self._check_weather()
+
+    def start(self) -> None:
+        action = self._action
+        world = self._context.world
+        if self._friction_scale is not None:
+            world.friction_scale = self._friction_scale
+        if action.date_time is not None:
+            self._context.time_of_day = TimeOfDay(action.date_time, world.time, action.animation)
+
+    def _check_weather(self) -> None:
+        """No sensor or vehicle feels the weather. A stack that is tested in fog would pass by seeing through it."""
+        action = self._action
+        context = self._context
+        is_foggy = action.visual_range < _CLEAR_SIGHT
+        if is_foggy and context.outside_stack:
+            raise action.error(
+                f"Fog: the ego's sensors would see beyond its visualRange of {action.visual_range:g} m; "
+                "remove it, and give the ego's controller a detectionSensorRange"
+            )
+        weather = {"Fog": is_foggy, "Precipitation": action.precipitates, "Wind": action.windy}
+        names = [name for name, is_present in weather.items() if is_present]
+        if names and context.world.has_ego:
+            context.warn(f"{action.where}: neither the ego nor its sensors feel the {' or '.join(names)}")

@@ -1,0 +1,79 @@
+"""What every condition comes to: a measurement that is held against a threshold by a rule."""
+
+import math
+import operator
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+from sim_nodes.scenario.context import Context
+from sim_nodes.scenario.model.base import Rule, Value
+from sim_nodes.scenario.outcome import Incident
+
+_EPSILON = sys.float_info.epsilon
+
+
+def _equal(a: Any, b: Any) -> bool:
+    """Numbers may differ by machine epsilon, as in scenario_simulator_v2."""
+    return a == b or (not isinstance(a, str) and math.isclose(a, b, rel_tol=_EPSILON, abs_tol=_EPSILON))
+
+
+def _unequal(a: Any, b: Any) -> bool:
+    """What cannot be measured is NaN, and satisfies no rule, not even this one."""
+    is_measured = a == a
+    return is_measured and not _equal(a, b)
+
+
+_RULES: dict[Rule, Callable[[Any, Any], bool]] = {
+    "equalTo": _equal,
+    "notEqualTo": _unequal,
+    "greaterThan": operator.gt,
+    "greaterOrEqual": operator.ge,
+    "lessThan": operator.lt,
+    "lessOrEqual": operator.le,
+}
+
+
+class Check(ABC):
+    """The class says what is measured, and its attributes say of what. It keeps the value for a verdict's reason."""
+
+    def __init__(self, context: Context, label: str, rule: Rule, threshold: Value) -> None:
+        self.context = context
+        self.world = context.world
+        self.label = label
+        self.rule = rule
+        self.threshold = threshold
+        self.measured: Value | None = None
+
+    @abstractmethod
+    def measure(self) -> Value:
+        """Return the value as it is now, or NaN if it cannot be measured."""
+
+    def evaluate(self) -> bool:
+        self.measured = self.measure()
+        return _RULES[self.rule](self.measured, self.threshold)
+
+    def incidents(self) -> set[Incident]:
+        """Return the ego's incidents on which it has held."""
+        return set()
+
+    def describe(self) -> str:
+        return f"{self.label} = {_shown(self.measured)} ({self.rule} {_shown(self.threshold)})"
+
+
+class EntityCheck(Check):
+    """A condition on one of the triggering entities. An entity that is absent satisfies none."""
+
+    def __init__(self, context: Context, entity: int, label: str, rule: Rule, threshold: Value) -> None:
+        super().__init__(context, f"{context.world.names[entity]}: {label}", rule, threshold)
+        self.entity = entity
+
+    def read(self, column: str) -> float:
+        """Return a column of the entity's row, or NaN if it is absent."""
+        entities = self.world.entities
+        return entities[column].item(self.entity) if entities["present"].item(self.entity) else math.nan
+
+
+def _shown(value: Value | None) -> str:
+    return f"{value:.10g}" if isinstance(value, float) else str(value)

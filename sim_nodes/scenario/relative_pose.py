@@ -1,0 +1,152 @@
+"""Where one entity is from another, in each of the standard's coordinate systems."""
+
+import math
+from typing import NamedTuple
+
+from sim_nodes.road.lanes import project
+from sim_nodes.road.matching import Match
+from sim_nodes.scenario.context import Context
+from sim_nodes.scenario.entity_view import LATERAL, EntityView
+from sim_nodes.scenario.model.actions import CoordinateSystem
+from sim_nodes.scenario.road_coordinates import RoadCoordinates, Separation, length_tolerance
+
+
+class RelativePose(NamedTuple):
+    """Where `b` is from `a`, on axes that point the way `a` faces and to its left, and the yaw of each to those."""
+
+    along: float
+    across: float
+    yaw_a: float
+    yaw_b: float
+
+    def distance(self, axis: int) -> float:
+        return self.across if axis == LATERAL else self.along
+
+    def free_space(self, axis: int, a: EntityView, b: EntityView) -> float:
+        """Return the space between the boxes on one axis, with the sign of the side that `b` is on."""
+        low_a, high_a = a.extent(self.yaw_a, axis)
+        low_b, high_b = b.extent(self.yaw_b, axis)
+        distance = self.distance(axis)
+        return max(distance + low_b - high_a, 0.0) + min(distance + high_b - low_a, 0.0)
+
+
+def relative_pose(
+    context: Context, system: CoordinateSystem, a: EntityView, b: EntityView, along_route: bool = False
+) -> RelativePose | None:
+    """Return None where no road joins the two, or `a` has no trajectory. `along_route` follows a's own route."""
+    here = a.pose
+    there = b.pose
+    dx, dy = there.x - here.x, there.y - here.y
+    if system == "entity":
+        cos = math.cos(here.heading)
+        sin = math.sin(here.heading)
+        ahead = (dx * cos + dy * sin) * math.cos(here.pitch) - (there.z - here.z) * math.sin(here.pitch)
+        return RelativePose(ahead, dy * cos - dx * sin, 0.0, there.heading - here.heading)
+    if system == "world":
+        return RelativePose(dx, dy, here.heading, there.heading)
+    if system == "trajectory":
+        return _on_trajectory(context, a, b)
+    return _on_roads(context, system == "lane", a, b, along_route)
+
+
+def axis_heading(context: Context, system: CoordinateSystem, entity: EntityView) -> float:
+    """Return the heading of a system's first axis where an entity is, or NaN if it has none there."""
+    if system == "world":
+        return 0.0
+    if system == "entity":
+        return entity.pose.heading
+    if system == "trajectory":
+        path = context.paths.get(entity.row)
+        if path is None:
+            return math.nan
+        _, _, heading = path.foot(entity.pose.x, entity.pose.y)
+        return heading
+    coordinates = context.coordinates
+    match = coordinates.match_or_nearest(entity.match, entity.pose)
+    if system == "road" and coordinates.direction(match.lane) < 0:
+        return coordinates.heading(match) + math.pi
+    return coordinates.heading(match)
+
+
+def _as_a_faces(along: float, across: float, yaw_a: float, yaw_b: float) -> RelativePose:
+    """Turn the axes round if `a` faces against them."""
+    if math.cos(yaw_a) < -1e-6:
+        return RelativePose(-along, -across, yaw_a - math.pi, yaw_b - math.pi)
+    return RelativePose(along, across, yaw_a, yaw_b)
+
+
+def _on_trajectory(context: Context, a: EntityView, b: EntityView) -> RelativePose | None:
+    path = context.paths.get(a.row)
+    if path is None:
+        return None
+    direct = context.controllers.direct
+    near = direct.along(a.row) if direct and a.row in direct.followers else None
+    s_a, t_a, heading_a = path.foot(a.pose.x, a.pose.y, near)
+    s_b, t_b, heading_b = path.foot(b.pose.x, b.pose.y)
+    return _as_a_faces(s_b - s_a, t_b - t_a, a.pose.heading - heading_a, b.pose.heading - heading_b)
+
+
+def _on_roads(context: Context, by_lane: bool, a: EntityView, b: EntityView, along_route: bool) -> RelativePose | None:
+    coordinates = context.coordinates
+    here = coordinates.match_or_nearest(a.match, a.pose)
+    there = coordinates.match_or_nearest(b.match, b.pose)
+    separation = _on_route(context, by_lane, a.row, here, there) if along_route else None
+    if separation is None:
+        separation = coordinates.separation(here, there)
+        if separation is None:
+            return None
+        if by_lane:
+            separation = _on_lane(coordinates, here, there, b, separation)
+    along, across, direction = separation
+    yaw_b = b.pose.heading - coordinates.heading(there)
+    if direction < 0:
+        yaw_b -= math.pi
+    return _as_a_faces(along, across, a.pose.heading - coordinates.heading(here), yaw_b)
+
+
+def _on_lane(coordinates: RoadCoordinates, here: Match, there: Match, b: EntityView, by_road: Separation) -> Separation:
+    """Measure on the centre line of a's lane and those that go on from it, if they pass `b`."""
+    road_map = coordinates.map
+    along_road, _, direction = by_road
+    tolerance = length_tolerance(along_road)
+    if here.lane == there.lane and abs(there.s - here.s - along_road) < tolerance:
+        return there.s - here.s, there.offset - here.offset, 1.0
+    onward = 0.0
+    reached = here.s + along_road
+    if here.lane != there.lane and 0 <= reached <= coordinates.lengths[here.lane]:
+        # The other is beside this very lane.
+        abreast = Match(here.lane, reached, 0.0)
+    else:
+        route = road_map.distances.separation(here, there, False)
+        if route and abs(route.along - along_road) < tolerance:
+            return route.along, route.across, 1.0
+        abreast, remainder = coordinates.moved(here, along_road)
+        route = None if remainder else road_map.distances.separation(here, abreast, False)
+        if route is None:
+            return by_road
+        onward = route.along - (abreast.s - here.s)
+    s, offset = project(road_map.tables, abreast.lane, abreast.s, b.pose.x, b.pose.y)
+    if abs(s - abreast.s) < tolerance:
+        return onward + s - here.s, offset - here.offset, direction
+    return by_road
+
+
+def _on_route(context: Context, by_lane: bool, n: int, here: Match, there: Match) -> Separation | None:
+    """Measure along the route that entity `n` has been given, if that passes `there`."""
+    coordinates = context.coordinates
+    direct = context.controllers.direct
+    route = direct.lanes_ahead(n) if direct and n in direct else ()
+    if there.lane not in route:
+        return None
+
+    def from_start(lane: int, s: float) -> float:
+        if by_lane:
+            return s
+        return abs(coordinates.station(Match(lane, s, 0.0)) - coordinates.station(Match(lane, 0.0, 0.0)))
+
+    along = from_start(there.lane, there.s) - from_start(here.lane, here.s)
+    lanes = context.world.map.description.lanes
+    for k in range(route.index(there.lane)):
+        if route[k + 1] in lanes[route[k]].successors:  # A lane change adds no length.
+            along += from_start(route[k], coordinates.lengths[route[k]])
+    return along, there.offset - here.offset, 1.0
