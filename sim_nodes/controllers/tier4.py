@@ -7,9 +7,8 @@ crosswalks and traffic with right of way, and follows whatever is in its way.
 
 import math
 
-from sim_nodes.controllers.lookahead import nearest_obstacle, next_stop, next_yield
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.jit import Row, kernel
+from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.vectors import clip
 from sim_nodes.road.lanes import Road
 from sim_nodes.world.entities import (
@@ -17,17 +16,22 @@ from sim_nodes.world.entities import (
     NAVIGATOR,
     TIER4,
     WALKING,
+    Control,
+    Entity,
     Scene,
     follows_route,
     front_extent,
-    rematch,
 )
-from sim_nodes.world.motion import accelerate, count_stillness, drive_on_lanes, pose_ahead, turn_to
+from sim_nodes.world.lookahead import nearest_obstacle, next_stop, next_yield
+from sim_nodes.world.motion import count_stillness, drive_on_lanes, drive_straight
 from sim_nodes.world.routes import fill_straight_on
 
-_LIMIT_HORIZON, _LINE_HORIZON, _LEADER_HORIZON = 100.0, 50.0, 40.0  # m that it looks ahead for each
-_FOLLOWING_MARGIN = 5.0  # m, on top of the stopping distance and its own length
-_FALL_BACK = 2.0  # m/s slower than a leader that is too near
+# It looks this far ahead for speed limits, stop lines and a leader.
+_LIMIT_HORIZON = 100.0  # m
+_LINE_HORIZON = 50.0  # m
+_LEADER_HORIZON = 40.0  # m
+_FOLLOWING_MARGIN = 5.0  # It follows this many metres beyond its stopping distance and its own length.
+_FALL_BACK = 2.0  # It goes this many m/s slower than a leader that is too near.
 _LINE_GAP = 1.0  # m
 _WALKING_SPEED = 1.111  # m/s
 
@@ -46,26 +50,18 @@ def advance(road: Road, scene: Scene, step: int) -> None:
         control = scene.controls[n]
         if _drives(entity, control):
             if control.mode == WALKING:
-                _walk(road, entity, control, dt)
+                drive_straight(road, entity, control, dt)
             else:
-                drive_on_lanes(road, entity, control, dt)
+                drive_on_lanes(road, entity, control, 0.0, dt)
         if control.controller in (TIER4, NAVIGATOR):
             count_stillness(entity, step)
 
 
 @kernel
-def _drives(entity: Row, control: Row) -> bool:
+def _drives(entity: Entity, control: Control) -> bool:
     if not entity.present or control.trajectory:
         return False
     return control.mode == WALKING or (control.controller == TIER4 and follows_route(control))
-
-
-@kernel
-def _walk(road: Road, entity: Row, control: Row, dt: float) -> None:
-    distance = accelerate(entity, control.next_speed, dt)
-    if distance != 0:
-        turn_to(entity, pose_ahead(road, entity, distance), dt)
-        rematch(road, entity, control.route)
 
 
 @kernel
@@ -80,7 +76,10 @@ def next_speed(road: Road, scene: Scene, me: int, dt: float) -> float:
     if math.isnan(target):
         target = _lowest_limit(road, control) if on_lanes else _WALKING_SPEED
     target = clip(target, -control.max_speed, control.max_speed)
-    speed = _towards(entity, control, target, dt) if math.isnan(control.ramp) else _ramped(v, target, control.ramp * dt)
+    if math.isnan(control.ramp):
+        speed = _towards(entity, control, target, dt)
+    else:
+        speed = _ramped(v, target, control.ramp * dt)
     if control.blind or not on_lanes or control.facing < 0 or speed <= 0:
         return speed
 
@@ -104,7 +103,7 @@ def next_speed(road: Road, scene: Scene, me: int, dt: float) -> float:
 
 
 @kernel
-def _towards(entity: Row, control: Row, target: float, dt: float) -> float:
+def _towards(entity: Entity, control: Control, target: float, dt: float) -> float:
     if target > entity.speed:
         rate = min(max(entity.acceleration, 0.0) + control.max_acceleration_rate * dt, control.max_acceleration)
     else:
@@ -130,12 +129,12 @@ def _stopping_distance(v: float, deceleration: float, jerk: float) -> float:
 
 
 @kernel
-def _lowest_limit(road: Road, control: Row) -> float:
+def _lowest_limit(road: Road, control: Control) -> float:
     lowest = math.inf
     start = -control.s
     for lane in control.route:
         if lane < 0 or start > _LIMIT_HORIZON:
             break
         lowest = min(lowest, road.lanes[lane].speed_limit)
-        start = start + road.lanes[lane].length
+        start += road.lanes[lane].length
     return lowest

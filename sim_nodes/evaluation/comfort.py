@@ -6,47 +6,52 @@ the slope of the least-squares line through 15, which is the Savitzky-Golay deri
 """
 
 import math
-
-import numpy as np
+from typing import Annotated
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.jit import Row, kernel, table
-from sim_nodes.core.tables import Array
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.evaluation.measures import Values
+from sim_nodes.vehicle.motion import Motion
 
 _SAMPLE_TIME = SECOND // 10
-_MEAN_SAMPLES, _SLOPE_SAMPLES = 5, 15
-_FILTER = table(
-    forward=("f8", _SLOPE_SAMPLES),  # The latest sample is last, and is still being filled.
-    sideways=("f8", _SLOPE_SAMPLES),
-    yaw_rate=("f8", _SLOPE_SAMPLES),
-    filled="i8",  # ns
-)
-_PEAKS = table(
-    max_acceleration="f8",
-    max_deceleration="f8",
-    max_lateral_acceleration="f8",
-    max_jerk="f8",
-    max_total_jerk="f8",
-    max_yaw_rate="f8",
-    max_yaw_acceleration="f8",
-)
+_MEAN_SAMPLES = 5
+_SLOPE_SAMPLES = 15
+
+
+class _Filter(Row):
+    """The latest sample of each quantity is last, and is still being filled."""
+
+    forward: Annotated[Array, "f8", _SLOPE_SAMPLES]
+    sideways: Annotated[Array, "f8", _SLOPE_SAMPLES]
+    yaw_rate: Annotated[Array, "f8", _SLOPE_SAMPLES]
+    filled: int  # ns
+
+
+class _Peaks(Row):
+    max_acceleration: float
+    max_deceleration: float
+    max_lateral_acceleration: float
+    max_jerk: float
+    max_total_jerk: float
+    max_yaw_rate: float
+    max_yaw_acceleration: float
 
 
 class Comfort:
     def __init__(self) -> None:
-        self._filter = np.zeros(1, _FILTER)
-        self._peaks = np.zeros(1, _PEAKS)
+        self._filter = new_table(_Filter, 1)
+        self._peaks = new_table(_Peaks, 1)
 
-    def update(self, motion: Array) -> None:
-        _take(motion, self._filter, self._peaks)
+    def update(self, motion: Table[Motion]) -> None:
+        _filter_motion(motion, self._filter, self._peaks)
 
     def values(self) -> Values:
-        return dict(zip(_PEAKS.names or (), self._peaks.item(0), strict=True))
+        return dict(zip(self._peaks.dtype.names or (), self._peaks.item(0), strict=True))
 
 
 @kernel
-def _take(motion: Array, filters: Array, peaks: Array) -> None:
+def _filter_motion(motion: Table[Motion], filters: Table[_Filter], peaks: Table[_Peaks]) -> None:
     state = filters[0]
     for n in range(1, len(motion)):
         row = motion[n]
@@ -64,7 +69,7 @@ def _take(motion: Array, filters: Array, peaks: Array) -> None:
 
 
 @kernel
-def _raise_peaks(state: Row, peaks: Row) -> None:
+def _raise_peaks(state: _Filter, peaks: _Peaks) -> None:
     peaks.max_acceleration = max(peaks.max_acceleration, _mean(state.forward))
     peaks.max_deceleration = max(peaks.max_deceleration, -_mean(state.forward))
     peaks.max_lateral_acceleration = max(peaks.max_lateral_acceleration, abs(_mean(state.sideways)))
@@ -75,7 +80,7 @@ def _raise_peaks(state: Row, peaks: Row) -> None:
 
 
 @kernel
-def _begin_sample(state: Row) -> None:
+def _begin_sample(state: _Filter) -> None:
     for samples in (state.forward, state.sideways, state.yaw_rate):
         for n in range(_SLOPE_SAMPLES - 1):
             samples[n] = samples[n + 1]

@@ -9,7 +9,10 @@ from typing import NamedTuple
 from sim_nodes.core.errors import InvalidSettingError, suggestion
 from sim_nodes.evaluation.measures import MEASURES
 
-COLLISION, OFF_ROAD, RED_LIGHT, STACK_SILENT = "collision", "off_road", "red_light", "stack_silent"
+COLLISION = "collision"
+OFF_ROAD = "off_road"
+RED_LIGHT = "red_light"
+STACK_SILENT = "stack_silent"
 BUILT_IN = (COLLISION, OFF_ROAD, RED_LIGHT, STACK_SILENT)
 COMFORT = "comfort"
 # nuPlan found these in its expert drivers' trajectories.
@@ -34,11 +37,11 @@ _COMPARISONS: dict[str, Callable[[float, float], bool]] = {
 class Violation(NamedTuple):
     """One breach of a criterion."""
 
-    name: str  # Of the built-in criterion, or of the measure that was bounded.
+    name: str  # The name of the built-in criterion, or of the measure that was bounded.
     time: float
     what: str  # The entity that was hit, the lane that was left, the light that was run, or the bound.
     message: str
-    at_fault: bool | None = None  # For a collision.
+    at_fault: bool | None = None  # Only a collision has this.
 
 
 class Requirement(NamedTuple):
@@ -69,9 +72,8 @@ class Requirement(NamedTuple):
 
     def violation(self, time: float, value: float | None) -> Violation:
         found = "could not be measured" if value is None else f"is {value:.4g} {MEASURES[self.measure].unit}".strip()
-        return Violation(
-            self.measure, time, str(self), f"{self.measure} {found}, and {self.group or 'the run'} requires {self}"
-        )
+        message = f"{self.measure} {found}, and {self.group or 'the run'} requires {self}"
+        return Violation(self.measure, time, str(self), message)
 
 
 def requirements_of(text: str) -> list[Requirement]:

@@ -1,18 +1,20 @@
-"""Where the ego's box was during a tick. It is looked at every 10 ms, so that a long step hides nothing."""
+"""Where the ego's box was during a tick. It is checked every 10 ms, so that a long step hides nothing."""
 
 import math
 
-from sim_nodes.core.jit import Row, kernel
-from sim_nodes.core.tables import Array
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Table
 from sim_nodes.geometry.rotations import quaternion, rotate
 from sim_nodes.geometry.vectors import Vector, dot, plus, vector
+from sim_nodes.vehicle.motion import Motion
+from sim_nodes.world.entities import Entity
 
 _INTERVAL = 10_000_000  # ns
 
 
 @kernel
-def next_look(motion: Array, row: int) -> int:
-    """Return the row of the motion to look at after this one. The last always has its turn."""
+def next_check(motion: Table[Motion], row: int) -> int:
+    """Return the row of the motion to check after this one. The last always has its turn."""
     due = motion[row].time + _INTERVAL
     while row < len(motion) - 1 and motion[row].time < due:
         row += 1
@@ -20,7 +22,7 @@ def next_look(motion: Array, row: int) -> int:
 
 
 @kernel
-def box_point(ego: Row, row: Row, ahead: float, left: float) -> Vector:
+def box_point(ego: Entity, row: Motion, ahead: float, left: float) -> Vector:
     """Return a point on the ground under the box. `ahead` and `left` run from -1 to 1 between its edges."""
     x = ego.box_centre[0] + ahead * ego.box_size[0] / 2
     y = ego.box_centre[1] + left * ego.box_size[1] / 2
@@ -28,7 +30,7 @@ def box_point(ego: Row, row: Row, ahead: float, left: float) -> Vector:
 
 
 @kernel
-def path_length(motion: Array) -> float:
+def path_length(motion: Table[Motion]) -> float:
     """Return how far `base_link` moved. A placement comes before the first row, and so adds nothing."""
     length = 0.0
     for n in range(1, len(motion)):

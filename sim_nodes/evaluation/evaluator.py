@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sim_nodes.core.clock import to_seconds
 from sim_nodes.core.errors import InvalidSettingError
-from sim_nodes.core.tables import Array
+from sim_nodes.core.tables import Table
 from sim_nodes.evaluation.comfort import Comfort
 from sim_nodes.evaluation.criteria import COLLISION, OFF_ROAD, RED_LIGHT, STACK_SILENT, Requirement, Violation
 from sim_nodes.evaluation.ego_path import path_length
@@ -22,16 +22,17 @@ from sim_nodes.evaluation.silence import Silence
 from sim_nodes.evaluation.stop_lines import StopLines
 from sim_nodes.scenario.outcome import Incident, Outcome
 from sim_nodes.scenario.stack import OutsideStack
+from sim_nodes.vehicle.motion import Motion
 from sim_nodes.world.world import World
 
-MOST_VIOLATIONS = 100  # Of each criterion, so that a long run takes no more memory.
+MOST_VIOLATIONS = 100  # Only this many of each criterion are kept, so that a long run takes no more memory.
 _STANDING = 0.01  # m/s
 
 
 class EgoTick(NamedTuple):
     """What the ego did in one tick."""
 
-    motion: Array
+    motion: Table[Motion]
     is_driven: bool  # Its vehicle model moved it, and not the scenario.
     commanded_at: int | None  # The time of the stack's last command, while a stack has the ego.
     is_commanded: bool  # A command has come from outside in this run.
@@ -51,7 +52,8 @@ class _EgoMonitors:
         self._stop_lines = StopLines(world)
 
     def update(self, start: int, tick: EgoTick) -> list[Violation | None]:
-        world, motion = self._world, tick.motion
+        world = self._world
+        motion = tick.motion
         self.has_appeared = True
         self._distance += path_length(motion)
         self._comfort.update(motion)
@@ -113,10 +115,10 @@ class Evaluator:
         self._proximity = Proximity([world.ego] if world.has_ego else range(subjects))
         self._ego = _EgoMonitors(world, stack, silence) if world.has_ego else None
         self._violations: list[Violation] = []
-        self._counts = Counter[str]()
+        self._counts: Counter[str] = Counter()
         self._broken_at: dict[Requirement, float] = {}
         self._is_concluded = False
-        self._time = 0.0  # Of the last whole tick. The world is ahead of it if a node was lost in the next.
+        self._time = 0.0  # The end of the last whole tick. The world is ahead of it if a node was lost in the next.
 
     @property
     def measures(self) -> Values:
@@ -126,7 +128,9 @@ class Evaluator:
         values["sim_time"] = self._time
         values["collisions"] = world.collisions.count
         values["lane_changes"] = world.lane_changes
-        return values | (self._ego.values() if self._ego and self._ego.has_appeared else {"ego_distance": 0.0})
+        if self._ego and self._ego.has_appeared:
+            return values | self._ego.values()
+        return values | {"ego_distance": 0.0}
 
     @property
     def violations(self) -> list[Violation]:
@@ -146,7 +150,8 @@ class Evaluator:
         built_in = self._ego.margins(measures["least_distance"]) if self._ego else {}
         margins = {name: margin for name, margin in built_in.items() if name not in self._waived}
         for requirement in self._requirements:
-            margin, other = requirement.margin(measures[requirement.measure]), margins.get(requirement.measure)
+            margin = requirement.margin(measures[requirement.measure])
+            other = margins.get(requirement.measure)
             margins[requirement.measure] = margin if other is None or margin is None else min(margin, other)
         return margins
 
@@ -168,7 +173,8 @@ class Evaluator:
         violations = self.violations
         if outcome[0] != "success" or not violations:
             return outcome
-        first, others = violations[0], list(dict.fromkeys(violation.name for violation in violations[1:]))
+        first = violations[0]
+        others = list(dict.fromkeys(violation.name for violation in violations[1:]))
         more = f" (then {', '.join(others)})" if others else ""
         return "failure", f"{first.name} at {first.time:.2f} s: {first.message}{more}"
 

@@ -6,11 +6,11 @@ from sim_nodes.core.clock import to_seconds
 from sim_nodes.evaluation.criteria import COLLISION, Violation
 from sim_nodes.geometry.boxes import Rectangle, distance_between
 from sim_nodes.road.lanes import knot_near, project
-from sim_nodes.world.collisions import Contact, Moment
+from sim_nodes.world.collisions import Contact, SweptState
 from sim_nodes.world.world import World
 
 _STANDING = 0.05  # m/s
-_TOUCH = 0.02  # m from a bumper, within which the contact is there
+_TOUCH = 0.02  # A contact within this many metres of a bumper is at that bumper.
 
 
 class Impacts:
@@ -24,9 +24,9 @@ class Impacts:
         if was_placed and contact.share == 0:
             return None
         world = self._world
-        hit = contact.second if world.is_ego(contact.first) else contact.first
-        ego = world.collisions.moment(world.entities, world.ego, contact.share)
-        other = world.collisions.moment(world.entities, hit, contact.share)
+        hit = contact.other_than(world.ego)
+        ego = world.collisions.state_at(world.entities, world.ego, contact.share)
+        other = world.collisions.state_at(world.entities, hit, contact.share)
         speed = math.dist(ego.velocity, other.velocity)
         self.impact_speed = max(self.impact_speed, speed)
         if not is_driven:
@@ -39,7 +39,7 @@ class Impacts:
         message = f"the ego collided with {name} at {speed:.1f} m/s, and was {'' if at_fault else 'not '}at fault"
         return Violation(COLLISION, time, name, message, at_fault)
 
-    def _is_at_fault(self, ego: Moment, other: Moment) -> bool:
+    def _is_at_fault(self, ego: SweptState, other: SweptState) -> bool:
         if math.hypot(*ego.velocity) <= _STANDING:
             return False
         if math.hypot(*other.velocity) <= _STANDING:
@@ -51,7 +51,8 @@ class Impacts:
         return distance_between(_bumper(box, leading), other.footprint) <= _TOUCH or not self._is_in_one_lane(box)
 
     def _is_in_one_lane(self, box: Rectangle) -> bool:
-        road, match = self._world.map.tables, self._world.match(self._world.ego)
+        road = self._world.map.tables
+        match = self._world.match(self._world.ego)
         if match.lane < 0:
             return False
         for along in (-box.half_length, box.half_length):

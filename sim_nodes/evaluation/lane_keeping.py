@@ -2,49 +2,60 @@
 
 import math
 
-import numpy as np
-
-from sim_nodes.core.jit import Row, kernel, table
-from sim_nodes.core.tables import Array
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.evaluation.measures import Values
 from sim_nodes.geometry.grid import rows_in_cell
 from sim_nodes.geometry.vectors import clip
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.lanes import Pose, Road, centre_at, foot_on, knot_near
 from sim_nodes.road.matching import NEARBY_CELL
-from sim_nodes.world.entities import extent, footprint, front_extent, pose_of
+from sim_nodes.vehicle.motion import Motion
+from sim_nodes.world.entities import Control, Entity, extent, footprint, front_extent, pose_of
 
 ALIGNED = math.sqrt(0.5)  # The cosine of the widest angle between a heading and a lane that it follows.
-LANE_UNDER = table(lane="i8", s="f8", alignment="f8")
 MOST_LANES_UNDER = 64
 _ROAD = int(LaneKind.ROAD)
 _ON_FOOT = int(LaneKind.CROSSWALK | LaneKind.WALKWAY)
 _STOREY = 2.0  # m
-_JOINT = 0.05  # m by which two lanes may fail to meet
-_HORIZON = 200.0  # m within which an entity can be the one ahead
+_JOINT = 0.05  # Two lanes may fail to meet by this many metres.
+_HORIZON = 200.0  # The entity ahead is looked for within this many metres.
 _MOST_LANES_AHEAD = 50
-_STANDING = 0.1  # m/s. A car that starts on a hill may roll back at less than this.
-_VALUES = table(max_lane_offset="f8", max_overspeed="f8", wrong_way_distance="f8", least_headway="f8")
+_STANDING = 0.1  # A car that starts on a hill may roll back at fewer m/s than this.
+
+
+class LaneUnder(Row):
+    lane: int
+    s: float
+    alignment: float  # The cosine of the angle between the heading and the lane.
+
+
+class _LaneMeasures(Row):
+    max_lane_offset: float
+    max_overspeed: float
+    wrong_way_distance: float
+    least_headway: float
 
 
 class LaneKeeping:
     def __init__(self, road: Road) -> None:
         self._road = road
-        self._under = np.zeros(MOST_LANES_UNDER, LANE_UNDER)
-        self._values = np.zeros(1, _VALUES)
-        self._values["max_lane_offset"] = self._values["max_overspeed"] = -math.inf
+        self._under = new_table(LaneUnder, MOST_LANES_UNDER)
+        self._values = new_table(_LaneMeasures, 1)
+        self._values["max_lane_offset"] = -math.inf
+        self._values["max_overspeed"] = -math.inf
         self._values["least_headway"] = math.inf
 
-    def update(self, entities: Array, controls: Array, me: int, motion: Array) -> None:
+    def update(self, entities: Table[Entity], controls: Table[Control], me: int, motion: Table[Motion]) -> None:
         _measure(self._road, entities, controls, me, motion, self._under, self._values)
 
     def values(self) -> Values:
-        values = zip(_VALUES.names or (), self._values.item(0), strict=True)
+        values = zip(self._values.dtype.names or (), self._values.item(0), strict=True)
         return {name: value if math.isfinite(value) else None for name, value in values}
 
 
 @kernel
-def lanes_under(road: Road, pose: Pose, found: Array) -> int:
+def lanes_under(road: Road, pose: Pose, found: Table[LaneUnder]) -> int:
     """Fill `found` with the lanes for vehicles that have the point between their bounds, and return their number."""
     count = 0
     first, stop = rows_in_cell(road.nearby_slots, math.floor(pose.x / NEARBY_CELL), math.floor(pose.y / NEARBY_CELL))
@@ -57,7 +68,8 @@ def lanes_under(road: Road, pose: Pose, found: Array) -> int:
         knot = knot_near(road, lane, s)
         if -_JOINT <= s <= row.length + _JOINT and -knot.right <= offset <= knot.left:
             if abs(pose.z - centre.z) < _STOREY:
-                found[count].lane, found[count].s = lane, s
+                found[count].lane = lane
+                found[count].s = s
                 found[count].alignment = math.cos(pose.heading - math.atan2(centre.dy, centre.dx))
                 count += 1
     return count
@@ -65,9 +77,16 @@ def lanes_under(road: Road, pose: Pose, found: Array) -> int:
 
 @kernel
 def _measure(
-    road: Road, entities: Array, controls: Array, me: int, motion: Array, under: Array, all_values: Array
+    road: Road,
+    entities: Table[Entity],
+    controls: Table[Control],
+    me: int,
+    motion: Table[Motion],
+    under: Table[LaneUnder],
+    all_values: Table[_LaneMeasures],
 ) -> None:
-    ego, values = entities[me], all_values[0]
+    ego = entities[me]
+    values = all_values[0]
     if ego.lane < 0:
         return
     values.max_lane_offset = max(values.max_lane_offset, abs(ego.offset))
@@ -76,7 +95,8 @@ def _measure(
     knot = knot_near(road, ego.lane, ego.s)
     in_own_lane = math.cos(turn) * ego.speed >= 0 and -knot.right <= ego.offset <= knot.left
     if abs(ego.speed) > _STANDING and not in_own_lane and _goes_wrong_way(road, ego, under):
-        first, last = motion[0].position, motion[len(motion) - 1].position
+        first = motion[0].position
+        last = motion[len(motion) - 1].position
         values.wrong_way_distance += math.hypot(last[0] - first[0], last[1] - first[1])
     if ego.speed > _STANDING and math.cos(turn) > 0:
         reach = min(values.least_headway * ego.speed, _HORIZON)
@@ -85,13 +105,13 @@ def _measure(
 
 
 @kernel
-def _turn_from_lane(road: Road, entity: Row) -> float:
+def _turn_from_lane(road: Road, entity: Entity) -> float:
     centre = centre_at(road, entity.lane, entity.s)
     return entity.heading - math.atan2(centre.dy, centre.dx)
 
 
 @kernel
-def _goes_wrong_way(road: Road, ego: Row, under: Array) -> bool:
+def _goes_wrong_way(road: Road, ego: Entity, under: Table[LaneUnder]) -> bool:
     against = False
     for n in range(lanes_under(road, pose_of(ego), under)):
         alignment = under[n].alignment * math.copysign(1.0, ego.speed)
@@ -103,9 +123,10 @@ def _goes_wrong_way(road: Road, ego: Row, under: Array) -> bool:
 
 
 @kernel
-def _gap_ahead(road: Road, entities: Array, me: int, route: Array, reach: float) -> float:
+def _gap_ahead(road: Road, entities: Table[Entity], me: int, route: Array, reach: float) -> float:
     """Return the free space to the nearest entity in the ego's way, or infinity if none is within about `reach`."""
-    ego, least = entities[me], math.inf
+    ego = entities[me]
+    least = math.inf
     for n in range(len(entities)):
         other = entities[n]
         farthest = min(reach, least) + front_extent(ego) + 2 * extent(other)
@@ -115,11 +136,12 @@ def _gap_ahead(road: Road, entities: Array, me: int, route: Array, reach: float)
 
 
 @kernel
-def _gap_to(road: Road, ego: Row, route: Array, other: Row, farthest: float) -> float:
+def _gap_to(road: Road, ego: Entity, route: Array, other: Entity, farthest: float) -> float:
     """Look for an entity along the ego's route, or else straight on, whichever lane it is matched to."""
     box = footprint(other)
     apart = math.sqrt((box.x - ego.x) ** 2 + (box.y - ego.y) ** 2)
-    lane, start = ego.lane, -ego.s
+    lane = ego.lane
+    start = -ego.s
     for n in range(1, _MOST_LANES_AHEAD):
         row = road.lanes[lane]
         if start + row.length > apart - extent(other) - extent(ego):  # Otherwise it lies beyond this lane.

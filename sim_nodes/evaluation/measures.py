@@ -16,14 +16,22 @@ MEASURES = {
     "sim_time": Measure("s", "Simulated time from the first tick to the end", needs_ego=False),
     "collisions": Measure("", "How often any two entities came to touch", needs_ego=False),
     "lane_changes": Measure("", "Lane changes that the simulator's own drivers began", needs_ego=False),
-    "least_distance": Measure("m", "The gap between the ego's box and any other, in plan view", True, False),
+    "least_distance": Measure(
+        "m", "The gap between the ego's box and any other, in plan view", falls=True, needs_ego=False
+    ),
     "least_time_to_collision": Measure(
-        "s", "The time until those boxes would touch, if each kept its velocity and did not turn", True, False
+        "s",
+        "The time until those boxes would touch, if each kept its velocity and did not turn",
+        falls=True,
+        needs_ego=False,
     ),
     "least_closing_time_to_collision": Measure(
-        "s", "The gap over the speed at which the two reference points close, even if they will pass", True, False
+        "s",
+        "The gap over the speed at which the two reference points close, even if they will pass",
+        falls=True,
+        needs_ego=False,
     ),
-    "least_headway": Measure("s", "The gap along the lanes to the entity ahead, over the ego's speed", True),
+    "least_headway": Measure("s", "The gap along the lanes to the entity ahead, over the ego's speed", falls=True),
     "impact_speed": Measure("m/s", "The relative speed at first contact, in the ego's hardest collision; 0 with none"),
     "ego_distance": Measure("m", "The distance driven, in either direction"),
     "progress": Measure("", "The share of the route to the goal that the ego has covered, from 0 to 1"),

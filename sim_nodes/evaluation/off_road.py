@@ -5,29 +5,30 @@ An ego that was put farther out is held only to the nearest that it has come sin
 
 import math
 
-import numpy as np
-
 from sim_nodes.core.clock import to_seconds
-from sim_nodes.core.jit import Row, kernel, table
-from sim_nodes.core.tables import Array
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Row, Table, new_table
 from sim_nodes.evaluation.criteria import OFF_ROAD, Violation
-from sim_nodes.evaluation.ego_path import box_point, next_look
+from sim_nodes.evaluation.ego_path import box_point, next_check
 from sim_nodes.road.drivable import DrivableArea, distance_outside
+from sim_nodes.vehicle.motion import Motion
+from sim_nodes.world.entities import Entity
 from sim_nodes.world.world import World
 
 TOLERANCE = 0.3  # m
-_STATE = table(
-    excused="f8",  # How far outside it is through no fault of its own.
-    margin="f8",
-    is_out="?",
-    last_lane="i8",
-)
+
+
+class _State(Row):
+    excused: float  # How far outside the ego is through no fault of its own.
+    margin: float
+    is_out: bool
+    last_lane: int
 
 
 class OffRoad:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._state = np.zeros(1, _STATE)
+        self._state = new_table(_State, 1)
         self._state["margin"] = math.inf
         self._state["last_lane"] = -1
 
@@ -35,26 +36,31 @@ class OffRoad:
     def margin(self) -> float:
         return self._state["margin"].item(0)
 
-    def update(self, motion: Array, is_driven: bool) -> Violation | None:
+    def update(self, motion: Table[Motion], is_driven: bool) -> Violation | None:
         time = _watch(self._world.map.drivable, self._world.entities, self._world.ego, motion, is_driven, self._state)
         if time < 0:
             return None
         lane = self._state["last_lane"].item(0)
         what = self._world.map.lane_ids[lane] if lane >= 0 else ""
-        return Violation(OFF_ROAD, to_seconds(time), what, f"the ego left the road{what and f' from lane {what}'}")
+        message = f"the ego left the road from lane {what}" if what else "the ego left the road"
+        return Violation(OFF_ROAD, to_seconds(time), what, message)
 
 
 @kernel
-def _watch(area: DrivableArea, entities: Array, me: int, motion: Array, is_driven: bool, states: Array) -> int:
+def _watch(
+    area: DrivableArea, entities: Table[Entity], me: int, motion: Table[Motion], is_driven: bool, states: Table[_State]
+) -> int:
     """Return the time at which the ego left the road in this tick, or -1."""
-    ego, state = entities[me], states[0]
+    ego = entities[me]
+    state = states[0]
     if ego.lane >= 0:
         state.last_lane = ego.lane
     if not is_driven or motion[0].jump:
         state.excused = _farthest_corner(area, ego, motion[0 if is_driven else len(motion) - 1])
-    left_at, row = -1, 0
+    left_at = -1
+    row = 0
     while is_driven and row < len(motion) - 1:
-        row = next_look(motion, row)
+        row = next_check(motion, row)
         distance = _farthest_corner(area, ego, motion[row])
         state.excused = min(state.excused, distance)
         margin = TOLERANCE - distance + (state.excused if state.excused > TOLERANCE else 0.0)
@@ -68,7 +74,7 @@ def _watch(area: DrivableArea, entities: Array, me: int, motion: Array, is_drive
 
 
 @kernel
-def _farthest_corner(area: DrivableArea, ego: Row, row: Row) -> float:
+def _farthest_corner(area: DrivableArea, ego: Entity, row: Motion) -> float:
     farthest = 0.0
     for ahead in (-1.0, 1.0):
         for left in (-1.0, 1.0):

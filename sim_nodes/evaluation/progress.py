@@ -16,14 +16,16 @@ class Progress:
     """When a new route takes the place of another, what was covered of the old one still counts."""
 
     def __init__(self, world: World, stack: OutsideStack | None) -> None:
-        self._world, self._stack = world, stack
-        self._given: object = None  # The stack's route, or the built-in driver's route_plan.
-        self._goals: list[Match] = []  # Those still to come.
-        self._covered_before = 0.0  # m, on earlier routes
-        self._length = self._least_left = math.inf  # m, of this route
+        self._world = world
+        self._stack = stack
+        self._given: object = None  # The stack's route, or the built-in driver's route plan.
+        self._goals: list[Match] = []  # The goals that are still to come.
+        self._covered_before = 0.0  # The distance that was covered of earlier routes.
+        self._length = math.inf  # The length of this route.
+        self._least_left = math.inf  # The least that has been left of it.
         self._lane = -1
-        self._to_next = math.inf  # m from the start of `_lane` to the next goal
-        self._after_next = 0.0  # m from that goal to the last
+        self._to_next = math.inf  # The distance from the start of `_lane` to the next goal.
+        self._after_next = 0.0  # The distance from that goal to the last.
 
     @property
     def share(self) -> float | None:
@@ -35,16 +37,14 @@ class Progress:
         return 1 - self._least_left / (self._covered_before + self._length)
 
     def update(self) -> None:
-        given = self._stack.route if self._stack else self._world.route_plans.get(self._world.ego)
+        world = self._world
+        given = self._stack.route if self._stack else world.route_plans.get(world.ego)
         if given and given is not self._given:
             self._given = given
-            self._begin(
-                self._stack_goals(self._stack) if self._stack else self._world.route_plans[self._world.ego].goals
-            )
+            self._begin(self._stack_goals(self._stack) if self._stack else world.route_plans[world.ego].goals)
         if not self._goals:
             return
-        entities = self._world.entities
-        lane, s = entities["lane"].item(self._world.ego), entities["s"].item(self._world.ego)
+        lane, s, _ = world.match(world.ego)
         if lane < 0:
             return
         if lane != self._lane:
@@ -66,7 +66,9 @@ class Progress:
             self._covered_before += self._length - self._least_left
         self._length = self._least_left = math.inf
         self._lane = -1
-        self._goals = [goal for goal in goals if goal.lane >= 0] if goals and goals[-1].lane >= 0 else []
+        self._goals = []
+        if goals and goals[-1].lane >= 0:
+            self._goals = [goal for goal in goals if goal.lane >= 0]
         here = self._world.match(self._world.ego)
         # A route's first waypoint is often where the ego was put, or just behind that.
         if len(self._goals) > 1 and self._goals[0].lane == here.lane and self._goals[0].s <= here.s:
@@ -92,9 +94,9 @@ class Progress:
 
     def _distance(self, start: Match, goal: Match) -> float:
         """A goal that is just behind has been reached, and is no reason to go round the block."""
-        ruler = self._world.map.distances
-        near = ruler.separation(start, goal, True)
+        distances = self._world.map.distances
+        near = distances.separation(start, goal, True)
         if near is not None and -ARRIVAL <= near.along <= 0:
             return 0.0
-        route = ruler.route(start, goal, True)
+        route = distances.route(start, goal, True)
         return math.inf if route is None else route.along

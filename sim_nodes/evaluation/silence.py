@@ -10,7 +10,8 @@ from sim_nodes.scenario.stack import OutsideStack
 class Silence:
     def __init__(self, stack: OutsideStack, timeout: int, is_awaited: bool) -> None:
         """`is_awaited` says that the run is there to test a stack, which must then drive at some time."""
-        self._stack, self._timeout = stack, timeout
+        self._stack = stack
+        self._timeout = timeout
         self._has_yet_to_drive = is_awaited
         self._excused_until = 0
         self._longest = -1  # ns
@@ -27,9 +28,8 @@ class Silence:
         if not self._has_yet_to_drive:
             return None
         self._longest = self._timeout + to_ns(end)
-        return Violation(
-            STACK_SILENT, end, "the stack", "the run ended before the ego had obeyed any command of the stack"
-        )
+        message = "the run ended before the ego had obeyed any command of the stack"
+        return Violation(STACK_SILENT, end, "the stack", message)
 
     def update(self, start: int, commanded_at: int | None, is_standing: bool) -> Violation | None:
         """`commanded_at` is None while no stack has the ego. One that has brought it to its goal may rest."""
@@ -38,7 +38,8 @@ class Silence:
             return None
         since = max(commanded_at, self._excused_until)
         self._longest = max(self._longest, start - since)
-        was_silent, self._is_silent = self._is_silent, start - since >= self._timeout
+        was_silent = self._is_silent
+        self._is_silent = start - since >= self._timeout
         if was_silent or not self._is_silent:
             return None
         message = f"the stack fell silent, with no command since {to_seconds(since):g} s, so the ego was braked"

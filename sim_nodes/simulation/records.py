@@ -15,7 +15,7 @@ from sim_nodes.vehicle.port_hamiltonian.exact_step import State
 from sim_nodes.vehicle.port_hamiltonian.four_wheel import FourWheelState
 from sim_nodes.vehicle.port_hamiltonian.ports import Port
 from sim_nodes.world.entities import CONTROL, ENTITY, Entity, Scene
-from sim_nodes.world.trajectory.follower import SAMPLE
+from sim_nodes.world.trajectory.follower import TrajectorySample
 
 # The flags of a tick.
 HELD = 1  # the world waits for a stack, with the ego at rest
@@ -114,5 +114,5 @@ PACKER = Packer(
         SpeedCommand,
         AckermannCommand,
     ],
-    [dtype_of(Motion), ENTITY, CONTROL, IMU_SAMPLE, GNSS_FIX, SAMPLE],
+    [dtype_of(Motion), ENTITY, CONTROL, IMU_SAMPLE, GNSS_FIX, dtype_of(TrajectorySample)],
 )

@@ -30,9 +30,9 @@ class Category(enum.IntEnum):
 class Body(NamedTuple):
     name: str
     kind: Kind
-    centre: tuple[float, float, float]  # of its box, from the reference point
+    centre: tuple[float, float, float]  # The middle of its box, measured from the reference point.
     size: tuple[float, float, float]
-    track_width: float  # the box's width for all but vehicles
+    track_width: float  # For all but vehicles this is the box's width.
     max_curvature: float = math.inf
     category: Category = Category.UNKNOWN
 
@@ -44,7 +44,7 @@ class Body(NamedTuple):
 class Navigation(NamedTuple):
     """What a scenario may tell the navigator."""
 
-    clearance: float = 0.0  # m within which obstacles push it away; 0 for what suits its kind
+    clearance: float = 0.0  # Obstacles push it away within this many metres. With 0, its kind decides.
     sharp_check: bool = False
 
 
@@ -60,7 +60,7 @@ class DriverLimits(NamedTuple):
     max_acceleration_rate: float = 3.0
     max_deceleration_rate: float = 3.0
     blind: bool = False
-    navigation: Navigation | None = None  # if the navigator takes the driver's place
+    navigation: Navigation | None = None  # These options are given if the navigator takes the driver's place.
 
 
 def vehicle_body(name: str, size: VehicleSettings) -> Body:

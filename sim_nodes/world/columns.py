@@ -1,4 +1,4 @@
-"""Reading several columns of one row by name, quickly. numpy takes about 100 ns for each."""
+"""Reading several columns of one row by name, quickly. numpy takes about 100 ns for each column."""
 
 import operator
 import struct

@@ -1,4 +1,4 @@
-"""Entities as rows of two tables: the true state of each, and its control state."""
+"""Entities are rows of two tables: the true state of each, and its control state."""
 
 import math
 from collections.abc import Sequence
@@ -53,13 +53,14 @@ TIER4 = 0  # The driver of a scenario's entities, after scenario_simulator_v2's.
 DIRECT = 1  # The entity does exactly as the scenario says.
 IDM = 2  # Background traffic.
 NAVIGATOR = 3
-VEHICLE_MODEL = 4  # The ego's, which the built-in driver or a stack commands.
+VEHICLE_MODEL = 4  # The ego's model, which the built-in driver or a stack commands.
+PLUGIN = 5  # A user's controller.
 
 # Its `mode` is what its driver does. The direct controller has no driver, and ignores it.
 FOLLOWING_LANES = 0  # It does as a scenario says, and otherwise goes straight on.
 IDLE = 1  # It stands, as an object does, or an ego that waits for a goal.
 ROAMING = 2  # It picks its turns at random and avoids dead ends, as background traffic and the ego on a bare map do.
-WALKING = 3  # It goes straight ahead, whatever the lanes do. This suspends the navigator.
+WALKING = 3  # It goes straight ahead, whatever the lanes do. This suspends the navigator or a plug-in.
 
 # A `trajectory` goes before both, which resume when it ends.
 NO_TRAJECTORY = 0
@@ -151,8 +152,10 @@ def new_tables(bodies: Sequence[Body], seed: int) -> tuple[Table[Entity], Table[
         controls[column] = -1
     for column in ("stop_distance", *LIMIT_NAMES):
         controls[column] = math.inf
-    controls["target_speed"] = controls["ramp"] = math.nan
-    controls["facing"] = controls["lateral"]["progress"] = 1
+    controls["target_speed"] = math.nan
+    controls["ramp"] = math.nan
+    controls["facing"] = 1
+    controls["lateral"]["progress"] = 1
     return entities, controls
 
 

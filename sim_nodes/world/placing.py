@@ -3,28 +3,31 @@
 import math
 
 from sim_nodes.core.jit import kernel
-from sim_nodes.core.tables import Array
+from sim_nodes.core.tables import Table
 from sim_nodes.geometry.vectors import vector
 from sim_nodes.road.lanes import Pose, Road, centre_at
 from sim_nodes.road.matching import Match
 from sim_nodes.vehicle import motion as motions
-from sim_nodes.world.entities import WALKING, rematch, set_pose
+from sim_nodes.vehicle.motion import Motion
+from sim_nodes.world.entities import WALKING, Control, Entity, rematch, set_pose
 from sim_nodes.world.motion import count_stillness, pose_ahead, pose_on_route, step_along, turn_to
 from sim_nodes.world.routes import fill_straight_on, move_up, offset_at
+from sim_nodes.world.trajectory.follower import TrajectorySample
 
 
 @kernel
-def place(road: Road, entities: Array, controls: Array, n: int, pose: Pose, match: Match) -> None:
+def place(road: Road, entities: Table[Entity], controls: Table[Control], n: int, pose: Pose, match: Match) -> None:
     entity = entities[n]
     set_pose(entity, pose)
-    entity.present, (entity.lane, entity.s, entity.offset) = 1, match
+    entity.present = 1
+    entity.lane, entity.s, entity.offset = match
     if match.lane < 0:
         rematch(road, entity, controls[n].route)
-    track(road, entities, controls, n, Match(entity.lane, entity.s, entity.offset))
+    join_lane(road, entities, controls, n, Match(entity.lane, entity.s, entity.offset))
 
 
 @kernel
-def track(road: Road, entities: Array, controls: Array, n: int, match: Match) -> None:
+def join_lane(road: Road, entities: Table[Entity], controls: Table[Control], n: int, match: Match) -> None:
     """Make the entity's driver follow the lanes from `match`."""
     entity = entities[n]
     control = controls[n]
@@ -34,12 +37,13 @@ def track(road: Road, entities: Array, controls: Array, n: int, match: Match) ->
     control.lateral.end = match.offset
     control.lateral.progress = 1.0
     if match.lane >= 0:
-        c = centre_at(road, match.lane, match.s)
-        control.facing = -1.0 if c.dx * math.cos(entity.heading) + c.dy * math.sin(entity.heading) < -0.1 else 1.0
+        centre = centre_at(road, match.lane, match.s)
+        alignment = centre.dx * math.cos(entity.heading) + centre.dy * math.sin(entity.heading)
+        control.facing = -1.0 if alignment < -0.1 else 1.0
 
 
 @kernel
-def slide(road: Road, entities: Array, controls: Array, n: int, ahead: float) -> None:
+def slide(road: Road, entities: Table[Entity], controls: Table[Control], n: int, ahead: float) -> None:
     """Move the entity at once along its route, or else straight ahead. Any sideways move goes on from there."""
     entity = entities[n]
     control = controls[n]
@@ -57,7 +61,9 @@ def slide(road: Road, entities: Array, controls: Array, n: int, ahead: float) ->
 
 
 @kernel
-def carry(road: Road, entities: Array, controls: Array, n: int, samples: Array, dt: float) -> None:
+def put_on_trajectory(
+    road: Road, entities: Table[Entity], controls: Table[Control], n: int, samples: Table[TrajectorySample], dt: float
+) -> None:
     """Put the entity where its trajectory has it."""
     entity = entities[n]
     at = samples[0]
@@ -68,8 +74,16 @@ def carry(road: Road, entities: Array, controls: Array, n: int, samples: Array, 
 
 
 @kernel
-def follow_ego(road: Road, entities: Array, controls: Array, n: int, motion: Array, how: tuple[bool, bool]) -> None:
-    planned, placed = how
+def follow_ego(
+    road: Road,
+    entities: Table[Entity],
+    controls: Table[Control],
+    n: int,
+    motion: Table[Motion],
+    planned: bool,
+    placed: bool,
+) -> None:
+    """Take over the motion of the ego's model. It is `planned` if the built-in driver has kept the ego's route."""
     ego = entities[n]
     control = controls[n]
     first = motion[0]
@@ -77,9 +91,7 @@ def follow_ego(road: Road, entities: Array, controls: Array, n: int, motion: Arr
     jumped = not placed and math.hypot(first.position[0] - ego.x, first.position[1] - ego.y) > 1e-6
     moved = (last.position[0], last.position[1]) != (ego.x, ego.y)
     set_pose(ego, motions.pose_of(last))
-    ego.speed = last.velocity[0]
-    ego.speed_y = last.velocity[1]
-    ego.speed_z = last.velocity[2]
+    ego.speed, ego.speed_y, ego.speed_z = vector(last.velocity)
     ego.acceleration, ego.acceleration_y, ego.acceleration_z = vector(last.acceleration)
     count_stillness(ego, last.time - first.time)
     if jumped:
@@ -88,4 +100,4 @@ def follow_ego(road: Road, entities: Array, controls: Array, n: int, motion: Arr
     if moved:  # Otherwise a lane position that it was given would lose its last digits.
         rematch(road, ego, control.route)
     if not planned and len(motion) > 1:  # Nobody knows where an outside driver will go.
-        track(road, entities, controls, n, Match(ego.lane, ego.s, ego.offset))
+        join_lane(road, entities, controls, n, Match(ego.lane, ego.s, ego.offset))

@@ -8,18 +8,31 @@ two boxes that are a gap apart along some axis cannot touch before the fastest p
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.jit import Row, kernel, table
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Row
 from sim_nodes.geometry.boxes import Box, axes_of, gap_along, separating_axis
 from sim_nodes.geometry.rotations import from_euler, rotate
 from sim_nodes.geometry.vectors import Vector, dot, plus, scaled, vector, wrap
 from sim_nodes.road.lanes import Pose
+from sim_nodes.world.entities import Entity
 
-# An entity as it was when the tick's motion began. The names are those of its own row.
-START = table(
-    **dict.fromkeys(("x", "y", "z", "roll", "pitch", "heading", "speed", "speed_y", "speed_z"), "f8"), present="i8"
-)
-_RESOLUTION = 1e-3  # m of motion between two looks at boxes that nearly touch
-_MOST_LOOKS = 10_000
+_RESOLUTION = 1e-3  # Boxes that nearly touch are checked again after this many metres of motion.
+_MOST_CHECKS = 10_000
+
+
+class StartState(Row):
+    """An entity as it was when the tick's motion began. The names are those of its own row."""
+
+    x: float
+    y: float
+    z: float
+    roll: float
+    pitch: float
+    heading: float
+    speed: float
+    speed_y: float
+    speed_z: float
+    present: int
 
 
 class Sweep(NamedTuple):
@@ -34,7 +47,7 @@ class Sweep(NamedTuple):
 
 
 @kernel
-def note_start(start: Row, entity: Row) -> None:
+def note_start(start: StartState, entity: Entity) -> None:
     start.x = entity.x
     start.y = entity.y
     start.z = entity.z
@@ -48,13 +61,13 @@ def note_start(start: Row, entity: Row) -> None:
 
 
 @kernel
-def velocity_of(state: Row) -> Vector:
+def velocity_of(state: Entity | StartState) -> Vector:
     """Return the velocity in the map frame, of an entity or of its start."""
     return rotate(from_euler(state.roll, state.pitch, state.heading), (state.speed, state.speed_y, state.speed_z))
 
 
 @kernel
-def sweep_of(start: Row, entity: Row, dt: float) -> Sweep:
+def sweep_of(start: StartState, entity: Entity, dt: float) -> Sweep:
     chord = (entity.x - start.x, entity.y - start.y, entity.z - start.z)
     first = _tangent(scaled(velocity_of(start), dt), chord)
     last = _tangent(scaled(velocity_of(entity), dt), chord)
@@ -70,11 +83,11 @@ def sweep_of(start: Row, entity: Row, dt: float) -> Sweep:
 
 
 @kernel
-def _tangent(stride: Vector, chord: Vector) -> Vector:
+def _tangent(travel: Vector, chord: Vector) -> Vector:
     """A longer tangent would carry an entity that stops within the tick past its end (Fritsch and Carlson, 1980)."""
-    length = _norm(stride)
+    length = _norm(travel)
     longest = 3 * _norm(chord)
-    return scaled(stride, longest / length) if length > longest else stride
+    return scaled(travel, longest / length) if length > longest else travel
 
 
 @kernel
@@ -98,7 +111,7 @@ def first_touch(a: Sweep, b: Sweep) -> float:
     )
     swing = _swing(a) + _swing(b)
     fastest = max(_norm(relative[0]), _norm(relative[1]), _norm(relative[2])) + swing
-    least_advance = max(_RESOLUTION / max(fastest, _RESOLUTION), 1 / _MOST_LOOKS)
+    least_advance = max(_RESOLUTION / max(fastest, _RESOLUTION), 1 / _MOST_CHECKS)
     t = 0.0
     while True:
         clear_for = _clear_for(_box_at(a, t), _box_at(b, t), relative, swing)

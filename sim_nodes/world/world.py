@@ -11,11 +11,12 @@ import numpy as np
 
 from sim_nodes.core.clock import to_seconds
 from sim_nodes.core.seeds import stream_seed
-from sim_nodes.core.tables import Array, copy_table, with_row
+from sim_nodes.core.tables import Array, Table, copy_table, with_row
 from sim_nodes.road.lanes import LanePosition, Pose, pose_on_ground, pose_on_lane
 from sim_nodes.road.matching import UNMATCHED, Match, Matcher
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.vehicle.commands import Placement
+from sim_nodes.vehicle.motion import Motion
 from sim_nodes.world import placing
 from sim_nodes.world.bodies import LIMIT_NAMES, Body, DriverLimits
 from sim_nodes.world.collisions import Collisions
@@ -30,6 +31,7 @@ from sim_nodes.world.entities import (
     TIMED,
     UNTIMED,
     VEHICLE_MODEL,
+    Control,
     Scene,
     first_collision,
     new_tables,
@@ -38,9 +40,9 @@ from sim_nodes.world.entity_state import EntityState
 from sim_nodes.world.route_plan import RoutePlan
 from sim_nodes.world.routes import set_lateral
 from sim_nodes.world.signals import DARK
-from sim_nodes.world.trajectory.follower import Limits, Start, Trajectory, TrajectoryFollower
+from sim_nodes.world.trajectory.follower import Limits, Start, Trajectory, TrajectoryFollower, TrajectorySample
 
-FARTHEST_LANE_CHANGE = 20.0  # m sideways
+FARTHEST_LANE_CHANGE = 20.0  # A lane change goes at most this many metres sideways.
 
 _read_pose = row_reader(ENTITY, *Pose._fields)
 _read_match = row_reader(ENTITY, *Match._fields)
@@ -65,13 +67,13 @@ class World:
         self.signals = np.full(len(road_map.signals), DARK)
         self.friction_scale = 1.0  # It applies to the tyres of the ego's plant, all over the map.
         self.route_plans: dict[int, RoutePlan] = {}
-        self.roamers: dict[int, np.random.Generator] = {}  # The drivers that a scenario has told to turn at random.
+        self.random_routes: dict[int, np.random.Generator] = {}  # A scenario has told these drivers to turn at random.
         self.followers: dict[int, TrajectoryFollower] = {}
         self.collisions = Collisions()
         self.lane_changes = 0
         self.warn: Callable[[str], None] = _ignore
-        self.on_new_tables: list[Callable[[], None]] = []
-        self.on_remove: list[Callable[[int], None]] = []
+        self.on_new_tables: list[Callable[[], None]] = []  # These are called when `add` has replaced the tables.
+        self.on_remove: list[Callable[[int], None]] = []  # These are called with each entity that is removed.
         self._road = road_map.tables
         self._driver_limits = [DriverLimits()] * len(bodies)
         self._turns: dict[int, np.random.Generator] = {}
@@ -128,9 +130,12 @@ class World:
         self.controls = with_row(self.controls, n, control)
         self.bodies = (*self.bodies[:n], body, *self.bodies[n + 1 :])
         self.names = tuple(body.name for body in self.bodies)
-        self._driver_limits[n : n + 1] = [DriverLimits()]
-        for tell in self.on_new_tables:
-            tell()
+        if row is None:
+            self._driver_limits.append(DriverLimits())
+        else:
+            self._driver_limits[n] = DriverLimits()
+        for callback in self.on_new_tables:
+            callback()
         return n
 
     def place(self, n: int, pose: Pose, match: Match = UNMATCHED) -> None:
@@ -150,9 +155,9 @@ class World:
     def remove(self, n: int) -> None:
         self.drop_trajectory(n)
         self.route_plans.pop(n, None)
-        self.roamers.pop(n, None)
-        for tell in self.on_remove:
-            tell(n)
+        self.random_routes.pop(n, None)
+        for callback in self.on_remove:
+            callback(n)
         self.entities["present"][n] = 0
         self.entities["speed"][n] = self.entities["acceleration"][n] = 0.0
         self.entities["lane"][n] = -1
@@ -219,7 +224,7 @@ class World:
     # Its route.
 
     def set_route_plan(self, n: int, route_plan: RoutePlan) -> None:
-        self.roamers.pop(n, None)
+        self.random_routes.pop(n, None)
         self.route_plans[n] = route_plan
 
     def random_turns(self, n: int) -> np.random.Generator:
@@ -231,13 +236,13 @@ class World:
     def roam(self, n: int) -> None:
         """Have a driver drop its goals, and pick its turns at random."""
         self.route_plans.pop(n, None)
-        self.roamers[n] = self.random_turns(n)
+        self.random_routes[n] = self.random_turns(n)
         self.controls["route"][n, 1:] = -1
         self.controls["goal_at"][n] = -1
 
     def rejoin_lanes(self, n: int) -> None:
         """Have a driver go on from the lane that its entity is matched to."""
-        placing.track(self._road, self.entities, self.controls, n, self.match(n))
+        placing.join_lane(self._road, self.entities, self.controls, n, self.match(n))
 
     # Its lane and offset.
 
@@ -252,11 +257,12 @@ class World:
 
         The entity stays where it is until `pace_lane_change` says how it gets there.
         """
-        if (beside := self.place_beside(n, lane)) is None:
+        beside = self.place_beside(n, lane)
+        if beside is None:
             return None
         if beside.lane != self.controls["route"].item(n, 0):
             self.lane_changes += 1
-        placing.track(self._road, self.entities, self.controls, n, beside)
+        placing.join_lane(self._road, self.entities, self.controls, n, beside)
         set_lateral(self.controls[n], beside.offset, offset, LINEAR)
         return abs(offset - beside.offset)
 
@@ -305,7 +311,7 @@ class World:
             if n in self.route_plans:
                 self.route_plans[n].forget_place()
 
-    def trajectory_samples(self, n: int, count: int) -> Array:
+    def trajectory_samples(self, n: int, count: int) -> Table[TrajectorySample]:
         """Return the motion along an entity's trajectory over the coming tick, in that many steps."""
         return self.followers[n].sample(self.time + self.step * np.arange(1, count + 1) // count)
 
@@ -314,7 +320,8 @@ class World:
         dt = to_seconds(end - self.time)
         for n, follower in self.followers.items():
             if n != self.ego:
-                placing.carry(self._road, self.entities, self.controls, n, follower.sample(np.array([end])), dt)
+                samples = follower.sample(np.array([end]))
+                placing.put_on_trajectory(self._road, self.entities, self.controls, n, samples, dt)
 
     # The exchange with the ego's vehicle model.
 
@@ -326,11 +333,11 @@ class World:
         pose = self.pose(self.ego)
         return Placement(pose.x, pose.y, pose.z, pose.heading, self.entities["speed"].item(self.ego))
 
-    def follow_ego(self, motion: Array, control: Array | None, placed: bool) -> None:
+    def follow_ego(self, motion: Table[Motion], control: Table[Control] | None, placed: bool) -> None:
         """Take over the ego's motion, and its control state if the built-in driver made one.
 
         `placed` says that any jump in the motion is one that we asked for.
         """
         if control is not None:
             self.controls[self.ego : self.ego + 1].view(np.uint8)[:] = control.view(np.uint8)
-        placing.follow_ego(self._road, self.entities, self.controls, self.ego, motion, (control is not None, placed))
+        placing.follow_ego(self._road, self.entities, self.controls, self.ego, motion, control is not None, placed)

@@ -7,17 +7,18 @@ import numpy as np
 from sim_nodes.controllers.direct import tick
 from sim_nodes.controllers.direct.route_plan import DirectRoutePlan
 from sim_nodes.core.clock import to_seconds
-from sim_nodes.core.tables import Array, copy_table, new_table
+from sim_nodes.core.tables import Table, copy_table, new_table
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.matching import UNMATCHED, Match
-from sim_nodes.world.entities import CUBIC, DIRECT, NO_TRAJECTORY, ROUTE_LENGTH, TIMED, UNTIMED, VEHICLE_MODEL
+from sim_nodes.world.entities import CUBIC, DIRECT, NO_TRAJECTORY, ROUTE_LENGTH, TIMED, UNTIMED, VEHICLE_MODEL, Entity
+from sim_nodes.world.route_plan import RoutePlan
 from sim_nodes.world.routes import lane_change_length, set_lateral
 from sim_nodes.world.trajectory.exact import ExactFollower
-from sim_nodes.world.trajectory.follower import SAMPLE
-from sim_nodes.world.trajectory.path import PIECE
+from sim_nodes.world.trajectory.follower import TrajectorySample
+from sim_nodes.world.trajectory.path import Piece
 from sim_nodes.world.world import World
 
-_NO_PIECES = np.zeros(0, PIECE)
+_NO_PIECES = new_table(Piece, 0)
 _RANDOM_LANES = 16  # A random route is drawn this many lanes ahead.
 
 
@@ -32,10 +33,11 @@ class DirectController:
         self._states["lateral"]["progress"] = 1
         self._states["facing"] = 1
         self.followers: dict[int, ExactFollower] = {}
-        self._ways: dict[int, DirectRoutePlan | np.random.Generator] = {}  # A generator picks the turns at random.
-        self._routed_from: dict[int, int] = {}
+        # In place of a plan, a generator picks an entity's turns at random.
+        self._route_plans: dict[int, DirectRoutePlan | np.random.Generator] = {}
+        self._routed_from: dict[int, int] = {}  # The lane from which each route was last filled.
         self._ahead: dict[int, tuple[int, ...]] = {}
-        self._sample = np.zeros(1, SAMPLE)
+        self._sample = new_table(TrajectorySample, 1)
 
     def __contains__(self, n: int) -> bool:
         return self._world.controller(n) == DIRECT
@@ -43,14 +45,28 @@ class DirectController:
     def take(self, n: int) -> None:
         """Take control of an entity, as and where it is."""
         self._world.set_controller(n, DIRECT)
-        self._states["speed"][n] = self._states["next_speed"][n] = self._world.entities["speed"][n]
+        self._set_own_speed(n, self._world.entities["speed"][n])
         if self._world.entities["present"][n]:
             self.join_lane(n)
 
     def release_ego(self) -> None:
         """Hand the ego to its vehicle model."""
-        self._leave_track(self._world.ego)
+        self._leave_path(self._world.ego)
         self._world.set_controller(self._world.ego, VEHICLE_MODEL)
+
+    def release(self, n: int) -> None:
+        """Leave an entity to a driver, which takes over its lane, its speed and its route."""
+        world = self._world
+        self._leave_path(n)
+        world.rejoin_lanes(n)
+        if self.speed(n):
+            world.aim_for(n, self.speed(n))
+        self._ahead.pop(n, None)
+        plan = self._route_plans.pop(n, None)
+        if isinstance(plan, np.random.Generator):
+            world.roam(n)
+        elif plan and plan.ahead:
+            world.set_route_plan(n, RoutePlan(world.map, plan.ahead, plan.closed, stops=False))
 
     def put(self, n: int, pose: Pose, match: Match = UNMATCHED) -> None:
         """Teleport it, and add it if it is absent. It keeps the speed that it last had."""
@@ -59,8 +75,8 @@ class DirectController:
         self.join_lane(n, match)
 
     def join_lane(self, n: int, match: Match = UNMATCHED) -> None:
-        """Have it follow this lane, or else the nearest, from where it is. That ends any lane change or track."""
-        self._leave_track(n)
+        """Have it follow this lane, or else the nearest, from where it is. That ends any lane change or path."""
+        self._leave_path(n)
         tick.join_lane(self._road, self._world.entities, self._states, n, match)
         self._routed_from.pop(n, None)
 
@@ -80,7 +96,7 @@ class DirectController:
         return self._states["along"].item(n)
 
     def set_speed(self, n: int, speed: float) -> None:
-        self._states["speed"][n] = self._states["next_speed"][n] = speed
+        self._set_own_speed(n, speed)
         self._world.set_speed(n, speed)
 
     def drive(self, n: int, speed: float) -> None:
@@ -88,12 +104,13 @@ class DirectController:
         self._states["next_speed"][n] = speed
 
     def slide(self, n: int, ahead: float = 0.0, offset: float | None = None) -> None:
-        """Move it at once along its way, or to another offset."""
+        """Move it at once along its lanes or path, or to another offset."""
         if n in self.followers:
             self._states["along"][n] += ahead * self._states["facing"][n]
             self.place_on_path(n)
             return
-        offset = self.match(n).offset if offset is None else offset
+        if offset is None:
+            offset = self.match(n).offset
         pose = tick.slide(self._road, self._world.entities, self._states, n, ahead, offset)
         self._world.place(n, pose, self._world.match(n))
 
@@ -102,7 +119,7 @@ class DirectController:
         set_lateral(self._states[n], self.match(n).offset, offset, shape, seconds, metres)
 
     def retarget(self, n: int, offset: float) -> None:
-        """Change where the lateral transition that is under way will end."""
+        """Change where the lateral transition that is under plan will end."""
         self._states["lateral"]["end"][n] = offset
 
     def moving_over(self, n: int) -> bool:
@@ -114,78 +131,91 @@ class DirectController:
         self._states["lateral_speed"][n] = rate
         self._states["yaw"][n] = 0.0
 
-    def follow(self, n: int, ride: ExactFollower, along: float) -> None:
-        """Put it on a track, and add it if it is absent."""
-        self.followers[n] = ride
-        self._world.controls["trajectory"][n] = TIMED if ride.schedule else UNTIMED
+    def follow(self, n: int, follower: ExactFollower, along: float) -> None:
+        """Put it on a path, and add it if it is absent."""
+        self.followers[n] = follower
+        self._world.controls["trajectory"][n] = TIMED if follower.schedule else UNTIMED
         self._states["along"][n] = along
         self._states["route"][n] = -1
         self.set_lateral_speed(n, 0.0)
         self.place_on_path(n)
 
     def place_on_path(self, n: int) -> None:
-        """Put it where it is on its track."""
-        ride = self.followers[n]
-        if ride.schedule:
-            self._states["along"][n], speed = ride.due(self._world.time)
+        """Put it where it is on its path."""
+        follower = self.followers[n]
+        if follower.schedule:
+            along, speed = follower.due(self._world.time)
+            self._states["along"][n] = along
             self.set_speed(n, speed)
-        self._aim(ride, n, self.along(n), self._states["next_speed"].item(n))
-        pose = tick.pose_on_path(self._road, self._states, n, ride.path.pieces)
+        self._aim(follower, n, self.along(n), self._states["next_speed"].item(n))
+        pose = tick.pose_on_path(self._road, self._states, n, follower.path.pieces)
         self._world.place(n, pose, tick.nearest_lane(self._road, pose, self._world.matcher(n).kinds))
         self._world.set_speed(n, self.speed(n))
 
-    def send(self, n: int, way: DirectRoutePlan | np.random.Generator) -> None:
-        self._ways[n] = way
+    def send(self, n: int, plan: DirectRoutePlan | np.random.Generator) -> None:
+        self._route_plans[n] = plan
         self._routed_from.pop(n, None)
         self._route(n)
 
     def lanes_ahead(self, n: int) -> tuple[int, ...]:
         """Return the lanes of the route that it has been given, from the one that it is on."""
-        if n in self._ways:
+        if n in self._route_plans:
             self._route(n)
         return self._ahead.get(n, ()) if self._states["route"].item(n, 0) >= 0 else ()
 
     def advance(self, step: int) -> bool:
         """Move all but the ego by `step` ns. Return whether TIER IV's driver or the navigator has any entity."""
         world = self._world
-        for n in self._ways:
+        for n in self._route_plans:
             self._route(n)
         for n in self.followers:
             if n != world.ego and world.entities["present"].item(n):
-                self._carry(world.entities, n, self._sample)
+                self._move_in_steps(world.entities, n, self._sample)
         return tick.advance(self._road, world.entities, world.controls, self._states, world.ego, step)
 
-    def ego_samples(self, count: int) -> Array:
+    def ego_samples(self, count: int) -> Table[TrajectorySample]:
         """Move the ego's state by a tick, and return its motion in that many steps. Its model moves the entity."""
         ego = self._world.ego
-        samples = np.zeros(count, SAMPLE)
-        self._carry(copy_table(self._world.entities[: ego + 1]), ego, samples)
+        samples = new_table(TrajectorySample, count)
+        self._move_in_steps(copy_table(self._world.entities[: ego + 1]), ego, samples)
         return samples
 
-    def _leave_track(self, n: int) -> None:
+    def _set_own_speed(self, n: int, speed: float) -> None:
+        self._states["speed"][n] = speed
+        self._states["next_speed"][n] = speed
+
+    def _leave_path(self, n: int) -> None:
         if self.followers.pop(n, None):
             self._world.controls["trajectory"][n] = NO_TRAJECTORY
 
-    def _carry(self, entities: Array, n: int, samples: Array) -> None:
-        ride = self.followers.get(n)
+    def _move_in_steps(self, entities: Table[Entity], n: int, samples: Table[TrajectorySample]) -> None:
+        follower = self.followers.get(n)
         dt = to_seconds(self._world.step)
-        if ride is not None:
-            along = self.along(n)
-            if ride.schedule:
-                later, self._states["next_speed"][n] = ride.due(self._world.time + self._world.step)
-            else:
-                speed = self._states["next_speed"].item(n)
-                later = along + ride.facing(speed) * (self._states["speed"].item(n) + speed) / 2 * dt
-            if ride.closed and (laps := later // ride.path.length * ride.path.length):
-                self._states["along"][n] = along - laps
-                later -= laps
-            self._aim(ride, n, later, self._states["next_speed"].item(n))
-        tick.carry(self._road, entities, self._states, n, ride.path.pieces if ride else _NO_PIECES, dt, samples)
+        pieces = _NO_PIECES
+        if follower is not None:
+            pieces = follower.path.pieces
+            self._plan_tick(follower, n, dt)
+        tick.move_in_steps(self._road, entities, self._states, n, pieces, dt, samples)
 
-    def _aim(self, ride: ExactFollower, n: int, along: float, speed: float) -> None:
+    def _plan_tick(self, follower: ExactFollower, n: int, dt: float) -> None:
+        """Work out where on its path the entity will be at the end of the coming tick."""
+        along = self.along(n)
+        if follower.schedule:
+            later, speed = follower.due(self._world.time + self._world.step)
+            self.drive(n, speed)
+        else:
+            speed = self._states["next_speed"].item(n)
+            later = along + follower.facing(speed) * (self.speed(n) + speed) / 2 * dt
+        if follower.closed:
+            whole_laps = later // follower.path.length * follower.path.length
+            self._states["along"][n] = along - whole_laps
+            later -= whole_laps
+        self._aim(follower, n, later, speed)
+
+    def _aim(self, follower: ExactFollower, n: int, along: float, speed: float) -> None:
         self._states["next_along"][n] = along
-        self._states["facing"][n] = ride.facing(speed)
-        self._states["heading"][n] = ride.path.heading_given(along)
+        self._states["facing"][n] = follower.facing(speed)
+        self._states["heading"][n] = follower.path.heading_given(along)
 
     def _route(self, n: int) -> None:
         """Keep the lanes ahead filled, and start any lane change that the route needs."""
@@ -198,23 +228,29 @@ class DirectController:
         self._states["route"][n] = (ahead[:joined] + [-1] * ROUTE_LENGTH)[:ROUTE_LENGTH]
         self._routed_from[n] = here.lane
         self._ahead[n] = tuple(ahead)
-        if joined == 1 < len(ahead) and self._states["facing"][n] > 0:
-            if self.moving_over(n) or self._states["lateral_speed"][n]:
-                del self._routed_from[n]  # It tries again in the next tick.
-            elif beside := self._world.place_beside(n, ahead[1]):
-                self.join_lane(n, beside)
-                room = self._road.lanes["length"][beside.lane] - beside.s
-                self.move_over(n, 0.0, CUBIC, metres=lane_change_length(self.speed(n), room))
+        if joined == 1 and len(ahead) > 1 and self.facing(n) > 0:
+            self._change_lanes(n, ahead[1])
+
+    def _change_lanes(self, n: int, lane: int) -> None:
+        if self.moving_over(n) or self._states["lateral_speed"][n]:
+            del self._routed_from[n]  # It tries again in the next tick.
+            return
+        beside = self._world.place_beside(n, lane)
+        if beside:
+            self.join_lane(n, beside)
+            room = self._road.lanes["length"][beside.lane] - beside.s
+            self.move_over(n, 0.0, CUBIC, metres=lane_change_length(self.speed(n), room))
 
     def _lanes_from(self, n: int, here: Match) -> list[int]:
-        way = self._ways[n]
+        plan = self._route_plans[n]
         lanes = self._world.map.description.lanes
-        if isinstance(way, DirectRoutePlan):
-            ahead = way.lanes_from(here)
-            if way.unreachable:
-                self._world.warn(f"no route takes '{self._world.names[n]}' to lane {lanes[way.unreachable.lane].id}")
+        if isinstance(plan, DirectRoutePlan):
+            ahead = plan.lanes_from(here)
+            if plan.unreachable:
+                self._world.warn(f"no route takes '{self._world.names[n]}' to lane {lanes[plan.unreachable.lane].id}")
             return ahead
         ahead = [here.lane]
-        while len(ahead) < _RANDOM_LANES and (choices := lanes[ahead[-1]].successors):
-            ahead.append(choices[way.integers(len(choices))])
+        while len(ahead) < _RANDOM_LANES and lanes[ahead[-1]].successors:
+            choices = lanes[ahead[-1]].successors
+            ahead.append(choices[plan.integers(len(choices))])
         return ahead

@@ -1,13 +1,12 @@
-"""The lanes that take a scripted entity past its waypoints. Any lane abreast of a waypoint will do."""
+"""The lanes that take an entity under direct control past its waypoints. Any lane abreast of a waypoint will do."""
 
-import math
 from collections.abc import Sequence
 
 from sim_nodes.road.distances import Route
 from sim_nodes.road.matching import Match
 from sim_nodes.road.road_map import RoadMap
 
-_DETOUR = 30.0  # m that it goes out of its way before it would rather change lanes
+_DETOUR = 30.0  # It would rather change lanes than go more metres than this out of its way.
 _PASSED = 1.0  # m
 
 
@@ -15,14 +14,14 @@ class DirectRoutePlan:
     def __init__(self, road_map: RoadMap, waypoints: Sequence[Match], closed: bool, start: Match) -> None:
         """If `start` lies on the route, the waypoints before it count as passed."""
         self._map = road_map
-        self._closed = closed
+        self.closed = closed
         self.unreachable: Match | None = None
         self.ahead = list(waypoints)
         for k in range(1, len(waypoints)):
-            leg = self._leg(waypoints[k - 1], waypoints[k])
-            near = [n for n, lane in enumerate(leg.lanes if leg else ()) if start.lane in self._abreast(lane)]
-            if leg and near and not (near == [len(leg.lanes) - 1] and start.s > waypoints[k].s + _PASSED):
-                self.ahead = [*waypoints[k:], *(waypoints[:k] if closed else ())]
+            if self._is_between(start, waypoints[k - 1], waypoints[k]):
+                self.ahead = list(waypoints[k:])
+                if closed:
+                    self.ahead += waypoints[:k]
                 break
         self._goal_in_reach = False
 
@@ -36,17 +35,28 @@ class DirectRoutePlan:
             self._pass()
         self._goal_in_reach = bool(self.ahead) and self._in_reach(here, self.ahead[0])
         lanes = [here.lane]
-        for goal in self.ahead * (1 + self._closed):
-            if (leg := self._leg(here, goal)) is None:
+        laps = 2 if self.closed else 1
+        for goal in self.ahead * laps:
+            leg = self._leg(here, goal)
+            if leg is None:
                 self.unreachable = goal
                 break
             lanes += leg.lanes[1:]
             here = Match(lanes[-1], goal.s, 0.0)
         return lanes
 
+    def _is_between(self, here: Match, first: Match, second: Match) -> bool:
+        leg = self._leg(first, second)
+        if leg is None:
+            return False
+        near = [n for n, lane in enumerate(leg.lanes) if here.lane in self._abreast(lane)]
+        is_past = near == [len(leg.lanes) - 1] and here.s > second.s + _PASSED
+        return bool(near) and not is_past
+
     def _pass(self) -> None:
         goal = self.ahead.pop(0)
-        self.ahead += [goal] if self._closed else []
+        if self.closed:
+            self.ahead.append(goal)
 
     def _in_reach(self, here: Match, goal: Match) -> bool:
         return here.lane in self._abreast(goal.lane) and here.s <= goal.s + _PASSED
@@ -61,8 +71,10 @@ class DirectRoutePlan:
     def _leg(self, start: Match, goal: Match) -> Route | None:
         if self._in_reach(start, goal):
             return Route((start.lane,), goal.s - start.s, 0.0, 0)
-        ruler = self._map.distances
-        direct = (ruler.route(start, Match(lane, goal.s, 0.0), False) for lane in self._abreast(goal.lane))
+        distances = self._map.distances
+        direct = (distances.route(start, Match(lane, goal.s, 0.0), False) for lane in self._abreast(goal.lane))
         best = min(filter(None, direct), key=lambda route: route.along, default=None)
-        changing = ruler.route(start, goal, True)
-        return changing if changing and changing.along + _DETOUR < (best.along if best else math.inf) else best
+        changing = distances.route(start, goal, True)
+        if changing and (best is None or changing.along + _DETOUR < best.along):
+            return changing
+        return best

@@ -1,16 +1,16 @@
-"""One tick under direct control: along a lane at an offset, along a track, or off the map straight on."""
+"""One tick under direct control: along a lane at an offset, along a path, or off the map straight on."""
 
 import math
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.jit import Row, kernel
-from sim_nodes.core.tables import Array
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Table
 from sim_nodes.geometry.vectors import plus, wrap
 from sim_nodes.road.lanes import Pose, Road, centre_at, knot_near, pose_on_ground
 from sim_nodes.road.matching import MAX_MATCHING_DISTANCE, Match, Matcher, match_afresh, match_onward
-from sim_nodes.world.entities import CUBIC, DIRECT, NAVIGATOR, TIER4, LaneFollowing, pose_of, set_pose
+from sim_nodes.world.entities import CUBIC, DIRECT, NAVIGATOR, TIER4, Control, Entity, LaneFollowing, pose_of, set_pose
 from sim_nodes.world.motion import (
-    Sideways,
+    LateralMove,
     accelerate,
     count_stillness,
     pose_ahead,
@@ -20,8 +20,8 @@ from sim_nodes.world.motion import (
     turn_to,
 )
 from sim_nodes.world.routes import fill_straight_on
-from sim_nodes.world.trajectory.follower import tilt_along
-from sim_nodes.world.trajectory.path import place
+from sim_nodes.world.trajectory.follower import TrajectorySample, tilt_along
+from sim_nodes.world.trajectory.path import Piece, place
 
 
 class DirectState(LaneFollowing):
@@ -38,13 +38,15 @@ class DirectState(LaneFollowing):
 
 
 _MOST_SIDEWAYS = 0.99  # It turns at most this share of its speed sideways.
-_ASKEW = 0.25  # rad; one that stands further across its lane than this turns to move along it
-_BEYOND = 0.2  # m past a lane's end at which another is looked for
-_MERGING = 20.0  # m over which it then eases to that lane's middle
+_MOST_YAW = 0.25  # One that stands more radians across its lane than this turns to move along it.
+_BEYOND = 0.2  # Another lane is looked for this many metres past a lane's end.
+_MERGING = 20.0  # The entity then eases to that lane's middle over this many metres.
 
 
 @kernel
-def advance(road: Road, entities: Array, controls: Array, states: Array, ego: int, step: int) -> bool:
+def advance(
+    road: Road, entities: Table[Entity], controls: Table[Control], states: Table[DirectState], ego: int, step: int
+) -> bool:
     """Move those that follow lanes, but for the ego. Return whether TIER IV's driver or the navigator has any."""
     has_drivers = False
     for n in range(len(controls)):
@@ -58,10 +60,18 @@ def advance(road: Road, entities: Array, controls: Array, states: Array, ego: in
 
 
 @kernel
-def carry(road: Road, entities: Array, states: Array, n: int, pieces: Array, dt: float, samples: Array) -> None:
+def move_in_steps(
+    road: Road,
+    entities: Table[Entity],
+    states: Table[DirectState],
+    n: int,
+    pieces: Table[Piece],
+    dt: float,
+    samples: Table[TrajectorySample],
+) -> None:
     """Move one entity in as many equal steps as there are rows of `samples`, and fill those.
 
-    It follows the track that `pieces` make up, or its lanes if there are none.
+    It follows the path that `pieces` make up, or its lanes if there are none.
     """
     entity = entities[n]
     state = states[n]
@@ -85,12 +95,12 @@ def carry(road: Road, entities: Array, states: Array, n: int, pieces: Array, dt:
 
 
 @kernel
-def pose_on_path(road: Road, states: Array, n: int, pieces: Array) -> Pose:
+def pose_on_path(road: Road, states: Table[DirectState], n: int, pieces: Table[Piece]) -> Pose:
     return _on_path(road, states[n], pieces)
 
 
 @kernel
-def join_lane(road: Road, entities: Array, states: Array, n: int, match: Match) -> None:
+def join_lane(road: Road, entities: Table[Entity], states: Table[DirectState], n: int, match: Match) -> None:
     """Make an entity follow a lane from where it is. Without a match it takes the nearest lane, if any is near."""
     entity = entities[n]
     state = states[n]
@@ -103,7 +113,7 @@ def join_lane(road: Road, entities: Array, states: Array, n: int, match: Match) 
 
 
 @kernel
-def slide(road: Road, entities: Array, states: Array, n: int, ahead: float, offset: float) -> Pose:
+def slide(road: Road, entities: Table[Entity], states: Table[DirectState], n: int, ahead: float, offset: float) -> Pose:
     """Move an entity's place on its lanes at once, and return the pose there."""
     entity = entities[n]
     state = states[n]
@@ -128,7 +138,7 @@ def nearest_lane(road: Road, pose: Pose, kinds: int) -> Match:
 
 
 @kernel
-def _take_lane(road: Road, state: Row, match: Match, heading: float) -> None:
+def _take_lane(road: Road, state: DirectState, match: Match, heading: float) -> None:
     if match.lane != state.route[0]:
         for n in range(len(state.route)):
             state.route[n] = -1
@@ -146,34 +156,36 @@ def _take_lane(road: Road, state: Row, match: Match, heading: float) -> None:
 
 
 @kernel
-def _accelerate(entity: Row, state: Row, speed: float, dt: float) -> float:
+def _accelerate(entity: Entity, state: DirectState, speed: float, dt: float) -> float:
     entity.speed = state.speed
     state.speed = speed
     return accelerate(entity, speed, dt)
 
 
 @kernel
-def _drive(road: Road, entity: Row, state: Row, speed: float, dt: float) -> None:
+def _drive(road: Road, entity: Entity, state: DirectState, speed: float, dt: float) -> None:
     distance = _accelerate(entity, state, speed, dt)
     if distance == 0:  # It keeps the very pose that it was given.
         return
     if state.route[0] < 0:
         turn_to(entity, pose_ahead(road, entity, distance), dt)
     else:
-        if abs(state.yaw) >= _ASKEW:
+        if abs(state.yaw) >= _MOST_YAW:
             state.yaw = 0.0
         fill_straight_on(road, state)
-        sideways = Sideways(state.offset, state.lateral_speed * dt, _MOST_SIDEWAYS)
+        sideways = LateralMove(state.offset, state.lateral_speed * dt, _MOST_SIDEWAYS)
         step = step_on_lanes(road, state, sideways, distance, dt)
         state.offset = step.offset
         if step.overrun != 0 and not _merge(road, entity, state, step.overrun):
-            entity.speed = state.speed = state.next_speed = 0.0
+            entity.speed = 0.0
+            state.speed = 0.0
+            state.next_speed = 0.0
         turn_to(entity, pose_on_route(road, state, state.offset, state.yaw + step.slip), dt)
     _report_lane(road, entity, state)
 
 
 @kernel
-def _merge(road: Road, entity: Row, state: Row, overrun: float) -> bool:
+def _merge(road: Road, entity: Entity, state: DirectState, overrun: float) -> bool:
     """Where a lane closes and the road goes on, take the lane that is there. Otherwise stay at the end."""
     end = state.s
     state.s = end + math.copysign(max(abs(overrun), _BEYOND), overrun)
@@ -199,7 +211,7 @@ def _merge(road: Road, entity: Row, state: Row, overrun: float) -> bool:
 
 
 @kernel
-def _report_lane(road: Road, entity: Row, state: Row) -> None:
+def _report_lane(road: Road, entity: Entity, state: DirectState) -> None:
     """Say which lane it is on: the one that it follows, unless its offset takes it onto another."""
     entity.lane = state.route[0]
     entity.s = state.s
@@ -214,8 +226,8 @@ def _report_lane(road: Road, entity: Row, state: Row) -> None:
 
 
 @kernel
-def _on_path(road: Road, state: Row, pieces: Array) -> Pose:
-    """Past its end a track runs straight on, for what is left of a tick."""
+def _on_path(road: Road, state: DirectState, pieces: Table[Piece]) -> Pose:
+    """Past its end a path runs straight on, for what is left of a tick."""
     last = pieces[len(pieces) - 1]
     point, tangent, bank = place(road.surface, pieces, state.along)
     x, y, z = plus(point, tangent, max(state.along - last.s - last.length, 0.0))
@@ -226,8 +238,8 @@ def _on_path(road: Road, state: Row, pieces: Array) -> Pose:
 
 
 @kernel
-def _record(sample: Row, entity: Row, yaw: float) -> None:
-    set_pose(sample, pose_of(entity))
+def _record(sample: TrajectorySample, entity: Entity, yaw: float) -> None:
+    sample.x, sample.y, sample.z, sample.roll, sample.pitch, sample.heading = pose_of(entity)
     sample.speed = entity.speed
     sample.acceleration = entity.acceleration
     level = entity.speed * math.cos(entity.pitch)

@@ -10,19 +10,19 @@ from typing import NamedTuple
 
 from sim_nodes.controllers.ego_driver.longitudinal import Style, wanted_acceleration
 from sim_nodes.controllers.ego_driver.settings import DriverSettings
-from sim_nodes.controllers.lookahead import along_route, on_route
 from sim_nodes.core.immutable import Immutable
-from sim_nodes.core.jit import Row, kernel
-from sim_nodes.core.tables import Array, copy_table
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Table, copy_table
 from sim_nodes.geometry.vectors import clip, wrap
 from sim_nodes.road.lanes import Road, curvature_of, project
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.vehicle.commands import Command, Gear
-from sim_nodes.world.entities import ROAMING, Scene, follows_route
+from sim_nodes.world.entities import ROAMING, Control, Entity, Scene, follows_route
+from sim_nodes.world.lookahead import along_route, on_route
 from sim_nodes.world.routes import fill_route, lane_reach, move_up, offset_at
 
-_STOPPING = -3.0  # m/s², when it has lost the lane or stands
-_SETTLING = -0.4  # m/s² for the last of a stop. Whatever is left at rest ends at once, and an IMU feels that as a jolt.
+_STOPPING = -3.0  # It brakes at this many m/s² when it has lost the lane or stands.
+_SETTLING = -0.4  # A stop ends at this many m/s², since what is left at rest ends at once, and an IMU feels a jolt.
 
 
 class Handling(NamedTuple):
@@ -31,10 +31,10 @@ class Handling(NamedTuple):
     wheel_base: float
     max_steering: float
     steering_rate: float
-    steering_lag: float  # dead time and time constant together
-    understeer: float  # rad of extra steering per m/s² sideways
-    resistance: float  # m/s² that rolling costs
-    gravity: float  # m/s² that the slope feels; 0 if that is switched off
+    steering_lag: float  # The dead time and the time constant together.
+    understeer: float  # The extra steering in rad for each m/s² sideways.
+    resistance: float  # The deceleration that rolling costs.
+    gravity: float  # The gravity that acts on a slope, or 0 if that is switched off.
 
     @property
     def max_curvature(self) -> float:
@@ -44,7 +44,7 @@ class Handling(NamedTuple):
 
 class Decision(NamedTuple):
     command: Command
-    control: Array  # the ego's row, which the scene carries to the next tick
+    control: Table[Control]  # The ego's row, which the scene carries to the next tick.
 
 
 class Driver(Immutable):
@@ -54,10 +54,16 @@ class Driver(Immutable):
         self._road = road_map.tables
         self._handling = handling
         self._reach = lane_reach(road_map, handling.max_curvature)
-        s = settings
         self._braking = settings.braking
-        curvature_rate = 0.7 * min(handling.steering_rate, 0.6) / handling.wheel_base  # the rest is for corrections
-        self._style = Style(s.max_speed, s.acceleration, s.deceleration, s.lateral_acceleration, curvature_rate)
+        # A bend may take this share of the steering rate. The rest is for corrections.
+        curvature_rate = 0.7 * min(handling.steering_rate, 0.6) / handling.wheel_base
+        self._style = Style(
+            settings.max_speed,
+            settings.acceleration,
+            settings.deceleration,
+            settings.lateral_acceleration,
+            curvature_rate,
+        )
 
     def __call__(self, scene: Scene, dt: float) -> Decision:
         scene = Scene(scene.time, scene.entities, copy_table(scene.controls), scene.signals, scene.ego)
@@ -75,8 +81,8 @@ def _decide(road: Road, reach: Array, scene: Scene, style: Style, car: Handling,
     control.stop_distance -= ego.speed * dt  # It was measured from where the ego was a tick ago.
     fill_route(road, reach, control)
     centre = along_route(road, control.route, control.s)
-    astray = control.route[0] < 0 or centre.dx * math.cos(ego.heading) + centre.dy * math.sin(ego.heading) < 0
-    if astray or not follows_route(control):
+    is_lost = control.route[0] < 0 or centre.dx * math.cos(ego.heading) + centre.dy * math.sin(ego.heading) < 0
+    if is_lost or not follows_route(control):
         return 0.0, _STOPPING - car.gravity * abs(math.tan(ego.pitch))
     steering = _steering(road, ego, control, car)
     wanted = wanted_acceleration(road, scene, scene.ego, style)
@@ -88,7 +94,7 @@ def _decide(road: Road, reach: Array, scene: Scene, style: Style, car: Handling,
 
 
 @kernel
-def _find_place(road: Road, ego: Row, control: Row, dt: float) -> None:
+def _find_place(road: Road, ego: Entity, control: Control, dt: float) -> None:
     """Find the ego's place on its route. While it changes lanes it may be matched to one that it is leaving."""
     lateral = control.lateral
     between_lanes = lateral.progress < 1 or not on_route(control.route, ego.lane)
@@ -103,22 +109,25 @@ def _find_place(road: Road, ego: Row, control: Row, dt: float) -> None:
                 move_up(control, control.route[1])
             return
     if not on_route(control.route, ego.lane) or lateral.start == lateral.end:
-        lateral.end, lateral.progress = 0.0, 1.0  # unlike other entities, it returns to the middle of its lane
+        # Unlike other entities, the ego returns to the middle of its lane.
+        lateral.end = 0.0
+        lateral.progress = 1.0
     move_up(control, ego.lane)
     control.s = ego.s
 
 
 @kernel
-def _steering(road: Road, ego: Row, control: Row, car: Handling) -> float:
+def _steering(road: Road, ego: Entity, control: Control, car: Handling) -> float:
     v = max(ego.speed, 0.0)
     here = along_route(road, control.route, control.s)
-    ahead = along_route(road, control.route, control.s + v * (car.steering_lag + 0.005 * v))  # tyres too lag at speed
+    lag = car.steering_lag + 0.005 * v  # The tyres too lag at speed.
+    ahead = along_route(road, control.route, control.s + v * lag)
     lateral = control.lateral
     wanted, slope = offset_at(lateral, lateral.progress)
-    pace = lateral.per_metre + lateral.per_second / max(v, 1.0)  # progress in a metre
-    later = lateral.progress + pace * v * car.steering_lag
-    swerve = (offset_at(lateral, later + pace)[1] - offset_at(lateral, later)[1]) * pace
-    slope *= pace
+    progress_per_metre = lateral.per_metre + lateral.per_second / max(v, 1.0)
+    later = lateral.progress + progress_per_metre * v * car.steering_lag
+    swerve = (offset_at(lateral, later + progress_per_metre)[1] - offset_at(lateral, later)[1]) * progress_per_metre
+    slope *= progress_per_metre
     offset = (here.dx * (ego.y - here.y) - here.dy * (ego.x - here.x)) / math.hypot(here.dx, here.dy) - wanted
     error = wrap(ego.heading - math.atan2(here.dy, here.dx) - math.atan(slope))
     distance = 2.0 + v * (0.6 + 3 * car.steering_lag)

@@ -5,18 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_nodes.controllers.idm.conflict_zones import HEAVY, LIGHT
-from sim_nodes.core.jit import Row
+from sim_nodes.controllers.idm.state import DriverState
 from sim_nodes.world.bodies import Body, Category, Kind
 
 
 class VehicleType(NamedTuple):
-    """A kind of vehicle. It must fit the outline of its size in `zones.SIZES`."""
+    """A kind of vehicle. It must fit the outline of its size in `conflict_zones.SIZES`."""
 
     share: float
     size: int
     category: Category
     box: tuple[float, float, float]
-    rear_extent: float  # m behind the rear axle
+    rear_extent: float  # How far it reaches behind the rear axle.
     top_speed: float
     acceleration: float
 
@@ -39,22 +39,22 @@ def pedestrian(name: str) -> Body:
     return Body(name, Kind.PEDESTRIAN, (0.0, 0.0, 0.875), (0.5, 0.5, 1.75), 0.5, category=Category.PEDESTRIAN)
 
 
-def draw_models(count: int, most_heavy: int, rng: np.random.Generator) -> list[VehicleType]:
+def draw_types(count: int, most_heavy: int, rng: np.random.Generator) -> list[VehicleType]:
     choices = list(VEHICLE_TYPES.values())
-    drawn = [choices[n] for n in rng.choice(len(choices), count, p=[model.share for model in choices])]
-    for n in [n for n, model in enumerate(drawn) if model.size == HEAVY][most_heavy:]:
+    drawn = [choices[n] for n in rng.choice(len(choices), count, p=[vehicle_type.share for vehicle_type in choices])]
+    for n in [n for n, vehicle_type in enumerate(drawn) if vehicle_type.size == HEAVY][most_heavy:]:
         drawn[n] = VEHICLE_TYPES["van"]
     return drawn
 
 
-def draw_driver(driver: Row, model: VehicleType, rng: np.random.Generator) -> None:
-    haste, vigour, nerve = rng.random(3).tolist()
-    driver["size"] = model.size
-    driver["front_extent"] = model.box[0] - model.rear_extent
-    driver["rear_extent"] = model.rear_extent
-    driver["speed_factor"] = 0.8 + 0.2 * haste
-    driver["top_speed"] = model.top_speed
-    driver["acceleration"] = model.acceleration * (0.85 + 0.3 * vigour)
-    driver["deceleration"] = 2.0 + 0.5 * vigour
-    driver["headway"] = 1.6 - 0.5 * nerve
-    driver["caution"] = 0.5 / np.sqrt(driver["acceleration"] * driver["deceleration"])
+def draw_driver(driver: DriverState, vehicle_type: VehicleType, rng: np.random.Generator) -> None:
+    speed_draw, acceleration_draw, headway_draw = rng.random(3).tolist()
+    driver["size"] = vehicle_type.size
+    driver["front_extent"] = vehicle_type.box[0] - vehicle_type.rear_extent
+    driver["rear_extent"] = vehicle_type.rear_extent
+    driver["speed_factor"] = 0.8 + 0.2 * speed_draw
+    driver["top_speed"] = vehicle_type.top_speed
+    driver["acceleration"] = vehicle_type.acceleration * (0.85 + 0.3 * acceleration_draw)
+    driver["deceleration"] = 2.0 + 0.5 * acceleration_draw
+    driver["headway"] = 1.6 - 0.5 * headway_draw
+    driver["braking_factor"] = 0.5 / np.sqrt(driver["acceleration"] * driver["deceleration"])

@@ -10,15 +10,17 @@ import math
 
 from sim_nodes.controllers.idm.lane_samples import SLOWING, sample_at
 from sim_nodes.controllers.idm.network import Network
-from sim_nodes.core.jit import Row, inlined, inner
+from sim_nodes.controllers.idm.state import DriverState
+from sim_nodes.core.jit import inlined, inner
+from sim_nodes.world.entities import Control
 
-STANDING_GAP = 2.0  # m, s0
+STANDING_GAP = 2.0  # This is s0, in m.
 HARDEST_BRAKING = 9.0  # m/s²
-_LAG = 0.5  # s in which it sheds speed above v0, and so how early it reads the road
+_LAG = 0.5  # It sheds speed above v0 in this many seconds, and so reads the road that early.
 
 
 @inner
-def free_acceleration(driver: Row, v: float, wanted: float, dt: float) -> float:
+def free_acceleration(driver: DriverState, v: float, wanted: float, dt: float) -> float:
     if v > wanted:
         return max((wanted - v) / max(_LAG, dt), -2 * driver.deceleration)
     ratio = v / max(wanted, 1e-6)
@@ -27,9 +29,9 @@ def free_acceleration(driver: Row, v: float, wanted: float, dt: float) -> float:
 
 
 @inner
-def hindrance(driver: Row, v: float, gap: float, leader_speed: float) -> float:
+def interaction(driver: DriverState, v: float, gap: float, leader_speed: float) -> float:
     """Return the deceleration that a leader causes, a (s* / s)^2."""
-    closing = (v - leader_speed) * driver.caution
+    closing = (v - leader_speed) * driver.braking_factor
     ratio = (STANDING_GAP + v * max(driver.headway + closing, 0.0)) / max(gap, 0.01)
     return driver.acceleration * ratio * ratio
 
@@ -45,20 +47,20 @@ def stopping_within(v: float, gap: float, b: float, dt: float) -> float:
 
 
 @inlined
-def wanted_speed(net: Network, control: Row, driver: Row, v: float, horizon: float) -> float:
+def wanted_speed(net: Network, control: Control, driver: DriverState, v: float, horizon: float) -> float:
     """Return v0: what the limits and the bends of the route allow here."""
     route = control.route
     early = v * _LAG
     lane = net.lanes[route[0]]
     most = min(driver.top_speed, driver.speed_factor * lane.speed_limit)
     start = lane.length - control.s
-    if start > horizon and net.lane_info[route[0]].least_pace > most * most:
+    if start > horizon and net.lane_info[route[0]].least_speed_squared > most * most:
         return most
-    pace = min(most * most, sample_at(net.samples, net.lane_info[route[0]], control.s + early).pace)
+    speed_squared = min(most * most, sample_at(net.samples, net.lane_info[route[0]], control.s + early).speed_squared)
     for k in range(1, len(route)):
         if start > horizon or route[k] < 0:
-            return math.sqrt(pace)
-        there = min(net.lane_info[route[k]].pace, (driver.speed_factor * net.lanes[route[k]].speed_limit) ** 2)
-        pace = min(pace, there + 2 * SLOWING * max(start - early, 0.0))
+            return math.sqrt(speed_squared)
+        there = min(net.lane_info[route[k]].speed_squared, (driver.speed_factor * net.lanes[route[k]].speed_limit) ** 2)
+        speed_squared = min(speed_squared, there + 2 * SLOWING * max(start - early, 0.0))
         start += net.lanes[route[k]].length
-    return math.sqrt(min(pace, 2 * SLOWING * start))  # it has planned no farther
+    return math.sqrt(min(speed_squared, 2 * SLOWING * start))  # It must be able to stop where its route ends.

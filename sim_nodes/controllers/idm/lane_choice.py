@@ -9,26 +9,29 @@ A driver takes the others to drive as it does.
 
 import math
 
-from sim_nodes.controllers.idm.idm import STANDING_GAP, hindrance
-from sim_nodes.controllers.idm.lane_samples import SLOWING
+from sim_nodes.controllers.idm.idm import STANDING_GAP, interaction
+from sim_nodes.controllers.idm.lane_samples import SLOWING, LaneInfo
 from sim_nodes.controllers.idm.network import Network, conflict_ahead
 from sim_nodes.controllers.idm.occupancy import Neighbour, cell_of, follower_of, leader_of
-from sim_nodes.controllers.idm.state import TrafficState
-from sim_nodes.controllers.lookahead import on_route
-from sim_nodes.core.jit import Row, inlined, inner
+from sim_nodes.controllers.idm.state import DriverState, TrafficState
+from sim_nodes.core.jit import inlined, inner
 from sim_nodes.core.tables import Array
 from sim_nodes.road.lanes import Road, project
 from sim_nodes.world.entities import CUBIC
+from sim_nodes.world.lookahead import on_route
 from sim_nodes.world.routes import uniform
 
 THRESHOLD = 0.2  # m/s²
-CLEAR_AT = 0.75  # the share of a lane change after which a car can pass its old leader
-_BUSY, _LOOKOUT = 5.0, 150.0  # so many road users within so many metres halve the weight of a way
+CLEAR_AT = 0.75  # After this share of a lane change, a car can pass its old leader.
+_LOOKOUT = 150.0  # m
+_BUSY = 5.0  # This many road users within _LOOKOUT halve the route weight of a lane.
 _POLITENESS = 0.3
 _SAFE_BRAKING = 2.5  # m/s²
-_URGE, _NOTICE = 2.0, 400.0  # m/s² in favour of leaving a lane that ends within so many metres
-_CHANGE_TIME, _QUICKEST_CHANGE = 3.5, 1.8  # s
-_SHORTEST_CHANGE = 5.0  # times the length from the rear axle to the nose, which would swing too far in less
+_NOTICE = 400.0  # m
+_BIAS = 2.0  # This many m/s² count in favour of leaving a lane that ends within _NOTICE.
+_CHANGE_TIME = 3.5  # s
+_QUICKEST_CHANGE = 1.8  # s
+_SHORTEST_CHANGE = 5.0  # A change takes this many times the front extent, since the front would swing too far in less.
 
 
 @inner
@@ -61,7 +64,8 @@ def _users_ahead(net: Network, cells: Array, lane: int) -> int:
     while lane >= 0 and left > 0:
         info = net.lane_info[lane]
         count += cells[cell_of(info, left) + 1] - cells[info.cells[0]]
-        lane, left = net.lanes[lane].straight_on, left - net.lanes[lane].length
+        left -= net.lanes[lane].length
+        lane = net.lanes[lane].straight_on
     return count
 
 
@@ -75,18 +79,18 @@ def start_route(net: Network, traffic: TrafficState, me: int, lane: int) -> None
 
 
 @inner
-def urge_to_leave(info: Row, s: float) -> float:
-    return _URGE if info.dropped_in - s < _NOTICE else 0.0
+def exit_bias(info: LaneInfo, s: float) -> float:
+    return _BIAS if info.dropped_in - s < _NOTICE else 0.0
 
 
 @inlined
-def fits_between(driver: Row, v: float, leader: Neighbour, follower: Neighbour) -> bool:
+def fits_between(driver: DriverState, v: float, leader: Neighbour, follower: Neighbour) -> bool:
     ahead = leader.clearance - driver.front_extent
     behind = follower.clearance - driver.rear_extent
     return (
         min(ahead, behind) > STANDING_GAP
-        and hindrance(driver, v, ahead, leader.speed) < _SAFE_BRAKING
-        and hindrance(driver, max(follower.speed, 0.0), behind, v) < _SAFE_BRAKING
+        and interaction(driver, v, ahead, leader.speed) < _SAFE_BRAKING
+        and interaction(driver, max(follower.speed, 0.0), behind, v) < _SAFE_BRAKING
     )
 
 
@@ -101,15 +105,15 @@ def length_of_change(
     lane = control.route[0]
     target = net.lane_info[lane].beside[side]
     new_leader = leader_of(net, traffic, me, target, there, 30.0 + 6.0 * v)
-    gain -= hindrance(driver, v, new_leader.clearance - driver.front_extent, new_leader.speed)
-    gain -= urge_to_leave(net.lane_info[target], there)
+    gain -= interaction(driver, v, new_leader.clearance - driver.front_extent, new_leader.speed)
+    gain -= exit_bias(net.lane_info[target], there)
     if gain <= THRESHOLD / 2 or net.lane_info[target].route_weight[driver.size] == 0:
         return 0.0
     new_follower = follower_of(net, traffic, me, target, there)
     if not fits_between(driver, v, new_leader, new_follower):
         return 0.0
-    others = _burden(driver, v, leader, follower_of(net, traffic, me, lane, control.s))
-    if gain + _POLITENESS * (others - _burden(driver, v, new_leader, new_follower)) <= THRESHOLD:
+    others = _follower_braking(driver, v, leader, follower_of(net, traffic, me, lane, control.s))
+    if gain + _POLITENESS * (others - _follower_braking(driver, v, new_leader, new_follower)) <= THRESHOLD:
         return 0.0
     # It must not come to stand across both lanes.
     shortest = max(_SHORTEST_CHANGE * driver.front_extent, _QUICKEST_CHANGE * v)
@@ -117,24 +121,24 @@ def length_of_change(
         net.lane_info[lane].open_for[side] - control.s - driver.front_extent,
         conflict_ahead(net, lane, control.s) - driver.front_extent,
         conflict_ahead(net, target, there) - driver.front_extent - v * v / (2 * SLOWING),
-        (_travel(leader) - driver.front_extent) / CLEAR_AT,
-        _travel(new_leader) - driver.front_extent,
+        (_room_behind(leader) - driver.front_extent) / CLEAR_AT,
+        _room_behind(new_leader) - driver.front_extent,
     )
     return min(max(_CHANGE_TIME * v, shortest), room) if room > shortest else 0.0
 
 
 @inlined
-def _burden(driver: Row, v: float, leader: Neighbour, follower: Neighbour) -> float:
+def _follower_braking(driver: DriverState, v: float, leader: Neighbour, follower: Neighbour) -> float:
     """Return how much harder a follower brakes with us before it than with our leader."""
     if follower.distance == 0:
         return 0.0
     speed = max(follower.speed, 0.0)
-    without = hindrance(driver, speed, follower.clearance + leader.clearance, leader.speed)
-    return hindrance(driver, speed, follower.clearance - driver.rear_extent, v) - without
+    without = interaction(driver, speed, follower.clearance + leader.clearance, leader.speed)
+    return interaction(driver, speed, follower.clearance - driver.rear_extent, v) - without
 
 
 @inner
-def _travel(leader: Neighbour) -> float:
+def _room_behind(leader: Neighbour) -> float:
     """Return how far a leader lets us go, even if it brakes now."""
     return leader.clearance - 2 * STANDING_GAP + max(leader.speed, 0.0) ** 2 / (2 * _SAFE_BRAKING)
 
@@ -160,5 +164,5 @@ def begin_change(
     lateral.shape = CUBIC
     lateral.per_second = 0.0
     lateral.per_metre = 1 / length
-    traffic.tally[0].lane_changes += 1
+    traffic.counters[0].lane_changes += 1
     return True

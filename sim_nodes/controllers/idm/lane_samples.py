@@ -5,54 +5,73 @@ the centre line and the surface.
 """
 
 import math
+from typing import Annotated
 
 import numpy as np
 
-from sim_nodes.core.jit import Row, inlined, inner, kernel, table
-from sim_nodes.core.tables import Array
+from sim_nodes.core.jit import inlined, inner, kernel
+from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.geometry.vectors import wrap
 from sim_nodes.road.lanes import Pose, Road, knot_near, pose_on_lane, project
 
-LANE_SAMPLE = table(
-    x="f8",
-    y="f8",
-    z="f8",
-    roll="f4",
-    pitch="f4",
-    heading="f4",
-    pace="f4",  # the square of the speed that the bends in the rest of the lane allow
-    abreast=("f4", 2),  # what to add to s on the lane to the left and to the right; NaN where none is a lane away
-)
-LEFT, RIGHT = 0, 1
-SLOWING = 1.5  # m/s², for bends and limits
+LEFT = 0
+RIGHT = 1
+SLOWING = 1.5  # A car slows for bends and limits at this many m/s².
 _SPACINGS = 8.0, 4.0, 2.0, 1.0, 0.5, 0.25  # m
-_CLOSE = 5e-4  # m and rad by which an interpolated pose may miss the true one
+_TOLERANCE = 5e-4  # An interpolated pose may miss the true one by this many metres and radians.
 _CORNERING = 2.0  # m/s²
-_NEAREST, _FARTHEST = 2.4, 6.0  # m between the middles of two lanes that a car may change between
+# A car changes only between lanes whose middles are this far apart.
+_NEAREST = 2.4  # m
+_FARTHEST = 6.0  # m
+
+
+class LaneInfo(Row):
+    """What background traffic knows of one lane. A run is the first row in another table, and the row after the last."""
+
+    samples_per_metre: float
+    samples: Annotated[Array, "i8", 2]  # This and the next four are runs.
+    cells: Annotated[Array, "i8", 2]
+    zones: Annotated[Array, "i8", 2, 2]  # There is a run for each size.
+    spans: Annotated[Array, "i8", 2]
+    diverges: Annotated[Array, "i8", 2]
+    distance_to_conflict: float  # How far from its start the first conflict span or stop line is, by any way.
+    conflict_beyond: float  # The same distance from its end.
+    speed_squared: float  # The value of its first sample.
+    least_speed_squared: float
+    route_weight: Annotated[Array, "f8", 2]  # How often each size chooses it at a fork, or 0 if it does not drive it.
+    beside: Annotated[Array, "i8", 2]  # The lanes to the left and right, or -1.
+    open_for: Annotated[Array, "f8", 2]  # How far from its start a change to each of those may go on.
+    dropped_in: float  # How far from its start it ends while a lane beside it goes on.
+    endless: int  # It leads to a loop.
+    walkable: int  # It is a crosswalk with a safe place to wait at each end.
+
+
+class LaneSample(Row):
+    x: float
+    y: float
+    z: float
+    roll: Annotated[float, "f4"]
+    pitch: Annotated[float, "f4"]
+    heading: Annotated[float, "f4"]
+    speed_squared: Annotated[float, "f4"]  # The square of the speed that the bends in the rest of the lane allow.
+    abreast: Annotated[Array, "f4", 2]  # What to add to s on the lane to each side, or NaN if none is a lane away.
 
 
 @kernel
-def sample_lane(road: Road, lane: int, beside: Array, samples: Array) -> bool:
+def sample_lane(road: Road, lane: int, beside: Array, samples: Table[LaneSample]) -> bool:
     """Fill `samples` with evenly spaced points of the lane. Return whether they are close enough together."""
-    row = road.lanes[lane]
-    spacing = row.length / (len(samples) - 1)
-    pace = 1e6
-    close = True
-    for k in range(2 * len(samples) - 2, -1, -1):
+    spacing = road.lanes[lane].length / (len(samples) - 1)
+    speed_squared = 1e6
+    for k in range(2 * len(samples) - 2, -1, -1):  # The bends are looked at halfway between the samples too.
         s = k * spacing / 2
-        pose = pose_on_lane(road, lane, s, 0.0, 0.0)
-        pace = min(pace + SLOWING * spacing, _CORNERING / (abs(knot_near(road, lane, s).curvature) + 1e-6))
+        in_bend = _CORNERING / (abs(knot_near(road, lane, s).curvature) + 1e-6)
+        speed_squared = min(speed_squared + SLOWING * spacing, in_bend)
         if k % 2 == 0:
             sample = samples[k // 2]
+            pose = pose_on_lane(road, lane, s, 0.0, 0.0)
             sample.x, sample.y, sample.z, sample.roll, sample.pitch, sample.heading = pose
-            sample.pace = pace
-    for k in range(3 * (len(samples) - 1)):
-        t = (k % 3 + 1) / 4
-        exact = pose_on_lane(road, lane, (k // 3 + t) * spacing, 0.0, 0.0)
-        guess = _between(samples[k // 3], samples[k // 3 + 1], spacing, t)
-        for axis in range(6):
-            close = close and abs(wrap(exact[axis] - guess[axis]) if axis == 5 else exact[axis] - guess[axis]) < _CLOSE
-    for side in range(2):
+            sample.speed_squared = speed_squared
+    for side in (LEFT, RIGHT):
         there = 0.0
         for k in range(len(samples)):
             samples[k].abreast[side] = math.nan
@@ -60,32 +79,45 @@ def sample_lane(road: Road, lane: int, beside: Array, samples: Array) -> bool:
                 there, aside = project(road, beside[side], there, samples[k].x, samples[k].y)
                 if _NEAREST < abs(aside) < _FARTHEST:
                     samples[k].abreast[side] = there - k * spacing
-    return close
+    return _interpolates_well(road, lane, samples, spacing)
 
 
-def samples_of(road: Road, lane: int, beside: Array) -> Array:
+@inner
+def _interpolates_well(road: Road, lane: int, samples: Table[LaneSample], spacing: float) -> bool:
+    for k in range(len(samples) - 1):
+        for t in (0.25, 0.5, 0.75):
+            exact = pose_on_lane(road, lane, (k + t) * spacing, 0.0, 0.0)
+            guess = _between(samples[k], samples[k + 1], spacing, t)
+            place = max(abs(exact.x - guess.x), abs(exact.y - guess.y), abs(exact.z - guess.z))
+            tilt = max(abs(exact.roll - guess.roll), abs(exact.pitch - guess.pitch))
+            if max(place, tilt, abs(wrap(exact.heading - guess.heading))) >= _TOLERANCE:
+                return False
+    return True
+
+
+def samples_of(road: Road, lane: int, beside: Array) -> Table[LaneSample]:
     """Return as few as will do, since fetching them from memory is most of the cost of moving a car."""
     for spacing in _SPACINGS:
-        samples = np.zeros(math.ceil(road.lanes["length"][lane] / spacing) + 1, LANE_SAMPLE)
+        samples = new_table(LaneSample, math.ceil(road.lanes["length"][lane] / spacing) + 1)
         if sample_lane(road, lane, beside, samples):
             break
     return samples
 
 
 @inner
-def sample_at(samples: Array, info: Row, s: float) -> Row:
+def sample_at(samples: Table[LaneSample], info: LaneInfo, s: float) -> LaneSample:
     return samples[min(info.samples[0] + int(max(s, 0.0) * info.samples_per_metre), info.samples[1] - 1)]
 
 
 @inlined
-def interpolated_pose(samples: Array, info: Row, s: float) -> Pose:
+def interpolated_pose(samples: Table[LaneSample], info: LaneInfo, s: float) -> Pose:
     t = s * info.samples_per_metre
     k = min(int(t), info.samples[1] - info.samples[0] - 2)
     return _between(samples[info.samples[0] + k], samples[info.samples[0] + k + 1], 1 / info.samples_per_metre, t - k)
 
 
 @inlined
-def _between(a: Row, b: Row, spacing: float, t: float) -> Pose:
+def _between(a: LaneSample, b: LaneSample, spacing: float, t: float) -> Pose:
     dx = b.x - a.x
     dy = b.y - a.y
     turn = wrap(np.float64(b.heading) - a.heading)

@@ -4,54 +4,42 @@ import heapq
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from sim_nodes.controllers.idm.conflict_zones import HEAVY, KERBSIDE, LIGHT, SIZES, find_zones
-from sim_nodes.controllers.idm.lane_samples import LANE_SAMPLE, LEFT, RIGHT, samples_of
-from sim_nodes.core.jit import inner, table
-from sim_nodes.core.tables import Array
+from sim_nodes.controllers.idm.conflict_zones import HEAVY, KERBSIDE, LIGHT, SIZES, ConflictZone, Diverge, find_zones
+from sim_nodes.controllers.idm.lane_samples import LEFT, RIGHT, LaneInfo, LaneSample, samples_of
+from sim_nodes.core.jit import inner
+from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.road.description import Lane, LaneKind
-from sim_nodes.road.lanes import Road
+from sim_nodes.road.lanes import LaneRow, Road, StopLine
 from sim_nodes.road.road_map import RoadMap
+from sim_nodes.world.trajectory.shapes import joined
 
-CELL = 24.0  # m of lane that share a place in the index of road users
+CELL = 24.0  # This many metres of a lane share a place in the index of road users.
 _LONGEST_CHANGE = 200.0  # m
-_EXIT_WEIGHT = 0.3  # of a way that leads off the map, against one that does not
-_HEAVY_NETWORK = 0.3  # the share of the roads that must suit buses and trucks for there to be any
+_EXIT_WEIGHT = 0.3  # A lane that leads off the map has this route weight, and one that does not has 1.
+_HEAVY_NETWORK = 0.3  # There are buses and trucks only if this share of the roads suits them.
 
-LANE_INFO = table(
-    samples_per_metre="f8",
-    samples=("i8", 2),  # This and the next four are runs of rows, as in LaneRow.
-    cells=("i8", 2),
-    zones=("i8", (2, 2)),  # There is a run for each size.
-    spans=("i8", 2),
-    diverges=("i8", 2),
-    distance_to_conflict="f8",  # How far from its start the first span or stop line is, by any way.
-    conflict_beyond="f8",  # The same distance from its end.
-    pace="f8",  # The pace of its first sample.
-    least_pace="f8",
-    route_weight=("f8", 2),  # How often each size chooses it at a fork, or 0 if that size does not drive it.
-    beside=("i8", 2),  # The lanes to the left and right, or -1.
-    open_for=("f8", 2),  # How far from its start a change to each of those may go on.
-    dropped_in="f8",  # How far from its start it ends while a lane beside it goes on.
-    endless="i8",  # It leads to a loop.
-    walkable="i8",  # It is a crosswalk with a safe place to wait at each end.
-)
-# An unbroken stretch of zones. `start` is where those of each size begin, or infinity.
-SPAN = table(first="f8", last="f8", start=("f8", 2))
+
+class ConflictSpan(Row):
+    """An unbroken stretch of conflict zones on one lane."""
+
+    first: float
+    last: float
+    start: Annotated[Array, "f8", 2]  # Where the zones of each size begin, or infinity.
 
 
 class Network(NamedTuple):
-    lanes: Array  # These three are the road's own tables.
+    lanes: Table[LaneRow]  # This and the next two are the road's own tables.
     links: Array
-    stops: Array
-    lane_info: Array  # It has one row for each lane.
-    samples: Array
-    zones: Array
-    spans: Array
-    diverges: Array
+    stops: Table[StopLine]
+    lane_info: Table[LaneInfo]  # It has one row for each lane.
+    samples: Table[LaneSample]
+    zones: Table[ConflictZone]
+    spans: Table[ConflictSpan]
+    diverges: Table[Diverge]
 
     def __deepcopy__(self, memo: object) -> "Network":
         """A run never changes it, so snapshots share it."""
@@ -77,20 +65,19 @@ def conflict_ahead(net: Network, lane: int, s: float) -> float:
 def network_of(road_map: RoadMap) -> Network:
     road = road_map.tables
     lanes = road_map.description.lanes
-    lane_info = np.zeros(len(lanes), LANE_INFO)
+    lane_info = new_table(LaneInfo, len(lanes))
     cells = np.cumsum(road.lanes["length"] // CELL + 1)
     lane_info["cells"] = np.column_stack([np.append(0, cells[:-1]), cells])
     _choose_lanes(road_map, lane_info)
 
     driven = [n for n, lane in enumerate(lanes) if lane.kind == LaneKind.ROAD and lane.reverse_of < 0]
     crosswalks = [n for n, lane in enumerate(lanes) if lane.kind == LaneKind.CROSSWALK]
-    zones, diverges = find_zones(
-        road_map, [driven + crosswalks, np.flatnonzero(lane_info["route_weight"][:, HEAVY]).tolist()]
-    )
+    driven_by_heavy = np.flatnonzero(lane_info["route_weight"][:, HEAVY]).tolist()
+    zones, diverges = find_zones(road_map, [driven + crosswalks, driven_by_heavy])
     lane_info["zones"] = _runs(2 * zones["lane"] + zones["size"], 2 * len(lanes)).reshape(-1, 2, 2)
     lane_info["diverges"] = _runs(diverges["lane"], len(lanes))
     spans = _spans(road_map, lane_info, zones)
-    _shun_roundabouts(road_map, lane_info, spans)
+    _discourage_roundabouts(road_map, lane_info, spans)
     for n in crosswalks:
         own = zones[slice(*lane_info["zones"][n, LIGHT])]
         if len(own) and lanes[n].reverse_of < 0:
@@ -103,17 +90,18 @@ def network_of(road_map: RoadMap) -> Network:
     return Network(road.lanes, road.links, road.stops, lane_info, samples, zones, spans, diverges)
 
 
-def _lane_samples(road: Road, lane_info: Array) -> Array:
-    driven = lane_info["route_weight"][:, LIGHT] > 0
-    parts = [
-        samples_of(road, n, row) if driven[n] else np.zeros(2, LANE_SAMPLE) for n, row in enumerate(lane_info["beside"])
-    ]
-    samples = np.concatenate(parts, dtype=LANE_SAMPLE)
+def _lane_samples(road: Road, lane_info: Table[LaneInfo]) -> Table[LaneSample]:
+    parts = []
+    for n, beside in enumerate(lane_info["beside"]):
+        is_driven = lane_info["route_weight"][n, LIGHT] > 0
+        parts.append(samples_of(road, n, beside) if is_driven else new_table(LaneSample, 2))
+    samples = joined(LaneSample, parts)
     counts = np.array([len(part) for part in parts])
     firsts = np.cumsum(counts) - counts
     lane_info["samples"] = np.c_[firsts, firsts + counts]
     lane_info["samples_per_metre"] = (counts - 1) / road.lanes["length"]
-    lane_info["pace"], lane_info["least_pace"] = samples["pace"][firsts], np.minimum.reduceat(samples["pace"], firsts)
+    lane_info["speed_squared"] = samples["speed_squared"][firsts]
+    lane_info["least_speed_squared"] = np.minimum.reduceat(samples["speed_squared"], firsts)
     return samples
 
 
@@ -122,7 +110,7 @@ def _runs(sorted_owners: Array, count: int) -> Array:
     return np.column_stack([bounds[:-1], bounds[1:]])
 
 
-def _choose_lanes(road_map: RoadMap, lane_info: Array) -> None:
+def _choose_lanes(road_map: RoadMap, lane_info: Table[LaneInfo]) -> None:
     """Keep each size to the lanes that it can turn through, and from which it can go on for ever or leave the map."""
     lanes = road_map.description.lanes
     rows = road_map.tables.lanes
@@ -133,7 +121,8 @@ def _choose_lanes(road_map: RoadMap, lane_info: Array) -> None:
         endless = np.isinf(road_map.router.reach(usable))
         lane_info["route_weight"][:, size] = np.where(endless, 1.0, _EXIT_WEIGHT * np.array(usable))
         lane_info["endless"] |= endless
-    light, heavy = rows["length"] @ (lane_info["route_weight"] == lane_info["route_weight"].max(initial=_EXIT_WEIGHT))
+    weights = lane_info["route_weight"]
+    light, heavy = rows["length"] @ (weights == weights.max(initial=_EXIT_WEIGHT))
     if heavy < _HEAVY_NETWORK * light:
         lane_info["route_weight"][:, HEAVY] = 0
 
@@ -150,23 +139,30 @@ def _leads_nowhere(lanes: Sequence[Lane], lane: Lane, usable: Sequence[bool]) ->
     return bool(onward) and not any(usable[n] for n in onward)
 
 
-def _spans(road_map: RoadMap, lane_info: Array, zones: Array) -> Array:
-    spans: list[tuple[float, float, list[float]]] = []
+def _spans(road_map: RoadMap, lane_info: Table[LaneInfo], zones: Table[ConflictZone]) -> Table[ConflictSpan]:
+    """Merge the zones that overlap on each lane."""
+    spans = new_table(ConflictSpan, len(zones))
+    spans["start"] = math.inf
+    firsts = spans["first"]
+    lasts = spans["last"]
+    starts = spans["start"]
     owners: list[int] = []
     lengths = road_map.tables.lanes["length"].tolist()
     ordered = zones[np.lexsort((zones["first"], zones["lane"]))]
+    n = -1
     for lane, size, first, last in ordered[["lane", "size", "first", "last"]].tolist():
-        if not owners or owners[-1] != lane or first > spans[-1][1]:
-            spans.append((first, last, [math.inf, math.inf]))
+        if n < 0 or owners[n] != lane or first > lasts[n]:
+            n += 1
             owners.append(lane)
-        begin, end, starts = spans[-1]
-        starts[size] = min(starts[size], first)
-        spans[-1] = begin, min(max(end, last), lengths[lane]), starts
+            firsts[n] = first
+            lasts[n] = last
+        starts[n, size] = min(starts[n, size], first)
+        lasts[n] = min(max(lasts[n], last), lengths[lane])
     lane_info["spans"] = _runs(np.array(owners), len(lane_info))
-    return np.array(spans, SPAN)
+    return spans[: len(owners)]
 
 
-def _shun_roundabouts(road_map: RoadMap, lane_info: Array, spans: Array) -> None:
+def _discourage_roundabouts(road_map: RoadMap, lane_info: Table[LaneInfo], spans: Table[ConflictSpan]) -> None:
     """On a loop with nowhere to wait, a car holds up every entrance that it passes. So most take the first exit."""
     covered = np.array([(spans["last"][a:b] - spans["first"][a:b]).sum() for a, b in lane_info["spans"]])
     crowded = (road_map.tables.lanes["length"] - covered < 10.0) & (lane_info["route_weight"][:, LIGHT] > 0)
@@ -177,7 +173,7 @@ def _shun_roundabouts(road_map: RoadMap, lane_info: Array, spans: Array) -> None
     lane_info["route_weight"][:, HEAVY] *= usable
 
 
-def _pair_lanes(road_map: RoadMap, lane_info: Array) -> None:
+def _pair_lanes(road_map: RoadMap, lane_info: Table[LaneInfo]) -> None:
     """Find where cars may change lanes, and where they have to."""
     lanes = road_map.description.lanes
     lengths = road_map.tables.lanes["length"].tolist()
@@ -188,13 +184,15 @@ def _pair_lanes(road_map: RoadMap, lane_info: Array) -> None:
     def open_for(lane: int, side: int) -> float:
         distance = 0.0
         enough = lengths[lane] + _LONGEST_CHANGE
-        while distance < enough and driven[lane] and (other := beside[lane][side]) >= 0 and allowed[lane][side]:
-            distance = distance + lengths[lane]
+        while distance < enough and driven[lane] and beside[lane][side] >= 0 and allowed[lane][side]:
+            other = beside[lane][side]
+            distance += lengths[lane]
             onward = lanes[lane].successors
             if len(onward) != 1 or lanes[other].successors != (beside[onward[0]][side],):
                 break
             lane = onward[0]
-        return distance if beside[lane][side] < 0 or beside[beside[lane][side]][1 - side] == lane else 0.0
+        other = beside[lane][side]
+        return distance if other < 0 or beside[other][1 - side] == lane else 0.0
 
     def dropped_in(lane: int) -> float:
         distance = lengths[lane]
@@ -211,8 +209,8 @@ def _pair_lanes(road_map: RoadMap, lane_info: Array) -> None:
     lane_info["route_weight"][np.isfinite(lane_info["dropped_in"])] *= 0.01
 
 
-def _measure_conflict_distances(road_map: RoadMap, lane_info: Array, spans: Array) -> None:
-    """Dijkstra's search, upstream from every span and stop line."""
+def _measure_conflict_distances(road_map: RoadMap, lane_info: Table[LaneInfo], spans: Table[ConflictSpan]) -> None:
+    """Search upstream by Dijkstra's method, from every span and stop line."""
     road = road_map.tables
     queue = [(float(spans["first"][a]), n) for n, (a, b) in enumerate(lane_info["spans"]) if a < b]
     queue += [(float(road.stops["s"][a]), n) for n, (a, b) in enumerate(road.lanes["stops"]) if a < b]

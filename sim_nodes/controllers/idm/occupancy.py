@@ -3,61 +3,79 @@
 import math
 from typing import NamedTuple
 
+from sim_nodes.controllers.idm.lane_samples import LaneInfo
 from sim_nodes.controllers.idm.network import CELL, Network
-from sim_nodes.controllers.idm.state import NO_TICKET, TrafficState
-from sim_nodes.core.jit import Row, inlined, inner
-from sim_nodes.core.tables import Array
+from sim_nodes.controllers.idm.state import NO_PRIORITY, Counters, Occupancy, TrafficState
+from sim_nodes.core.jit import inlined, inner
+from sim_nodes.core.tables import Array, Table
 
-_BEHIND = 120.0  # m that a driver looks back
+_BEHIND = 120.0  # A driver looks this many metres back.
+
+
+class Occupant(NamedTuple):
+    """A road user's speed along a lane, and how far it reaches ahead and back."""
+
+    speed: float
+    front_extent: float
+    rear_extent: float
 
 
 class Neighbour(NamedTuple):
-    entity: int  # -1 if there is none
-    distance: float  # between reference points
-    clearance: float  # from our reference point to its nearer bumper
+    entity: int  # It is -1 if there is none.
+    distance: float  # The distance between the two reference points.
+    clearance: float  # The distance from our reference point to its nearer bumper.
     speed: float
 
 
 @inner
-def cell_of(info: Row, s: float) -> int:
+def cell_of(info: LaneInfo, s: float) -> int:
     return min(info.cells[0] + int(max(s, 0.0) * (1 / CELL)), info.cells[1] - 1)
 
 
 @inlined
-def occupy(unsorted: Array, tally: Row, info: Row, n: int, s: float, body: tuple[float, float, float]) -> None:
-    """`body` is the speed along the lane, and how far it reaches ahead and back."""
-    if tally.occupancies < len(unsorted):
-        occupancy = unsorted[tally.occupancies]
-        occupancy.s, occupancy.entity, occupancy.cell = s, n, cell_of(info, s)
-        occupancy.speed, occupancy.front_extent, occupancy.rear_extent = body
-        tally.occupancies += 1
+def occupy(
+    unsorted: Table[Occupancy], counters: Counters, info: LaneInfo, n: int, s: float, occupant: Occupant
+) -> None:
+    if counters.occupancies < len(unsorted):
+        occupancy = unsorted[counters.occupancies]
+        occupancy.s = s
+        occupancy.entity = n
+        occupancy.cell = cell_of(info, s)
+        occupancy.speed, occupancy.front_extent, occupancy.rear_extent = occupant
+        counters.occupancies += 1
 
 
 @inner
-def occupy_branches(
-    net: Network, traffic: TrafficState, n: int, lane: int, s: float, body: tuple[float, float, float]
-) -> None:
+def occupy_branches(net: Network, traffic: TrafficState, n: int, lane: int, s: float, occupant: Occupant) -> None:
     for k in range(net.lane_info[lane].diverges[0], net.lane_info[lane].diverges[1]):
         diverge = net.diverges[k]
         if s < diverge.last:
-            occupy(traffic.unsorted, traffic.tally[0], net.lane_info[diverge.other_lane], n, s + diverge.shift, body)
+            occupy(
+                traffic.unsorted,
+                traffic.counters[0],
+                net.lane_info[diverge.other_lane],
+                n,
+                s + diverge.s_offset,
+                occupant,
+            )
 
 
 @inner
 def reserve(traffic: TrafficState, n: int, lane: int, s: float, until: float) -> None:
-    tally = traffic.tally[0]
-    if tally.reservations < len(traffic.reservations):
-        reservation = traffic.reservations[tally.reservations]
+    counters = traffic.counters[0]
+    if counters.reservations < len(traffic.reservations):
+        reservation = traffic.reservations[counters.reservations]
         reservation.s = s
         reservation.until = until
         reservation.entity = n
         reservation.next = traffic.heads[lane]
-        traffic.heads[lane] = tally.reservations
-        tally.reservations += 1
+        traffic.heads[lane] = counters.reservations
+        counters.reservations += 1
 
 
 @inner
-def sort_occupancies(unsorted: Array, occupancies: Array, cells: Array) -> None:
+def sort_occupancies(unsorted: Table[Occupancy], occupancies: Table[Occupancy], cells: Array) -> None:
+    """Sort them into their cells by counting, and within each cell by insertion."""
     for cell in range(len(cells)):
         cells[cell] = 0
     for occupancy in unsorted:
@@ -76,7 +94,7 @@ def sort_occupancies(unsorted: Array, occupancies: Array, cells: Array) -> None:
 
 
 @inlined
-def first_after(occupancies: Array, cells: Array, info: Row, s: float) -> int:
+def first_after(occupancies: Table[Occupancy], cells: Array, info: LaneInfo, s: float) -> int:
     """Return the first occupancy beyond `s`, or the one after the lane's last."""
     cell = cell_of(info, s)
     at = cells[cell]
@@ -102,24 +120,23 @@ def leader_of(net: Network, traffic: TrafficState, me: int, lane: int, s: float,
             at += 1
         if at < stop and start + occupancies[at].s < nearest.distance:
             occupancy = occupancies[at]
-            nearest = Neighbour(
-                occupancy.entity, start + occupancy.s, start + occupancy.s - occupancy.rear_extent, occupancy.speed
-            )
-        start = start + net.lanes[lane].length
-        k = k + 1
+            distance = start + occupancy.s
+            nearest = Neighbour(occupancy.entity, distance, distance - occupancy.rear_extent, occupancy.speed)
+        start += net.lanes[lane].length
+        k += 1
         lane = route[k] if k < len(route) else net.lanes[lane].straight_on
     return nearest
 
 
 @inlined
 def follower_of(net: Network, traffic: TrafficState, me: int, lane: int, s: float) -> Neighbour:
-    """Return who is next behind. One that has a ticket counts as touching us, since it has counted on the room."""
+    """Return who is next behind. One that has a priority counts as touching us, since it has counted on the room."""
     occupancies = traffic.occupancies
     while lane >= 0 and s - net.lanes[lane].length < _BEHIND:
         k = traffic.heads[lane]
         while k >= 0:
             reservation = traffic.reservations[k]
-            if 0 <= s - reservation.s < _BEHIND and abs(traffic.drivers[reservation.entity].ticket) != NO_TICKET:
+            if 0 <= s - reservation.s < _BEHIND and abs(traffic.drivers[reservation.entity].priority) != NO_PRIORITY:
                 return Neighbour(reservation.entity, 0.0, 0.0, 0.0)
             k = reservation.next
         info = net.lane_info[lane]
@@ -128,12 +145,9 @@ def follower_of(net: Network, traffic: TrafficState, me: int, lane: int, s: floa
         while at >= first and occupancies[at].entity == me:
             at -= 1
         if at >= first:
-            return Neighbour(
-                occupancies[at].entity,
-                s - occupancies[at].s,
-                s - occupancies[at].s - occupancies[at].front_extent,
-                occupancies[at].speed,
-            )
+            occupancy = occupancies[at]
+            distance = s - occupancy.s
+            return Neighbour(occupancy.entity, distance, distance - occupancy.front_extent, occupancy.speed)
         lane = net.lanes[lane].straight_back
         s += net.lanes[lane].length
     return Neighbour(-1, math.inf, math.inf, 0.0)

@@ -1,25 +1,26 @@
-"""People who cross a crosswalk, rest, and cross back. They take tickets as drivers do, and set off once it is clear."""
+"""People who cross a crosswalk, rest, and cross back. They take their turn as drivers do."""
 
 import math
 
 from sim_nodes.controllers.idm.conflict_zones import KERBSIDE, LIGHT
-from sim_nodes.controllers.idm.junctions import latest_rival, needed_first
+from sim_nodes.controllers.idm.junctions import latest_conflicting, needed_first
 from sim_nodes.controllers.idm.network import Network
 from sim_nodes.controllers.idm.occupancy import reserve
-from sim_nodes.controllers.idm.state import NO_TICKET, TrafficState
-from sim_nodes.core.jit import Row, inner, kernel
-from sim_nodes.road.lanes import Road, pose_on_lane
-from sim_nodes.world.entities import set_pose
+from sim_nodes.controllers.idm.state import NO_PRIORITY, DriverState, TrafficState
+from sim_nodes.core.jit import inner, kernel
+from sim_nodes.road.lanes import LaneRow, Road, pose_on_lane
+from sim_nodes.world.entities import Control, Entity, set_pose
 from sim_nodes.world.routes import uniform
 
-SHORTEST_REST, LONGEST_REST = 20.0, 80.0  # s
-_PATIENCE = 30.0  # s for which it holds up the traffic while something stands in its way
+SHORTEST_REST = 20.0  # s
+LONGEST_REST = 80.0  # s
+_PATIENCE = 30.0  # It holds up the traffic for at most this many seconds while something stands in its way.
 
 
 @inner
 def reserve_crossing(net: Network, traffic: TrafficState, me: int) -> None:
     control = traffic.controls[me]
-    if traffic.drivers[me].ticket != NO_TICKET:
+    if traffic.drivers[me].priority != NO_PRIORITY:
         goal = _kerb_ahead(net.lanes[control.route[0]], control)
         reserve(traffic, me, control.route[0], min(control.s, goal), max(control.s, goal))
 
@@ -31,12 +32,12 @@ def decide_to_cross(net: Network, traffic: TrafficState, me: int, now: float) ->
     run = net.lane_info[control.route[0]].zones[LIGHT]
     clear = True
     latest = 0.0
-    if driver.ticket == NO_TICKET:
+    if driver.priority == NO_PRIORITY:
         if now >= driver.rests_until:
             for zone in net.zones[run[0] : run[1]]:
-                latest = max(latest, latest_rival(traffic, zone, math.inf))
-            driver.ticket = latest + 1
-            reserve_crossing(net, traffic, me)  # or one that decides later in this tick would not know
+                latest = max(latest, latest_conflicting(traffic, zone, math.inf))
+            driver.priority = latest + 1
+            reserve_crossing(net, traffic, me)  # Otherwise one that decides later in this tick would not know.
     elif not driver.inside:
         for zone in net.zones[run[0] : run[1]]:
             clear = clear and not needed_first(traffic, me, zone)
@@ -46,22 +47,23 @@ def decide_to_cross(net: Network, traffic: TrafficState, me: int, now: float) ->
 
 
 @inner
-def walk(road: Road, entity: Row, control: Row, driver: Row, clock: tuple[float, float]) -> None:
-    lane, (now, dt) = control.route[0], clock
-    entity.speed = driver.top_speed * driver.inside
-    if driver.inside:
-        goal = _kerb_ahead(road.lanes[lane], control)
-        control.s += control.facing * entity.speed * dt
-        if (goal - control.s) * control.facing <= 0:
-            control.s = goal
-            control.facing = -control.facing
-            entity.speed = 0.0
-            _rest(control, driver, now)
-        stand(road, entity, control)
+def walk(road: Road, entity: Entity, control: Control, driver: DriverState, now: float, dt: float) -> None:
+    if not driver.inside:
+        entity.speed = 0.0
+        return
+    entity.speed = driver.top_speed
+    goal = _kerb_ahead(road.lanes[control.route[0]], control)
+    control.s += control.facing * entity.speed * dt
+    if (goal - control.s) * control.facing <= 0:
+        control.s = goal
+        control.facing = -control.facing
+        entity.speed = 0.0
+        _rest(control, driver, now)
+    stand(road, entity, control)
 
 
 @kernel
-def stand(road: Road, entity: Row, control: Row) -> None:
+def stand(road: Road, entity: Entity, control: Control) -> None:
     lane = control.route[0]
     offset = control.lateral.end
     set_pose(entity, pose_on_lane(road, lane, control.s, offset, 0.0 if control.facing > 0 else math.pi))
@@ -70,12 +72,12 @@ def stand(road: Road, entity: Row, control: Row) -> None:
 
 
 @inner
-def _kerb_ahead(lane: Row, control: Row) -> float:
+def _kerb_ahead(lane: LaneRow, control: Control) -> float:
     return lane.length + KERBSIDE if control.facing > 0 else -KERBSIDE
 
 
 @inner
-def _rest(control: Row, driver: Row, now: float) -> None:
-    driver.ticket = NO_TICKET
+def _rest(control: Control, driver: DriverState, now: float) -> None:
+    driver.priority = NO_PRIORITY
     driver.inside = 0
     driver.rests_until = now + SHORTEST_REST + uniform(control) * (LONGEST_REST - SHORTEST_REST)

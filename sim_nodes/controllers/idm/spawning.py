@@ -1,25 +1,117 @@
-"""Cars that appear during a run: those that have left the map, and those that a scenario's traffic actions ask for."""
+"""Where cars appear: in slots at the start, and later when they have left the map or a scenario asks for them."""
 
 import math
+from collections.abc import Sequence
 
+import numpy as np
+
+from sim_nodes.controllers.idm.conflict_zones import HEAVY, LIGHT
 from sim_nodes.controllers.idm.idm import STANDING_GAP, wanted_speed
 from sim_nodes.controllers.idm.lane_choice import fits_between, start_route
 from sim_nodes.controllers.idm.lane_samples import interpolated_pose
 from sim_nodes.controllers.idm.network import Network, conflict_ahead
 from sim_nodes.controllers.idm.occupancy import follower_of, leader_of
 from sim_nodes.controllers.idm.state import ANYWHERE, NOWHERE, TrafficState
+from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.jit import inner, kernel
-from sim_nodes.core.tables import Array
-from sim_nodes.world.entities import NO_EGO, set_pose
+from sim_nodes.core.tables import Array, Row, Table, new_table
+from sim_nodes.road.road_map import RoadMap
+from sim_nodes.world.entities import NO_EGO, Entity, set_pose
 from sim_nodes.world.routes import uniform
+from sim_nodes.world.trajectory.shapes import joined
 
-AT_THE_EDGE = 5.0  # s for which a car tries to come back where a road enters the map
-_OUT_OF_SIGHT = 50.0  # m from the ego, for one that appears anywhere else
+AT_THE_EDGE = 5.0  # For this many seconds a car tries to come back where a road enters the map.
+_OUT_OF_SIGHT = 50.0  # Anywhere else, it appears at least this many metres from the ego.
 _HORIZON = 300.0  # m
+_PITCH = 8.0  # Each car has this many metres of lane.
+# SpawnSlots keep this far from a lane's start and end, which leaves a pitch across a joint.
+_FROM_START = 2.0  # m
+_FROM_END = 6.0  # m
+_FROM_CONFLICTS = 0.7  # m
+_FROM_OTHERS = 8.0  # SpawnSlots within this many metres of an entity's outline are taken.
+
+
+class SpawnSlot(Row):
+    """A place at which a car can stand, clear of junctions, forks and the other slots."""
+
+    lane: int
+    s: float
+    x: float
+    y: float
+    heading: float
+    roomy: bool  # A bus or truck may stand here, if the next slot stays empty.
+    endless: bool
+    entrance: bool
+
+
+class SpawnSlots(Immutable):
+    def __init__(self, road_map: RoadMap, net: Network) -> None:
+        self.all = _find_slots(road_map, net)
+        slots = self.all[self.all["endless"]] if self.all["endless"].any() else self.all
+        # Cars that have left the map come back at these. The first `entrances` of them are at the map's edge.
+        self.for_returns = slots[np.argsort(~slots["entrance"], kind="stable")]
+        self.entrances = int(slots["entrance"].sum())
+
+
+def _find_slots(road_map: RoadMap, net: Network) -> Table[SpawnSlot]:
+    found = []
+    for lane in np.flatnonzero(net.lane_info["route_weight"][:, LIGHT]).tolist():
+        info = net.lane_info[lane]
+        row = net.lanes[lane]
+        start = net.diverges["last"][slice(*info["diverges"])].max(initial=_FROM_START)
+        entrance = row["straight_back"] < 0
+        spans = net.spans[["first", "last"]][slice(*info["spans"])].tolist()
+        for first, last in [*spans, (np.inf, np.inf)]:
+            places = np.arange(start, min(first - _FROM_CONFLICTS, row["length"] - _FROM_END), _PITCH)
+            slots = new_table(SpawnSlot, len(places))
+            knots = road_map.knots(lane)[(places / row["spacing"]).astype(int)]
+            slots["lane"] = lane
+            slots["s"] = places
+            slots["x"] = knots["x"]
+            slots["y"] = knots["y"]
+            slots["heading"] = np.arctan2(knots["dy"], knots["dx"])
+            slots["roomy"][:-1] = info["route_weight"][HEAVY] > 0
+            slots["endless"] = info["endless"]
+            slots["entrance"][:1] = entrance and road_map.description.lanes[lane].type != "bidirectional"
+            found.append(slots)
+            start = max(start, last + _FROM_CONFLICTS)
+            entrance = False
+    return joined(SpawnSlot, [new_table(SpawnSlot, 0), *found])
+
+
+def free_slots(slots: Table[SpawnSlot], others: Table[Entity]) -> Array:
+    """Say of each slot whether it is clear of these entities."""
+    free = np.ones(len(slots), bool)
+    for other in others:
+        reach = _FROM_OTHERS + np.hypot(*(np.abs(other["box_centre"]) + other["box_size"] / 2)[:2])
+        # A moving entity also takes the slots on its way.
+        ahead = other["speed"] * np.linspace(0, 3 + abs(other["speed"]) / 6, 16)[:, None]
+        x, y = other["x"] + ahead * np.cos(other["heading"]), other["y"] + ahead * np.sin(other["heading"])
+        free &= (np.hypot(slots["x"] - x, slots["y"] - y) > reach).all(axis=0)
+    return free
+
+
+def choose_slots(slots: Table[SpawnSlot], free: Array, sizes: Sequence[int], rng: np.random.Generator) -> list[int]:
+    """Take a free slot for each size, or -1 if a heavy one finds none. Endless lanes fill first."""
+    spare = int(free.sum()) - len(sizes)
+    order = rng.permutation(len(slots))
+    order = order[np.argsort(~slots["endless"][order], kind="stable")]
+    chosen = [-1] * len(sizes)
+    heavy = [n for n, size in enumerate(sizes) if size == HEAVY][:spare]
+    for k in order[slots["roomy"][order]].tolist():
+        if heavy and free[k] and free[k + 1]:
+            chosen[heavy.pop()] = k
+            free[k : k + 2] = False
+    light = [n for n, size in enumerate(sizes) if size == LIGHT]
+    for n, k in zip(light, order[free[order]].tolist(), strict=False):
+        chosen[n] = k
+    return chosen
 
 
 @kernel
-def arrive(net: Network, traffic: TrafficState, me: int, slots: Array, entrances: int, now: float) -> bool:
+def try_spawn(
+    net: Network, traffic: TrafficState, me: int, slots: Table[SpawnSlot], entrances: int, now: float
+) -> bool:
     """Let an absent car appear as asked, if that is safe. The first `entrances` slots are at the map's edge."""
     control = traffic.controls[me]
     driver = traffic.drivers[me]
@@ -48,9 +140,8 @@ def _put(net: Network, traffic: TrafficState, me: int, lane: int, s: float, spee
     leader = leader_of(net, traffic, me, lane, s, _HORIZON)
     gap = max(leader.clearance - driver.front_extent - STANDING_GAP, 0.0)
     speed = min(speed, wanted_speed(net, control, driver, 0.0, _HORIZON))
-    speed = min(
-        speed, math.sqrt(2 * driver.deceleration * max(distance_to_conflict - driver.front_extent - STANDING_GAP, 0.0))
-    )
+    room = max(distance_to_conflict - driver.front_extent - STANDING_GAP, 0.0)
+    speed = min(speed, math.sqrt(2 * driver.deceleration * room))
     speed = min(speed, math.sqrt(max(leader.speed, 0.0) ** 2 + driver.deceleration * gap))
     if not fits_between(driver, speed, leader, follower_of(net, traffic, me, lane, s)):
         return False
@@ -67,6 +158,6 @@ def _put(net: Network, traffic: TrafficState, me: int, lane: int, s: float, spee
     control.lateral.progress = 1.0
     driver.spawn_lane = NOWHERE
     driver.waited = 0.0
-    driver.passage = -1
+    driver.junction_span = -1
     driver.inside = 0
     return True

@@ -1,83 +1,129 @@
 """What background traffic keeps of each entity beside its two rows in the world, and the tables of one tick."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from sim_nodes.controllers.idm.network import Network
-from sim_nodes.core.jit import table
-from sim_nodes.core.tables import Array
-from sim_nodes.world.entities import ROUTE_LENGTH
+from sim_nodes.core.tables import Array, Row, Table, new_table
+from sim_nodes.world.entities import ROUTE_LENGTH, Control, Entity
 
-UNMANAGED, CAR, PEDESTRIAN = 0, 1, 2  # An unmanaged entity is the ego, or one that a scenario moves.
-FREE, AT_LIGHT, QUEUED, NO_ROOM, YIELDING = range(5)  # These say why a driver has no ticket for the passage ahead.
-NO_TICKET, FIRST_TICKET = math.inf, -math.inf
-NOWHERE, ANYWHERE = -1, -2
+# An entity has one of these roles in the traffic.
+UNMANAGED = 0  # It is the ego, or a scenario moves it.
+CAR = 1
+PEDESTRIAN = 2
 
-DRIVER = table(
-    role="i1",
-    size="i1",
-    side="i1",  # The side on which the lane that it is leaving lies.
-    state="i1",
-    inside="i1",  # It has entered its passage.
-    returns="i1",  # It comes back once it has left the map.
-    passage="i4",  # The last span of the passage that it is in or nears, or -1.
-    spawn_lane="i8",  # The lane on which an absent car waits to appear, or NOWHERE or ANYWHERE.
-    front_extent="f8",
-    rear_extent="f8",
-    speed_factor="f8",  # The share of the speed limit that it aims for.
-    top_speed="f8",
-    acceleration="f8",
-    deceleration="f8",
-    headway="f8",
-    caution="f8",  # 1 / (2 sqrt(acceleration deceleration))
-    rests_until="f8",  # The time before which it does not change lanes, cross, or appear away from the map's edge.
-    ticket="f8",  # Its place in the order of that passage.
-    entry="f8",  # This and the next two are distances: to the passage, to its end, and to the one after it.
-    exit="f8",
-    onward="f8",
-    waited="f8",
-    spawn_s="f8",
-    spawn_speed="f8",
-)
-# A road user on a lane. One that is changing lanes, is just past a fork, or is unmanaged may occupy several.
-OCCUPANCY = table(s="f8", speed="f8", front_extent="f4", rear_extent="f4", entity="i8", cell="i8")
-# The stretch of a lane that a road user is about to drive. `s` is negative before it gets there.
-RESERVATION = table(s="f8", until="f8", entity="i8", next="i8")
-TALLY = table(occupancies="i8", reservations="i8", lane_changes="i8", ticks="i8")
+# A driver's `state` says why it has no priority for the junction span ahead.
+FREE = 0
+AT_LIGHT = 1
+QUEUED = 2
+NO_ROOM = 3
+YIELDING = 4
+
+# A priority is a place in the order in which road users pass a junction span. The lower number goes first.
+NO_PRIORITY = math.inf
+TOP_PRIORITY = -math.inf
+
+# A `spawn_lane` is a lane, or one of these.
+NOWHERE = -1
+ANYWHERE = -2
+
+
+class DriverState(Row):
+    role: Annotated[int, "i1"]
+    size: Annotated[int, "i1"]
+    side: Annotated[int, "i1"]  # The side on which the lane that it is leaving lies.
+    state: Annotated[int, "i1"]
+    inside: Annotated[int, "i1"]  # It has entered its junction span.
+    returns: Annotated[int, "i1"]  # It comes back once it has left the map.
+    junction_span: Annotated[int, "i4"]  # The last conflict span of the junction span that it is in or nears, or -1.
+    spawn_lane: int  # The lane on which an absent car waits to appear.
+    front_extent: float
+    rear_extent: float
+    speed_factor: float  # The share of the speed limit that it aims for.
+    top_speed: float
+    acceleration: float
+    deceleration: float
+    headway: float
+    braking_factor: float  # It is 1 / (2 sqrt(acceleration deceleration)).
+    rests_until: float  # The time before which it does not change lanes, cross, or appear away from the map's edge.
+    priority: float
+    entry: float  # The distance to its junction span.
+    exit: float  # The distance to the end of that span.
+    onward: float  # The distance to the span after it.
+    waited: float  # s
+    spawn_s: float
+    spawn_speed: float
+
+
+class Occupancy(Row):
+    """A road user on a lane. One that is changing lanes, is just past a fork, or is unmanaged may occupy several."""
+
+    s: float
+    speed: float
+    front_extent: Annotated[float, "f4"]
+    rear_extent: Annotated[float, "f4"]
+    entity: int
+    cell: int
+
+
+class Reservation(Row):
+    """The stretch of a lane that a road user is about to drive. `s` is negative before it gets there."""
+
+    s: float
+    until: float
+    entity: int
+    next: int  # The next reservation on the same lane, or -1.
+
+
+class Counters(Row):
+    occupancies: int
+    reservations: int
+    lane_changes: int
+    ticks: int
 
 
 class TrafficState(NamedTuple):
-    entities: Array
-    controls: Array
-    drivers: Array
-    unsorted: Array  # The occupancies as they were made.
-    occupancies: Array  # The same, in order of lane and s.
+    entities: Table[Entity]
+    controls: Table[Control]
+    drivers: Table[DriverState]
+    unsorted: Table[Occupancy]  # The occupancies as they were made.
+    occupancies: Table[Occupancy]  # The same occupancies, in order of lane and s.
     cells: Array  # The first occupancy of each cell.
-    reservations: Array
+    reservations: Table[Reservation]
     heads: Array  # The first reservation on each lane, or -1.
-    tally: Array  # It has one row.
+    counters: Table[Counters]  # It has one row.
     ego: int  # The ego's row, or NO_EGO.
 
 
-def new_drivers(count: int) -> Array:
-    drivers = np.zeros(count, DRIVER)
-    drivers["passage"] = -1
+def new_drivers(count: int) -> Table[DriverState]:
+    drivers = new_table(DriverState, count)
+    drivers["junction_span"] = -1
     drivers["spawn_lane"] = NOWHERE
-    drivers["ticket"] = NO_TICKET
+    drivers["priority"] = NO_PRIORITY
     return drivers
 
 
-def new_state(net: Network, entities: Array, controls: Array, ego: int, before: TrafficState | None) -> TrafficState:
+def new_state(
+    net: Network, entities: Table[Entity], controls: Table[Control], ego: int, before: TrafficState | None
+) -> TrafficState:
     """Return the tables for a world of this size, with what was known `before` it grew."""
     drivers = new_drivers(len(entities))
-    tally = np.zeros(1, TALLY)
+    counters = new_table(Counters, 1)
     if before:
         drivers[: len(before.drivers)] = before.drivers
-        tally = before.tally
-    unsorted, occupancies = (np.zeros(8 * len(entities) + 256, OCCUPANCY) for _ in range(2))
-    cells = np.zeros(net.lane_info["cells"].max() + 2, np.int32)
-    reservations = np.zeros(ROUTE_LENGTH * len(entities) + 256, RESERVATION)
-    heads = np.full(len(net.lanes), -1, np.int64)
-    return TrafficState(entities, controls, drivers, unsorted, occupancies, cells, reservations, heads, tally, ego)
+        counters = before.counters
+    most_occupancies = 8 * len(entities) + 256
+    return TrafficState(
+        entities=entities,
+        controls=controls,
+        drivers=drivers,
+        unsorted=new_table(Occupancy, most_occupancies),
+        occupancies=new_table(Occupancy, most_occupancies),
+        cells=np.zeros(net.lane_info["cells"].max() + 2, np.int32),
+        reservations=new_table(Reservation, ROUTE_LENGTH * len(entities) + 256),
+        heads=np.full(len(net.lanes), -1, np.int64),
+        counters=counters,
+        ego=ego,
+    )

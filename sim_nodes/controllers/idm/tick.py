@@ -5,59 +5,67 @@ from typing import NamedTuple
 
 from sim_nodes.controllers.idm import idm, pedestrians
 from sim_nodes.controllers.idm.conflict_zones import LIGHT, SIZES
-from sim_nodes.controllers.idm.junctions import negotiate, survey
+from sim_nodes.controllers.idm.junctions import find_junction_span, update_priority
 from sim_nodes.controllers.idm.lane_choice import (
     CLEAR_AT,
     THRESHOLD,
     begin_change,
+    exit_bias,
     extend_route,
     length_of_change,
     start_route,
-    urge_to_leave,
 )
 from sim_nodes.controllers.idm.lane_samples import SLOWING, interpolated_pose, sample_at
 from sim_nodes.controllers.idm.network import Network
-from sim_nodes.controllers.idm.occupancy import Neighbour, leader_of, occupy, occupy_branches, sort_occupancies
+from sim_nodes.controllers.idm.occupancy import (
+    Neighbour,
+    Occupant,
+    leader_of,
+    occupy,
+    occupy_branches,
+    sort_occupancies,
+)
 from sim_nodes.controllers.idm.spawning import AT_THE_EDGE
 from sim_nodes.controllers.idm.state import (
     ANYWHERE,
     CAR,
-    FIRST_TICKET,
+    NO_PRIORITY,
     NO_ROOM,
-    NO_TICKET,
     NOWHERE,
     PEDESTRIAN,
+    TOP_PRIORITY,
     UNMANAGED,
+    DriverState,
     TrafficState,
 )
 from sim_nodes.controllers.idm.unmanaged import occupy_unmanaged, reserve_for_unmanaged
-from sim_nodes.controllers.lookahead import next_line
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.jit import Row, inlined, inner, kernel
+from sim_nodes.core.jit import inlined, inner, kernel
 from sim_nodes.core.tables import Array
 from sim_nodes.road.lanes import Road
-from sim_nodes.world.entities import IDM, follows_route, front_extent
+from sim_nodes.world.entities import IDM, Control, Entity, follows_route, front_extent
+from sim_nodes.world.lookahead import next_line
 from sim_nodes.world.motion import count_stillness, drive_on_lanes, step_along, turn_to
 
 _LINE_GAP = 1.0  # m
-_SETTLING = 6.0  # s from the start of one lane change to that of the next
-_SECOND_THOUGHTS = 4.0  # s that it waits for room beyond a junction before it tries another way
-_LONGEST_FRONT = SIZES[LIGHT].front_extent  # that the zones of the ego allow for
-_EGO = 3  # the role of an ego that takes tickets
+_CHANGE_INTERVAL = 6.0  # At least this many seconds pass from the start of one lane change to that of the next.
+_REROUTE_AFTER = 4.0  # A car waits this many seconds for room beyond a junction before it tries another way.
+_LONGEST_FRONT = SIZES[LIGHT].front_extent  # The ego's conflict zones allow for this front extent.
+_EGO = 3  # This is the role of an ego that takes its turn at junctions.
 
 
-class Moment(NamedTuple):
+class TickTime(NamedTuple):
     time: int
     step: int
-    ego_takes_part: bool  # the built-in driver has it
+    ego_takes_part: bool  # The built-in driver has the ego.
 
 
 @kernel
-def index(road: Road, net: Network, traffic: TrafficState, moment: Moment) -> int:
+def index(road: Road, net: Network, traffic: TrafficState, clock: TickTime) -> int:
     """Make the occupancies and reservations. Return how many cars wait to appear."""
-    tally = traffic.tally[0]
+    counters = traffic.counters[0]
     waiting = 0
-    tally.occupancies = tally.reservations = 0
+    counters.occupancies = counters.reservations = 0
     for lane in range(len(traffic.heads)):
         traffic.heads[lane] = -1
     for n in range(len(traffic.entities)):
@@ -65,94 +73,98 @@ def index(road: Road, net: Network, traffic: TrafficState, moment: Moment) -> in
         control = traffic.controls[n]
         driver = traffic.drivers[n]
         if not entity.present:
-            driver.ticket = NO_TICKET
-            waiting += driver.spawn_lane != NOWHERE
+            driver.priority = NO_PRIORITY
+            if driver.spawn_lane != NOWHERE:
+                waiting += 1
             continue
-        role = _role(control, driver, n == traffic.ego and moment.ego_takes_part)
+        role = _role(control, driver, n == traffic.ego and clock.ego_takes_part)
         if role == CAR:
             if control.route[len(control.route) - 1] < 0:
                 extend_route(net, traffic, n)
             info = net.lane_info[control.route[0]]
-            body = (entity.speed, driver.front_extent, driver.rear_extent)
-            occupy(traffic.unsorted, tally, info, n, control.s, body)
+            occupant = Occupant(entity.speed, driver.front_extent, driver.rear_extent)
+            occupy(traffic.unsorted, counters, info, n, control.s, occupant)
             if control.lateral.progress < 1 or info.diverges[0] < info.diverges[1]:
-                _occupy_other_lanes(net, traffic, n, body)
+                _occupy_other_lanes(net, traffic, n, occupant)
         elif role == PEDESTRIAN:
             pedestrians.reserve_crossing(net, traffic, n)
         else:
             _index_unmanaged(road, net, traffic, n, role == _EGO)
         if role in (CAR, _EGO):
             horizon = _horizon(entity, driver)
-            if driver.passage >= 0 or net.lane_info[control.route[0]].distance_to_conflict - control.s < horizon:
-                survey(net, traffic, n, horizon)
-    sort_occupancies(traffic.unsorted[: tally.occupancies], traffic.occupancies, traffic.cells)
+            if driver.junction_span >= 0 or net.lane_info[control.route[0]].distance_to_conflict - control.s < horizon:
+                find_junction_span(net, traffic, n, horizon)
+    sort_occupancies(traffic.unsorted[: counters.occupancies], traffic.occupancies, traffic.cells)
     return waiting
 
 
 @inner
-def _role(control: Row, driver: Row, is_ego: bool) -> int:
+def _role(control: Control, driver: DriverState, is_ego: bool) -> int:
     if is_ego and follows_route(control) and control.route[0] >= 0 and control.facing > 0 and not control.blind:
         return _EGO
     return driver.role if control.controller == IDM else UNMANAGED
 
 
 @inlined
-def _horizon(entity: Row, driver: Row) -> float:
+def _horizon(entity: Entity, driver: DriverState) -> float:
     seconds = abs(entity.speed) / (2 * min(driver.deceleration, SLOWING)) + 2.0
     return entity.speed * seconds + driver.front_extent + 25.0
 
 
 @inner
-def _occupy_other_lanes(net: Network, traffic: TrafficState, n: int, body: tuple[float, float, float]) -> None:
+def _occupy_other_lanes(net: Network, traffic: TrafficState, n: int, occupant: Occupant) -> None:
     control = traffic.controls[n]
-    occupy_branches(net, traffic, n, control.route[0], control.s, body)
+    occupy_branches(net, traffic, n, control.route[0], control.s, occupant)
     if control.lateral.progress < 1:
-        lane, s = _place_left(net, control, traffic.drivers[n])
+        lane, s = _place_on_old_lane(net, control, traffic.drivers[n])
         if lane >= 0:
-            occupy(traffic.unsorted, traffic.tally[0], net.lane_info[lane], n, s, body)
-            occupy_branches(net, traffic, n, lane, s, body)
+            occupy(traffic.unsorted, traffic.counters[0], net.lane_info[lane], n, s, occupant)
+            occupy_branches(net, traffic, n, lane, s, occupant)
 
 
 @inner
-def _place_left(net: Network, control: Row, driver: Row) -> tuple[int, float]:
+def _place_on_old_lane(net: Network, control: Control, driver: DriverState) -> tuple[int, float]:
     """Return where a car that is changing lanes is on the lane that it leaves."""
-    ahead = sample_at(net.samples, net.lane_info[control.route[0]], control.s).abreast[driver.side]
-    return net.lane_info[control.route[0]].beside[driver.side], control.s + (0.0 if math.isnan(ahead) else ahead)
+    info = net.lane_info[control.route[0]]
+    ahead = sample_at(net.samples, info, control.s).abreast[driver.side]
+    return info.beside[driver.side], control.s + (0.0 if math.isnan(ahead) else ahead)
 
 
 @inner
-def _index_unmanaged(road: Road, net: Network, traffic: TrafficState, n: int, takes_tickets: bool) -> None:
+def _index_unmanaged(road: Road, net: Network, traffic: TrafficState, n: int, takes_turns: bool) -> None:
     entity = traffic.entities[n]
     driver = traffic.drivers[n]
-    driver.front_extent, driver.rear_extent = front_extent(entity), entity.box_size[0] - front_extent(entity)
+    driver.front_extent = front_extent(entity)
+    driver.rear_extent = entity.box_size[0] - front_extent(entity)
     occupy_unmanaged(road, net, traffic, n)
-    if takes_tickets:
-        driver.ticket = NO_TICKET if driver.ticket == FIRST_TICKET else driver.ticket
+    if takes_turns:
+        if driver.priority == TOP_PRIORITY:
+            driver.priority = NO_PRIORITY
     else:
-        driver.ticket = FIRST_TICKET
-        driver.passage = -1
+        driver.priority = TOP_PRIORITY
+        driver.junction_span = -1
         driver.size = 0
         traffic.controls[n].stop_distance = math.inf
         reserve_for_unmanaged(road, traffic, n)
 
 
 @kernel
-def decide(road: Road, net: Network, traffic: TrafficState, signals: Array, moment: Moment) -> int:
+def decide(road: Road, net: Network, traffic: TrafficState, signals: Array, clock: TickTime) -> int:
     """Set each car's next speed and begin its lane changes, and tell the ego's driver how far it may go.
 
     Return the count of lane changes so far.
     """
-    now = moment.time / SECOND
-    dt = moment.step / SECOND
-    tally = traffic.tally[0]
+    now = clock.time / SECOND
+    dt = clock.step / SECOND
+    counters = traffic.counters[0]
     # All look to one side in a tick, so that two never make for the same gap from either side of it.
-    side = tally.ticks & 1
-    tally.ticks = tally.ticks + 1
+    side = counters.ticks & 1
+    counters.ticks += 1
     for n in range(len(traffic.entities)):
         entity = traffic.entities[n]
         control = traffic.controls[n]
         driver = traffic.drivers[n]
-        role = _role(control, driver, n == traffic.ego and moment.ego_takes_part) if entity.present else UNMANAGED
+        role = _role(control, driver, n == traffic.ego and clock.ego_takes_part) if entity.present else UNMANAGED
         if role == PEDESTRIAN:
             pedestrians.decide_to_cross(net, traffic, n, now)
         if role not in (CAR, _EGO):
@@ -162,32 +174,32 @@ def decide(road: Road, net: Network, traffic: TrafficState, signals: Array, mome
         info = net.lane_info[control.route[0]]
         leader = leader_of(net, traffic, n, control.route[0], control.s, horizon)
         stop_distance = math.inf
-        if driver.passage >= 0 or info.distance_to_conflict - control.s < horizon:
+        if driver.junction_span >= 0 or info.distance_to_conflict - control.s < horizon:
             stop_distance = _stop_distance(net, traffic, signals, n, leader, dt)
         if role == _EGO:
             excess_length = max(driver.front_extent - _LONGEST_FRONT, 0.0)
             control.stop_distance = min(stop_distance - excess_length, _room_behind(traffic, driver, leader))
             continue
-        hindrance = idm.hindrance(driver, v, leader.clearance - driver.front_extent, leader.speed)
-        gain = hindrance + urge_to_leave(info, control.s)
+        braking = idm.interaction(driver, v, leader.clearance - driver.front_extent, leader.speed)
+        gain = braking + exit_bias(info, control.s)
         if control.lateral.progress < CLEAR_AT:
-            hindrance = max(hindrance, _old_hindrance(net, traffic, n, horizon))
-        wanted = idm.free_acceleration(driver, v, idm.wanted_speed(net, control, driver, v, horizon), dt) - hindrance
+            braking = max(braking, _braking_on_old_lane(net, traffic, n, horizon))
+        wanted = idm.free_acceleration(driver, v, idm.wanted_speed(net, control, driver, v, horizon), dt) - braking
         if stop_distance < horizon:
             wanted = min(wanted, idm.stopping_within(v, stop_distance, driver.deceleration, dt))
-        if leader.clearance - driver.front_extent < 3 * (v + 1) * dt + 1:  # the model alone is not safe at a long step
+        if leader.clearance - driver.front_extent < 3 * (v + 1) * dt + 1:  # The model alone is unsafe at a long step.
             leader_braking = max(leader.speed, 0.0) ** 2 / (2 * idm.HARDEST_BRAKING)
             room = leader.clearance - driver.front_extent - 0.5 + leader_braking
             wanted = min(wanted, idm.stopping_within(v, room, 2 * driver.deceleration, dt))
         control.next_speed = max(v + max(wanted, -idm.HARDEST_BRAKING) * dt, 0.0)
 
         if gain > THRESHOLD / 2 and control.s < info.open_for[side] and now >= driver.rests_until:
-            there = control.s + sample_at(net.samples, net.lane_info[control.route[0]], control.s).abreast[side]
-            if control.lateral.progress >= 1 and driver.ticket == NO_TICKET and not math.isnan(there):
+            there = control.s + sample_at(net.samples, info, control.s).abreast[side]
+            if control.lateral.progress >= 1 and driver.priority == NO_PRIORITY and not math.isnan(there):
                 length = length_of_change(net, traffic, n, side, there, leader, gain)
                 if length > 0 and begin_change(road, net, traffic, n, side, there, length):
-                    driver.rests_until = now + _SETTLING
-    return tally.lane_changes
+                    driver.rests_until = now + _CHANGE_INTERVAL
+    return counters.lane_changes
 
 
 @inner
@@ -198,17 +210,17 @@ def _stop_distance(net: Network, traffic: TrafficState, signals: Array, n: int, 
     driver = traffic.drivers[n]
     line = next_line(net.lanes, net.stops, entity, control, signals, _horizon(entity, driver))
     stop_distance = math.inf if driver.role == UNMANAGED else line.distance - driver.front_extent - _LINE_GAP
-    if driver.passage >= 0:
-        stop_distance = min(stop_distance, negotiate(net, traffic, n, leader, line, dt))
+    if driver.junction_span >= 0:
+        stop_distance = min(stop_distance, update_priority(net, traffic, n, leader, line, dt))
         if driver.state == NO_ROOM and entity.speed < 0.1 and control.controller == IDM and driver.role == CAR:
-            if driver.waited % _SECOND_THOUGHTS < dt:
+            if driver.waited % _REROUTE_AFTER < dt:
                 start_route(net, traffic, n, control.route[0])
-                driver.passage = -1
+                driver.junction_span = -1
     return stop_distance
 
 
 @inner
-def _room_behind(traffic: TrafficState, driver: Row, leader: Neighbour) -> float:
+def _room_behind(traffic: TrafficState, driver: DriverState, leader: Neighbour) -> float:
     """The ego's driver sees only what is in its path, and not a car that is about to be."""
     if leader.entity < 0 or traffic.drivers[leader.entity].role != CAR:
         return math.inf
@@ -216,17 +228,17 @@ def _room_behind(traffic: TrafficState, driver: Row, leader: Neighbour) -> float
 
 
 @inner
-def _old_hindrance(net: Network, traffic: TrafficState, n: int, horizon: float) -> float:
+def _braking_on_old_lane(net: Network, traffic: TrafficState, n: int, horizon: float) -> float:
     driver = traffic.drivers[n]
-    lane, s = _place_left(net, traffic.controls[n], driver)
+    lane, s = _place_on_old_lane(net, traffic.controls[n], driver)
     leader = leader_of(net, traffic, n, lane, s, horizon)
-    return idm.hindrance(driver, traffic.entities[n].speed, leader.clearance - driver.front_extent, leader.speed)
+    return idm.interaction(driver, traffic.entities[n].speed, leader.clearance - driver.front_extent, leader.speed)
 
 
 @kernel
-def advance(road: Road, net: Network, traffic: TrafficState, moment: Moment) -> None:
-    now = moment.time / SECOND
-    dt = moment.step / SECOND
+def advance(road: Road, net: Network, traffic: TrafficState, clock: TickTime) -> None:
+    now = clock.time / SECOND
+    dt = clock.step / SECOND
     for n in range(len(traffic.entities)):
         entity = traffic.entities[n]
         control = traffic.controls[n]
@@ -234,27 +246,36 @@ def advance(road: Road, net: Network, traffic: TrafficState, moment: Moment) -> 
         if driver.role == UNMANAGED or control.controller != IDM or not entity.present:
             continue
         if driver.role == PEDESTRIAN:
-            pedestrians.walk(road, entity, control, driver, (now, dt))
+            pedestrians.walk(road, entity, control, driver, now, dt)
         elif control.lateral.progress < 1:
-            drive_on_lanes(road, entity, control, dt)
+            drive_on_lanes(road, entity, control, 0.0, dt)
         else:
-            control.s += (max(entity.speed, 0.0) + control.next_speed) / 2 * dt
-            entity.speed, entity.acceleration = control.next_speed, (control.next_speed - entity.speed) / dt
-            if control.s > net.lanes[control.route[0]].length:
-                step_along(road, control, 0.0)
-            turn_to(entity, interpolated_pose(net.samples, net.lane_info[control.route[0]], control.s), dt)
-            entity.lane = control.route[0]
-            entity.s = control.s
-            entity.offset = 0.0
-        count_stillness(entity, moment.step)
-        if (
-            driver.role == CAR
-            and control.route[1] < 0
-            and control.s + driver.front_extent >= net.lanes[control.route[0]].length
-        ):
-            entity.present = 0
-            entity.speed = 0.0
-            entity.acceleration = 0.0
-            entity.lane = -1
-            driver.spawn_lane = ANYWHERE if driver.returns else NOWHERE
-            driver.rests_until = now + AT_THE_EDGE
+            _drive_in_the_middle(road, net, entity, control, dt)
+        count_stillness(entity, clock.step)
+        if driver.role == CAR and control.route[1] < 0:
+            if control.s + driver.front_extent >= net.lanes[control.route[0]].length:
+                _leave_map(entity, driver, now)
+
+
+@inlined
+def _drive_in_the_middle(road: Road, net: Network, entity: Entity, control: Control, dt: float) -> None:
+    """Nearly all cars keep to the middle of a lane, where the lane's samples give the pose more quickly."""
+    control.s += (max(entity.speed, 0.0) + control.next_speed) / 2 * dt
+    entity.acceleration = (control.next_speed - entity.speed) / dt
+    entity.speed = control.next_speed
+    if control.s > net.lanes[control.route[0]].length:
+        step_along(road, control, 0.0)
+    turn_to(entity, interpolated_pose(net.samples, net.lane_info[control.route[0]], control.s), dt)
+    entity.lane = control.route[0]
+    entity.s = control.s
+    entity.offset = 0.0
+
+
+@inner
+def _leave_map(entity: Entity, driver: DriverState, now: float) -> None:
+    entity.present = 0
+    entity.speed = 0.0
+    entity.acceleration = 0.0
+    entity.lane = -1
+    driver.spawn_lane = ANYWHERE if driver.returns else NOWHERE
+    driver.rests_until = now + AT_THE_EDGE

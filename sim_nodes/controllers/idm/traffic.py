@@ -9,27 +9,27 @@ from sim_nodes.controllers.idm import fleet, pedestrians, tick
 from sim_nodes.controllers.idm.conflict_zones import KERBSIDE
 from sim_nodes.controllers.idm.lane_samples import LEFT, RIGHT
 from sim_nodes.controllers.idm.network import network_of
-from sim_nodes.controllers.idm.slots import Slots
-from sim_nodes.controllers.idm.spawning import arrive
+from sim_nodes.controllers.idm.spawning import SpawnSlot, SpawnSlots, try_spawn
 from sim_nodes.controllers.idm.state import (
     ANYWHERE,
     CAR,
-    NO_TICKET,
+    NO_PRIORITY,
     NOWHERE,
     PEDESTRIAN,
     UNMANAGED,
+    DriverState,
     new_drivers,
     new_state,
 )
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.seeds import stream_seed
-from sim_nodes.core.tables import Array, new_table
+from sim_nodes.core.tables import Array, Table, new_table
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.world.entities import CUBIC, IDM, NO_EGO, ROAMING, Control, Entity, Scene, front_extent, new_tables
 from sim_nodes.world.routes import set_lateral
 from sim_nodes.world.world import World
 
-_EASING = 20.0  # m
+_EASING = 20.0  # A car that was put off the middle of its lane gets back there in this many metres.
 
 
 class Traffic:
@@ -38,17 +38,17 @@ class Traffic:
         self.net = network_of(road_map)
         self._road = road_map.tables
         self._ego_driver = ego_driver
-        self._slots = Slots(road_map, self.net)
+        self._slots = SpawnSlots(road_map, self.net)
         self.rng = np.random.default_rng(stream_seed(seed, "traffic"))
         self.lane_changes = 0
         self._state = new_state(self.net, *new_tables((), 0), NO_EGO, None)
 
     @property
-    def slots(self) -> Array:
+    def slots(self) -> Table[SpawnSlot]:
         return self._slots.all
 
     @property
-    def drivers(self) -> Array:
+    def drivers(self) -> Table[DriverState]:
         return self._state.drivers
 
     def attach(self, world: World) -> None:
@@ -79,24 +79,26 @@ class Traffic:
         control["controller"] = IDM
         control["mode"] = control["first_mode"] = ROAMING
 
-    def enrol_car(self, n: int, model: fleet.VehicleType, returns: bool) -> None:
+    def enrol_car(self, n: int, vehicle_type: fleet.VehicleType, returns: bool) -> None:
         self._take(n)
         self.drivers[n] = new_drivers(1)[0]
         driver = self.drivers[n]
-        fleet.draw_driver(driver, model, self.rng)
-        driver["role"], driver["returns"], driver["spawn_lane"] = CAR, returns, ANYWHERE if returns else NOWHERE
+        fleet.draw_driver(driver, vehicle_type, self.rng)
+        driver["role"] = CAR
+        driver["returns"] = returns
+        driver["spawn_lane"] = ANYWHERE if returns else NOWHERE
 
     def enrol_pedestrian(self, n: int, crosswalk: int, offset: float) -> None:
         self._take(n)
         control = self._state.controls[n]
         driver = self.drivers[n]
-        back, pace, rest = self.rng.random(3).tolist()
+        direction, speed, rest = self.rng.random(3).tolist()
         control["route"][0] = crosswalk
-        control["facing"] = -1.0 if back < 0.5 else 1.0
+        control["facing"] = -1.0 if direction < 0.5 else 1.0
         control["lateral"]["start"] = control["lateral"]["end"] = offset
-        control["s"] = self.net.lanes["length"][crosswalk] + KERBSIDE if back < 0.5 else -KERBSIDE
+        control["s"] = self.net.lanes["length"][crosswalk] + KERBSIDE if direction < 0.5 else -KERBSIDE
         driver["role"] = PEDESTRIAN
-        driver["top_speed"] = 1.1 + 0.5 * pace
+        driver["top_speed"] = 1.1 + 0.5 * speed
         driver["rests_until"] = rest * pedestrians.SHORTEST_REST
         self._state.entities["present"][n] = 1
         pedestrians.stand(self._road, self._state.entities[n], control)
@@ -120,8 +122,8 @@ class Traffic:
         if abs(offset) < 1e-3:
             control["lateral"]["progress"] = 1.0
         driver["side"] = LEFT if offset > 0 else RIGHT
-        driver["ticket"] = NO_TICKET
-        driver["passage"] = -1
+        driver["priority"] = NO_PRIORITY
+        driver["junction_span"] = -1
         driver["inside"] = 0
         return True
 
@@ -129,15 +131,15 @@ class Traffic:
         road = self._road
         net = self.net
         traffic = self._state
-        moment = tick.Moment(time, step, bool(self._ego_driver))
-        if tick.index(road, net, traffic, moment):
+        clock = tick.TickTime(time, step, bool(self._ego_driver))
+        if tick.index(road, net, traffic, clock):
             for n in np.flatnonzero(traffic.drivers["spawn_lane"] != NOWHERE).tolist():
-                if arrive(net, traffic, n, self._slots.for_returns, self._slots.entrances, time / 1e9):
-                    tick.index(road, net, traffic, moment)
-        self.lane_changes = tick.decide(road, net, traffic, signals, moment)
+                if try_spawn(net, traffic, n, self._slots.for_returns, self._slots.entrances, time / 1e9):
+                    tick.index(road, net, traffic, clock)
+        self.lane_changes = tick.decide(road, net, traffic, signals, clock)
 
     def advance(self, time: int, step: int) -> None:
-        tick.advance(self._road, self.net, self._state, tick.Moment(time, step, False))
+        tick.advance(self._road, self.net, self._state, tick.TickTime(time, step, False))
 
     def around_ego(self, scene: Scene) -> Scene:
         """Return a copy of the scene without the background traffic that is too far away to matter to the ego."""
@@ -151,7 +153,9 @@ class Traffic:
 
 
 @kernel
-def _near_ego(entities: Array, controls: Array, drivers: Array, me: int, braking: float, rows: Array) -> int:
+def _near_ego(
+    entities: Table[Entity], controls: Table[Control], drivers: Table[DriverState], me: int, braking: float, rows: Array
+) -> int:
     ego = entities[me]
     count = 0
     deceleration = max(min(braking, controls[me].max_deceleration), 0.1)
@@ -160,12 +164,18 @@ def _near_ego(entities: Array, controls: Array, drivers: Array, me: int, braking
         near = (entities[n].x - ego.x) ** 2 + (entities[n].y - ego.y) ** 2 < reach * reach
         if near or drivers[n].role == UNMANAGED or controls[n].controller != IDM:
             rows[count] = n
-            count = count + 1
+            count += 1
     return count
 
 
 @kernel
-def _gather(entities: Array, controls: Array, rows: Array, near_entities: Array, near_controls: Array) -> None:
+def _gather(
+    entities: Table[Entity],
+    controls: Table[Control],
+    rows: Array,
+    near_entities: Table[Entity],
+    near_controls: Table[Control],
+) -> None:
     for k in range(len(rows)):
         near_entities[k] = entities[rows[k]]
         near_controls[k] = controls[rows[k]]

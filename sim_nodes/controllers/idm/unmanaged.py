@@ -2,20 +2,21 @@
 
 import math
 
+from sim_nodes.controllers.idm.conflict_zones import LIGHT
 from sim_nodes.controllers.idm.network import Network
-from sim_nodes.controllers.idm.occupancy import occupy, occupy_branches, reserve
+from sim_nodes.controllers.idm.occupancy import Occupant, occupy, occupy_branches, reserve
 from sim_nodes.controllers.idm.state import TrafficState
-from sim_nodes.core.jit import Row, inner
+from sim_nodes.core.jit import inner
 from sim_nodes.geometry.boxes import Rectangle
 from sim_nodes.geometry.grid import rows_in_cell
-from sim_nodes.road.lanes import Road, centre_at, foot_on
+from sim_nodes.road.lanes import NearbyLane, Road, centre_at, foot_on
 from sim_nodes.road.matching import NEARBY_CELL
-from sim_nodes.world.entities import footprint, front_extent
+from sim_nodes.world.entities import Entity, footprint, front_extent
 
-_HALF_CORRIDOR = 1.3  # m either side of a lane's middle that must be free
+_HALF_CORRIDOR = 1.3  # This many metres on either side of a lane's middle must be free.
 _HEADROOM = 2.5  # m
-_FORESIGHT = 4.0  # s for which such an entity is taken to keep its speed
-_PROBE = 6.0  # m between the points of a long body at which lanes are looked up
+_FORESIGHT = 4.0  # Such an entity is expected to keep its speed for this many seconds.
+_PROBE = 6.0  # Lanes are looked up at points of a long body that are this many metres apart.
 
 
 @inner
@@ -33,17 +34,17 @@ def occupy_unmanaged(road: Road, net: Network, traffic: TrafficState, n: int) ->
         x, y = box.x + ahead * box.cos - left * box.sin, box.y + ahead * box.sin + left * box.cos
         first, stop = rows_in_cell(road.nearby_slots, math.floor(x / NEARBY_CELL), math.floor(y / NEARBY_CELL))
         for near in road.nearby[first:stop]:
-            if net.lane_info[near.lane].route_weight[0] > 0:
-                s, body = _seen_from(road, near, entity, Rectangle(x, y, box.cos, box.sin, length, width))
+            if net.lane_info[near.lane].route_weight[LIGHT] > 0:
+                s, occupant = _seen_from(road, near, entity, Rectangle(x, y, box.cos, box.sin, length, width))
                 if not math.isnan(s):
-                    occupy(traffic.unsorted, traffic.tally[0], net.lane_info[near.lane], n, s, body)
+                    occupy(traffic.unsorted, traffic.counters[0], net.lane_info[near.lane], n, s, occupant)
     if entity.lane >= 0:
-        body = entity.speed, front_extent(entity), entity.box_size[0] - front_extent(entity)
-        occupy_branches(net, traffic, n, entity.lane, entity.s, body)
+        occupant = Occupant(entity.speed, front_extent(entity), entity.box_size[0] - front_extent(entity))
+        occupy_branches(net, traffic, n, entity.lane, entity.s, occupant)
 
 
 @inner
-def _seen_from(road: Road, near: Row, entity: Row, box: Rectangle) -> tuple[float, tuple[float, float, float]]:
+def _seen_from(road: Road, near: NearbyLane, entity: Entity, box: Rectangle) -> tuple[float, Occupant]:
     """Return its s on a lane, or NaN if it is clear of that, and its speed and reach along the lane."""
     row = road.lanes[near.lane]
     s, _, centre = foot_on(road.knots, row, near.s, box.x, box.y)
@@ -62,7 +63,9 @@ def _seen_from(road: Road, near: Row, entity: Row, box: Rectangle) -> tuple[floa
         left = max(left, offset)
     clear = right > _HALF_CORRIDOR or left < -_HALF_CORRIDOR or front < 0 or back > row.length
     speed = entity.speed * (centre.dx * box.cos + centre.dy * box.sin)
-    return math.nan if clear or abs(entity.z - centre.z) > _HEADROOM else s, (speed, front - s, s - back)
+    if clear or abs(entity.z - centre.z) > _HEADROOM:
+        return math.nan, Occupant(0.0, 0.0, 0.0)
+    return s, Occupant(speed, front - s, s - back)
 
 
 @inner

@@ -6,34 +6,37 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from sim_nodes.controllers.navigator import state, tick
-from sim_nodes.controllers.navigator.path_search import NODE
-from sim_nodes.controllers.navigator.potential import OBSTACLE, Point
+from sim_nodes.controllers.navigator.path_search import Node
+from sim_nodes.controllers.navigator.potential import Obstacle, Point
 from sim_nodes.controllers.navigator.state import NavigatorBooks
 from sim_nodes.core.jit import compiling
+from sim_nodes.core.tables import new_table
 from sim_nodes.road.lanes import Pose, Road
 from sim_nodes.world.bodies import Body, Kind, Navigation
 from sim_nodes.world.entities import NO_EGO, Scene, new_tables
 
-_PERSONAL_SPACE, _VEHICLE_SPACE = 0.6, 1.5  # m
+# These are the clearances of a pedestrian and a vehicle, unless a scenario gives one.
+_PERSONAL_SPACE = 0.6  # m
+_VEHICLE_SPACE = 1.5  # m
 
 
 def compile_navigator(road: Road) -> None:
     """Compile now, since in mid-run it would look like a stall."""
     nobody = Scene(0, *new_tables((), 0), np.zeros(0, np.int64), NO_EGO)
     with compiling("the navigator"):
-        tick.advance(road, nobody, np.zeros(0, state.NAVIGATOR), _scratch_for(0), 1.0)
+        tick.advance(road, nobody, new_table(state.NavigatorState, 0), _scratch_for(0), 1.0)
 
 
 def _scratch_for(entities: int) -> tick.Scratch:
-    return tick.Scratch(np.zeros(entities, OBSTACLE), np.zeros(4 * entities + 2, NODE))
+    return tick.Scratch(new_table(Obstacle, entities), new_table(Node, 4 * entities + 2))
 
 
 class Navigators:
     def __init__(self) -> None:
         self._names: dict[int, str] = {}
-        self._rows = np.zeros(0, state.NAVIGATOR)  # as far as the last entity that ever had this controller
+        self._rows = new_table(state.NavigatorState, 0)  # It reaches to the last entity that ever had the navigator.
         self._scratch = _scratch_for(0)
-        self._goals: dict[int, list[Point]] = {}  # of every entity that has this controller
+        self._goals: dict[int, list[Point]] = {}  # Every entity that has the navigator has an entry.
         self._closed: dict[int, bool] = {}
 
     def __contains__(self, n: int) -> bool:
@@ -48,18 +51,22 @@ class Navigators:
         self._goals.setdefault(n, [])
         if n >= len(self._rows):
             rows = self._rows
-            self._rows = np.zeros(n + 1, state.NAVIGATOR)
+            self._rows = new_table(state.NavigatorState, n + 1)
             self._rows[: len(rows)] = rows
         row = self._rows[n]
         self._names[n] = body.name
         front = abs(body.centre[0]) + body.size[0] / 2
         side = abs(body.centre[1]) + body.size[1] / 2
-        if body.kind == Kind.VEHICLE:  # it is led by a disc in its nose
-            shape = max(front - side, 0.5), side, min(body.max_curvature, 2.0), _VEHICLE_SPACE
+        if body.kind == Kind.VEHICLE:  # A disc in its front leads it.
+            row["lead"] = max(front - side, 0.5)
+            row["radius"] = side
+            row["max_curvature"] = min(body.max_curvature, 2.0)
+            row["reach"] = navigation.clearance or _VEHICLE_SPACE
         else:
-            shape = 0.0, math.hypot(front, side), math.inf, _PERSONAL_SPACE
-        row["lead"], row["radius"], row["max_curvature"], usual = shape
-        row["reach"] = navigation.clearance or usual
+            row["lead"] = 0.0
+            row["radius"] = math.hypot(front, side)
+            row["max_curvature"] = math.inf
+            row["reach"] = navigation.clearance or _PERSONAL_SPACE
         row["sharp"] = navigation.sharp_check
 
     def send(self, n: int, goals: Sequence[Pose], closed: bool) -> None:
@@ -69,10 +76,11 @@ class Navigators:
 
     def halt(self, n: int) -> None:
         if n in self:
-            self._rows["errand"][n] = state.RESTING
+            self._rows["mode"][n] = state.RESTING
 
     def books(self, n: int) -> NavigatorBooks:
-        return NavigatorBooks._make(self._rows["books"][n].item())
+        books = self._rows["books"]
+        return NavigatorBooks._make(books[name].item(n) for name in NavigatorBooks._fields)
 
     def advance(self, road: Road, scene: Scene, dt: float) -> list[str]:
         """Move them, and return any warnings."""
@@ -81,19 +89,19 @@ class Navigators:
         if len(self._scratch.obstacles) < len(scene.entities):
             self._scratch = _scratch_for(len(scene.entities))
         if tick.advance(road, scene, self._rows, self._scratch, dt):
-            return [warning for n in self._goals for warning in self._read_news(n)]
+            return [warning for n in self._goals for warning in self._handle_events(n)]
         return []
 
-    def _read_news(self, n: int) -> Iterator[str]:
-        news = self._rows["news"][n]
+    def _handle_events(self, n: int) -> Iterator[str]:
+        events = self._rows["events"][n]
         name = self._names[n]
         goals = self._goals[n]
-        self._rows["news"][n] = 0
-        if news & state.NO_WAY:
+        self._rows["events"][n] = 0
+        if events & state.NO_WAY:
             yield f"'{name}' finds no way to ({goals[0][0]:.1f}, {goals[0][1]:.1f}) that is wide enough"
-        if news & state.ALARM:
+        if events & state.ALARM:
             yield f"the navigator's books of '{name}' broke their bound"
-        if news & state.ARRIVED:
+        if events & state.ARRIVED:
             self._goals[n] = goals[1:] + (goals[:1] if self._closed[n] else [])
             self._set_out(n)
 
@@ -101,5 +109,5 @@ class Navigators:
         row = self._rows[n]
         goals = self._goals[n]
         row["goal"] = goals[0]
-        row["errand"] = state.PASSING if len(goals) > 1 else state.STOPPING
+        row["mode"] = state.PASSING if len(goals) > 1 else state.STOPPING
         row["plan_in"] = row["lost_for"] = row["backing"] = 0.0

@@ -1,23 +1,34 @@
-"""The shortest way round the obstacles: A* over the corners that can see one another.
+"""The shortest path round the obstacles: A* over the corners that can see one another.
 
 A potential alone would trap the navigator behind any wall. So its bowl is put a little way along this path.
 """
 
 import math
 
-from sim_nodes.controllers.navigator.potential import Point, distance, in_axes_of
-from sim_nodes.core.jit import Row, kernel, table
-from sim_nodes.core.tables import Array
+from sim_nodes.controllers.navigator.potential import Obstacle, Point, distance, in_axes_of
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Row, Table
 
-NODE = table(x="f8", y="f8", cost="f8", estimate="f8", previous="i8", closed="i8")
-_START, _GOAL = 0, 1
-_BEYOND = 0.1  # m by which a corner stands off the margin, so that the next one is in plain sight
-_KEEP_RIGHT = 0.05  # m added to a way that begins to the left, so that two who meet choose opposite sides
+_START = 0
+_GOAL = 1
+_BEYOND = 0.1  # A corner stands this many metres off the margin, so that the next one is in plain sight.
+_KEEP_RIGHT = 0.05  # A path that begins to the left costs this many metres more, so two who meet take opposite sides.
+
+
+class Node(Row):
+    x: float
+    y: float
+    cost: float
+    estimate: float
+    previous: int
+    closed: int
 
 
 @kernel
-def find_way(obstacles: Array, margin: float, start: Point, goal: Point, nodes: Array) -> tuple[bool, Point, Point]:
-    """Return whether there is a way, and its next two points. `nodes` has room for the corners and two more."""
+def find_path(
+    obstacles: Table[Obstacle], margin: float, start: Point, goal: Point, nodes: Table[Node]
+) -> tuple[bool, Point, Point]:
+    """Return whether there is a path, and its next two points. `nodes` has room for the corners and two more."""
     if _in_sight(obstacles, margin, start, goal):
         return True, goal, goal
     nodes = nodes[: _lay_out(obstacles, margin, start, goal, nodes)]
@@ -49,7 +60,7 @@ def find_way(obstacles: Array, margin: float, start: Point, goal: Point, nodes: 
 
 
 @kernel
-def _lay_out(obstacles: Array, margin: float, start: Point, goal: Point, nodes: Array) -> int:
+def _lay_out(obstacles: Table[Obstacle], margin: float, start: Point, goal: Point, nodes: Table[Node]) -> int:
     _reset(nodes[_START], start, goal)
     _reset(nodes[_GOAL], goal, goal)
     nodes[_START].cost = 0.0
@@ -67,41 +78,45 @@ def _lay_out(obstacles: Array, margin: float, start: Point, goal: Point, nodes: 
 
 
 @kernel
-def _reset(node: Row, at: Point, goal: Point) -> None:
+def _reset(node: Node, at: Point, goal: Point) -> None:
     node.x, node.y = at
-    node.cost, node.estimate, node.previous, node.closed = math.inf, distance(at, goal), -1, 0
+    node.cost = math.inf
+    node.estimate = distance(at, goal)
+    node.previous = -1
+    node.closed = 0
 
 
 @kernel
-def _point(node: Row) -> Point:
+def _point(node: Node) -> Point:
     return node.x, node.y
 
 
 @kernel
-def _is_free(obstacles: Array, margin: float, at: Point) -> bool:
-    n = 0
-    while (
-        n < len(obstacles) and _outside_by(obstacles[n], in_axes_of(obstacles[n], at)) >= obstacles[n].radius + margin
-    ):
-        n += 1
-    return n == len(obstacles)
+def _is_free(obstacles: Table[Obstacle], margin: float, at: Point) -> bool:
+    for obstacle in obstacles:  # noqa: SIM110
+        if _outside_by(obstacle, in_axes_of(obstacle, at)) < obstacle.radius + margin:
+            return False
+    return True
 
 
 @kernel
-def _outside_by(obstacle: Row, local: Point) -> float:
+def _outside_by(obstacle: Obstacle, local: Point) -> float:
     return max(abs(local[0]) - obstacle.half_length, abs(local[1]) - obstacle.half_width)
 
 
 @kernel
-def _in_sight(obstacles: Array, margin: float, a: Point, b: Point) -> bool:
+def _in_sight(obstacles: Table[Obstacle], margin: float, a: Point, b: Point) -> bool:
     for obstacle in obstacles:
-        p, q = in_axes_of(obstacle, a), in_axes_of(obstacle, b)
+        p = in_axes_of(obstacle, a)
+        q = in_axes_of(obstacle, b)
         # A start or goal within the margin may be left or reached by any line that comes no nearer.
         room = min(obstacle.radius + margin, _outside_by(obstacle, p), _outside_by(obstacle, q)) - 1e-6
         length = obstacle.half_length + room
         width = obstacle.half_width + room
-        x, y, dx, dy = (p[0] + q[0]) / 2, (p[1] + q[1]) / 2, (q[0] - p[0]) / 2, (q[1] - p[1]) / 2
-        if abs(x) < length + abs(dx) and abs(y) < width + abs(dy):  # the three axes that could separate them
+        x, y = (p[0] + q[0]) / 2, (p[1] + q[1]) / 2
+        dx, dy = (q[0] - p[0]) / 2, (q[1] - p[1]) / 2
+        # Only three axes could separate the line from the box.
+        if abs(x) < length + abs(dx) and abs(y) < width + abs(dy):
             if abs(x * dy - y * dx) < length * abs(dy) + width * abs(dx):
                 return False
     return True

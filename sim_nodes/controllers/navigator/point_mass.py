@@ -13,14 +13,14 @@ from typing import NamedTuple
 from sim_nodes.controllers.navigator.potential import Field, Point, distance, potential
 from sim_nodes.core.jit import kernel
 
-_SAFETY = 2.0  # the bound's Lipschitz constant is only an estimate
+_SAFETY = 2.0  # The bound's Lipschitz constant is only an estimate.
 _ROUND_OFF = 8 * 2.0**-52
-_PROBE = 1e-5  # m, of the central difference
+_PROBE = 1e-5  # The central difference takes steps of this many metres.
 
 
 class Mass(NamedTuple):
     mass: float
-    damping: float  # gamma
+    damping: float  # This is gamma.
     top_speed: float
 
 
@@ -41,14 +41,16 @@ class Audit(NamedTuple):
     port: float
     clamp: float
     cross: float
-    drive: float  # the change of U
+    drive: float  # This is the change of U.
     residual: float
-    bound: float  # a residual beyond it is an alarm
+    bound: float  # A residual beyond this is an alarm.
 
 
 @kernel
 def take_step(field: Field, mass: Mass, x: Point, v: Point, force: Point, h: float) -> Step:
-    free = _plus(v, _plus(_plus(force, potential(field, x)[1], -1.0), v, -mass.damping), h / mass.mass)
+    g = potential(field, x)[1]
+    net_force = _plus(_plus(force, g, -1.0), v, -mass.damping)
+    free = _plus(v, net_force, h / mass.mass)
     speed = _length(free)
     w = _times(free, mass.top_speed / speed) if speed > mass.top_speed else free
     return Step(x, v, force, h, free, _plus(x, w, h), w)
@@ -82,7 +84,10 @@ def audit(field: Field, mass: Mass, step: Step) -> Audit:
 @kernel
 def expected_residual(field: Field, mass: Mass, step: Step) -> float:
     """Return the residual to third order in h. This sharp check finds faults of second order, which pass the bound."""
-    x, v, force, h, _, _, w = step
+    x = step.position
+    v = step.velocity
+    w = step.new_velocity
+    h = step.seconds
     g = potential(field, x)[1]
     speed = _length(w)
     bending = 0.0
@@ -90,7 +95,7 @@ def expected_residual(field: Field, mass: Mass, step: Step) -> float:
         ahead = potential(field, _plus(x, w, _PROBE / speed))
         behind = potential(field, _plus(x, w, -_PROBE / speed))
         bending = _dot(w, _plus(ahead[1], behind[1], -1.0)) * speed / (2 * _PROBE)
-    return h * h / 2 * (bending - _dot(g, _plus(_plus(g, v, mass.damping), force, -1.0)) / mass.mass)
+    return h * h / 2 * (bending - _dot(g, _plus(_plus(g, v, mass.damping), step.force, -1.0)) / mass.mass)
 
 
 @kernel

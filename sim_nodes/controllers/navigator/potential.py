@@ -8,23 +8,34 @@ d_j is the clearance to obstacle j. The form is J. Rivera's, in "The Vehicle Pla
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.jit import Row, kernel, table
-from sim_nodes.core.tables import Array
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Row, Table
 
 Point = tuple[float, float]
 
-# A rectangle grown by `radius` all round. With no length or width it is a disc.
-OBSTACLE = table(x="f8", y="f8", cos="f8", sin="f8", half_length="f8", half_width="f8", radius="f8", weight="f8")
-_LEAST_CLEARANCE = 1e-6  # m; below it the barrier goes on in a straight line
+_LEAST_CLEARANCE = 1e-6  # Below this many metres, the barrier goes on in a straight line.
+
+
+class Obstacle(Row):
+    """A rectangle that is grown by `radius` all round. With no length or width it is a disc."""
+
+    x: float
+    y: float
+    cos: float
+    sin: float
+    half_length: float
+    half_width: float
+    radius: float
+    weight: float
 
 
 class Field(NamedTuple):
     """The context of one step, during which it is frozen."""
 
     goal: Point
-    stiffness: float  # beta
+    stiffness: float  # This is beta.
     reach: float
-    obstacles: Array
+    obstacles: Table[Obstacle]
 
 
 @kernel
@@ -56,7 +67,7 @@ def barrier(d: float, reach: float) -> tuple[float, float]:
 
 
 @kernel
-def clearance(obstacle: Row, at: Point) -> tuple[float, Point]:
+def clearance(obstacle: Obstacle, at: Point) -> tuple[float, Point]:
     """Return the distance from the obstacle, negative inside it, and the direction in which that grows."""
     along, across = in_axes_of(obstacle, at)
     a, b = abs(along) - obstacle.half_length, abs(across) - obstacle.half_width
@@ -64,14 +75,18 @@ def clearance(obstacle: Row, at: Point) -> tuple[float, Point]:
         a, b = max(a, 0.0), max(b, 0.0)
         d = math.sqrt(a * a + b * b)
         a, b = a / d, b / d
+    elif a > b:  # The point is inside, and nearest to an end.
+        d = a
+        a, b = 1.0, 0.0
     else:
-        d, a, b = (a, 1.0, 0.0) if a > b else (b, 0.0, 1.0)
+        d = b
+        a, b = 0.0, 1.0
     a, b = math.copysign(a, along), math.copysign(b, across)
     return d - obstacle.radius, (a * obstacle.cos - b * obstacle.sin, a * obstacle.sin + b * obstacle.cos)
 
 
 @kernel
-def in_axes_of(obstacle: Row, at: Point) -> Point:
+def in_axes_of(obstacle: Obstacle, at: Point) -> Point:
     dx, dy = at[0] - obstacle.x, at[1] - obstacle.y
     return dx * obstacle.cos + dy * obstacle.sin, dy * obstacle.cos - dx * obstacle.sin
 

@@ -1,8 +1,8 @@
-"""What each navigator has in mind, and its books."""
+"""The state of each navigator, and its books."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from sim_nodes.core.jit import table
+from sim_nodes.core.tables import Array, Row
 
 
 class NavigatorBooks(NamedTuple):
@@ -22,32 +22,52 @@ class NavigatorBooks(NamedTuple):
     context: float
     drive: float
     projection: float
-    alarms: int  # steps whose residual broke the cheap bound
-    sharp_error: float  # the sum of |residual - its prediction|, if the sharp check is on
+    alarms: int  # The number of steps whose residual broke the cheap bound.
+    sharp_error: float  # The sum of |residual - its prediction|, if the sharp check is on.
 
 
-BOOKS = table(**{name: "i8" if name == "alarms" else "f8" for name in NavigatorBooks._fields})
+class BooksRow(Row):
+    """`NavigatorBooks` as kernels keep them."""
 
-# Its errand.
-RESTING, PASSING, STOPPING = 0, 1, 2  # no goal; a waypoint; the last goal
-# What it has to tell.
-ARRIVED, NO_WAY, ALARM = 1, 2, 4
+    kinetic: float
+    potential: float
+    damping: float
+    port: float
+    clamp: float
+    cross: float
+    residual: float
+    context: float
+    drive: float
+    projection: float
+    alarms: int
+    sharp_error: float
 
-NAVIGATOR = table(
-    errand="i8",
-    news="i8",
-    goal=("f8", 2),
-    way=("f8", 4),  # the next two points
-    plan_in="f8",  # s until it looks for the way again
-    lost_for="f8",  # s for which there has been none
-    velocity=("f8", 2),  # of the point mass
-    speed="f8",  # that it last gave the entity
-    backing="f8",  # m that a vehicle has yet to reverse
-    lock="f8",  # 1 if it then swings its nose to the left, -1 to the right
-    lead="f8",  # m by which the point mass is ahead of the reference point
-    radius="f8",  # of the point mass
-    max_curvature="f8",  # infinite for one who can turn on the spot
-    reach="f8",
-    sharp="i8",
-    books=BOOKS,
-)
+
+# A navigator's `mode` is one of these.
+RESTING = 0  # It has no goal.
+PASSING = 1  # It makes for a waypoint.
+STOPPING = 2  # It makes for its last goal.
+
+# Its `events` are a sum of these flags.
+ARRIVED = 1
+NO_WAY = 2
+ALARM = 4
+
+
+class NavigatorState(Row):
+    mode: int
+    events: int
+    goal: Annotated[Array, "f8", 2]
+    path: Annotated[Array, "f8", 2, 2]  # The next two points of its path.
+    plan_in: float  # The time until it searches for a path again.
+    lost_for: float  # The time for which there has been no path.
+    velocity: Annotated[Array, "f8", 2]  # The velocity of the point mass.
+    speed: float  # The speed that it last gave the entity.
+    backing: float  # The distance that a vehicle has yet to reverse.
+    lock: float  # It is 1 if the vehicle then swings its front to the left, and -1 if to the right.
+    lead: float  # How far the point mass is ahead of the reference point.
+    radius: float  # The radius of the point mass.
+    max_curvature: float  # It is infinite for one who can turn on the spot.
+    reach: float  # The clearance within which obstacles push it away.
+    sharp: int  # The sharp check is on.
+    books: BooksRow

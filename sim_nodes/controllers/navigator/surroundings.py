@@ -2,20 +2,23 @@
 
 import math
 
-from sim_nodes.core.jit import Row, kernel
-from sim_nodes.core.tables import Array
+from sim_nodes.controllers.navigator.potential import Obstacle
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Table
 from sim_nodes.road.surface import Surface, ground_at
 from sim_nodes.world.bodies import Kind
-from sim_nodes.world.entities import Scene, extent, footprint
+from sim_nodes.world.entities import Entity, Scene, extent, footprint
 
 _OBJECT = int(Kind.OBJECT)
 _MOVING = 0.2  # m/s
-_FORESIGHT = 4.0  # s: one who could not be met sooner is no reason for a detour
-_SWEEP = 1.0  # s of another's travel that count as taken
+_FORESIGHT = 4.0  # One who could not be met within this many seconds is no reason for a detour.
+_SWEEP = 1.0  # The ground that another covers in this many seconds counts as taken.
 
 
 @kernel
-def gather_near(surface: Surface, scene: Scene, me: int, within: float, radius: float, out: Array) -> tuple[int, int]:
+def gather_near(
+    surface: Surface, scene: Scene, me: int, within: float, radius: float, out: Table[Obstacle]
+) -> tuple[int, int]:
     """Fill `out` with the obstacles `within` reach, movers first. Return how many move, and how many in all."""
     entity = scene.entities[me]
     count = 0
@@ -23,19 +26,17 @@ def gather_near(surface: Surface, scene: Scene, me: int, within: float, radius: 
     for moving in (True, False):
         for n in range(len(scene.entities)):
             other = scene.entities[n]
-            if (
-                (abs(other.speed) > _MOVING) == moving
-                and _gap(entity, other) < within
-                and _minds(surface, scene, me, n)
-            ):
+            is_moving = abs(other.speed) > _MOVING
+            if is_moving == moving and _gap(entity, other) < within and _is_obstacle(surface, scene, me, n):
                 _write(out[count], other, radius, 0.0)
                 count += 1
-        movers = count if moving else movers
+        if moving:
+            movers = count
     return movers, count
 
 
 @kernel
-def gather_for_way(surface: Surface, scene: Scene, me: int, speed: float, radius: float, out: Array) -> int:
+def gather_for_path(surface: Surface, scene: Scene, me: int, speed: float, radius: float, out: Table[Obstacle]) -> int:
     """Fill `out` with what stands, and with the ground that those who come near are about to cover. Return how many."""
     entity = scene.entities[me]
     count = 0
@@ -45,20 +46,20 @@ def gather_for_way(surface: Surface, scene: Scene, me: int, speed: float, radius
             away = other.speed * math.cos(other.heading - math.atan2(other.y - entity.y, other.x - entity.x))
             if away > 0.9 * speed or _gap(entity, other) > _FORESIGHT * (speed - away):
                 continue
-        if _minds(surface, scene, me, n):
+        if _is_obstacle(surface, scene, me, n):
             _write(out[count], other, radius, other.speed * _SWEEP if abs(other.speed) > _MOVING else 0.0)
             count += 1
     return count
 
 
 @kernel
-def _gap(entity: Row, other: Row) -> float:
+def _gap(entity: Entity, other: Entity) -> float:
     """Return no more than the distance from the entity's reference point to the other's box."""
     return math.sqrt((other.x - entity.x) ** 2 + (other.y - entity.y) ** 2) - extent(other)
 
 
 @kernel
-def _minds(surface: Surface, scene: Scene, me: int, n: int) -> bool:
+def _is_obstacle(surface: Surface, scene: Scene, me: int, n: int) -> bool:
     entity = scene.entities[me]
     other = scene.entities[n]
     if n == me or not other.present or (scene.controls[me].blind and other.kind != _OBJECT):
@@ -70,13 +71,13 @@ def _minds(surface: Surface, scene: Scene, me: int, n: int) -> bool:
 
 
 @kernel
-def _shares_height(entity: Row, z: float, other: Row) -> bool:
+def _shares_height(entity: Entity, z: float, other: Entity) -> bool:
     apart = other.z + other.box_centre[2] - z - entity.box_centre[2]
     return abs(apart) < (entity.box_size[2] + other.box_size[2]) / 2 + 0.2
 
 
 @kernel
-def _write(obstacle: Row, other: Row, radius: float, sweep: float) -> None:
+def _write(obstacle: Obstacle, other: Entity, radius: float, sweep: float) -> None:
     box = footprint(other)
     obstacle.x = box.x + box.cos * sweep / 2
     obstacle.y = box.y + box.sin * sweep / 2

@@ -3,171 +3,192 @@
 import math
 from typing import NamedTuple
 
-from sim_nodes.controllers.navigator.body import ACCELERATION, PARKED, PASSED, braking_of, drive, to_goal, walk
-from sim_nodes.controllers.navigator.path_search import find_way
+from sim_nodes.controllers.navigator.body import ACCELERATION, PARKED, PASSED, Speeds, braking_of, drive, to_goal, walk
+from sim_nodes.controllers.navigator.path_search import Node, find_path
 from sim_nodes.controllers.navigator.point_mass import Mass, Step, audit, expected_residual, take_step
-from sim_nodes.controllers.navigator.potential import Field, Point, clearance, distance, potential
-from sim_nodes.controllers.navigator.state import ALARM, ARRIVED, NO_WAY, PASSING, RESTING, STOPPING
-from sim_nodes.controllers.navigator.surroundings import gather_for_way, gather_near
-from sim_nodes.core.jit import Row, kernel
-from sim_nodes.core.tables import Array
+from sim_nodes.controllers.navigator.potential import Field, Obstacle, Point, clearance, distance, potential
+from sim_nodes.controllers.navigator.state import ALARM, ARRIVED, NO_WAY, PASSING, RESTING, STOPPING, NavigatorState
+from sim_nodes.controllers.navigator.surroundings import gather_for_path, gather_near
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Table
 from sim_nodes.road.lanes import Road
 from sim_nodes.road.surface import Surface
-from sim_nodes.world.entities import NAVIGATOR, Scene, follows_route, front_extent, rematch
+from sim_nodes.world.entities import NAVIGATOR, Entity, Scene, follows_route, front_extent, rematch
 
 _LONGEST_STEP = 0.02  # s
-_DAMPING, _STIFFNESS = 4.0, 8.0  # for a mass of 1: it settles at 2 m/s for each metre to the bowl's centre
-_LEASH = 0.8  # s of travel by which that centre leads, so that the top speed binds
-_BALANCE = 4.33  # -b'(d)/reach at d = reach/4, where a barrier is to cancel the pull
-_SIDESTEP = 0.5  # of the push from one who moves, turned to the right
-_WALKING_SPEED, _DRIVING_SPEED = 1.111, 3.0  # m/s
+# With these, a mass of 1 settles at 2 m/s for each metre to the bowl's centre.
+_DAMPING = 4.0
+_STIFFNESS = 8.0
+_LEAD_TIME = 0.8  # That centre leads by this many seconds of travel, so that the top speed binds.
+_BALANCE = 4.33  # This is -b'(d)/reach at d = reach/4, where a barrier is to cancel the pull.
+_SIDESTEP = 0.5  # This share of the push from one who moves is added, turned to the right.
+_WALKING_SPEED = 1.111  # m/s
+_DRIVING_SPEED = 3.0  # m/s
 _PLAN_EVERY = 0.2  # s
-_PATIENCE = 3.0  # s without a way before it says so
+_PATIENCE = 3.0  # It warns after this many seconds without a path.
 _AT_GOAL = 0.02  # m
 
 
 class Scratch(NamedTuple):
-    obstacles: Array
-    nodes: Array
+    obstacles: Table[Obstacle]
+    nodes: Table[Node]
 
 
 @kernel
-def advance(road: Road, scene: Scene, navigators: Array, scratch: Scratch, dt: float) -> bool:
-    """Move the navigators, one after another so that no two take the same place. Return whether any has news."""
+def advance(road: Road, scene: Scene, navigators: Table[NavigatorState], scratch: Scratch, dt: float) -> bool:
+    """Move the navigators, one after another so that no two take the same place. Return whether any has events."""
     steps = math.ceil(dt / _LONGEST_STEP - 1e-9)
-    news = False
+    has_events = False
     for _ in range(steps):
         for n in range(len(navigators)):
             entity = scene.entities[n]
             control = scene.controls[n]
-            me = navigators[n]
+            navigator = navigators[n]
             if entity.present and control.controller == NAVIGATOR and follows_route(control):
                 before = entity.x, entity.y
-                _step(road.surface, scene, n, me, scratch, dt / steps)
+                _step(road.surface, scene, n, navigator, scratch, dt / steps)
                 if (entity.x, entity.y) != before:
                     rematch(road, entity, control.route)
-                news |= me.news != 0
-    return news
+                has_events |= navigator.events != 0
+    return has_events
 
 
 @kernel
-def _step(surface: Surface, scene: Scene, n: int, me: Row, scratch: Scratch, h: float) -> None:
+def _step(surface: Surface, scene: Scene, n: int, navigator: NavigatorState, scratch: Scratch, h: float) -> None:
     entity = scene.entities[n]
     control = scene.controls[n]
-    books = me.books
-    on_foot = math.isinf(me.max_curvature)
-    x = _position(entity, me)
-    told = abs(control.target_speed)
-    told = min((_WALKING_SPEED if on_foot else _DRIVING_SPEED) if math.isnan(told) else told, control.max_speed)
-    _take_up_speed(entity, me)
-    _check_arrival(entity, me, on_foot)
+    books = navigator.books
+    on_foot = math.isinf(navigator.max_curvature)
+    x = _position(entity, navigator)
+    target = abs(control.target_speed)
+    if math.isnan(target):
+        target = _WALKING_SPEED if on_foot else _DRIVING_SPEED
+    target = min(target, control.max_speed)
+    _take_up_speed(entity, navigator)
+    _check_arrival(entity, navigator, on_foot)
     goal = x
     top = 0.0
-    if me.errand != RESTING:
-        goal = _goal_of_mass(entity, me)
-        top = told
-        _keep_way(surface, scene, n, me, scratch, told, h)
-    if me.errand == STOPPING:
+    if navigator.mode != RESTING:
+        goal = _goal_of_mass(entity, navigator)
+        top = target
+        _update_path(surface, scene, n, navigator, scratch, target, h)
+    if navigator.mode == STOPPING:
         top = min(top, math.sqrt(2 * min(braking_of(control), ACCELERATION) * distance(x, goal)))
 
-    within = front_extent(entity) + entity.box_size[0] + me.radius + me.reach + entity.speed**2 / ACCELERATION + 1
-    movers, count = gather_near(surface, scene, n, within, me.radius, scratch.obstacles)
+    within = (
+        front_extent(entity)
+        + entity.box_size[0]
+        + navigator.radius
+        + navigator.reach
+        + entity.speed**2 / ACCELERATION
+        + 1
+    )
+    movers, count = gather_near(surface, scene, n, within, navigator.radius, scratch.obstacles)
     near = scratch.obstacles[:count]
-    field = _field(me, x, goal, told, near)
+    field = _field(navigator, x, goal, target, near)
     books.context += potential(field, x)[0] - books.potential
 
     push = potential(Field(x, 0.0, field.reach, field.obstacles[:movers]), x)[1]
     mass = Mass(1.0, _DAMPING, top)
-    step = take_step(field, mass, x, (me.velocity[0], me.velocity[1]), (_SIDESTEP * push[1], -_SIDESTEP * push[0]), h)
-    _book(me, field, mass, step)
+    step = take_step(
+        field, mass, x, (navigator.velocity[0], navigator.velocity[1]), (_SIDESTEP * push[1], -_SIDESTEP * push[0]), h
+    )
+    _book(navigator, field, mass, step)
 
-    speed = math.hypot(me.velocity[0], me.velocity[1])
-    speeds = told, top if speed > top * (1 - 1e-12) else speed
+    speed = math.hypot(navigator.velocity[0], navigator.velocity[1])
+    speeds = Speeds(target, top if speed > top * (1 - 1e-12) else speed)
     if on_foot:
-        walk(surface, entity, control, me, near, speeds, h)
+        walk(surface, entity, control, navigator, near, speeds, h)
     else:
-        drive(surface, entity, control, me, near, speeds, h)
-    me.speed, books.potential = entity.speed, potential(field, _position(entity, me))[0]
+        drive(surface, entity, control, navigator, near, speeds, h)
+    navigator.speed = entity.speed
+    books.potential = potential(field, _position(entity, navigator))[0]
     books.projection += books.potential - potential(field, step.new_position)[0]
 
 
 @kernel
-def _position(entity: Row, me: Row) -> Point:
-    return entity.x + me.lead * math.cos(entity.heading), entity.y + me.lead * math.sin(entity.heading)
+def _position(entity: Entity, navigator: NavigatorState) -> Point:
+    return entity.x + navigator.lead * math.cos(entity.heading), entity.y + navigator.lead * math.sin(entity.heading)
 
 
 @kernel
-def _take_up_speed(entity: Row, me: Row) -> None:
+def _take_up_speed(entity: Entity, navigator: NavigatorState) -> None:
     """Give the point mass a speed that something else has given the entity. That is an impulse through the port."""
-    if entity.speed != me.speed:
-        me.velocity[0] = entity.speed * math.cos(entity.heading)
-        me.velocity[1] = entity.speed * math.sin(entity.heading)
-        me.books.port += entity.speed**2 / 2 - me.books.kinetic
+    if entity.speed != navigator.speed:
+        navigator.velocity[0] = entity.speed * math.cos(entity.heading)
+        navigator.velocity[1] = entity.speed * math.sin(entity.heading)
+        navigator.books.port += entity.speed**2 / 2 - navigator.books.kinetic
 
 
 @kernel
-def _check_arrival(entity: Row, me: Row, on_foot: bool) -> None:
-    ahead, left = to_goal(entity, me)
+def _check_arrival(entity: Entity, navigator: NavigatorState, on_foot: bool) -> None:
+    ahead, left = to_goal(entity, navigator)
     slack = _AT_GOAL if on_foot else PARKED
-    if me.errand == PASSING and math.hypot(ahead, left) < (PASSED / 2 if on_foot else PASSED):
-        me.news |= ARRIVED
-    elif me.errand == STOPPING and abs(left) < slack and -slack < ahead < _AT_GOAL and abs(entity.speed) < 0.5:
-        me.errand = RESTING
+    if navigator.mode == PASSING and math.hypot(ahead, left) < (PASSED / 2 if on_foot else PASSED):
+        navigator.events |= ARRIVED
+    elif navigator.mode == STOPPING and abs(left) < slack and -slack < ahead < _AT_GOAL and abs(entity.speed) < 0.5:
+        navigator.mode = RESTING
 
 
 @kernel
-def _goal_of_mass(entity: Row, me: Row) -> Point:
+def _goal_of_mass(entity: Entity, navigator: NavigatorState) -> Point:
     """Return where the point mass will be when the entity has gone straight to its goal."""
-    dx, dy = me.goal[0] - entity.x, me.goal[1] - entity.y
-    beyond = me.lead / max(math.hypot(dx, dy), 1e-9)
-    return me.goal[0] + beyond * dx, me.goal[1] + beyond * dy
+    dx, dy = navigator.goal[0] - entity.x, navigator.goal[1] - entity.y
+    beyond = navigator.lead / max(math.hypot(dx, dy), 1e-9)
+    return navigator.goal[0] + beyond * dx, navigator.goal[1] + beyond * dy
 
 
 @kernel
-def _keep_way(surface: Surface, scene: Scene, n: int, me: Row, scratch: Scratch, speed: float, h: float) -> None:
-    me.plan_in -= h
-    if me.plan_in > 0:
+def _update_path(
+    surface: Surface, scene: Scene, n: int, navigator: NavigatorState, scratch: Scratch, speed: float, h: float
+) -> None:
+    navigator.plan_in -= h
+    if navigator.plan_in > 0:
         return
-    obstacles = scratch.obstacles[: gather_for_way(surface, scene, n, speed, me.radius, scratch.obstacles)]
-    start = _position(scene.entities[n], me)
-    goal = (me.goal[0], me.goal[1])
-    for margin in (me.reach / 2, me.reach / 5):  # it squeezes through only where there is no roomy way
-        found, first, second = find_way(obstacles, margin, start, goal, scratch.nodes)
+    obstacles = scratch.obstacles[: gather_for_path(surface, scene, n, speed, navigator.radius, scratch.obstacles)]
+    start = _position(scene.entities[n], navigator)
+    goal = (navigator.goal[0], navigator.goal[1])
+    for margin in (navigator.reach / 2, navigator.reach / 5):  # It squeezes through only where there is no roomy path.
+        found, first, second = find_path(obstacles, margin, start, goal, scratch.nodes)
         if found:
             break
-    me.way[0], me.way[1], me.way[2], me.way[3] = first + second
-    me.plan_in = _PLAN_EVERY
-    me.lost_for = 0.0 if found else me.lost_for + _PLAN_EVERY
-    if me.lost_for > _PATIENCE:
-        me.news = me.news | NO_WAY
-        me.lost_for = 0.0
+    navigator.path[0, 0], navigator.path[0, 1] = first
+    navigator.path[1, 0], navigator.path[1, 1] = second
+    navigator.plan_in = _PLAN_EVERY
+    navigator.lost_for = 0.0 if found else navigator.lost_for + _PLAN_EVERY
+    if navigator.lost_for > _PATIENCE:
+        navigator.events |= NO_WAY
+        navigator.lost_for = 0.0
 
 
 @kernel
-def _field(me: Row, x: Point, goal: Point, speed: float, near: Array) -> Field:
+def _field(navigator: NavigatorState, x: Point, goal: Point, speed: float, near: Table[Obstacle]) -> Field:
     """Put the bowl on the way ahead, at a distance that bounds its pull, and make the barriers a match for that."""
-    if me.errand == RESTING:
-        return Field(x, _STIFFNESS, me.reach, near[:0])
-    n = 2 if distance(x, (me.way[0], me.way[1])) < me.reach / 2 else 0
-    last = me.way[n] == me.goal[0] and me.way[n + 1] == me.goal[1]
-    aim = goal if last else (me.way[n], me.way[n + 1])
-    leash = _LEASH * max(speed, 1.0)
-    share = leash / max(distance(x, aim), leash if last and me.errand == STOPPING else 1e-9)
-    reach = me.reach
-    for obstacle in near:  # a goal beside an obstacle must still be the lowest point
+    if navigator.mode == RESTING:
+        return Field(x, _STIFFNESS, navigator.reach, near[:0])
+    aim = navigator.path[0, 0], navigator.path[0, 1]
+    if distance(x, aim) < navigator.reach / 2:
+        aim = navigator.path[1, 0], navigator.path[1, 1]
+    last = aim[0] == navigator.goal[0] and aim[1] == navigator.goal[1]
+    if last:
+        aim = goal
+    bowl_distance = _LEAD_TIME * max(speed, 1.0)
+    share = bowl_distance / max(distance(x, aim), bowl_distance if last and navigator.mode == STOPPING else 1e-9)
+    reach = navigator.reach
+    for obstacle in near:  # A goal beside an obstacle must still be the lowest point.
         room = clearance(obstacle, goal)[0]
         if room > 0:
             reach = min(reach, room + distance(x, goal))
-        obstacle.weight = _STIFFNESS * leash / (_BALANCE * me.reach)
+        obstacle.weight = _STIFFNESS * bowl_distance / (_BALANCE * navigator.reach)
     return Field((x[0] + share * (aim[0] - x[0]), x[1] + share * (aim[1] - x[1])), _STIFFNESS, reach, near)
 
 
 @kernel
-def _book(me: Row, field: Field, mass: Mass, step: Step) -> None:
-    books = me.books
+def _book(navigator: NavigatorState, field: Field, mass: Mass, step: Step) -> None:
+    books = navigator.books
     lines = audit(field, mass, step)
-    me.velocity[0], me.velocity[1] = step.new_velocity
-    books.kinetic = (me.velocity[0] ** 2 + me.velocity[1] ** 2) / 2
+    navigator.velocity[0], navigator.velocity[1] = step.new_velocity
+    books.kinetic = (navigator.velocity[0] ** 2 + navigator.velocity[1] ** 2) / 2
     books.damping += lines.damping
     books.port += lines.port
     books.clamp += lines.clamp
@@ -175,7 +196,7 @@ def _book(me: Row, field: Field, mass: Mass, step: Step) -> None:
     books.drive += lines.drive
     books.residual += lines.residual
     if abs(lines.residual) > lines.bound:
-        books.alarms = books.alarms + 1
-        me.news = me.news | ALARM
-    if me.sharp:
+        books.alarms += 1
+        navigator.events |= ALARM
+    if navigator.sharp:
         books.sharp_error += abs(lines.residual - expected_residual(field, mass, step))

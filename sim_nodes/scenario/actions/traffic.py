@@ -7,8 +7,8 @@ import numpy as np
 
 from sim_nodes.controllers.idm.conflict_zones import HEAVY
 from sim_nodes.controllers.idm.fleet import VEHICLE_TYPES
-from sim_nodes.controllers.idm.pool import Pool
 from sim_nodes.controllers.idm.state import CAR
+from sim_nodes.controllers.traffic_pool import Pool
 from sim_nodes.core.clock import SECOND, to_seconds
 from sim_nodes.core.tables import Array
 from sim_nodes.road.description import LaneKind

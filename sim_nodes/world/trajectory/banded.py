@@ -24,7 +24,8 @@ def _solve(bands: Array, x: Array) -> None:
     n, width = bands.shape
     for i in range(n):
         reach = min(width, n - i)
-        pivot = math.sqrt(bands[i, 0]) if bands[i, 0] > 0.0 else 1e64  # lost to rounding: leave that unknown alone
+        # A pivot that is lost to rounding becomes so large that its unknown is left alone.
+        pivot = math.sqrt(bands[i, 0]) if bands[i, 0] > 0.0 else 1e64
         bands[i, 0] = pivot
         x[i] /= pivot
         for k in range(1, reach):

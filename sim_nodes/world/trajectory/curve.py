@@ -13,27 +13,30 @@ from sim_nodes.core.tables import Array
 from sim_nodes.world.trajectory.banded import solve_banded
 from sim_nodes.world.trajectory.pursuit import pursue
 
-SAME_PLACE = 0.002  # m; a shorter leg has no direction worth turning to
-_GRAIN, _MANY = 0.25, 20  # so many legs shorter than so many metres are taken for a recording
-_TIGHTEST = 2.0  # 1/m; without a limit a spline that doubles back would have a cusp
+SAME_PLACE = 0.002  # A leg of fewer metres than this has no direction worth turning to.
+_SHORT_LEG = 0.25  # m
+_MANY_SHORT_LEGS = 20  # A polyline with this many short legs is taken for a recording.
+_TIGHTEST = 2.0  # This is in 1/m. Without a limit, a spline that doubles back would have a cusp.
 _PIECE = 0.5  # m
-_SETTLING = (16, 12.0)  # the nodes and metres after which a loop has forgotten how it was entered
+# After this many nodes and metres, a loop's shape no longer depends on how it was entered.
+_SETTLING_NODES = 16
+_SETTLING_LENGTH = 12.0
 
 
 class Steering(NamedTuple):
-    heading: float  # at the start
+    heading: float  # The heading at the start.
     max_curvature: float
-    reach: float  # m either side of a corner over which the curve may leave a long leg
+    reach: float  # The curve may leave a long leg this far on either side of a corner.
 
 
 class Curve(NamedTuple):
     """Short cubic pieces, end to end."""
 
-    x: Array  # (n, 4) coefficients in t, which runs from 0 to 1
+    x: Array  # Each piece has four coefficients in t, which runs from 0 to 1.
     y: Array
-    run: Array  # about the length of each piece
-    progress: Array  # at the n + 1 joints
-    loop: tuple[int, int] | None  # the pieces that repeat for ever; those after them only shape the seam
+    run: Array  # This is about the length of each piece.
+    progress: Array  # This is given at each joint, and at both ends.
+    loop: tuple[int, int] | None  # These pieces repeat for ever. Those after them only shape the seam.
     warnings: list[str]
 
 
@@ -43,8 +46,8 @@ def corners_of(points: Array) -> tuple[Array, Array]:
     Where a recording creeps or stands, its noise would add turns and distance, so there only some points are corners.
     """
     xy = points[:, :2]
-    recorded = int(np.count_nonzero((_spans(xy) > SAME_PLACE) & (_spans(xy) < _GRAIN))) >= _MANY
-    kept = _spaced(xy, _GRAIN if recorded else SAME_PLACE, keep_last=recorded)
+    recorded = int(np.count_nonzero((_spans(xy) > SAME_PLACE) & (_spans(xy) < _SHORT_LEG))) >= _MANY_SHORT_LEGS
+    kept = _spaced(xy, _SHORT_LEG if recorded else SAME_PLACE, keep_last=recorded)
     if len(kept) < 2:
         return np.array([[*xy[0], 0.0]]), np.zeros(len(xy))
     spans = _spans(xy[kept])
@@ -62,19 +65,22 @@ def plan_curve(corners: Array, lap: tuple[float, float] | None, steering: Steeri
         nodes, loop = _repeated(corners, lap, SAME_PLACE)
         return _cut(nodes, np.zeros((len(nodes), 2)), _PIECE, loop, [])
     limit = min(max(steering.max_curvature, 1e-3), _TIGHTEST)
-    spacing = min(max(0.4 / limit, 0.5), 2.0, (lap[1] - lap[0]) / 8 if lap else math.inf)  # closer would trace noise
+    spacing = min(max(0.4 / limit, 0.5), 2.0)  # Closer nodes would trace noise.
+    if lap:
+        spacing = min(spacing, (lap[1] - lap[0]) / 8)
     guide = _filled(corners[_spaced(corners[:, :2], spacing, keep_last=True)], steering.reach)
     nodes, loop = _repeated(guide, lap, spacing / 2)
     moments = _moments(nodes, steering.heading)
     peak = _peak_curvature(nodes, moments)
     warnings = []
     if peak > limit:
-        track = _traced(guide, _moments(guide, steering.heading), 0.1 / limit)
-        for share in (0.85, 0.7, 0.5):  # a spline overshoots where the curvature of its nodes changes at once
-            driven, circled = pursue(track, steering.heading, share * limit)
+        reference = _traced(guide, _moments(guide, steering.heading), 0.1 / limit)
+        for share in (0.85, 0.7, 0.5):  # A spline overshoots where the curvature of its nodes changes at once.
+            driven, circled = pursue(reference, steering.heading, share * limit)
             nodes, loop = _repeated(driven, lap, 0.1 / limit)
             moments = _moments(nodes, steering.heading)
-            if (peak := _peak_curvature(nodes, moments)) <= limit:
+            peak = _peak_curvature(nodes, moments)
+            if peak <= limit:
                 break
         if circled and lap is None:
             warnings.append("the last vertex is inside the turning circle, so the path loops round to it")
@@ -122,7 +128,7 @@ def _repeated(nodes: Array, lap: tuple[float, float] | None, gap: float) -> tupl
     while len(cycle) > 2 and math.dist(cycle[0, :2], cycle[-1, :2]) < gap:
         cycle = cycle[:-1]
     period = lap[1] - lap[0]
-    lead = min(math.ceil(max(_SETTLING[0] / len(cycle), _SETTLING[1] / period)), 50)
+    lead = min(math.ceil(max(_SETTLING_NODES / len(cycle), _SETTLING_LENGTH / period)), 50)
     copies = [cycle + (0.0, 0.0, n * period) for n in range(2 * lead + 1)]
     begin = first + lead * len(cycle)
     return np.vstack([nodes[:first], *copies]), (begin, begin + len(cycle))
@@ -138,21 +144,25 @@ def _moments(nodes: Array, heading: float) -> Array:
 
 
 def _derivatives(nodes: Array, moments: Array, span: Array, t: Array) -> tuple[Array, Array, Array, Array]:
-    h, t = _spans(nodes)[span, None], t[:, None]
+    h = _spans(nodes)[span, None]
+    t = t[:, None]
     a = nodes[span, :2]
     m = moments[span]
     third = (moments[span + 1] - moments[span]) / h
     slope = (nodes[span + 1, :2] - a) / h - h * (m / 2 + h * third / 6)
     u = t * h
-    return a + u * (slope + u * (m / 2 + u * third / 6)), slope + u * (m + u * third / 2), m + u * third, third
+    point = a + u * (slope + u * (m / 2 + u * third / 6))
+    first = slope + u * (m + u * third / 2)
+    second = m + u * third
+    return point, first, second, third
 
 
 def _peak_curvature(nodes: Array, moments: Array) -> float:
     _, d, dd, _ = _derivatives(nodes, moments, *_divided(np.full(len(nodes) - 1, 16)))
-    pace = np.hypot(*d.T)
-    if pace.min() < 0.3:  # at or near a cusp, which the samples could straddle
+    rate = np.hypot(*d.T)
+    if rate.min() < 0.3:  # The curve is at or near a cusp, which the samples could straddle.
         return math.inf
-    return 1.01 * float(np.max(np.abs(d[:, 0] * dd[:, 1] - d[:, 1] * dd[:, 0]) / pace**3))
+    return 1.01 * float(np.max(np.abs(d[:, 0] * dd[:, 1] - d[:, 1] * dd[:, 0]) / rate**3))
 
 
 def _traced(nodes: Array, moments: Array, spacing: float) -> Array:

@@ -1,4 +1,4 @@
-"""A trajectory taken at its word: the entity is on its very curve, and at its very times if it has any."""
+"""A trajectory under direct control: the entity is exactly on its curve, and keeps exactly any times that it has."""
 
 import bisect
 import math
@@ -8,39 +8,40 @@ import numpy as np
 from sim_nodes.core.clock import to_seconds
 from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.jit import kernel
-from sim_nodes.core.tables import Array
+from sim_nodes.core.tables import Array, Table
 from sim_nodes.road.lanes import Pose, Road, pose_on_ground
 from sim_nodes.road.surface import Surface
 from sim_nodes.world.trajectory.curve import Curve
 from sim_nodes.world.trajectory.follower import tilt_along
-from sim_nodes.world.trajectory.path import laid, place
+from sim_nodes.world.trajectory.path import Piece, lay_in_space, place
 from sim_nodes.world.trajectory.shapes import Chain
 
-_SHORTEST = 1e-3  # m; the length of a track that goes nowhere
-_HEIGHT_SPACING = 5  # pieces between the heights that a curve takes from the ground
+_SHORTEST = 1e-3  # A path that goes nowhere is this many metres long.
+_HEIGHT_SPACING = 5  # A curve takes its height from the ground once in this many pieces.
 
 
 class ExactPath(Immutable):
     """`s` is 3D arc length. On lanes it lies on the surface, and off them it climbs towards its next height."""
 
     def __init__(self, road: Road, chain: Chain, heading: float, headings: Array | None, reach: float) -> None:
-        """`heading` serves if it has no length. `headings` are those that the entity is to have at the marks."""
+        """`heading` serves if it has no length. `headings` are those that the entity is to have at the vertices."""
         self._surface = road.surface
         curve, aims = _curve(road, chain, heading)
         start = pose_on_ground(road.surface, curve.x[0, 0], curve.y[0, 0], aims[0, 1], heading)
-        self.pieces, joints = laid(road, curve, aims, start._replace(z=aims[0, 1]), reach)
+        self.pieces, joints = lay_in_space(road, curve, aims, start._replace(z=aims[0, 1]), reach)
         self.length = float(self.pieces["s"][-1] + self.pieces["length"][-1])
         stations = np.append(self.pieces["s"], self.length)
         progress = np.interp(joints, np.arange(len(curve.progress)), curve.progress)
-        self._stations = np.interp(np.append(0.0, np.cumsum(_runs(chain))), progress, stations)  # of the chain's points
+        # This is the s of each of the chain's points.
+        self._stations = np.interp(np.append(0.0, np.cumsum(_runs(chain))), progress, stations)
         self._points = self.pieces["x"][:, 0] + 1j * self.pieces["y"][:, 0]
         self._chain = chain
-        self.marks: list[float] = self._stations[chain.marks].tolist()
+        self._vertex_stations: list[float] = self._stations[chain.vertices].tolist()
         self._headings: list[float] = [] if headings is None else np.unwrap(headings).tolist()
 
-    def timetable(self, marks: list[int], times: list[float]) -> tuple[list[float], list[float]]:
-        """Return times and the s at each, given the times of some of its marks."""
-        points = self._chain.marks[marks]
+    def timetable(self, vertices: list[int], times: list[float]) -> tuple[list[float], list[float]]:
+        """Return times and the s at each, given the times of some of its vertices."""
+        points = self._chain.vertices[vertices]
         parameters = self._chain.parameters
         if parameters is None:
             return times, self._stations[points].tolist()
@@ -64,40 +65,44 @@ class ExactPath(Immutable):
         """Return the heading that its vertices prescribe, or NaN."""
         if not self._headings:
             return math.nan
-        k = bisect.bisect_right(self.marks, s)
-        if k in (0, len(self.marks)):
+        k = bisect.bisect_right(self._vertex_stations, s)
+        if k in (0, len(self._vertex_stations)):
             return self._headings[-1 if k else 0]
-        share = (s - self.marks[k - 1]) / (self.marks[k] - self.marks[k - 1])
+        share = (s - self._vertex_stations[k - 1]) / (self._vertex_stations[k] - self._vertex_stations[k - 1])
         return self._headings[k - 1] + share * (self._headings[k] - self._headings[k - 1])
 
 
 class ExactFollower:
-    """One entity's way along a track."""
+    """One entity's progress along an exact path."""
 
-    def __init__(self, track: ExactPath, closed: bool) -> None:
-        self.path = track
+    def __init__(self, path: ExactPath, closed: bool) -> None:
+        self.path = path
         self.closed = closed
-        self.schedule: list[float] = []  # the simulated times at which it is at `_stations`
+        self.schedule: list[float] = []  # These are the simulated times at which it is at `_stations`.
         self._stations: list[float] = []
         self._speeds: list[float] = []
-        given = track.heading_given(0.0)
-        self._facing = (
-            0.0 if math.isnan(given) else math.copysign(1.0, math.cos(given - track.pose(0.0).heading) + 1e-6)
-        )
+        given = path.heading_given(0.0)
+        self._facing = 0.0  # It is not known until a heading or a speed says how the entity faces.
+        if not math.isnan(given):
+            self._facing = math.copysign(1.0, math.cos(given - path.pose(0.0).heading) + 1e-6)
 
     def keep_times(self, times: list[float], stations: list[float], first_speed: float | None) -> None:
         """Its speed is steady between them, or with a `first_speed` changes smoothly from that."""
-        self.schedule, self._stations, self._facing = times, stations, self._facing or 1.0
+        self.schedule = times
+        self._stations = stations
+        self._facing = self._facing or 1.0
         if first_speed is not None:
             means = np.diff(stations) / np.maximum(np.diff(times), 1e-9)
-            a, b = means[:-1], means[1:]
-            inner = np.divide(2 * a * b, a + b, out=np.zeros_like(a), where=a * b > 0)  # which never runs backwards
+            a = means[:-1]
+            b = means[1:]
+            # With the harmonic mean it never runs backwards.
+            inner = np.divide(2 * a * b, a + b, out=np.zeros_like(a), where=a * b > 0)
             first = min(abs(first_speed), 3 * means[0])
             last = max(2 * means[-1] - (inner[-1] if len(inner) else first), 0.0)
             self._speeds = [first, *inner.tolist(), float(last)]
 
     def facing(self, speed: float) -> float:
-        """Return 1 if the entity faces along the track. One that sets off backwards is turned round to do so."""
+        """Return 1 if the entity faces along the path. One that sets off backwards is turned round to do so."""
         if speed and not self._facing:
             self._facing = math.copysign(1.0, speed)
         return self._facing or 1.0
@@ -122,7 +127,8 @@ class ExactFollower:
         first = self._speeds[k - 1]
         last = self._speeds[k]
         f = min(since / span, 1.0)
-        c2, c3 = 3 * run / span - 2 * first - last, first + last - 2 * run / span
+        c2 = 3 * run / span - 2 * first - last
+        c3 = first + last - 2 * run / span
         s = stations[k - 1] + span * f * (first + f * (c2 + f * c3)) + last * max(since - span, 0.0)
         return s, self._facing * (first + f * (2 * c2 + 3 * f * c3))
 
@@ -143,13 +149,14 @@ def _curve(road: Road, chain: Chain, heading: float) -> tuple[Curve, Array]:
         return _curve(road, Chain(ends, along, along, chain.heights[[0, 0]], np.array([0, 1])), heading)
     heights = chain.heights.copy()
     at = np.append(0.0, np.cumsum(runs))
-    if math.isnan(heights[int(chain.marks[-1])]):  # it keeps the height above the ground that it begins with
+    if math.isnan(heights[int(chain.vertices[-1])]):  # It keeps the height above the ground with which it begins.
         ground = heights[0]
         lift = 0.0
         for k in [*range(0, len(at) - 1, _HEIGHT_SPACING), len(at) - 1]:
             hint = ground if math.isnan(heights[k]) else heights[k]
             ground = pose_on_ground(road.surface, chain.points[k].real, chain.points[k].imag, hint, 0.0).z
-            lift = lift if math.isnan(heights[k]) else heights[k] - ground
+            if not math.isnan(heights[k]):
+                lift = heights[k] - ground
             heights[k] = ground + lift
     kept = runs > 0
     start = chain.points[:-1][kept]
@@ -163,7 +170,7 @@ def _curve(road: Road, chain: Chain, heading: float) -> tuple[Curve, Array]:
 
 
 @kernel
-def _foot(surface: Surface, pieces: Array, s: float, x: float, y: float) -> tuple[float, float, float]:
+def _foot(surface: Surface, pieces: Table[Piece], s: float, x: float, y: float) -> tuple[float, float, float]:
     last = pieces[len(pieces) - 1]
     end = last.s + last.length
     t = 0.0

@@ -9,25 +9,48 @@ banded quadratic programme. A primal-dual interior-point method solves it.
 """
 
 import math
-from typing import Any
+from typing import Annotated, TypeVar
 
 import numpy as np
 
-from sim_nodes.core.jit import kernel, table
-from sim_nodes.core.tables import Array
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.world.trajectory.banded import solve_banded
-from sim_nodes.world.trajectory.ramps import SEGMENT, Rates, State, duration, ramp_to
+from sim_nodes.world.trajectory.ramps import Rates, Segment, State, duration, ramp_to, set_start
+from sim_nodes.world.trajectory.shapes import joined
 
-_CUTOFF = 5.0  # rad/s; faster wobble in a recording is taken for noise
-_EXACT = 1e8  # the weight of a time that stands alone
-_GIVE = 1e-11  # by how much a limit yields to a unit of force, so that there always is a solution
-
-# Both act on four neighbouring coefficients. A bound is `stencil . c <= value`.
-_TERM = table(first="i8", stencil=("f8", 4), value="f8", weight="f8")
-_BOUND = table(first="i8", stencil=("f8", 4), value="f8", slack="f8", force="f8", d_slack="f8", d_force="f8")
+_CUTOFF = 5.0  # Wobble in a recording of more rad/s than this is taken for noise.
+_EXACT = 1e8  # This is the weight of a time that stands alone.
+_GIVE = 1e-11  # A limit yields by this much to a unit of force, so that there always is a solution.
 
 
-def fit(start: State, times: Array, stations: Array, top: float, rates: Rates, exit: float) -> Array:
+class _Stencil(Row):
+    """A weighted sum of four neighbouring coefficients, and a value for it."""
+
+    first: int
+    stencil: Annotated[Array, "f8", 4]
+    value: float
+
+
+class _Term(_Stencil):
+    """The sum should be near the value."""
+
+    weight: float
+
+
+class _Bound(_Stencil):
+    """The sum must not be above the value."""
+
+    slack: float
+    force: float
+    d_slack: float
+    d_force: float
+
+
+_Row = TypeVar("_Row", bound=_Stencil)
+
+
+def fit(start: State, times: Array, stations: Array, top: float, rates: Rates, exit: float) -> Table[Segment]:
     """Return segments to the last time, and one more that begins there, at a speed of `exit` or less."""
     times = times - start.t
     stations = stations - start.s
@@ -40,26 +63,26 @@ def fit(start: State, times: Array, stations: Array, top: float, rates: Rates, e
     _minimise(c, terms, _bounds(start, h, count, top, rates, exit))
     if exit == 0 and np.abs(c[-3:] - stations[-1]).max() < 1e-4:
         c[-3:] = stations[-1]
-    segments = np.zeros(count + 1, SEGMENT)
+    segments = new_table(Segment, count + 1)
     segments["t"] = start.t + h * np.arange(count + 1)
     segments["s"] = start.s + c[1:-1] + np.diff(c, 2) / 6
     segments["v"] = (c[2:] - c[:-2]) / (2 * h)
     segments["a"] = np.diff(c, 2) / h**2
     segments["jerk"][:-1] = np.diff(c, 3) / h**3
-    segments[0] = (*start, segments["jerk"][0])
+    set_start(segments[0], start)
     return segments
 
 
-def _differences(dtype: np.dtype[Any], order: int, h: float, count: int) -> Array:
+def _differences(row: type[_Row], order: int, h: float, count: int) -> Table[_Row]:
     """Return a row for each difference of this order, leaving out those that the start has fixed."""
-    rows = np.zeros(count, dtype)
+    rows = new_table(row, count)
     rows["first"] = np.arange(count)
     rows["stencil"] = np.array([(0, 0, -1, 1), (0, 1, -2, 1), (-1, 3, -3, 1)][order - 1]) / h**order
     return rows
 
 
-def _terms(times: Array, stations: Array, h: float, count: int, stop: bool) -> Array:
-    meet = np.zeros(len(times), _TERM)
+def _terms(times: Array, stations: Array, h: float, count: int, stop: bool) -> Table[_Term]:
+    meet = new_table(_Term, len(times))
     meet["first"] = np.clip(times // h, 0, count - 1)
     t = times / h - meet["first"]
     u = 1 - t
@@ -68,17 +91,17 @@ def _terms(times: Array, stations: Array, h: float, count: int, stop: bool) -> A
     gaps = np.maximum(gaps, np.append(gaps[1:], 0.0))
     meet["value"] = stations
     meet["weight"] = np.minimum(_CUTOFF**6 * gaps * (1 + (gaps / 0.25) ** 6), _EXACT)
-    smooth = np.concatenate([_differences(_TERM, order, h, count) for order in (2, 3)])
+    smooth = np.concatenate([_differences(_Term, order, h, count) for order in (2, 3)])
     smooth["weight"] = h
-    rest = np.zeros(3 * stop, _TERM)
+    rest = new_table(_Term, 3 if stop else 0)
     rest["first"] = count - 1
     rest["value"] = stations[-1]
     rest["weight"] = 100 * _EXACT
     rest["stencil"] = np.eye(4)[1 : 1 + len(rest)]
-    return np.concatenate([meet, smooth, rest]).view(_TERM)
+    return joined(_Term, [meet, smooth, rest])
 
 
-def _bounds(start: State, h: float, count: int, top: float, rates: Rates, exit: float) -> Array:
+def _bounds(start: State, h: float, count: int, top: float, rates: Rates, exit: float) -> Table[_Bound]:
     low = np.zeros(count)
     high = np.full(count, top)
     if not 0 <= start.v <= top:
@@ -92,14 +115,14 @@ def _bounds(start: State, h: float, count: int, top: float, rates: Rates, exit: 
     bounds = []
     for order, least, most in ((1, low, high), (2, -rates.down, up), (3, -rates.jerk_down, rates.jerk_up)):
         for sign, value in ((-1, least), (1, most)):
-            rows = _differences(_BOUND, order, h, count)
+            rows = _differences(_Bound, order, h, count)
             rows["stencil"] *= sign
             rows["value"] = sign * value
             bounds.append(rows)
-    return np.concatenate(bounds).view(_BOUND)
+    return joined(_Bound, bounds)
 
 
-def _minimise(c: Array, terms: Array, bounds: Array) -> None:
+def _minimise(c: Array, terms: Table[_Term], bounds: Table[_Bound]) -> None:
     bounds["slack"] = np.maximum(np.abs(bounds["value"]), 1.0)
     bounds["force"] = 1e3 / bounds["slack"]
     gap = 1e3
@@ -133,7 +156,7 @@ def _add(stencil: Array, first: int, stiffness: float, push: float, bands: Array
 
 
 @kernel
-def _assemble(c: Array, terms: Array, bounds: Array, barrier: float, bands: Array, right: Array) -> None:
+def _assemble(c: Array, terms: Table[_Term], bounds: Table[_Bound], barrier: float, bands: Array, right: Array) -> None:
     """Fill in Newton's equations. A bound keeps its stiffness in d_slack and its push in d_force until the step."""
     for term in terms:
         miss = term.value - _product(term.stencil, c, term.first)
@@ -146,7 +169,7 @@ def _assemble(c: Array, terms: Array, bounds: Array, barrier: float, bands: Arra
 
 
 @kernel
-def _take_step(c: Array, move: Array, bounds: Array, barrier: float) -> tuple[float, float]:
+def _take_step(c: Array, move: Array, bounds: Table[_Bound], barrier: float) -> tuple[float, float]:
     """Go as far as keeps slacks and forces positive. Return that fraction, and the mean of their products."""
     worst = 1.0
     for row in bounds:

@@ -1,12 +1,12 @@
 """Follows a polyline. The motion is a function of time alone, so it is the same at any step."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.jit import kernel, table
-from sim_nodes.core.tables import Array, Table
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.geometry.grid import Slot
 from sim_nodes.geometry.rotations import tilt_on_slope
 from sim_nodes.geometry.vectors import Vector, clip, scaled
@@ -15,17 +15,17 @@ from sim_nodes.road.matching import Matcher
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.road.surface import Surface
 from sim_nodes.world.trajectory.curve import Steering
-from sim_nodes.world.trajectory.path import Path, place
-from sim_nodes.world.trajectory.ramps import Rates, State, state_at
+from sim_nodes.world.trajectory.path import Path, Piece, place
+from sim_nodes.world.trajectory.ramps import Rates, Segment, State, state_at
 from sim_nodes.world.trajectory.speed_plan import SpeedPlan
-from sim_nodes.world.trajectory.timing import TARGET
+from sim_nodes.world.trajectory.timing import Target
 
 
 class Waypoint(NamedTuple):
     x: float
     y: float
     z: float
-    time: float | None  # s, with the timing's offset and scale applied
+    time: float | None  # This is in s, with the timing's offset and scale applied.
 
 
 class Limits(NamedTuple):
@@ -42,53 +42,70 @@ class Limits(NamedTuple):
 class Trajectory(NamedTuple):
     waypoints: tuple[Waypoint, ...]
     closed: bool
-    absolute_time: bool  # else each time is the duration since the previous timed vertex
-    smooth: bool  # mode follow
+    absolute_time: bool  # Otherwise each time is the duration since the previous timed vertex.
+    smooth: bool  # The following mode is `follow`.
     initial_distance_offset: float
 
 
 class Start(NamedTuple):
-    time: int  # ns of scenario time
+    time: int  # ns
     pose: Pose
     speed: float
     acceleration: float
-    cruise_speed: float | None  # None holds the current speed
+    cruise_speed: float | None  # With None it holds its present speed.
     matcher: Matcher
 
 
-# Velocity is in the map frame. `remaining` is the distance to the last vertex, or to the end of the lap.
-SAMPLE = table(
-    x="f8",
-    y="f8",
-    z="f8",
-    roll="f8",
-    pitch="f8",
-    heading="f8",
-    vx="f8",
-    vy="f8",
-    vz="f8",
-    speed="f8",
-    acceleration="f8",
-    remaining="f8",
-)
+class TrajectorySample(Row):
+    x: float
+    y: float
+    z: float
+    roll: float
+    pitch: float
+    heading: float
+    vx: float  # The velocity is in the map frame.
+    vy: float
+    vz: float
+    speed: float
+    acceleration: float
+    remaining: float  # The distance to the last vertex, or to the end of the lap.
 
-# What the sampling kernel needs besides the tables. `roll` and `pitch` are the start's, less the path's own.
-_SETUP = table(time="i8", pose=("f8", 6), roll="f8", pitch="f8", length="f8", period="f8", first_lap="f8")
-_LEVELLING = 2.0  # m over which the start's roll and pitch give way to the path's
-_PASSED = 0.1  # m within which a vertex that is already due counts as reached
-_UNLIMITED = (1e3, 1e3, 1e3, 1e5, 1e5)  # what stands in for inf
+
+class _Setup(Row):
+    """What the sampling kernel needs besides the tables."""
+
+    time: int
+    pose: Annotated[Array, "f8", 6]
+    roll: float  # The roll and the pitch are those of the start, less the path's own.
+    pitch: float
+    length: float
+    period: float
+    first_lap: float
+
+
+_LEVELLING = 2.0  # The start's roll and pitch give way to the path's over this many metres.
+_PASSED = 0.1  # A vertex that is already due counts as reached within this many metres.
+# These stand in for infinite limits.
+_MOST_RATE = 1e3  # m/s and m/s²
+_MOST_JERK = 1e5  # m/s³
 
 
 class TrajectoryFollower:
     """Raises `ScenarioAbortedError` for a vertex that cannot be reached in time; on later laps, from `sample`."""
 
     def __init__(self, road_map: RoadMap, trajectory: Trajectory, start: Start, limits: Limits) -> None:
-        top, *rates = (float(min(max(limit, 1e-3), most)) for limit, most in zip(limits, _UNLIMITED, strict=False))
+        top = _finite(limits.max_speed, _MOST_RATE)
+        rates = Rates(
+            up=_finite(limits.max_acceleration, _MOST_RATE),
+            down=_finite(limits.max_deceleration, _MOST_RATE),
+            jerk_up=_finite(limits.max_acceleration_rate, _MOST_JERK),
+            jerk_down=_finite(limits.max_deceleration_rate, _MOST_JERK),
+        )
         pose = Pose(*map(float, start.pose))
         self._surface = road_map.tables.surface
         self._start = int(start.time)
         self._closed = trajectory.closed
-        points = np.array([point[:3] for point in trajectory.waypoints], float).reshape(-1, 3)
+        points = np.array([(point.x, point.y, point.z) for point in trajectory.waypoints], float).reshape(-1, 3)
         self._due = _due_times(trajectory, start.time)
         self._lap_time = 0.0 if trajectory.absolute_time else float(np.nanmax(self._due, initial=0.0))
         ahead, self._first_due = _first_lap(points, self._due, trajectory.initial_distance_offset, start)
@@ -102,16 +119,16 @@ class TrajectoryFollower:
         self._setup = self._set_up(pose)
         state = State(0.0, 0.0, float(start.speed), float(start.acceleration))
         if not len(self._path.pieces) and state.v < 0:
-            state = state._replace(v=-state.v)  # with no path to roll back along, it stops dead either way
+            state = state._replace(v=-state.v)  # With no path to roll back along, it stops dead either way.
         cruise = None if start.cruise_speed is None else float(start.cruise_speed)
-        self._plan = SpeedPlan(self._path, self._targets, state, cruise, top, Rates(*rates))
+        self._plan = SpeedPlan(self._path, self._targets, state, cruise, top, rates)
         self.warnings = self._plan.warnings
         self.warnings[:0] = self._path.warnings
 
-    def sample(self, times: Array) -> Array:
-        """Return a row of SAMPLE for each time, in ns. Times must not decrease, within a call or between calls."""
+    def sample(self, times: Array) -> Table[TrajectorySample]:
+        """Return a sample for each time, in ns. Times must not decrease, within a call or between calls."""
         plan = self._plan
-        out = np.empty(len(times), SAMPLE)
+        out = new_table(TrajectorySample, len(times))
         if plan.known_until < math.inf and len(times) and self._seconds(times[-1]) >= plan.known_until:
             plan.extend(self._seconds(times[0]) - 1.0, self._seconds(times[-1]))
         _sample(*self._surface, self._path.pieces, plan.segments, self._setup, times, out)
@@ -128,33 +145,46 @@ class TrajectoryFollower:
     def _seconds(self, time: int) -> float:
         return (int(time) - self._start) / 1e9
 
-    def _targets(self, lap: int) -> Array:
+    def _targets(self, lap: int) -> Table[Target]:
         if lap and self._lap_time <= 0:
-            return np.zeros(0, TARGET)
+            return new_table(Target, 0)
         due = self._due + lap * self._lap_time if lap else self._first_due
         timed = np.flatnonzero(~np.isnan(due))
-        targets = np.zeros(len(timed), TARGET)
-        targets["t"], targets["s"] = due[timed], self._path.stations(lap)[timed]
+        targets = new_table(Target, len(timed))
+        targets["t"] = due[timed]
+        targets["s"] = self._path.stations(lap)[timed]
         targets["vertex"] = timed + 1 + (0 if lap else self._skipped)
         return targets
 
-    def _set_up(self, pose: Pose) -> Array:
+    def _set_up(self, pose: Pose) -> Table[_Setup]:
         path = self._path
         roll = 0.0
         pitch = 0.0
         if len(path.pieces):
             _, tangent, bank = place(self._surface, path.pieces, 0.0)
             roll, pitch = tilt_along(tangent, bank, pose.heading)
-        first_lap = path.stations(0)[-1] if path.period else path.length
-        row = (self._start, pose, pose.roll - roll, pose.pitch - pitch, path.length, path.period, first_lap)
-        return np.array([row], _SETUP)
+        setup = new_table(_Setup, 1)
+        setup["time"] = self._start
+        setup["pose"] = pose
+        setup["roll"] = pose.roll - roll
+        setup["pitch"] = pose.pitch - pitch
+        setup["length"] = path.length
+        setup["period"] = path.period
+        setup["first_lap"] = path.stations(0)[-1] if path.period else path.length
+        return setup
+
+
+def _finite(limit: float, most: float) -> float:
+    return float(min(max(limit, 1e-3), most))
 
 
 def _due_times(trajectory: Trajectory, start: int) -> Array:
     """Return the seconds from the start to each vertex, NaN for one with no time."""
     times = np.array([math.nan if point.time is None else point.time for point in trajectory.waypoints], float)
     times[np.isinf(times)] = math.nan
-    return times - start / 1e9 if trajectory.absolute_time else np.nancumsum(times) + 0 * times
+    if trajectory.absolute_time:
+        return times - start / 1e9
+    return np.where(np.isnan(times), math.nan, np.nancumsum(times))
 
 
 def _first_lap(points: Array, due: Array, offset: float, start: Start) -> tuple[Array, Array]:
@@ -196,17 +226,21 @@ def _sample(
     patches: Array,
     terrain: Array,
     frame: Array,
-    pieces: Array,
-    segments: Array,
-    setups: Array,
+    pieces: Table[Piece],
+    segments: Table[Segment],
+    setups: Table[_Setup],
     times: Array,
-    out: Array,
+    out: Table[TrajectorySample],
 ) -> None:
-    surface, setup = Surface(slots, patches, terrain, frame), setups[0]  # loose arrays are quicker to pass in
+    surface = Surface(slots, patches, terrain, frame)  # Loose arrays are quicker to pass in.
+    setup = setups[0]
     for n in range(len(times)):
         row = out[n]
         t = (times[n] - setup.time) / 1e9
-        _, s, row.speed, row.acceleration = state_at(segments, t)
+        state = state_at(segments, t)
+        s = state.s
+        row.speed = state.v
+        row.acceleration = state.a
         row.x = setup.pose[0]
         row.y = setup.pose[1]
         row.z = setup.pose[2]

@@ -5,40 +5,50 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.jit import kernel, table
-from sim_nodes.core.tables import Array
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.road.lanes import Pose, Road, knot_near
 from sim_nodes.road.matching import MAX_MATCHING_DISTANCE, Matcher, match_afresh
 from sim_nodes.road.surface import ground_along, ground_at
 from sim_nodes.world.trajectory.curve import Curve
 
-_GAP = 15.0  # m between lanes that is crossed on the ground
-_CATCH = 1.0  # m above or below a lane from which an entity settles onto it
-_LEDGE = 0.25  # m; a larger step in the ground is the edge of a bridge
-_ROUNDING = 3.0  # m over which a change of climb is spread
-_STEEPER = 0.3  # grade, beyond that of the road, at which close vertices may lead away from it
-_ANY_KIND = -1  # every lane is ground, whoever it is meant for
+_GAP = 15.0  # A gap of up to this many metres between lanes is crossed on the ground.
+_CATCH = 1.0  # An entity settles onto a lane from up to this many metres above or below it.
+_LEDGE = 0.25  # A step in the ground of more metres than this is the edge of a bridge.
+_ROUNDING = 3.0  # A change of climb is spread over this many metres.
+_STEEPER = 0.3  # Close vertices may lead away from the road at a grade that is this much steeper than its own.
+_ANY_KIND = -1  # Every lane is ground, whoever it is meant for.
 
-# The joints of the curve. `aim` is the next joint that has a vertex, and `aim_z` the height of that vertex.
-_JOINT = table(x="f8", y="f8", u="f8", aim="i8", aim_z="f8", z="f8", grounded="?", lift="f8")
+
+class _Joint(Row):
+    """A point at which two pieces of the curve meet."""
+
+    x: float
+    y: float
+    u: float  # This is about its distance along the curve.
+    aim: int  # The next joint that has a vertex.
+    aim_z: float  # The height of that vertex.
+    z: float
+    grounded: bool
+    lift: float  # How far above the ground it is when it begins to settle.
 
 
 class Heights(NamedTuple):
-    """For each piece of a curve."""
+    """Each array has a row for each piece of a curve."""
 
-    grounded: Array  # whether the next two are added to the surface's own
-    z: Array  # (n, 6) coefficients in t
-    bank: Array  # (n, 2) rise per metre to the left, at the two ends
-    hint: Array
+    grounded: Array  # If this is true, the next two are added to the surface's own.
+    z: Array  # There are six coefficients in t.
+    bank: Array  # The rise for each metre to the left, at both ends.
+    hint: Array  # A height that tells the road from any that pass above or below it.
 
 
 def plan_heights(road: Road, curve: Curve, vertices: Array, start: Pose, reach: float) -> Heights:
     """`vertices` has rows (progress, z). `reach` is the entity's matching distance."""
     joints = _joints(curve, vertices)
-    _walk(road, joints, float(start.z), float(reach))
+    _find_grounded(road, joints, float(start.z), float(reach))
     on = joints["grounded"]
     grounded = on[:-1] & on[1:]
-    ends = np.zeros((len(grounded), 2, 4))  # at both ends of each piece: z, its two derivatives in u, and the bank
+    ends = np.zeros((len(grounded), 2, 4))  # Both ends of each piece have z, its two derivatives in u, and the bank.
     for first, stop in _runs(grounded):
         u = joints["u"][first : stop + 1]
         _put(ends[first:stop], _settling(u - u[0], float(joints["lift"][first]), stop == len(grounded)))
@@ -51,12 +61,12 @@ def plan_heights(road: Road, curve: Curve, vertices: Array, start: Pose, reach: 
         after = _edge(road, curve, joints, stop - 1, 1.0) if on[stop] else None
         if after is not None:
             after[0] += joints["lift"][stop]
-        _put(ends[first:stop], _flight(joints[first : stop + 1], first, before, after))
+        _put(ends[first:stop], _profile_off_lanes(joints[first : stop + 1], first, before, after))
     return Heights(grounded, _quintics(ends, curve.run), ends[:, :, 3], (joints["z"][:-1] + joints["z"][1:]) / 2)
 
 
-def _joints(curve: Curve, vertices: Array) -> Array:
-    joints = np.zeros(len(curve.progress), _JOINT)
+def _joints(curve: Curve, vertices: Array) -> Table[_Joint]:
+    joints = new_table(_Joint, len(curve.progress))
     index = np.arange(len(joints))
     joints["x"], joints["y"] = (np.append(c[:, 0], c[-1].sum()) for c in (curve.x, curve.y))
     joints["u"][1:] = np.cumsum(curve.run)
@@ -77,16 +87,17 @@ def _put(ends: Array, values: Array) -> None:
 
 
 @kernel
-def _walk(road: Road, joints: Array, z: float, reach: float) -> None:
+def _find_grounded(road: Road, joints: Table[_Joint], z: float, reach: float) -> None:
     """Find the joints that are on the ground, and the height of each."""
     k = 0
     above_lane = True
     while k < len(joints):
         joint = joints[k]
         if k > 0 and joints[k - 1].grounded:
-            landed = _across(road, joints, k, reach)
+            landed = _ground_to_next_lane(road, joints, k, reach)
             if landed > k:
-                k, z = landed, joints[landed - 1].z
+                k = landed
+                z = joints[landed - 1].z
                 continue
         if k > 0:
             z += (joint.aim_z - z) * (joint.u - joints[k - 1].u) / (joints[joint.aim].u - joints[k - 1].u)
@@ -103,7 +114,7 @@ def _walk(road: Road, joints: Array, z: float, reach: float) -> None:
 
 
 @kernel
-def _across(road: Road, joints: Array, first: int, reach: float) -> int:
+def _ground_to_next_lane(road: Road, joints: Table[_Joint], first: int, reach: float) -> int:
     """Ground the joints from `first` to the next on a lane, if that is near. Return the first that is left."""
     for k in range(first, len(joints)):
         joint = joints[k]
@@ -142,7 +153,7 @@ def _settling(u: Array, lift: float, to_the_end: bool) -> Array:
     return lift * np.column_stack([left, slope, bend, 0 * t])
 
 
-def _edge(road: Road, curve: Curve, joints: Array, piece: int, t: float) -> Array:
+def _edge(road: Road, curve: Curve, joints: Table[_Joint], piece: int, t: float) -> Array:
     """Return the ground's height, its derivatives along the curve and its bank, at one end of a piece."""
     joint = joints[piece + int(t)]
     out = np.empty((1, 6))
@@ -165,7 +176,7 @@ def _start_edge(curve: Curve, start: Pose) -> Array:
     return np.array([start.z, ahead * c + left * s, 0.0, left * c - ahead * s])
 
 
-def _flight(joints: Array, offset: int, before: Array, after: Array | None) -> Array:
+def _profile_off_lanes(joints: Table[_Joint], offset: int, before: Array, after: Array | None) -> Array:
     """Return the profile off the lanes: straight from vertex to vertex, with its kinks rounded off."""
     u = joints["u"] - joints["u"][0]
     anchor = joints["aim"] == offset + np.arange(len(u))
@@ -178,13 +189,15 @@ def _flight(joints: Array, offset: int, before: Array, after: Array | None) -> A
         if edge is not None:
             steepest = abs(edge[1]) + _STEEPER
             anchor[close] &= np.abs(joints["aim_z"][close] - edge[0]) <= steepest * distance[close]
-    at, z = u[anchor], joints["aim_z"][anchor]
+    at = u[anchor]
+    z = joints["aim_z"][anchor]
     z[0] = before[0]
     if after is not None:
         z[-1] = after[0]
     chords = np.diff(z) / np.diff(at)
-    a, b = chords[:-1], chords[1:]
-    means = np.divide(2 * a * b, a + b, out=np.zeros_like(a), where=a * b > 0)  # the harmonic mean never overshoots
+    a = chords[:-1]
+    b = chords[1:]
+    means = np.divide(2 * a * b, a + b, out=np.zeros_like(a), where=a * b > 0)  # The harmonic mean never overshoots.
     slopes = np.concatenate([before[1:2], means, chords[-1:] if after is None else after[1:2]])
     leg = np.minimum(np.searchsorted(at, u, "right") - 1, len(chords) - 1)
     size = np.minimum(np.diff(at), _ROUNDING)[leg]
@@ -206,7 +219,10 @@ def _flight(joints: Array, offset: int, before: Array, after: Array | None) -> A
 
 
 def _quintics(ends: Array, run: Array) -> Array:
-    (z0, d0, b0), (z1, d1, b1) = ((ends[:, k, 0], ends[:, k, 1] * run, ends[:, k, 2] * run**2) for k in range(2))
+    """Return the quintics that have each piece's height, slope and second derivative at both ends."""
+    z0, z1 = ends[:, :, 0].T
+    d0, d1 = ends[:, :, 1].T * run
+    b0, b1 = ends[:, :, 2].T * run**2
     gap = z1 - z0 - d0 - b0 / 2
     turn = d1 - d0 - b0
     bend = b1 - b0

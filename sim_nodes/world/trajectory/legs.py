@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.tables import Array
+from sim_nodes.core.tables import Array, Table, new_table
 from sim_nodes.world.trajectory.path import Path
 from sim_nodes.world.trajectory.ramps import (
-    SEGMENT,
-    SEGMENTS_A_ZONE,
-    ZONE,
+    SEGMENTS_PER_ZONE,
     Rates,
+    Segment,
+    SpeedZone,
     State,
     cruise_for,
     drive,
@@ -20,14 +20,14 @@ from sim_nodes.world.trajectory.ramps import (
 
 LATERAL_ACCELERATION = 3.0  # m/s²
 ON_TIME = 1e-6  # s
-_HASTE = (1.0, 1.2, 1.5, 2.0, 3.0)  # factors on the speed in bends, for when a time cannot be met otherwise
-_SAME_BEND = 1.3  # the speed is held for as long as the bend allows less than this many times it
+_BEND_FACTORS = (1.0, 1.2, 1.5, 2.0, 3.0)  # These factors on the speed in bends are tried until a time can be met.
+_SAME_BEND = 1.3  # A speed is held for as long as the bend allows less than this many times as much.
 
 
 class Leg(NamedTuple):
-    segments: Array
+    segments: Table[Segment]
     end: State
-    harshness: float
+    overload: float
     cruise: float
 
 
@@ -44,10 +44,11 @@ class Legs:
 
     def timed(self, state: State, end: float, exit: float, due: float) -> Leg:
         """Return the drive that passes `end`, no faster than `exit`, as near to the time `due` as it can."""
-        for haste in _HASTE if self._curved else ():
-            leg = self._slowed(state, end, exit, haste, self._top, self._rates, due)
-            if abs(leg.end.t - due) <= ON_TIME and leg.harshness == 1:
-                return leg
+        if self._curved:
+            for bend_factor in _BEND_FACTORS:
+                leg = self._slowed(state, end, exit, bend_factor, self._top, self._rates, due)
+                if abs(leg.end.t - due) <= ON_TIME and leg.overload == 1:
+                    return leg
         return self._through(state, self._zones(end, exit, []), self._top, self._rates, due)
 
     def exit_speed(self, s: float, stop: float) -> float:
@@ -63,18 +64,18 @@ class Legs:
                 speed = entry_speed(float(joints[k] - s), float(allowed[k]), speed, self._rates)
         return speed
 
-    def _allowed(self, begin: float, end: float, haste: float) -> tuple[Array, Array]:
+    def _allowed(self, begin: float, end: float, bend_factor: float) -> tuple[Array, Array]:
         joints, curvature = self._path.bends(begin, end)
-        return joints, haste * np.sqrt(LATERAL_ACCELERATION / np.maximum(curvature, 1e-9))
+        return joints, bend_factor * np.sqrt(LATERAL_ACCELERATION / np.maximum(curvature, 1e-9))
 
     def _slowed(
-        self, state: State, end: float, exit: float, haste: float, cruise: float, gentle: Rates, due: float | None
+        self, state: State, end: float, exit: float, bend_factor: float, cruise: float, gentle: Rates, due: float | None
     ) -> Leg:
         """Give a zone only to bends that would be taken too fast, since braking lets up at the edge of each zone."""
         leg = self._through(state, self._zones(end, exit, []), cruise, gentle, due)
         if not self._curved or end <= max(state.s, 0.0):
             return leg
-        joints, allowed = self._allowed(state.s, end, haste)
+        joints, allowed = self._allowed(state.s, end, bend_factor)
         tops = np.full(len(allowed), math.inf)
         while len(leg.segments):
             speeds = _speeds(leg, joints)
@@ -91,23 +92,25 @@ class Legs:
             leg = self._through(state, zones, cruise, gentle, due)
         return leg
 
-    def _zones(self, end: float, exit: float, limits: list[tuple[float, float]]) -> Array:
+    def _zones(self, end: float, exit: float, limits: list[tuple[float, float]]) -> Table[SpeedZone]:
         limits = limits or [(end, self._top)]
-        zones = np.zeros(len(limits), ZONE)
+        zones = new_table(SpeedZone, len(limits))
         for k in reversed(range(len(limits))):
             stop = float(limits[k][0])
             top = float(min(limits[k][1], self._top))
-            zones[k] = (stop, top, min(exit, top))
+            zones["end"][k] = stop
+            zones["top"][k] = top
+            zones["exit"][k] = min(exit, top)
             if k:
                 exit = entry_speed(stop - float(limits[k - 1][0]), min(exit, top), top, self._rates)
         return zones
 
-    def _through(self, state: State, zones: Array, cruise: float, gentle: Rates, due: float | None) -> Leg:
-        out = np.zeros(SEGMENTS_A_ZONE * len(zones), SEGMENT)
+    def _through(self, state: State, zones: Table[SpeedZone], cruise: float, gentle: Rates, due: float | None) -> Leg:
+        out = new_table(Segment, SEGMENTS_PER_ZONE * len(zones))
         if due is not None:
             cruise = cruise_for(state, zones, due, self._top, self._rates, out)
-        count, end, harshness = drive(state, zones, cruise, gentle, self._rates, out)
-        return Leg(out[:count], end, harshness, cruise)
+        count, end, overload = drive(state, zones, cruise, gentle, self._rates, out)
+        return Leg(out[:count], end, overload, cruise)
 
 
 def _speeds(leg: Leg, stations: Array) -> Array:

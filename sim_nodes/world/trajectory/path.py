@@ -1,12 +1,13 @@
 """The path in space, as a function of 3D arc length `s`."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 
 from sim_nodes.core.immutable import Immutable
-from sim_nodes.core.jit import Row, kernel, table
-from sim_nodes.core.tables import Array
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.geometry.vectors import Vector, clip, dot, scaled
 from sim_nodes.road.lanes import Pose, Road
 from sim_nodes.road.surface import Surface, ground_at
@@ -14,22 +15,25 @@ from sim_nodes.world.trajectory.curve import SAME_PLACE, Curve, Steering, corner
 from sim_nodes.world.trajectory.heights import plan_heights
 from sim_nodes.world.trajectory.shapes import require_size
 
-# x, y and z are polynomials in t. `pace` is dt/ds times the length, at the two ends.
-PIECE = table(
-    s="f8",
-    length="f8",
-    x=("f8", 4),
-    y=("f8", 4),
-    z=("f8", 6),
-    bank=("f8", 2),
-    pace=("f8", 2),
-    hint="f8",
-    curvature="f8",
-    unevenness="f8",  # the largest relative error of its s
-    grounded="?",
-)
 _WORTH_STEERING = 0.01  # m
-_EVEN, _HALVINGS = 1e-4, 5  # a more uneven piece is halved, up to so many times
+_EVEN = 1e-4  # A piece whose unevenness is greater than this is halved.
+_MOST_HALVINGS = 5
+
+
+class Piece(Row):
+    """A short part of a path. x, y and z are the coefficients of polynomials in t, which runs from 0 to 1."""
+
+    s: float
+    length: float
+    x: Annotated[Array, "f8", 4]
+    y: Annotated[Array, "f8", 4]
+    z: Annotated[Array, "f8", 6]
+    bank: Annotated[Array, "f8", 2]
+    rate: Annotated[Array, "f8", 2]  # This is dt/ds times the length, at both ends.
+    hint: float
+    curvature: float
+    unevenness: float  # The largest relative error of its s.
+    grounded: bool
 
 
 class Path(Immutable):
@@ -41,16 +45,17 @@ class Path(Immutable):
         least = _WORTH_STEERING if steering else SAME_PLACE
         if lap is not None and np.hypot(*(lap[:, :2] - start[:2]).T).max() < 2 * least:
             lap = None
-        vertices = np.vstack([start[:3], points, *([] if lap is None else [lap, lap])])
+        laps = [] if lap is None else [lap, lap]
+        vertices = np.vstack([start[:3], points, *laps])
         legs = np.linalg.norm(np.diff(vertices, axis=0), axis=1)
         require_size(float(legs[: len(points)].sum()))
-        require_size(float(legs[len(points) :].sum()) / 2)  # a whole lap has the vertices that the first may skip
+        require_size(float(legs[len(points) :].sum()) / 2)  # A whole lap has the vertices that the first may skip.
         corners, progress = corners_of(vertices)
         self._first = progress[1 : len(points) + 1]
         self._second = progress[len(points) + 1 :][: 0 if lap is None else len(lap)]
-        self.pieces = np.zeros(0, PIECE)
-        self.length = 0.0  # to the last vertex, or to where a closed path wraps round
-        self.period = 0.0  # the length of a lap, or 0 for an open path
+        self.pieces = new_table(Piece, 0)
+        self.length = 0.0  # It runs to the last vertex, or to where a closed path wraps round.
+        self.period = 0.0  # This is the length of a lap, or 0 for an open path.
         self.warnings: list[str] = []
         self._progress = self._joints = np.zeros(1)
         if np.hypot(*(vertices[:, :2] - start[:2]).T).max() < least or progress[-1] < SAME_PLACE:
@@ -62,7 +67,7 @@ class Path(Immutable):
         if lap is not None:
             more = range(2, math.ceil((curve.progress[-1] - self._first[-1]) / self._stride) + 1)
             aims = np.vstack([aims, *(np.column_stack([self._second + n * self._stride, lap[:, 2]]) for n in more)])
-        self.pieces, joints = laid(road, curve, aims, start, reach)
+        self.pieces, joints = lay_in_space(road, curve, aims, start, reach)
         self.length = float(self.pieces["s"][-1] + self.pieces["length"][-1])
         self.warnings = curve.warnings
         self._progress = np.interp(joints, np.arange(len(curve.progress)), curve.progress)
@@ -92,16 +97,16 @@ class Path(Immutable):
         return np.append(np.maximum(s[inside], begin), end), curvature[inside]
 
 
-def laid(road: Road, curve: Curve, aims: Array, start: Pose, reach: float) -> tuple[Array, Array]:
+def lay_in_space(road: Road, curve: Curve, aims: Array, start: Pose, reach: float) -> tuple[Table[Piece], Array]:
     """Return a curve's pieces in space, and where each of their joints lies among the curve's own."""
     heights = plan_heights(road, curve, aims, start, reach)
-    pieces = np.zeros(len(curve.run), PIECE)
+    pieces = new_table(Piece, len(curve.run))
     for name, column in {"x": curve.x, "y": curve.y, **heights._asdict()}.items():
         pieces[name] = column
     joints = np.arange(curve.loop[1] + 1 if curve.loop else len(pieces) + 1, dtype=float)
     pieces = pieces[: len(joints) - 1]
     _measure(road.surface, pieces)
-    for _ in range(_HALVINGS):
+    for _ in range(_MOST_HALVINGS):
         uneven = pieces["unevenness"] > _EVEN
         if not uneven.any():
             break
@@ -111,9 +116,10 @@ def laid(road: Road, curve: Curve, aims: Array, start: Pose, reach: float) -> tu
     return pieces, joints
 
 
-def _halved(pieces: Array, which: Array) -> Array:
-    result = np.repeat(pieces, 1 + which)
-    first = (np.cumsum(1 + which) - 2)[which]
+def _halved(pieces: Table[Piece], which: Array) -> Table[Piece]:
+    counts = np.where(which, 2, 1)
+    result = pieces[np.repeat(np.arange(len(pieces)), counts)]
+    first = (np.cumsum(counts) - 2)[which]
     for name in ("x", "y", "z"):
         powers = range(pieces[name].shape[1])
         result[name][first] *= [0.5**n for n in powers]
@@ -123,18 +129,23 @@ def _halved(pieces: Array, which: Array) -> Array:
 
 
 @kernel
-def place(surface: Surface, pieces: Array, s: float) -> tuple[Vector, Vector, float]:
+def place(surface: Surface, pieces: Table[Piece], s: float) -> tuple[Vector, Vector, float]:
     """Return the point at `s`, its derivative in s and the bank there. Before its start the path runs straight."""
     low = 0
     high = len(pieces)
     while high - low > 1:
         middle = (low + high) // 2
-        low, high = (middle, high) if pieces[middle].s < s else (low, middle)
+        if pieces[middle].s < s:
+            low = middle
+        else:
+            high = middle
     piece = pieces[low]
-    f, a, b = min((s - piece.s) / piece.length, 1.0), piece.pace[0], piece.pace[1]
-    t, pace = (a * f, a) if f < 0.0 else _parameter(a, b, f)
+    f = min((s - piece.s) / piece.length, 1.0)
+    a = piece.rate[0]
+    b = piece.rate[1]
+    t, rate = (a * f, a) if f < 0.0 else _parameter(a, b, f)
     point, tangent, bank = _at(surface, piece, t)
-    return point, scaled(tangent, pace / piece.length), bank
+    return point, scaled(tangent, rate / piece.length), bank
 
 
 @kernel
@@ -144,8 +155,10 @@ def _parameter(a: float, b: float, f: float) -> tuple[float, float]:
 
 
 @kernel
-def _at(surface: Surface, piece: Row, t: float) -> tuple[Vector, Vector, float]:
-    (x, dx), (y, dy), (z, dz) = _polynomial(piece.x, t), _polynomial(piece.y, t), _polynomial(piece.z, t)
+def _at(surface: Surface, piece: Piece, t: float) -> tuple[Vector, Vector, float]:
+    (x, dx) = _polynomial(piece.x, t)
+    (y, dy) = _polynomial(piece.y, t)
+    (z, dz) = _polynomial(piece.z, t)
     f = clip(t, 0.0, 1.0)
     bank = piece.bank[0] + f * (piece.bank[1] - piece.bank[0])
     if piece.grounded:
@@ -168,7 +181,7 @@ def _polynomial(coefficients: Array, t: float) -> tuple[float, float]:
 
 
 @kernel
-def _measure(surface: Surface, pieces: Array) -> None:
+def _measure(surface: Surface, pieces: Table[Piece]) -> None:
     """Fill in the arc lengths, by Lobatto's five-point rule, and the curvatures."""
     s = 0.0
     side = math.sqrt(3 / 28)
@@ -178,16 +191,16 @@ def _measure(surface: Surface, pieces: Array) -> None:
             d = _at(surface, piece, t)[1]
             size = max(math.sqrt(dot(d, d)), 1e-12)
             piece.length += size * weight / 180
-            piece.pace[0 if t == 0.0 else 1] = size
+            piece.rate[0 if t == 0.0 else 1] = size
             ddx = 2 * piece.x[2] + 6 * t * piece.x[3]
             ddy = 2 * piece.y[2] + 6 * t * piece.y[3]
             bend = abs(d[0] * ddy - d[1] * ddx) / max(math.hypot(d[0], d[1]), 1e-12) ** 3
             piece.curvature = max(piece.curvature, bend)
         for end in range(2):
-            piece.pace[end] = min(piece.length / piece.pace[end], 2.9)  # from 3 on, t could stall or run backward
+            piece.rate[end] = min(piece.length / piece.rate[end], 2.9)  # From 3 on, t could stall or run backward.
         for f in (0.2, 0.5, 0.8):
-            t, pace = _parameter(piece.pace[0], piece.pace[1], f)
+            t, rate = _parameter(piece.rate[0], piece.rate[1], f)
             d = _at(surface, piece, t)[1]
-            piece.unevenness = max(piece.unevenness, abs(math.sqrt(dot(d, d)) * pace / piece.length - 1))
+            piece.unevenness = max(piece.unevenness, abs(math.sqrt(dot(d, d)) * rate / piece.length - 1))
         piece.s = s
         s += piece.length

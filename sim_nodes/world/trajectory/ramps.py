@@ -3,14 +3,30 @@
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.jit import kernel, table
-from sim_nodes.core.tables import Array
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Row, Table
 
-SEGMENT = table(t="f8", s="f8", v="f8", a="f8", jerk="f8")  # each lasts until the next begins
-ZONE = table(end="f8", top="f8", exit="f8")  # a stretch up to s = end, its speed limit, and that at its end
-SEGMENTS_A_ZONE = 8
+SEGMENTS_PER_ZONE = 8
 _SLACK = 1e-6  # m
-_HARDEST = 1e5  # times the limits; beyond that it stops dead
+_HARDEST = 1e5  # An entity that would have to brake more than this many times its limits stops dead.
+
+
+class Segment(Row):
+    """A time of constant jerk, which lasts until the next begins."""
+
+    t: float
+    s: float
+    v: float
+    a: float
+    jerk: float
+
+
+class SpeedZone(Row):
+    """A stretch of a path that has one speed limit."""
+
+    end: float
+    top: float
+    exit: float  # The speed limit at its end.
 
 
 class State(NamedTuple):
@@ -34,7 +50,7 @@ class Ramp(NamedTuple):
 
     goal: float
     build_jerk: float
-    build: float  # s, like hold and ease
+    build: float  # This, `hold` and `ease` are durations.
     hold: float
     ease_jerk: float
     ease: float
@@ -42,8 +58,21 @@ class Ramp(NamedTuple):
 
 class Drive(NamedTuple):
     segments: int
-    end: State  # its time is inf if the entity comes to rest on the way
-    harshness: float  # the factor by which a stop broke the limits, or 1
+    end: State  # Its time is infinite if the entity comes to rest on the way.
+    overload: float  # The factor by which a stop broke the limits, or 1.
+
+
+@kernel
+def start_of(segment: Segment) -> State:
+    return State(segment.t, segment.s, segment.v, segment.a)
+
+
+@kernel
+def set_start(segment: Segment, state: State) -> None:
+    segment.t = state.t
+    segment.s = state.s
+    segment.v = state.v
+    segment.a = state.a
 
 
 @kernel
@@ -87,14 +116,17 @@ def advanced(state: State, jerk: float, h: float) -> State:
 
 
 @kernel
-def state_at(segments: Array, t: float) -> State:
+def state_at(segments: Table[Segment], t: float) -> State:
     low = 0
     high = len(segments)
     while high - low > 1:
         middle = (low + high) // 2
-        low, high = (middle, high) if segments[middle].t <= t else (low, middle)
-    row = segments[low]
-    return advanced(State(row.t, row.s, row.v, row.a), row.jerk, max(t - row.t, 0.0))
+        if segments[middle].t <= t:
+            low = middle
+        else:
+            high = middle
+    segment = segments[low]
+    return advanced(start_of(segment), segment.jerk, max(t - segment.t, 0.0))
 
 
 @kernel
@@ -116,11 +148,13 @@ def entry_speed(distance: float, exit: float, top: float, rates: Rates) -> float
 
 
 @kernel
-def drive(state: State, zones: Array, cruise: float, gentle: Rates, rates: Rates, out: Array) -> Drive:
+def drive(
+    state: State, zones: Table[SpeedZone], cruise: float, gentle: Rates, rates: Rates, out: Table[Segment]
+) -> Drive:
     """Write the segments through the zones. Changes toward the cruise speed keep to `gentle`, others to `rates`."""
     n = 0
     top = math.inf
-    harshness = 1.0
+    overload = 1.0
     for k in range(len(zones)):
         zone = zones[k]
         top = min(top, zone.top)
@@ -132,32 +166,37 @@ def drive(state: State, zones: Array, cruise: float, gentle: Rates, rates: Rates
             if span == math.inf:
                 return Drive(n, state, 1.0)
         elif k < len(zones) - 1:
-            continue  # too fast for this bend already: aim for what lies beyond it
+            continue  # It is too fast for this bend already, so it aims for what lies beyond.
         elif zone.exit > 0.0:
             ramp = ramp_to(state, min(cruise, zone.exit), rates)
             state, n = _write(state, ramp, _time_to(state, ramp, zone.end), out, n)
             return Drive(n, state, 1.0)
         else:
-            harshness = _harshness(state, zone.end, rates)
-            if harshness == math.inf:
-                return Drive(n, State(state.t, state.s, 0.0, 0.0), harshness)
-            braking = _scaled(rates, harshness)
+            overload = _overload(state, zone.end, rates)
+            if overload == math.inf:
+                return Drive(n, State(state.t, state.s, 0.0, 0.0), overload)
+            braking = _scaled(rates, overload)
         ramp = _release(state, zone.exit, braking)
         state, n = _write(state, ramp, duration(ramp), out, n)
         state = State(state.t, zone.end, state.v, 0.0)
         top = math.inf
-    return Drive(n, state, harshness)
+    return Drive(n, state, overload)
 
 
 @kernel
-def cruise_for(state: State, zones: Array, due: float, top: float, rates: Rates, out: Array) -> float:
+def cruise_for(
+    state: State, zones: Table[SpeedZone], due: float, top: float, rates: Rates, out: Table[Segment]
+) -> float:
     """Return the lowest cruise speed that ends the zones by the time `due`, or `top` if none does."""
     low = 0.0
     high = top
     for _ in range(64):
         cruise = (low + high) / 2
         spare = due - drive(state, zones, cruise, rates, rates, out).end.t
-        low, high = (low, cruise) if spare >= 0.0 else (cruise, high)
+        if spare >= 0.0:
+            high = cruise
+        else:
+            low = cruise
         if 0.0 <= spare < 1e-10:
             break
     return high
@@ -175,11 +214,11 @@ def _after(state: State, ramp: Ramp, span: float) -> State:
 
 
 @kernel
-def _write(state: State, ramp: Ramp, span: float, out: Array, n: int) -> tuple[State, int]:
+def _write(state: State, ramp: Ramp, span: float, out: Table[Segment], n: int) -> tuple[State, int]:
     begin = 0.0
     for jerk, time in ((ramp.build_jerk, ramp.build), (0.0, ramp.hold), (ramp.ease_jerk, ramp.ease), (0.0, math.inf)):
         if time > 0.0 and begin < span:
-            out[n].t, out[n].s, out[n].v, out[n].a = _after(state, ramp, begin)
+            set_start(out[n], _after(state, ramp, begin))
             out[n].jerk = jerk
             n += 1
         begin += time
@@ -206,11 +245,16 @@ def _latest_release(state: State, ramp: Ramp, end: float, exit: float, rates: Ra
     low = 0.0
     high = duration(ramp)
     spare = end - _released(_after(state, ramp, high), exit, rates).s
+    if spare >= 1e-9:
+        return high + spare / ramp.goal if ramp.goal > 0.0 else math.inf
     if spare >= 0.0:
-        return high if spare < 1e-9 else high + spare / ramp.goal if ramp.goal > 0.0 else math.inf
+        return high
     for _ in range(50):
         span = (low + high) / 2
-        low, high = (span, high) if _released(_after(state, ramp, span), exit, rates).s < end else (low, span)
+        if _released(_after(state, ramp, span), exit, rates).s < end:
+            low = span
+        else:
+            high = span
     return low
 
 
@@ -220,7 +264,10 @@ def _time_to(state: State, ramp: Ramp, end: float) -> float:
     high = duration(ramp)
     for _ in range(50):
         span = (low + high) / 2
-        low, high = (span, high) if _after(state, ramp, span).s < end else (low, span)
+        if _after(state, ramp, span).s < end:
+            low = span
+        else:
+            high = span
     return high
 
 
@@ -230,12 +277,15 @@ def _scaled(rates: Rates, factor: float) -> Rates:
 
 
 @kernel
-def _harshness(state: State, end: float, rates: Rates) -> float:
+def _overload(state: State, end: float, rates: Rates) -> float:
     low = 1.0
     high = _HARDEST
     if _released(state, 0.0, _scaled(rates, high)).s > end:
         return math.inf
     for _ in range(50):
         factor = math.sqrt(low * high)
-        low, high = (factor, high) if _released(state, 0.0, _scaled(rates, factor)).s > end else (low, factor)
+        if _released(state, 0.0, _scaled(rates, factor)).s > end:
+            low = factor
+        else:
+            high = factor
     return high

@@ -7,10 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_nodes.core.errors import ScenarioAbortedError
-from sim_nodes.core.tables import Array
+from sim_nodes.core.tables import Array, Table
+from sim_nodes.world.entities import Control
 
-_LONGEST = 200e3  # m; the pieces of more would fill the memory
-_PIECE, _TURN = 1.0, 0.1  # m and rad in one piece
+_LONGEST = 200e3  # The pieces of more metres than this would fill the memory.
+# One piece is at most this long, and turns by at most this much.
+_PIECE = 1.0  # m
+_TURN = 0.1  # rad
 _MOST_PIECES = 500_000
 _AT, _WEIGHTS = np.polynomial.legendre.leggauss(4)
 
@@ -21,9 +24,9 @@ class Chain(NamedTuple):
     points: Array
     leaving: Array
     arriving: Array
-    heights: Array  # at the points; NaN where the shape has none
-    marks: Array  # which of the points stands for each vertex, segment end or control point
-    parameters: Array | None = None  # at the points of a NURBS, whose time runs with its parameter
+    heights: Array  # The height at each point, or NaN where the shape has none.
+    vertices: Array  # The point that stands for each vertex, segment end or control point.
+    parameters: Array | None = None  # The parameter at each point of a NURBS, whose time runs with that.
 
 
 def polyline(vertices: Array) -> Chain:
@@ -32,12 +35,12 @@ def polyline(vertices: Array) -> Chain:
     legs = np.diff(corners)
     require_size(float(np.abs(legs).sum()))
     counts = np.where(np.abs(legs) > 1e-6, np.ceil(np.abs(legs) / _PIECE), 0).astype(int)
-    marks = np.append(0, np.cumsum(counts))
-    points = np.interp(np.arange(marks[-1] + 1), marks, corners)
-    heights = np.full(marks[-1] + 1, math.nan)
-    heights[marks] = vertices[:, 2]
+    indices = np.append(0, np.cumsum(counts))
+    points = np.interp(np.arange(indices[-1] + 1), indices, corners)
+    heights = np.full(indices[-1] + 1, math.nan)
+    heights[indices] = vertices[:, 2]
     headings = np.repeat(np.angle(legs), counts)
-    return Chain(points, headings, headings, heights, marks)
+    return Chain(points, headings, headings, heights, indices)
 
 
 def clothoid(start: complex, heading: float, curvatures: tuple[float, float], length: float) -> Chain:
@@ -62,21 +65,21 @@ def joined(chains: Sequence[Chain]) -> Chain:
     heights = [chain.heights[: len(part)] for chain, part in zip(chains, points, strict=True)]
     leaving = np.concatenate([c.leaving for c in chains])
     arriving = np.concatenate([c.arriving for c in chains])
-    marks = np.cumsum([0, *(len(chain.leaving) for chain in chains)])
-    return Chain(np.concatenate(points), leaving, arriving, np.concatenate(heights), marks)
+    indices = np.cumsum([0, *(len(chain.leaving) for chain in chains)])
+    return Chain(np.concatenate(points), leaving, arriving, np.concatenate(heights), indices)
 
 
 def closed(chain: Chain) -> Chain:
     """Return the chain with a straight way back to its start."""
     ends = chain.points[[-1, 0]]
     back = polyline(np.column_stack([ends.real, ends.imag, chain.heights[[-1, 0]]]))
-    return (
-        joined([chain, back])._replace(marks=chain.marks, parameters=chain.parameters) if len(back.leaving) else chain
-    )
+    if len(back.leaving) == 0:
+        return chain
+    return joined([chain, back])._replace(vertices=chain.vertices, parameters=chain.parameters)
 
 
-def nurbs(controls: Array, weights: Array, knots: Array, order: int) -> Chain:
-    """`controls` has rows of x, y and z. A control point's mark is where its basis function peaks."""
+def nurbs(controls: Table[Control], weights: Array, knots: Array, order: int) -> Chain:
+    """`controls` has rows of x, y and z. A control point's place is where its basis function peaks."""
     legs = np.linalg.norm(np.diff(controls, axis=0), axis=1)
     require_size(float(legs.sum()) * order)
     lifted = np.column_stack([controls * weights[:, None], weights])
@@ -85,28 +88,29 @@ def nurbs(controls: Array, weights: Array, knots: Array, order: int) -> Chain:
     points = []
     tangents = []
     peaks = np.zeros(len(controls))
-    marks = np.zeros(len(controls), int)
+    indices = np.zeros(len(controls), int)
     count = 0
     for k in spans:
         near = slice(k - order + 1, k + 1)
         u = np.linspace(knots[k], knots[k + 1], max(math.ceil(legs[near][: order - 1].sum() / _PIECE), 16) + 1)
         nudge = 1e-6 * (knots[k + 1] - knots[k])
         basis = _basis(knots, order, k, u)
-        here, before, after = (
-            b @ lifted[near] for b in (basis, *(_basis(knots, order, k, u + h) for h in (-nudge, nudge)))
-        )
-        points.append((here[:, :3] / here[:, 3:])[k != spans[0] :])
-        parameters.append(u[k != spans[0] :])
+        here = basis @ lifted[near]
+        before = _basis(knots, order, k, u - nudge) @ lifted[near]
+        after = _basis(knots, order, k, u + nudge) @ lifted[near]
+        first = 0 if k == spans[0] else 1  # A later span begins with the last point of the one before.
+        points.append((here[:, :3] / here[:, 3:])[first:])
+        parameters.append(u[first:])
         tangents.append(np.angle((after[:, :2] / after[:, 3:] - before[:, :2] / before[:, 3:]) @ (1, 1j)))
         higher = basis.max(axis=0) > peaks[near]
-        marks[near] = np.where(higher, count + basis.argmax(axis=0), marks[near])
+        indices[near] = np.where(higher, count + basis.argmax(axis=0), indices[near])
         peaks[near] = np.maximum(peaks[near], basis.max(axis=0))
         count += len(u) - 1
     x, y, z = np.concatenate(points).T
-    marks[[0, -1]] = 0, count
+    indices[[0, -1]] = 0, count
     leaving = np.concatenate([t[:-1] for t in tangents])
     arriving = np.concatenate([t[1:] for t in tangents])
-    return Chain(x + 1j * y, leaving, arriving, z, np.maximum.accumulate(marks), np.concatenate(parameters))
+    return Chain(x + 1j * y, leaving, arriving, z, np.maximum.accumulate(indices), np.concatenate(parameters))
 
 
 def _basis(knots: Array, order: int, span: int, u: Array) -> Array:

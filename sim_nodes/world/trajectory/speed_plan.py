@@ -11,24 +11,31 @@ from collections.abc import Callable
 import numpy as np
 
 from sim_nodes.core.errors import ScenarioAbortedError
-from sim_nodes.core.tables import Array
+from sim_nodes.core.tables import Table, new_table
 from sim_nodes.world.trajectory.curve import SAME_PLACE
 from sim_nodes.world.trajectory.legs import Legs
 from sim_nodes.world.trajectory.path import Path
-from sim_nodes.world.trajectory.ramps import SEGMENT, Rates, State, duration, ramp_to, settled, state_at
-from sim_nodes.world.trajectory.timing import Timing, harsh_stop, steady
+from sim_nodes.world.trajectory.ramps import Rates, Segment, State, duration, ramp_to, settled, state_at
+from sim_nodes.world.trajectory.shapes import joined
+from sim_nodes.world.trajectory.timing import Target, Timing, harsh_stop, steady
 
-_MOST_EARLY_LAPS = 20  # each is planned on its own, and a tiny loop would take thousands a second
-_HORIZON = 30.0  # s of untimed driving on a closed path that are planned at a time
+_MOST_EARLY_LAPS = 20  # Each lap is planned on its own, and a tiny loop would take thousands a second.
+_HORIZON = 30.0  # This many seconds of untimed driving on a closed path are planned at a time.
 
 
 class SpeedPlan:
     """Times are seconds since the start. `targets` gives the timed vertices of each lap, counted from 0."""
 
     def __init__(
-        self, path: Path, targets: Callable[[int], Array], start: State, cruise: float | None, top: float, rates: Rates
+        self,
+        path: Path,
+        targets: Callable[[int], Table[Target]],
+        start: State,
+        cruise: float | None,
+        top: float,
+        rates: Rates,
     ) -> None:
-        self.segments = np.zeros(0, SEGMENT)
+        self.segments = new_table(Segment, 0)
         self.known_until = 0.0
         self.arrival = math.inf
         self.warnings: list[str] = []
@@ -42,7 +49,8 @@ class SpeedPlan:
         self._cruise = cruise
         self._held = abs(start.v)
         self._lap = 0
-        self._next = self._untimed = _within(start, rates)  # where the plan goes on, and where its times run out
+        self._next = _within(start, rates)  # The plan goes on from this state.
+        self._untimed = self._next  # The timed vertices end in this state.
         self._timed = True
         self._early_laps = 0
         self.extend(0.0, 0.0)
@@ -59,7 +67,8 @@ class SpeedPlan:
     def set_cruise(self, time: float, speed: float, rate: float | None) -> None:
         if time >= self.known_until:
             self.extend(0.0, time)
-        self._cruise, self._gentle = speed, self._rates
+        self._cruise = speed
+        self._gentle = self._rates
         if rate is not None and 0 < rate < math.inf:
             self._gentle = self._rates._replace(up=min(rate, self._rates.up), down=min(rate, self._rates.down))
         if self._timed or time >= self.arrival:
@@ -69,7 +78,7 @@ class SpeedPlan:
             state = state_at(self.segments, time)._replace(t=time)
             if rate == math.inf:
                 room = max(self._legs.exit_speed(state.s, self._end), 0.0)
-                if min(speed, self._top) <= room or state.v < room:  # else it is braking for the end already
+                if min(speed, self._top) <= room or state.v < room:  # Otherwise it is braking for the end already.
                     state = State(time, state.s, min(max(speed, 0.0), room), 0.0)
         self._next = state
         self._plan_cruise()
@@ -80,8 +89,8 @@ class SpeedPlan:
         if len(targets):
             plan = None
             if len(following):
-                with contextlib.suppress(ScenarioAbortedError):  # the next lap's trouble can wait for its turn
-                    plan = self._timing.meet(self._next, np.concatenate([targets, following]))
+                with contextlib.suppress(ScenarioAbortedError):  # The next lap's trouble can wait for its turn.
+                    plan = self._timing.meet(self._next, joined(Target, [targets, following]))
             if plan is None or plan.warnings:
                 plan = self._timing.meet(self._next, targets)
                 end = plan.end
@@ -97,7 +106,8 @@ class SpeedPlan:
             self._next = end
             self._held = plan.speed
         self._lap += 1
-        self._timed, self._untimed = len(following) > 0, self._next
+        self._timed = len(following) > 0
+        self._untimed = self._next
         self.known_until = self._next.t if self._timed else 0.0
 
     def _plan_cruise(self) -> None:
@@ -115,22 +125,21 @@ class SpeedPlan:
             return
         leg = self._legs.cruising(state, end, cruise if end > 0 else max(cruise, 0.1), self._gentle)
         if leg.end.t == math.inf:
-            self._append(
-                leg.segments, ["it has no speed to cruise at and no timed vertex ahead, so it will stay at rest"]
-            )
+            warning = "it has no speed to cruise at and no timed vertex ahead, so it will stay at rest"
+            self._append(leg.segments, [warning])
             self.known_until = math.inf
             return
-        warnings = [harsh_stop(state.v, max(end - state.s, 0.0))] if leg.harshness > 1.001 else []
-        self._append(np.concatenate([leg.segments, steady(leg.end)]), warnings)
+        warnings = [harsh_stop(state.v, max(end - state.s, 0.0))] if leg.overload > 1.001 else []
+        self._append(joined(Segment, [leg.segments, steady(leg.end)]), warnings)
         if self.known_until == math.inf:
             self.arrival = leg.end.t
         else:
             self._next = state_at(self.segments, self.known_until)
 
-    def _append(self, segments: Array, warnings: list[str]) -> None:
+    def _append(self, segments: Table[Segment], warnings: list[str]) -> None:
         if len(segments):
             kept = self.segments[self.segments["t"] < segments["t"][0]]
-            self.segments = np.concatenate([kept, segments]).view(SEGMENT)
+            self.segments = joined(Segment, [kept, segments])
         self.warnings += [warning for warning in dict.fromkeys(warnings) if warning not in self.warnings]
 
 

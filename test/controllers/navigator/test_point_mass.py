@@ -7,10 +7,11 @@ import pytest
 from scipy.integrate import quad
 
 from sim_nodes.controllers.navigator.point_mass import Mass, audit, expected_residual, take_step
-from sim_nodes.controllers.navigator.potential import OBSTACLE, Field, barrier, potential
+from sim_nodes.controllers.navigator.potential import Field, Obstacle, barrier, potential
+from sim_nodes.core.tables import dtype_of
 
-DISC = Field((6.0, 1.0), 1.5, 2.0, np.array([(0, 0, 1, 0, 0, 0, 1.0, 3.0)], OBSTACLE))
-BOX = DISC._replace(obstacles=np.array([(0, 0, 0.6, 0.8, 0.5, 0.3, 0.2, 3.0)], OBSTACLE))
+DISC = Field((6.0, 1.0), 1.5, 2.0, np.array([(0, 0, 1, 0, 0, 0, 1.0, 3.0)], dtype_of(Obstacle)))
+BOX = DISC._replace(obstacles=np.array([(0, 0, 0.6, 0.8, 0.5, 0.3, 0.2, 3.0)], dtype_of(Obstacle)))
 FREE, CLAMPED = Mass(1.3, 0.8, math.inf), Mass(1.3, 0.8, 0.7)
 
 

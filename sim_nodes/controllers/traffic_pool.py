@@ -17,30 +17,31 @@ class Pool:
         if controllers.traffic is None:
             controllers.add_traffic(self.traffic)
         self._rows: dict[int, VehicleType] = {}
-        self._ordered: list[int] = []
+        self._requested: list[int] = []
 
     def present(self) -> list[int]:
         return [n for n in self._rows if self._world.entities["present"].item(n)]
 
-    def request(self, model: VehicleType, lane: int, s: float, speed: float) -> None:
+    def request(self, vehicle_type: VehicleType, lane: int, s: float, speed: float) -> None:
         """Have a vehicle appear in the coming tick, if that is safe."""
         world = self._world
-        busy = {*self.present(), *self._ordered}
-        n = next((n for n, other in self._rows.items() if other == model and n not in busy), None)
+        busy = {*self.present(), *self._requested}
+        n = next((n for n, other in self._rows.items() if other == vehicle_type and n not in busy), None)
         if n is None:
             names = (f"{self._name}_{k}" for k in itertools.count(len(self._rows) + 1))
-            n = world.add(model.body(next(name for name in names if name not in world.names)), None)
-            self._rows[n] = model
-        self.traffic.enrol_car(n, model, returns=False)
+            name = next(name for name in names if name not in world.names)
+            n = world.add(vehicle_type.body(name), None)
+            self._rows[n] = vehicle_type
+        self.traffic.enrol_car(n, vehicle_type, returns=False)
         self.traffic.request_spawn(n, lane, s, speed)
-        self._ordered.append(n)
+        self._requested.append(n)
 
     def withdraw_requests(self) -> int:
         """Withdraw those that have not appeared, and return how many have."""
-        ordered = self._ordered
-        self._ordered = []
-        appeared = sum(self.traffic.drivers["spawn_lane"].item(n) == NOWHERE for n in ordered)
-        for n in ordered:
+        requested = self._requested
+        self._requested = []
+        appeared = sum(self.traffic.drivers["spawn_lane"].item(n) == NOWHERE for n in requested)
+        for n in requested:
             self.traffic.request_spawn(n, NOWHERE)
         return appeared
 

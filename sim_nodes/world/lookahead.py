@@ -3,32 +3,33 @@
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.jit import Row, kernel
-from sim_nodes.core.tables import Array
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Table
 from sim_nodes.geometry.boxes import distance_to_point
-from sim_nodes.road.lanes import Centre, Road, centre_at
+from sim_nodes.road.lanes import Centre, LaneRow, Road, StopLine, centre_at
 from sim_nodes.world.bodies import Kind
-from sim_nodes.world.entities import Scene, extent, footprint, front_extent
+from sim_nodes.world.entities import Control, Entity, Scene, extent, footprint, front_extent
 from sim_nodes.world.routes import offset_at
 from sim_nodes.world.signals import AMBER, ASPECTS, FIRST_ARROW, GREEN, RED, STOP_SIGN
 
 _VEHICLE = int(Kind.VEHICLE)
-_CLEARANCE = 0.2  # m beside the vehicle that must be free
+_CLEARANCE = 0.2  # This many metres beside the vehicle must be free.
 _CROSSWALK_CLEARANCE = 1.5  # m
-_AMBER_DECELERATION = 3.0  # m/s²; if stopping takes more, drive on
-_RED_DECELERATION = 8.0
-ARROW_REACH = 50.0  # m of lanes that may lie between a light's lane and the turn that its arrows govern
+# A driver goes on past a light if stopping for it would take more than these.
+_AMBER_DECELERATION = 3.0  # m/s²
+_RED_DECELERATION = 8.0  # m/s²
+ARROW_REACH = 50.0  # This many metres may lie between a light's lane and the turn that its arrows govern.
 
 
 class Obstacle(NamedTuple):
-    entity: int  # -1 if the way is clear
-    distance: float  # to its nearest part
-    speed: float  # along our route
+    entity: int  # It is -1 if the way is clear.
+    distance: float  # The distance to its nearest part.
+    speed: float  # Its speed along our route.
 
 
 class Line(NamedTuple):
-    distance: float  # infinity if there is none
-    light: bool  # or else a stop sign
+    distance: float  # It is infinite if there is no line.
+    light: bool  # The line is that of a light, and not of a stop sign.
 
 
 @kernel
@@ -42,7 +43,7 @@ def along_route(road: Road, route: Array, s: float) -> Centre:
 
 
 @kernel
-def route_end(road: Road, control: Row) -> float:
+def route_end(road: Road, control: Control) -> float:
     distance = -control.s
     for lane in control.route:
         if lane < 0:
@@ -69,7 +70,7 @@ def nearest_obstacle(road: Road, scene: Scene, me: int, horizon: float, careful:
     control = scene.controls[me]
     route = control.route
     lateral = control.lateral
-    pace = lateral.per_metre + lateral.per_second / max(entity.speed, 1.0)
+    progress_per_metre = lateral.per_metre + lateral.per_second / max(entity.speed, 1.0)
     half_width = entity.box_size[1] / 2 + _CLEARANCE
     nearest = Obstacle(-1, horizon, 0.0)
     for n in range(len(scene.entities)):
@@ -81,19 +82,23 @@ def nearest_obstacle(road: Road, scene: Scene, me: int, horizon: float, careful:
         box = footprint(other)
         ahead = max(entity.box_centre[0], 0.0)
         while ahead < nearest.distance:
-            c = along_route(road, route, control.s + ahead)
+            centre = along_route(road, route, control.s + ahead)
             aside = lateral.end
             if careful:
-                aside = offset_at(lateral, lateral.progress + pace * max(ahead - front_extent(entity), 0.0))[0]
-            gap = distance_to_point(box, c.x - aside * c.dy, c.y + aside * c.dx)
-            if gap > half_width + 0.02 or abs(other.z - c.z) > 2.5:
-                ahead += max(gap - half_width, 0.02) if gap > half_width + 0.02 else 1.0  # nothing is nearer than that
+                progress = lateral.progress + progress_per_metre * max(ahead - front_extent(entity), 0.0)
+                aside = offset_at(lateral, progress)[0]
+            gap = distance_to_point(box, centre.x - aside * centre.dy, centre.y + aside * centre.dx)
+            if gap > half_width + 0.02:
+                ahead += max(gap - half_width, 0.02)  # The box cannot reach into the strip any sooner.
                 continue
-            alignment = (c.dx * box.cos + c.dy * box.sin) / math.hypot(c.dx, c.dy)
-            # In a tight bend an oncoming car's nose swings over the line. Waiting for each other would never end.
+            if abs(other.z - centre.z) > 2.5:  # It is on a bridge above the lane, or on a road below.
+                ahead += 1.0
+                continue
+            alignment = (centre.dx * box.cos + centre.dy * box.sin) / math.hypot(centre.dx, centre.dy)
+            # In a tight bend an oncoming car's front swings over the line. Waiting for each other would never end.
             oncoming = other.kind == _VEHICLE and alignment < -0.3 and other.lane >= 0 and abs(other.offset) < 0.6
             # On a two-way lane it has a lane of its own, but on the same ground.
-            head_on = careful and abs(c.dx * (box.y - c.y) - c.dy * (box.x - c.x)) < half_width
+            head_on = careful and abs(centre.dx * (box.y - centre.y) - centre.dy * (box.x - centre.x)) < half_width
             if not oncoming or head_on or on_route(route, other.lane):
                 nearest = Obstacle(n, ahead + gap, other.speed * alignment)
             break
@@ -120,7 +125,9 @@ def next_stop(road: Road, scene: Scene, me: int, horizon: float) -> float:
 
 
 @kernel
-def next_line(lanes: Array, stops: Array, entity: Row, control: Row, signals: Array, horizon: float) -> Line:
+def next_line(
+    lanes: Table[LaneRow], stops: Table[StopLine], entity: Entity, control: Control, signals: Array, horizon: float
+) -> Line:
     """Return the first light or sign at which an entity must stop. Standing at a stop sign clears it."""
     start = -control.s
     for k, lane in enumerate(control.route):
@@ -163,7 +170,7 @@ def next_yield(road: Road, scene: Scene, me: int, horizon: float) -> float:
 
 
 @kernel
-def aspect_for(lanes: Array, route: Array, k: int, signal: int) -> int:
+def aspect_for(lanes: Table[LaneRow], route: Array, k: int, signal: int) -> int:
     """Return what a signal on the route's lane `k` means to us, given any green arrow for the turn that it leads to."""
     turn = lanes[route[k]].turn
     between = 0.0
@@ -182,15 +189,15 @@ def _anyone_crossing(scene: Scene, me: int, crosswalk: int, at: Centre) -> bool:
         other = scene.entities[n]
         if n != me and other.lane == crosswalk:
             aside = at.dx * (other.y - at.y) - at.dy * (other.x - at.x)
-            drift = other.speed * (at.dx * math.sin(other.heading) - at.dy * math.cos(other.heading))
-            if abs(aside) < near or drift * math.copysign(1.0, aside) < -0.1:
+            lateral_speed = other.speed * (at.dx * math.sin(other.heading) - at.dy * math.cos(other.heading))
+            if abs(aside) < near or lateral_speed * math.copysign(1.0, aside) < -0.1:
                 return True
     return False
 
 
 @kernel
 def _anyone_on(scene: Scene, me: int, lane: int) -> bool:
-    n = 0
-    while n < len(scene.entities) and (n == me or scene.entities[n].lane != lane):
-        n += 1
-    return n < len(scene.entities)
+    for n in range(len(scene.entities)):  # noqa: SIM110
+        if n != me and scene.entities[n].lane == lane:
+            return True
+    return False
