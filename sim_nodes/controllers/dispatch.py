@@ -7,27 +7,33 @@ from sim_nodes.controllers.direct.controller import DirectController
 from sim_nodes.controllers.ego_driver.settings import DriverSettings
 from sim_nodes.controllers.guidance import update_routes
 from sim_nodes.controllers.navigator.navigators import Navigators, compile_navigator
+from sim_nodes.controllers.registry import controller_named, is_users
 from sim_nodes.core.clock import to_seconds
-from sim_nodes.core.tables import Array
+from sim_nodes.core.plugins import Plugins
+from sim_nodes.core.tables import Table
 from sim_nodes.road.lanes import pose_on_lane
 from sim_nodes.world.bodies import DriverLimits
 from sim_nodes.world.entities import NAVIGATOR, TIER4, Scene
+from sim_nodes.world.trajectory.follower import TrajectorySample
 from sim_nodes.world.world import World
 
-if TYPE_CHECKING:  # A run without background traffic does not load its kernels.
+if TYPE_CHECKING:  # A run loads the kernels of these only if it has any use for them.
     from sim_nodes.controllers.idm.traffic import Traffic
+    from sim_nodes.controllers.plugin_runner import PluginRunner
 
 
 class Controllers:
     """The world's `controller` column says which of them has each entity."""
 
-    def __init__(self, world: World, ego_driver: DriverSettings | None) -> None:
+    def __init__(self, world: World, ego_driver: DriverSettings | None, plugins: Plugins) -> None:
         """`ego_driver` is given if the built-in driver has the ego."""
         self.world = world
         self.ego_driver = ego_driver
         self.direct: DirectController | None = None
         self.navigators = Navigators()
         self.traffic: Traffic | None = None
+        self.plugins = plugins
+        self._plugin_runner: PluginRunner | None = None
         world.on_remove.append(self.navigators.halt)
 
     def add_traffic(self, traffic: "Traffic") -> None:
@@ -35,33 +41,63 @@ class Controllers:
         traffic.attach(self.world)
 
     def assign(self, n: int, driver_limits: DriverLimits) -> None:
-        """Give an entity's driver these limits. They may put the navigator in charge, or take it off."""
+        """Give an entity the driver that these limits name, or else TIER IV's. The ego keeps its vehicle model."""
         world = self.world
         world.set_driver_limits(n, driver_limits)
-        self.navigators.assign(n, world.bodies[n], driver_limits.navigation)
-        if driver_limits.navigation:
-            world.set_controller(n, NAVIGATOR)
-            compile_navigator(world.map.tables)
-            if route_plan := world.route_plans.pop(n, None):
-                self.navigators.send(n, [pose_on_lane(world.map.tables, *route_plan.goal, 0.0)], False)
-        elif world.controller(n) == NAVIGATOR:
-            world.set_controller(n, TIER4)
+        if world.is_ego(n):
+            return
+        if self.direct and n in self.direct:
+            self.direct.release(n)
+        elif world.controller(n) == NAVIGATOR and not driver_limits.navigation:
             world.rejoin_lanes(n)
+        self.navigators.assign(n, world.bodies[n], driver_limits.navigation)
+        named = controller_named(self.plugins, driver_limits.controller)
+        if driver_limits.navigation:
+            self._give_to_navigator(n)
+        elif named and is_users(named):
+            self.plugin_runner().assign(n, named)
+        else:
+            world.set_controller(n, TIER4)
+
+    def assign_direct(self, n: int) -> DirectController:
+        """Put an entity that has a driver under direct control."""
+        assert self.direct
+        self.navigators.assign(n, self.world.bodies[n], None)
+        self.direct.take_over(n)
+        return self.direct
+
+    def plugin_runner(self) -> "PluginRunner":
+        """The first call loads its kernels."""
+        if self._plugin_runner is None:
+            from sim_nodes.controllers.plugin_runner import PluginRunner
+
+            self._plugin_runner = PluginRunner(self.world, self.plugins)
+        return self._plugin_runner
+
+    def _give_to_navigator(self, n: int) -> None:
+        world = self.world
+        world.set_controller(n, NAVIGATOR)
+        compile_navigator(world.map.tables)
+        plan = world.route_plans.pop(n, None)
+        if plan:
+            self.navigators.send(n, [pose_on_lane(world.map.tables, *plan.goal, 0.0)], False)
 
     def decide(self) -> None:
-        """Make the choices that the ego's driver must know of: routes, and who goes first at junctions."""
+        """Make the choices that come before any motion: routes, priorities at junctions and the plug-ins' speeds."""
         world = self.world
         update_routes(world)
         if self.traffic:
             before = self.traffic.lane_changes
             self.traffic.decide(world.signals, world.time, world.step)
             world.lane_changes += self.traffic.lane_changes - before
+        if self._plugin_runner:
+            self._plugin_runner.decide()
 
     def scene_for_ego(self) -> Scene:
         """Return a copy of what the ego's driver needs to see."""
         return self.traffic.around_ego(self.world.scene()) if self.traffic else self.world.copy_scene()
 
-    def ego_override(self, count: int) -> Array | None:
+    def ego_override(self, count: int) -> Table[TrajectorySample] | None:
         """Return the ego's motion over the coming tick in that many steps, unless its model is to move it."""
         ego = self.world.ego
         if ego in self.world.followers:
@@ -84,6 +120,8 @@ class Controllers:
             tier4.advance(world.map.tables, scene, step)
         if self.traffic:
             self.traffic.advance(world.time, step)
+        if self._plugin_runner:
+            self._plugin_runner.advance(step)
         if world.followers:
             world.follow_trajectories(end)
         world.time = end

@@ -74,12 +74,9 @@ def next_speed(road: Road, scene: Scene, me: int, dt: float) -> float:
         return 0.0
     target = control.target_speed
     if math.isnan(target):
-        target = _lowest_limit(road, control) if on_lanes else _WALKING_SPEED
+        target = lowest_speed_limit(road, control) if on_lanes else _WALKING_SPEED
     target = clip(target, -control.max_speed, control.max_speed)
-    if math.isnan(control.ramp):
-        speed = _towards(entity, control, target, dt)
-    else:
-        speed = _ramped(v, target, control.ramp * dt)
+    speed = _towards(entity, control, target, dt) if math.isnan(control.ramp) else _ramped(v, target, control.ramp * dt)
     if control.blind or not on_lanes or control.facing < 0 or speed <= 0:
         return speed
 
@@ -129,7 +126,7 @@ def _stopping_distance(v: float, deceleration: float, jerk: float) -> float:
 
 
 @kernel
-def _lowest_limit(road: Road, control: Control) -> float:
+def lowest_speed_limit(road: Road, control: Control) -> float:
     lowest = math.inf
     start = -control.s
     for lane in control.route:

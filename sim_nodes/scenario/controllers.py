@@ -3,7 +3,10 @@
 import difflib
 from collections.abc import Iterator
 
+from sim_nodes.controllers.plugin import Controller as ControllerPlugin
+from sim_nodes.controllers.registry import BuiltInController, Direct, controller_named
 from sim_nodes.core.errors import suggestion
+from sim_nodes.core.plugins import Plugins
 from sim_nodes.scenario.dialect import TIER_IV, Dialect
 from sim_nodes.scenario.entities import (
     KNOWN_PROPERTIES,
@@ -14,6 +17,7 @@ from sim_nodes.scenario.entities import (
     STACK_NAME,
     ScenarioEntities,
     is_stack,
+    names_a_driver,
     navigation_of,
 )
 from sim_nodes.scenario.model.actions import AssignControllerAction, InertAction
@@ -42,7 +46,7 @@ def controllers_of(scenario: Scenario, entities: ScenarioEntities) -> Iterator[t
 
 
 def checked_controllers(
-    scenario: Scenario, entities: ScenarioEntities, dialect: Dialect, stack_drives: bool
+    scenario: Scenario, entities: ScenarioEntities, dialect: Dialect, plugins: Plugins, stack_drives: bool
 ) -> list[str]:
     """Refuse a property with a slip in its name. Return a warning for each controller or property that does nothing."""
     _refuse_overrides(scenario, entities)
@@ -50,16 +54,17 @@ def checked_controllers(
     for name, controller in controllers_of(scenario, entities):
         is_ego = entities.is_ego(name)
         navigates = navigation_of(controller) is not None
-        if not dialect.direct_control or navigates:  # Otherwise they are the properties of another tool's controller.
+        has_driver = not dialect.direct_control or names_a_driver(controller, plugins)
+        if has_driver:  # Otherwise they are the properties of another tool's controller.
             for prop in controller.properties:
                 _refuse_slip(prop)
-        problem = "" if is_ego or navigates else _unknown(name, controller, dialect)
+        problem = "" if is_ego or names_a_driver(controller, plugins) else _unknown(name, controller, dialect, plugins)
         if problem:
             warnings.append(f"{controller.where}: {problem}")
             if dialect.direct_control:
                 continue
         for prop in controller.properties:
-            if need := _unmet_need(prop, is_ego, navigates, dialect, stack_drives):
+            if need := _unmet_need(prop, is_ego, navigates, has_driver, stack_drives):
                 warnings.append(
                     f"{prop.where}: the controller property '{prop.name}' has no effect on '{name}'; {need}"
                 )
@@ -89,20 +94,33 @@ def _refuse_overrides(scenario: Scenario, entities: ScenarioEntities) -> None:
                 raise own.error(f"OverrideControllerValueAction on the ego's {own.overrides[0]} is not supported")
 
 
-def _unknown(name: str, controller: Controller, dialect: Dialect) -> str:
+def _unknown(name: str, controller: Controller, dialect: Dialect, plugins: Plugins) -> str:
     """Say what becomes of an entity other than the ego whose controller we lack, or return nothing."""
     if is_stack(controller, dialect):
         return f"another entity is the ego, so '{name}' has the default driver"
     if not controller.name or (controller.name in _DEFAULT_DRIVERS and not dialect.direct_control):
         return ""
-    problem = f"the controller '{controller.name}' is unknown"
+    registry = plugins.of(ControllerPlugin)
+    own = registry.get(controller.name.strip())
+    if own is Direct and dialect.direct_control:
+        return ""
+    if own and issubclass(own, BuiltInController):
+        problem = f"the controller '{controller.name}' comes only with {own.chosen_by}"
+        advice = ""
+    else:
+        problem = f"the controller '{controller.name}' is unknown"
+        advice = "; if it is a plug-in, name its file with `plugins`"
+    names = [known for known in registry if controller_named(plugins, known)]
     if dialect.direct_control:
-        return f"{problem}, so '{name}' keeps its lane and speed; to have it driven, name it with --ego"
-    hints = [f"; did you mean '{own}'?" for own in (STACK_NAME, NAVIGATOR_NAME) if _resembles(controller.name, own)]
-    return f"{problem}, so '{name}' has the default driver{''.join(hints)}"
+        outcome = "keeps its lane and speed; to have it driven, name it with --ego"
+    else:
+        outcome = "has the default driver"
+        names.insert(0, STACK_NAME)
+    hints = [f"; did you mean '{known}'?" for known in names if _resembles(controller.name, known)]
+    return f"{problem}, so '{name}' {outcome}{advice}{''.join(hints)}"
 
 
-def _unmet_need(prop: Property, is_ego: bool, navigates: bool, dialect: Dialect, stack_drives: bool) -> str:
+def _unmet_need(prop: Property, is_ego: bool, navigates: bool, has_driver: bool, stack_drives: bool) -> str:
     """Say why a property has no effect on its entity, or return nothing."""
     if prop.name in SETTING_OF_PROPERTY:
         return "" if is_ego else "only the ego has sensors"
@@ -110,7 +128,7 @@ def _unmet_need(prop: Property, is_ego: bool, navigates: bool, dialect: Dialect,
         return "" if navigates else f"it is for a controller named {NAVIGATOR_NAME}"
     if prop.name in _DRIVER_PROPERTIES and is_ego:
         return "the outside stack is not told of it" if stack_drives else ""
-    if dialect.direct_control and not (is_ego or navigates):
+    if not (is_ego or has_driver):
         return "in the ASAM dialect it has no driver; name it with --ego, or choose --dialect tier4"
     return ""
 

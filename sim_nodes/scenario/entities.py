@@ -4,8 +4,10 @@ import dataclasses
 import math
 from collections.abc import Callable
 
+from sim_nodes.controllers.registry import controller_named, is_users
 from sim_nodes.core.errors import InvalidSettingError, suggestion
 from sim_nodes.core.immutable import Immutable
+from sim_nodes.core.plugins import Plugins
 from sim_nodes.scenario.dialect import Dialect
 from sim_nodes.scenario.model.entities import Controller, Property, ScenarioObject
 from sim_nodes.scenario.model.storyboard import Scenario
@@ -99,6 +101,18 @@ def navigation_of(controller: Controller | None) -> Navigation | None:
     return Navigation(_limit(clearance) if clearance else 0.0, sharp is not None and _flag(sharp))
 
 
+def names_a_driver(controller: Controller | None, plugins: Plugins) -> bool:
+    """Say whether a controller's name chooses a driver, and so does not leave the choice to the dialect."""
+    if controller is None:
+        return False
+    return navigation_of(controller) is not None or controller_named(plugins, controller.name) is not None
+
+
+def refuse_plugin_for_ego(controller: Controller | None, plugins: Plugins) -> None:
+    if controller and is_users(controller_named(plugins, controller.name)):
+        raise controller.error(f"the plug-in '{controller.name}' cannot drive the ego; give it another controller")
+
+
 def steering_of(entity: ScenarioObject) -> tuple[float, float]:
     """Return a vehicle's wheel base and steering lock, or likely ones where the file's could not be driven."""
     front = entity.front_axle
@@ -139,7 +153,8 @@ def driver_limits_of(
             warn(_unknown_property(prop))
     if entity.performance is not None:
         limits = {name: min(value, getattr(entity.performance, name)) for name, value in limits.items()}
-    return DriverLimits(**limits, blind=blind, navigation=navigation)
+    name = controller.name if controller else ""
+    return DriverLimits(**limits, blind=blind, navigation=navigation, controller=name)
 
 
 def _unknown_property(prop: Property) -> str:

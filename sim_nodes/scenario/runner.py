@@ -13,7 +13,7 @@ from sim_nodes.scenario.actors.handover import HandoverActor
 from sim_nodes.scenario.conditions.triggers import Trigger
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.dialect import Dialect
-from sim_nodes.scenario.entities import ScenarioEntities, driver_limits_of, navigation_of
+from sim_nodes.scenario.entities import ScenarioEntities, driver_limits_of, names_a_driver, refuse_plugin_for_ego
 from sim_nodes.scenario.model.actions import (
     AddEntityAction,
     AssignControllerAction,
@@ -62,7 +62,8 @@ class StoryboardRunner:
             controllers.direct = DirectController(context.world, len(entities.objects))
         context.actors = [_first_actor(context, n) for n in range(len(entities.objects))]
 
-        self._machines: list[Machine] = [storyboard.Action(action, context) for action in _in_order(scenario, dialect)]
+        init = _in_order(scenario, dialect, plugins)
+        self._machines: list[Machine] = [storyboard.Action(action, context) for action in init]
         self._stories = [storyboard.story(story, context) for story in scenario.stories]
         self._stop_trigger = Trigger(scenario.stop_trigger, context)
         self._transitions_at_update = 0
@@ -115,11 +116,13 @@ class StoryboardRunner:
 
 
 def _first_actor(context: Context, n: int) -> Actor:
-    """Give an entity its first controller: the navigator if the file names it, or else the dialect's own."""
+    """Give an entity its first controller: the driver that the file names, or else the dialect's own."""
     world = context.world
     direct = context.controllers.direct
     entity = context.entities.objects[n]
-    if direct is None or navigation_of(entity.controller):
+    if world.is_ego(n):
+        refuse_plugin_for_ego(entity.controller, context.plugins)
+    if direct is None or (not world.is_ego(n) and names_a_driver(entity.controller, context.plugins)):
         context.controllers.assign(n, driver_limits_of(entity, entity.controller, context.warn))
         idle = entity.type == "miscellaneous" or (world.is_ego(n) and context.entities.ego_waits)
         world.set_first_mode(n, IDLE if idle else FOLLOWING_LANES)
@@ -133,9 +136,9 @@ def _first_actor(context: Context, n: int) -> Actor:
     return ego
 
 
-def _in_order(scenario: Scenario, dialect: Dialect) -> list[Action]:
+def _in_order(scenario: Scenario, dialect: Dialect, plugins: Plugins) -> list[Action]:
     """Return Init's actions. They happen together, so every entity is in place before any is told what to do."""
-    init = sorted(scenario.init, key=lambda action: _rank(action, dialect))
+    init = sorted(scenario.init, key=lambda action: _rank(action, dialect, plugins))
     ordered: list[Action] = []
     visited: set[int] = set()
 
@@ -151,13 +154,13 @@ def _in_order(scenario: Scenario, dialect: Dialect) -> list[Action]:
     return ordered
 
 
-def _rank(element: Action, dialect: Dialect) -> int:
+def _rank(element: Action, dialect: Dialect, plugins: Plugins) -> int:
     """Return how early in Init an action goes."""
     action = element.action
     if isinstance(action, TeleportAction | AddEntityAction):
         return 0
-    if isinstance(action, AssignControllerAction) and navigation_of(action.controller):
-        return 0  # It decides whether a goal must be on a lane.
+    if isinstance(action, AssignControllerAction) and names_a_driver(action.controller, plugins):
+        return 0  # It decides who carries out the other actions, and whether a goal must be on a lane.
     if isinstance(action, FollowTrajectoryAction) and dialect.direct_control:
         return 1  # It puts the entity at its start.
     return 2

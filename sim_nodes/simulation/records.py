@@ -38,12 +38,12 @@ class ExternalInputs(NamedTuple):
 
 
 class EgoReport(NamedTuple):
-    motion: Array
+    motion: Table[Motion]
     command: Command  # the one that it obeyed
     steering: float
     books: Books | None
     panel: VehicleStatus
-    on_road: Array | None = None  # the motion with its tilt, if `motion` is levelled
+    on_road: Table[Motion] | None = None  # the motion with its tilt, if `motion` is levelled
     outside: ExternalInputs | None = None  # if it is not as in the tick before
     commanded_at: int | None = None  # the time of a stack's last command, unless the ego is disengaged
 

@@ -11,6 +11,7 @@ from sim_nodes.core.files import expanded
 from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.inputs import note_inputs
 from sim_nodes.core.named_settings import groups_in
+from sim_nodes.core.plugins import load_plugins
 from sim_nodes.core.settings import When
 from sim_nodes.road.source import is_opendrive, map_file
 from sim_nodes.scenario.controllers import checked_controllers, controllers_of, missing_ego
@@ -57,7 +58,8 @@ def load_scenario(run: RunSettings) -> LoadedScenario | None:
     if dialect is None:
         dialect = ASAM if is_opendrive(run.map or definition.logic_file or "") else TIER_IV
     entities = entities_of(definition, dialect, run.ego)
-    warnings = checked_controllers(definition, entities, dialect, stack_drives=run.driver == "external")
+    plugins = load_plugins(run.plugins)
+    warnings = checked_controllers(definition, entities, dialect, plugins, stack_drives=run.driver == "external")
     definition = dataclasses.replace(definition, warnings=(*definition.warnings, *warnings))
     return LoadedScenario(definition, entities, dialect)
 

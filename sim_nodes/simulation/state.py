@@ -80,7 +80,7 @@ def new_state(model: Model, stages: Stages, log: Callable[[str], None]) -> State
         population = Population(model.map, bodies, run.traffic, run.pedestrians_per_car, run.seed, ego_driver)
         bodies += population.bodies
     world = World(model.map, bodies, run.seed, model.step, ego=0 if model.has_ego else NO_EGO)
-    controllers = Controllers(world, ego_driver)
+    controllers = Controllers(world, ego_driver, model.settings.plugins)
     if population:
         controllers.add_traffic(population.traffic)
 

@@ -14,9 +14,8 @@ from sim_nodes.simulation.records import AWAITS, HELD, LOCKED, RESUMES, SHADOWED
 from sim_nodes.simulation.state import State
 from sim_nodes.simulation.vehicle_models import handling_of
 from sim_nodes.vehicle.motion import pose_of
-from sim_nodes.world import starts
 from sim_nodes.world.entities import ROAMING
-from sim_nodes.world.routes import lane_reach
+from sim_nodes.world.routes import ego_start, lane_reach
 
 _RATES = ("speed", "speed_y", "speed_z", "acceleration", "acceleration_y", "acceleration_z")
 
@@ -144,7 +143,7 @@ def _time_limit(model: Model, state: State) -> Outcome | None:
 def _place_roaming_ego(model: Model, state: State) -> None:
     world = state.world
     reach = lane_reach(model.map, handling_of(model.settings).max_curvature)
-    lane, s = starts.ego_start(model.map, reach)
+    lane, s = ego_start(model.map, reach)
     world.place(world.ego, pose_on_lane(model.map.tables, lane, s, 0.0, 0.0), Match(lane, s, 0.0))
     world.set_first_mode(world.ego, ROAMING)
 

@@ -61,6 +61,7 @@ class DriverLimits(NamedTuple):
     max_deceleration_rate: float = 3.0
     blind: bool = False
     navigation: Navigation | None = None  # These options are given if the navigator takes the driver's place.
+    controller: str = ""  # The name that the scenario has given the controller.
 
 
 def vehicle_body(name: str, size: VehicleSettings) -> Body:

@@ -25,7 +25,7 @@ class RoutePlan:
     def __init__(self, road_map: RoadMap, goals: Sequence[Match], closed: bool, stops: bool) -> None:
         """A `closed` plan begins again after its last goal. An entity that `stops` comes to rest at that goal."""
         self._map = road_map
-        self._closed = closed
+        self.closed = closed
         self._stops = stops
         self.goals = tuple(goals)
         self._legs = [_Leg(goal, []) for goal in goals]
@@ -42,7 +42,11 @@ class RoutePlan:
 
     @property
     def on_last_lane(self) -> bool:
-        return not self._closed and not any(leg.lanes for leg in self._legs)
+        return not self.closed and not any(leg.lanes for leg in self._legs)
+
+    @property
+    def goals_ahead(self) -> list[Match]:
+        return [leg.goal for leg in self._legs]
 
     def forget_place(self) -> None:
         self._lane = -1
@@ -100,16 +104,16 @@ class RoutePlan:
     def _drop_leg(self) -> None:
         """On a closed route, the leg's goal goes to the end."""
         goal = self._legs.pop(0).goal
-        if not self._closed:
+        if not self.closed:
             return
         route = self._map.distances.route(self._legs[-1].goal, goal, True) if self._legs else None
         if route and (route.along > 0 or len(self._legs) > 1):
             self._legs.append(_Leg(goal, list(route.lanes[1:])))
-        self._closed = any(leg.lanes for leg in self._legs)
+        self.closed = any(leg.lanes for leg in self._legs)
 
     def _plan_from(self, start: Match) -> None:
         distances = self._map.distances
-        goals = [leg.goal for leg in self._legs]
+        goals = self.goals_ahead
         self._legs = []
         for goal in goals:
             near = distances.separation(start, goal, False) if self._stops else None
@@ -135,7 +139,7 @@ class RoutePlan:
                 break
             route.append(lane)
         control["route"] = route + [-1] * (ROUTE_LENGTH - len(route))
-        if self._stops and not self._closed and self._legs and len(route) == len(ahead) + 1:
+        if self._stops and not self.closed and self._legs and len(route) == len(ahead) + 1:
             control["goal_at"] = len(route) - 1
             control["goal_s"] = self._legs[-1].goal.s
         else:

@@ -16,7 +16,8 @@ from support.osm import Osm
 from support.plants import error, measured, row
 
 from sim_nodes import SimError, load_map
-from sim_nodes.controllers.navigator.potential import Field, Obstacle, potential
+from sim_nodes.controllers.navigator.potential import Field, potential
+from sim_nodes.controllers.navigator.potential import Obstacle as ObstacleRow
 from sim_nodes.core.tables import dtype_of
 from sim_nodes.plant import FourWheel, Port, SingleTrack, SingleTrackState
 from sim_nodes.twin import FourWheelTwin, MapSurface, Obstacle, Potential, SingleTrackTwin, complex_step_jacobian
@@ -55,9 +56,9 @@ def navigators(x, compiled):
         (o.x, o.y, math.cos(o.heading), math.sin(o.heading), o.length / 2, o.width / 2, *o[2:4]) for o in obstacles(x)
     ]
     table = (
-        np.array(rows, dtype_of(Obstacle))
+        np.array(rows, dtype_of(ObstacleRow))
         if compiled
-        else [SimpleNamespace(**dict(zip(dtype_of(Obstacle).names, r, strict=True))) for r in rows]
+        else [SimpleNamespace(**dict(zip(dtype_of(ObstacleRow).names, r, strict=True))) for r in rows]
     )
     value, slope = (potential if compiled else interpreted(potential))(
         Field((x[2], 0.0), x[3], x[4], table), (x[0], x[1])

@@ -1,11 +1,19 @@
-import numpy as np
+from typing import Annotated
 
-from sim_nodes.core.jit import table
+from sim_nodes.core.tables import Array, Row, new_table
 from sim_nodes.world.columns import row_reader
 
 
+class Padded(Row):
+    flag: Annotated[int, "i1"]
+    lane: int
+    box: Annotated[Array, "f8", 3]
+    s: float
+    x: float
+
+
 def test_columns_are_read_by_name_whatever_their_order_and_padding():
-    rows = np.zeros(2, table(flag="i1", lane="i8", box=("f8", 3), s="f8", x="f8"))
+    rows = new_table(Padded, 2)
     rows["lane"] = 3, -1
     rows["s"] = 0.5, 1.5
     rows["x"] = 10, 20

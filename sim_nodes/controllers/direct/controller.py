@@ -10,7 +10,17 @@ from sim_nodes.core.clock import to_seconds
 from sim_nodes.core.tables import Table, copy_table, new_table
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.matching import UNMATCHED, Match
-from sim_nodes.world.entities import CUBIC, DIRECT, NO_TRAJECTORY, ROUTE_LENGTH, TIMED, UNTIMED, VEHICLE_MODEL, Entity
+from sim_nodes.world.entities import (
+    CUBIC,
+    DIRECT,
+    FOLLOWING_LANES,
+    NO_TRAJECTORY,
+    ROUTE_LENGTH,
+    TIMED,
+    UNTIMED,
+    VEHICLE_MODEL,
+    Entity,
+)
 from sim_nodes.world.route_plan import RoutePlan
 from sim_nodes.world.routes import lane_change_length, set_lateral
 from sim_nodes.world.trajectory.exact import ExactFollower
@@ -48,6 +58,17 @@ class DirectController:
         self._set_own_speed(n, self._world.entities["speed"][n])
         if self._world.entities["present"][n]:
             self.join_lane(n)
+
+    def take_over(self, n: int) -> None:
+        """Take an entity from its driver, with its route."""
+        world = self._world
+        world.set_mode(n, FOLLOWING_LANES)
+        self.take(n)
+        plan = world.route_plans.pop(n, None)
+        if plan:
+            self.send(n, DirectRoutePlan(world.map, plan.goals_ahead, plan.closed, self.match(n)))
+        if n in world.random_routes:
+            self.send(n, world.random_routes.pop(n))
 
     def release_ego(self) -> None:
         """Hand the ego to its vehicle model."""
@@ -119,7 +140,7 @@ class DirectController:
         set_lateral(self._states[n], self.match(n).offset, offset, shape, seconds, metres)
 
     def retarget(self, n: int, offset: float) -> None:
-        """Change where the lateral transition that is under plan will end."""
+        """Change where the lateral transition that is under way will end."""
         self._states["lateral"]["end"][n] = offset
 
     def moving_over(self, n: int) -> bool:
@@ -164,7 +185,7 @@ class DirectController:
         return self._ahead.get(n, ()) if self._states["route"].item(n, 0) >= 0 else ()
 
     def advance(self, step: int) -> bool:
-        """Move all but the ego by `step` ns. Return whether TIER IV's driver or the navigator has any entity."""
+        """Move all but the ego by `step` ns. Return whether any entity has a driver."""
         world = self._world
         for n in self._route_plans:
             self._route(n)

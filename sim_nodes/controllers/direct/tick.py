@@ -8,7 +8,18 @@ from sim_nodes.core.tables import Table
 from sim_nodes.geometry.vectors import plus, wrap
 from sim_nodes.road.lanes import Pose, Road, centre_at, knot_near, pose_on_ground
 from sim_nodes.road.matching import MAX_MATCHING_DISTANCE, Match, Matcher, match_afresh, match_onward
-from sim_nodes.world.entities import CUBIC, DIRECT, NAVIGATOR, TIER4, Control, Entity, LaneFollowing, pose_of, set_pose
+from sim_nodes.world.entities import (
+    CUBIC,
+    DIRECT,
+    NAVIGATOR,
+    PLUGIN,
+    TIER4,
+    Control,
+    Entity,
+    LaneFollowing,
+    pose_of,
+    set_pose,
+)
 from sim_nodes.world.motion import (
     LateralMove,
     accelerate,
@@ -47,10 +58,10 @@ _MERGING = 20.0  # The entity then eases to that lane's middle over this many me
 def advance(
     road: Road, entities: Table[Entity], controls: Table[Control], states: Table[DirectState], ego: int, step: int
 ) -> bool:
-    """Move those that follow lanes, but for the ego. Return whether TIER IV's driver or the navigator has any."""
+    """Move those that follow lanes, but for the ego. Return whether any entity has a driver."""
     has_drivers = False
     for n in range(len(controls)):
-        if controls[n].controller in (TIER4, NAVIGATOR):
+        if controls[n].controller in (TIER4, NAVIGATOR, PLUGIN):
             has_drivers = True
         elif controls[n].controller == DIRECT and n != ego:
             if entities[n].present and not controls[n].trajectory:

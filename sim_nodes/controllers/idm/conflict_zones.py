@@ -11,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_nodes.core.jit import inner, kernel
-from sim_nodes.core.tables import Array, Row, Table, new_table
+from sim_nodes.core.tables import Array, Row, Table, joined, new_table
 from sim_nodes.geometry.boxes import Rectangle, gaps
 from sim_nodes.geometry.grid import Slot, cell_keys, index_cells, rows_in_cell
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.road_map import RoadMap
-from sim_nodes.world.trajectory.shapes import joined
 
 
 class Size(NamedTuple):

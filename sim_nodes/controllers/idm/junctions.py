@@ -35,7 +35,7 @@ _LONG = 40.0  # Before a span of more metres than this, a driver waits without a
 _STORAGE = 80.0  # Room is looked for within this many metres beyond a junction span.
 _SHORT_OF = 0.5  # A driver stops this many metres before a zone.
 _FIRM_BRAKING = 3.5  # A driver keeps its priority if stopping at the entry would take more m/s² than this.
-_SAFETY_TIME = 1.5  # A driver clears a zone this many seconds before one with right of distance arrives.
+_SAFETY_TIME = 1.5  # A driver clears a zone this many seconds before one with right of way arrives.
 _PATIENCE = 30.0  # After waiting this many seconds a driver goes first all the same, and others leave it room.
 _MOVING = 1.0  # m/s
 _PARKED = 3 * 10**9  # ns
@@ -143,7 +143,7 @@ def goes_first(traffic: TrafficState, one: int, other: int) -> bool:
 
 @inner
 def _place_in_order(net: Network, traffic: TrafficState, me: int) -> float:
-    """Return the earliest priority that is later than those of all who are ahead of `me`, or near to crossing its distance.
+    """Return the earliest priority that comes after all who are ahead of `me`, or near to crossing its way.
 
     Taking the very last would leave a roundabout to one car at a time.
     """
@@ -252,7 +252,7 @@ def _room_beyond(net: Network, traffic: TrafficState, me: int) -> bool:
 
 @inner
 def _reserved_length(traffic: TrafficState, me: int, lane: int, s: float) -> float:
-    """Return the room that those on their distance to this place will take, and those who have long waited for it."""
+    """Return the room that those on their way to this place will take, and those who have long waited for it."""
     length = 0.0
     k = traffic.heads[lane]
     while k >= 0:
@@ -268,7 +268,7 @@ def _reserved_length(traffic: TrafficState, me: int, lane: int, s: float) -> flo
 
 @inner
 def _first_blocked(net: Network, traffic: TrafficState, me: int, giving_way: bool) -> float:
-    """Return the distance to the first zone that an earlier priority needs, or else one with right of distance soon will."""
+    """Return the distance to the first zone that somebody earlier needs, or else one with right of way soon will."""
     control = traffic.controls[me]
     driver = traffic.drivers[me]
     v = max(traffic.entities[me].speed, 0.0)

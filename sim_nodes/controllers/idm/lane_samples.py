@@ -26,7 +26,7 @@ _FARTHEST = 6.0  # m
 
 
 class LaneInfo(Row):
-    """What background traffic knows of one lane. A run is the first row in another table, and the row after the last."""
+    """What the traffic knows of one lane. A run is the first row in another table and the one past the last."""
 
     samples_per_metre: float
     samples: Annotated[Array, "i8", 2]  # This and the next four are runs.

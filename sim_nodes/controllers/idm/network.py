@@ -11,11 +11,10 @@ import numpy as np
 from sim_nodes.controllers.idm.conflict_zones import HEAVY, KERBSIDE, LIGHT, SIZES, ConflictZone, Diverge, find_zones
 from sim_nodes.controllers.idm.lane_samples import LEFT, RIGHT, LaneInfo, LaneSample, samples_of
 from sim_nodes.core.jit import inner
-from sim_nodes.core.tables import Array, Row, Table, new_table
+from sim_nodes.core.tables import Array, Row, Table, joined, new_table
 from sim_nodes.road.description import Lane, LaneKind
 from sim_nodes.road.lanes import LaneRow, Road, StopLine
 from sim_nodes.road.road_map import RoadMap
-from sim_nodes.world.trajectory.shapes import joined
 
 CELL = 24.0  # This many metres of a lane share a place in the index of road users.
 _LONGEST_CHANGE = 200.0  # m

@@ -14,11 +14,10 @@ from sim_nodes.controllers.idm.occupancy import follower_of, leader_of
 from sim_nodes.controllers.idm.state import ANYWHERE, NOWHERE, TrafficState
 from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.jit import inner, kernel
-from sim_nodes.core.tables import Array, Row, Table, new_table
+from sim_nodes.core.tables import Array, Row, Table, joined, new_table
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.world.entities import NO_EGO, Entity, set_pose
 from sim_nodes.world.routes import uniform
-from sim_nodes.world.trajectory.shapes import joined
 
 AT_THE_EDGE = 5.0  # For this many seconds a car tries to come back where a road enters the map.
 _OUT_OF_SIGHT = 50.0  # Anywhere else, it appears at least this many metres from the ego.

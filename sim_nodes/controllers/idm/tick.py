@@ -65,7 +65,8 @@ def index(road: Road, net: Network, traffic: TrafficState, clock: TickTime) -> i
     """Make the occupancies and reservations. Return how many cars wait to appear."""
     counters = traffic.counters[0]
     waiting = 0
-    counters.occupancies = counters.reservations = 0
+    counters.occupancies = 0
+    counters.reservations = 0
     for lane in range(len(traffic.heads)):
         traffic.heads[lane] = -1
     for n in range(len(traffic.entities)):

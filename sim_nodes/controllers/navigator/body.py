@@ -206,4 +206,5 @@ def _put(surface: Surface, entity: Entity, at: Point, heading: float, speed: flo
     if (at[0], at[1], heading) != (entity.x, entity.y, entity.heading):
         turn_to(entity, pose_on_ground(surface, at[0], at[1], entity.z, wrap(heading)), h)
     else:  # It keeps the very pose that it was given.
-        entity.acceleration_y = entity.acceleration_z = 0.0
+        entity.acceleration_y = 0.0
+        entity.acceleration_z = 0.0

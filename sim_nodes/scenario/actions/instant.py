@@ -1,8 +1,11 @@
 """Actions that take no time and move nothing: on controllers, parameters, lights and the environment."""
 
-from sim_nodes.scenario.actions.task import Task, stop_refused
+from sim_nodes.controllers.registry import controller_named, is_users
+from sim_nodes.scenario.actions.task import Task, stop_all, stop_refused
+from sim_nodes.scenario.actors.direct import DirectActor
+from sim_nodes.scenario.actors.driven import driven_actor
 from sim_nodes.scenario.context import Context, TimeOfDay, aborted
-from sim_nodes.scenario.entities import driver_limits_of
+from sim_nodes.scenario.entities import driver_limits_of, names_a_driver, refuse_plugin_for_ego
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.sensors.objects.settings import PerceptionSettings
 
@@ -11,20 +14,37 @@ _CLEAR_SIGHT = PerceptionSettings().detection_range  # Fog beyond this hides not
 
 
 class AssignControllerAction(Task):
-    """An action that is running is stopped if the new controller cannot carry it out."""
+    """An action that is running is stopped if the new controller cannot carry it out.
+
+    All are stopped if the entity comes under direct control, or leaves it.
+    """
 
     def __init__(self, action: model.AssignControllerAction, context: Context, n: int) -> None:
         self._action = action
         self._context = context
         self._n = n
-        self._limits = None
-        if context.actors[n].has_driver:
+        self._limits = None  # Without them, the entity is to be under direct control.
+        is_ego = context.world.is_ego(n)
+        if is_ego:
+            refuse_plugin_for_ego(action.controller, context.plugins)
+        if is_ego or not context.dialect.direct_control or names_a_driver(action.controller, context.plugins):
             self._limits = driver_limits_of(context.entities.objects[n], action.controller, context.warn)
+        if is_users(controller_named(context.plugins, action.controller.name)):
+            context.controllers.plugin_runner()  # Its kernels are loaded before the run starts.
 
     def start(self) -> None:
         context = self._context
-        if self._limits:
-            context.actors[self._n].assign(self._limits)
+        n = self._n
+        has_driver = context.actors[n].has_driver
+        if self._limits and has_driver:
+            context.actors[n].assign(self._limits)
+        elif self._limits:
+            stop_all(context, n)
+            context.controllers.assign(n, self._limits)
+            context.actors[n] = driven_actor(context, n)
+        elif has_driver:
+            stop_all(context, n)
+            context.actors[n] = DirectActor(context, n, context.controllers.assign_direct(n))
         if context.world.is_ego(self._n):
             context.set_up_sensors(self._action.controller)
         if self._action.activation:
@@ -35,10 +55,11 @@ class AssignControllerAction(Task):
 class ActivateControllerAction(Task):
     def __init__(self, action: model.ActivateControllerAction, context: Context, n: int) -> None:
         self._action = action
-        self._actor = context.actors[n]
+        self._context = context
+        self._n = n
 
     def start(self) -> None:
-        self._actor.activate(self._action)
+        self._context.actors[self._n].activate(self._action)
 
 
 class VisibilityAction(Task):

@@ -98,12 +98,13 @@ class SpeedProfileAction(LongitudinalAction):
     def __init__(self, action: model.SpeedProfileAction, context: Context, n: int) -> None:
         super().__init__(action, context, n)
         self._relative_to = action.entity_ref
-        self._tracker = self.actor.profile_tracker(action, self._speed_of)
+        self._profile = action
         self._tracking = False
 
     def begin(self) -> None:
         self._tracking = False
         if not self._relative_to or self.reference(self._relative_to):
+            self._tracker = self.actor.profile_tracker(self._profile, self._speed_of)
             self._tracker.start()
             self._tracking = True
 

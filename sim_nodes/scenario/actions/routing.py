@@ -1,6 +1,8 @@
 """Actions that say where an entity is and where it goes: teleports, routes and trajectories."""
 
+from sim_nodes.core.errors import InvalidScenarioError, ScenarioAbortedError
 from sim_nodes.scenario.actions.task import LATERAL_DOMAIN, LONGITUDINAL_DOMAIN, PrivateTask, stop_refused
+from sim_nodes.scenario.actor import Actor
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.positions.locators import locator
@@ -60,9 +62,22 @@ class FollowTrajectoryAction(PrivateTask):
 
     def __init__(self, action: model.FollowTrajectoryAction, context: Context, n: int) -> None:
         super().__init__(action, context, n)
-        self._tracker = self.actor.trajectory_tracker(action)
+        self._trajectory = action
+        self._prepare(self.actor)
+
+    def _prepare(self, actor: Actor) -> None:
+        self._tracker = actor.trajectory_tracker(self._trajectory)
         self.needs_presence = not self._tracker.adds_entity
         self.domains = (LATERAL_DOMAIN, LONGITUDINAL_DOMAIN) if self._tracker.sets_speed else (LATERAL_DOMAIN,)
+
+    def start(self) -> None:
+        actor = self.context.actors[self.actor.n]
+        if actor.has_driver != self.actor.has_driver:  # It has come under direct control, or has left it.
+            try:
+                self._prepare(actor)
+            except InvalidScenarioError as error:
+                raise ScenarioAbortedError(str(error)) from None
+        super().start()
 
     def begin(self) -> None:
         self._tracker.start()

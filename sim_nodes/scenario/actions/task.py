@@ -126,6 +126,14 @@ class PrivateTask(Task):
         return bool(held)
 
 
+def stop_all(context: Context, n: int) -> None:
+    """Stop every running action that is in charge of the entity."""
+    for domain in (LONGITUDINAL_DOMAIN, LATERAL_DOMAIN):
+        running = context.owners.get((n, domain))
+        if isinstance(running, PrivateTask):
+            running.stop()
+
+
 def stop_refused(context: Context, n: int) -> None:
     """Stop any running action that the entity can no longer carry out."""
     for domain in (LONGITUDINAL_DOMAIN, LATERAL_DOMAIN):

@@ -1,4 +1,4 @@
-"""Targets for the controllers that use their own judgement: TIER IV's driver, the ego's, a stack and the navigator.
+"""Targets for the controllers that use their own judgement: drivers, a stack, the navigator and plug-ins.
 
 A step is imposed on them. Anything gradual is something to aim for, and they still brake for what they see.
 """
@@ -18,20 +18,25 @@ from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.positions.locators import locator
 from sim_nodes.scenario.transitions import FASTEST, SpeedTransition, require_a_rate
 from sim_nodes.world.bodies import LIMIT_NAMES, DriverLimits
-from sim_nodes.world.entities import FOLLOWING_LANES, IDLE, LINEAR, NAVIGATOR, TIMED, WALKING
+from sim_nodes.world.entities import FOLLOWING_LANES, IDLE, LINEAR, NAVIGATOR, PLUGIN, TIMED, WALKING
 from sim_nodes.world.route_plan import RoutePlan
 from sim_nodes.world.trajectory.follower import Limits, Trajectory, Waypoint
 
 _NEED_LANES = (model.LaneChangeAction, model.LaneOffsetAction, model.LateralDistanceAction, model.RandomRouteAction)
 _FEEDBACK = (model.LongitudinalDistanceAction, model.SynchronizeAction)
-_NEEDS_DIRECT_CONTROL = "an entity that has a driver cannot do this; it needs --dialect asam, and no navigator"
+_NEEDS_DIRECT_CONTROL = (
+    "an entity that has a driver cannot do this; it needs --dialect asam, and no navigator or plug-in"
+)
+_ALWAYS_ACTIVE = "a domain cannot be switched off; that needs --dialect asam, and no navigator or plug-in"
 
 
 def driven_actor(context: Context, n: int) -> "DriverActor":
     """Return the actor for the driver that an entity has now."""
     if context.world.is_ego(n):
         return StackActor(context, n) if context.outside_stack else EgoDriverActor(context, n)
-    return NavigatorActor(context, n) if context.world.controller(n) == NAVIGATOR else DriverActor(context, n)
+    if context.world.controller(n) == NAVIGATOR:
+        return NavigatorActor(context, n)
+    return PluginActor(context, n) if context.world.controller(n) == PLUGIN else DriverActor(context, n)
 
 
 class DriverActor(Actor):
@@ -60,7 +65,7 @@ class DriverActor(Actor):
         if is_stack(action.controller, self.context.dialect) and not is_ego:
             raise action.error("an entity cannot become the ego in mid-run; give it this controller in Entities")
         if action.activation and False in (action.activation.lateral, action.activation.longitudinal):
-            raise action.error("a domain cannot be switched off; that needs --dialect asam, and no navigator")
+            raise action.error(_ALWAYS_ACTIVE)
         if navigation_of(action.controller):
             if is_ego:
                 raise action.error("the navigator cannot drive the ego")
@@ -209,10 +214,28 @@ class DriverActor(Actor):
     def trajectory_tracker(self, action: model.FollowTrajectoryAction) -> Tracker:
         return _PlannedTrajectory(self, action)
 
+    def activate(self, action: model.ActivateControllerAction) -> None:
+        if False in (action.lateral, action.longitudinal):
+            raise aborted(action, _ALWAYS_ACTIVE)
+
     def assign(self, driver_limits: DriverLimits) -> None:
-        """The new controller may be the navigator, or take over from it."""
+        """The new controller may be another kind of driver."""
         self.context.controllers.assign(self.n, driver_limits)
         self.context.actors[self.n] = driven_actor(self.context, self.n)
+
+
+class PluginActor(DriverActor):
+    """An entity with a user's controller, which is active from the moment that it is assigned."""
+
+    _speed_tolerance = 0.15  # m/s; many laws only ever near their target speed.
+
+    def prepare(self, action: EntityAction) -> None:
+        if not isinstance(action, model.ActivateControllerAction):
+            super().prepare(action)
+        elif not any(action is each.action for each in self.context.scenario.init):
+            raise action.error(
+                "a plug-in is active once it is assigned; use an AssignControllerAction for a later start"
+            )
 
 
 class EgoDriverActor(DriverActor):

@@ -14,10 +14,9 @@ from typing import Annotated, TypeVar
 import numpy as np
 
 from sim_nodes.core.jit import kernel
-from sim_nodes.core.tables import Array, Row, Table, new_table
+from sim_nodes.core.tables import Array, Row, Table, joined, new_table
 from sim_nodes.world.trajectory.banded import solve_banded
 from sim_nodes.world.trajectory.ramps import Rates, Segment, State, duration, ramp_to, set_start
-from sim_nodes.world.trajectory.shapes import joined
 
 _CUTOFF = 5.0  # Wobble in a recording of more rad/s than this is taken for noise.
 _EXACT = 1e8  # This is the weight of a time that stands alone.

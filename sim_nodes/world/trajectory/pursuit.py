@@ -17,7 +17,7 @@ _HOMING_STEPS = 150
 
 
 def pursue(reference: Array, heading: float, curvature: float) -> tuple[Array, bool]:
-    """Return nodes (x, y, progress) from the reference's first to its last, and whether the last took a loop to reach."""
+    """Return nodes (x, y, progress) from the line's first to its last, and whether the last took a loop to reach."""
     along = np.append(0.0, np.cumsum(np.hypot(*np.diff(reference[:, :2], axis=0).T)))
     rows = np.column_stack([reference[:, :2], along])
     out = np.empty((int(along[-1] * curvature / (_STEP * _LEAST_PROGRESS)) + _HOMING_STEPS + 3, 3))

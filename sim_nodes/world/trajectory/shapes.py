@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_nodes.core.errors import ScenarioAbortedError
-from sim_nodes.core.tables import Array, Table
-from sim_nodes.world.entities import Control
+from sim_nodes.core.tables import Array
 
 _LONGEST = 200e3  # The pieces of more metres than this would fill the memory.
 # One piece is at most this long, and turns by at most this much.
@@ -78,7 +77,7 @@ def closed(chain: Chain) -> Chain:
     return joined([chain, back])._replace(vertices=chain.vertices, parameters=chain.parameters)
 
 
-def nurbs(controls: Table[Control], weights: Array, knots: Array, order: int) -> Chain:
+def nurbs(controls: Array, weights: Array, knots: Array, order: int) -> Chain:
     """`controls` has rows of x, y and z. A control point's place is where its basis function peaks."""
     legs = np.linalg.norm(np.diff(controls, axis=0), axis=1)
     require_size(float(legs.sum()) * order)

@@ -11,12 +11,11 @@ from collections.abc import Callable
 import numpy as np
 
 from sim_nodes.core.errors import ScenarioAbortedError
-from sim_nodes.core.tables import Table, new_table
+from sim_nodes.core.tables import Table, joined, new_table
 from sim_nodes.world.trajectory.curve import SAME_PLACE
 from sim_nodes.world.trajectory.legs import Legs
 from sim_nodes.world.trajectory.path import Path
 from sim_nodes.world.trajectory.ramps import Rates, Segment, State, duration, ramp_to, settled, state_at
-from sim_nodes.world.trajectory.shapes import joined
 from sim_nodes.world.trajectory.timing import Target, Timing, harsh_stop, steady
 
 _MOST_EARLY_LAPS = 20  # Each lap is planned on its own, and a tiny loop would take thousands a second.

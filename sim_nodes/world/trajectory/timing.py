@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_nodes.core.errors import ScenarioAbortedError
-from sim_nodes.core.tables import Array, Row, Table, new_table
+from sim_nodes.core.tables import Array, Row, Table, joined, new_table
 from sim_nodes.world.trajectory.curve import SAME_PLACE
 from sim_nodes.world.trajectory.fit import fit
 from sim_nodes.world.trajectory.legs import ON_TIME, Legs
 from sim_nodes.world.trajectory.ramps import Rates, Segment, State, set_start, start_of
-from sim_nodes.world.trajectory.shapes import joined
 
 # At least this many vertices that are mostly at most this far apart are taken for a recording.
 _RECORDING_VERTICES = 4
