@@ -9,10 +9,11 @@ from harness import COMMAND, cpu_seconds, expect, in_domain, options, table
 
 from sim_nodes.messages import topics
 from sim_nodes.ros.nodes.base import interface, qos_of
+from sim_nodes.simulation.publishers.sensors import all_topics
 from sim_nodes.testing import Probe, free_domain
 
 CARS = 100
-SUBSCRIBED = [t for t in topics.ALL if t.autoware and "/msg/" in t.type and not t.incoming] + [topics.TF]
+SUBSCRIBED = [t for t in all_topics() if t.autoware and "/msg/" in t.type and not t.incoming] + [topics.TF]
 REPORTS = (topics.KINEMATIC_STATE, topics.ACCELERATION, topics.IMU, topics.VELOCITY_STATUS, topics.STEERING_STATUS)
 
 

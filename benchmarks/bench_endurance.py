@@ -9,6 +9,7 @@ from harness import COMMAND, children, expect, in_domain, options, resident_mega
 
 from sim_nodes.messages import topics
 from sim_nodes.ros.nodes.base import interface, qos_of
+from sim_nodes.sensors.gnss.sensor import FIX
 from sim_nodes.simulation.settings import SECTIONS_OF
 from sim_nodes.testing import Probe, free_domain
 
@@ -42,7 +43,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Probe(domain=domain) as probe:
         before = set(SHARED_MEMORY.iterdir())  # These include LTTng's files, which all ROS processes share.
         probe.node.create_subscription(interface(topics.CLOCK.type), "clock", hear, 1)
-        for topic in (topics.IMU, topics.KINEMATIC_STATE, topics.DETECTED_OBJECTS, topics.GNSS_FIX):
+        for topic in (topics.IMU, topics.KINEMATIC_STATE, topics.DETECTED_OBJECTS, FIX):
             probe.node.create_subscription(interface(topic.type), topic.name, lambda _: None, qos_of(topic), raw=True)
         words = "traffic:=10", "sensors:=gnss,lidar", "real_time_factor:=1000", f"trace:={folder}/trace.csv"
         graph = subprocess.Popen([*COMMAND, "up", f"step:={arguments.step}", *words], env=in_domain(domain))

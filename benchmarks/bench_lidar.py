@@ -9,9 +9,9 @@ from harness import DATA, cpu_time, expect, one_core, options, table
 
 from sim_nodes import RoadMap
 from sim_nodes.core.tables import Table, copy_table
-from sim_nodes.sensors import sight_views
-from sim_nodes.sensors.lidar.lidar import Lidar
-from sim_nodes.sensors.scenery import Viewpoint, fan_of
+from sim_nodes.messages.clouds import cloud_message
+from sim_nodes.sensors.lidar.lidar import scan
+from sim_nodes.sensors.raycast_scene import Viewpoint, fan_of
 from sim_nodes.simulation.api import observed_simulation
 from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.settings import load_settings
@@ -47,22 +47,22 @@ def main() -> None:
     settings = load_settings(None, {"map": arguments.map, "traffic": 50, "step": 0.05, **PATTERN})
     frames: list[Frame] = []
     simulation = observed_simulation(settings, None, [frames.append], print)
-    lidar = Lidar(simulation.map, settings.lidar, 0)
+    lidar = settings.lidar
     scene = bare_embree(simulation.map)
-    noisy = Lidar(simulation.map, settings.lidar.updated({"lidar_noise": 0.02}), 0)
+    noisy = lidar.updated({"lidar_noise": 0.02})
     fan = fan_of(np.arange(-512, 512) * np.pi / 512, np.radians(settings.lidar.elevations))
 
     def measure(frame: Frame) -> dict[str, float]:
-        view = Viewpoint.of_entity(frame.entities, frame.ego_row).then(lidar.mount)
+        view = Viewpoint.of_entity(frame.entities, frame.ego_row).then(Viewpoint.at(lidar.mount))
         directions = (fan.directions @ view.matrix.T).astype("f4")
         origins = np.tile(view.position.astype("f4"), (len(directions), 1))
-        near = crowded(frame)
-        at = frame.time, frame.names
+        world = frame.view(simulation.map)
+        near = frame._replace(entities=crowded(frame)).view(simulation.map)
         works: dict[str, Callable[[], object]] = {
             "Bare Embree: the map alone, rays made beforehand": lambda: scene.run(origins, directions, output=True),
-            "Our scan, with 50 cars in traffic": lambda: lidar.scan(*at, frame.entities),
-            "With all 50 within 50 m": lambda: lidar.scan(*at, near),
-            "That, with noise, as a `PointCloud2`": lambda: sight_views.points(0, noisy.scan(*at, near), "XYZIRCAEDT"),
+            "Our scan, with 50 cars in traffic": lambda: scan(lidar, 0, world),
+            "With all 50 within 50 m": lambda: scan(lidar, 0, near),
+            "That, with noise, as a `PointCloud2`": lambda: cloud_message(0, "lidar_link", scan(noisy, 0, near).points),
         }
         return {name: 1000 * cpu_time(work) for name, work in works.items()}
 

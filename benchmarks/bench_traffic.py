@@ -9,10 +9,10 @@ from pathlib import Path
 import sumo_ring
 from harness import COMMAND, cost, expect, in_turn, one_core, options, spread, support, table
 
-from sim_nodes.recording.outputs import OutputSettings
+from sim_nodes.recording.outputs import Outputs
 from sim_nodes.recording.recorder import Recorder
-from sim_nodes.road.road_map import load_map
 from sim_nodes.simulation.api import Simulation, observed_simulation
+from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.settings import load_settings
 
 rings = support("ring")
@@ -29,7 +29,7 @@ MANY = "sim_nodes, 10,000 cars"
 def ours(ring: Path, cars: int) -> Simulation:
     """Return what `sim-nodes run` steps: the ego with its plant, driver and IMU, and the recorder."""
     settings = load_settings(None, {"map": ring, "traffic": cars, "step": STEP})
-    return observed_simulation(settings, None, [Recorder(OutputSettings(), settings, None, load_map(ring))], print)
+    return observed_simulation(settings, None, [Recorder(Outputs(), Model(settings, None))], print)
 
 
 def same_cars(simulation: Simulation) -> list[sumo_ring.Car]:

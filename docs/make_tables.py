@@ -18,8 +18,9 @@ from sim_nodes.core.settings import Section, Spec
 from sim_nodes.evaluation.criteria import COMFORT_BOUNDS
 from sim_nodes.evaluation.measures import MEASURES
 from sim_nodes.messages import topics
-from sim_nodes.recording.outputs import OutputSettings
+from sim_nodes.recording.outputs import output_specs
 from sim_nodes.ros.graph import GraphSettings
+from sim_nodes.simulation.publishers.sensors import all_topics
 from sim_nodes.simulation.settings import SECTIONS_OF, Settings
 from sim_nodes.vehicle.port_hamiltonian.parameters import SETS, PlantParameters
 
@@ -49,7 +50,8 @@ def settings() -> str:
     parts = [section("graph", GraphSettings())]
     for name, values in Settings().sections().items():
         parts.append(section(name, values))
-    parts.append(section("outputs", OutputSettings()))
+    outputs = [(f"`{name}`", spec.help) for name, spec in output_specs().items()]
+    parts.append(f"## outputs\n\nFiles that `entity_simulator` writes.\n\n{table(('Name', 'File'), outputs)}")
     return "\n".join(parts)
 
 
@@ -80,7 +82,7 @@ def node(name: str) -> str:
 
 
 def topics_of(owner: str) -> str:
-    own = [topic for topic in topics.ALL if topic.node == owner]
+    own = [topic for topic in all_topics() if topic.node == owner]
     if not own:
         return "It has no public topics.\n"
     header = ["Name", "Role", "Type", "Content"]

@@ -1,7 +1,7 @@
 """A repeatable, physically consistent driving simulator for ROS 2.
 
-The names here and in `geometry`, `geo`, `plant`, `twin`, `gym` and `testing` are the public API. All other modules
-may change between releases.
+The names here and in `geometry`, `geo`, `plant`, `twin`, `gym`, `plugins` and `testing` are the public API. All other
+modules may change between releases.
 """
 
 import importlib
@@ -15,10 +15,11 @@ if TYPE_CHECKING:
     from sim_nodes.road.opendrive.coordinates import OpenDrive, RoadPosition
     from sim_nodes.road.road_map import LanePosition, LaneRoute, RoadMap, load_map
     from sim_nodes.sensors.camera.camera import CameraImages
+    from sim_nodes.sensors.gnss.receiver import GnssFix
     from sim_nodes.sensors.lidar.lidar import LidarScan
     from sim_nodes.sensors.lidar.occupancy import OccupancyGrid
     from sim_nodes.simulation.api import Simulation, Snapshot
-    from sim_nodes.simulation.sensor_readings import GnssFix, ImuReading, ImuSample, WheelSpeed
+    from sim_nodes.simulation.readings import ImuReading, ImuSample, WheelSpeed
     from sim_nodes.vehicle.commands import Gear
     from sim_nodes.vehicle.port_hamiltonian.books import Books
     from sim_nodes.world.entity_state import Bounds, EntityState
@@ -59,7 +60,8 @@ _HOMES = {
     "sensors.lidar.occupancy": ("OccupancyGrid",),
     "simulation.api": ("Simulation", "Snapshot"),
     "world.entity_state": ("Bounds", "EntityState"),
-    "simulation.readings": ("GnssFix", "ImuReading", "ImuSample", "WheelSpeed"),
+    "sensors.gnss.receiver": ("GnssFix",),
+    "simulation.readings": ("ImuReading", "ImuSample", "WheelSpeed"),
     "controllers.navigator.state": ("NavigatorBooks",),
     "vehicle.port_hamiltonian.books": ("Books",),
     "vehicle.commands": ("Gear",),

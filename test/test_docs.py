@@ -19,8 +19,8 @@ import sim_nodes.plant
 import sim_nodes.testing
 import sim_nodes.twin
 from sim_nodes.cli.main import build_parser
-from sim_nodes.messages import topics
 from sim_nodes.ros.graph import argument_help
+from sim_nodes.simulation.publishers.sensors import all_topics
 
 TABLES = runpy.run_path(str(ROOT / "docs/make_tables.py"))
 PAGES = {
@@ -73,7 +73,7 @@ def test_a_pages_commands_have_flags_and_settings_that_exist(page):
 
 def test_every_setting_node_and_command_is_documented():
     assert unmentioned(argument_help(), "docs/reference/settings.md") == []
-    assert generated("node", "topics") >= {topic.node for topic in topics.ALL}
+    assert generated("node", "topics") >= {topic.node for topic in all_topics()}
     assert {f"sim-nodes {words}" for words in generated("command")} == set(TABLES["commands"](build_parser()))
 
 

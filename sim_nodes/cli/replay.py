@@ -6,12 +6,11 @@ from pathlib import Path
 from sim_nodes.cli.summary import conclude
 from sim_nodes.core.errors import InvalidSettingError, UnreadableFileError
 from sim_nodes.core.files import expanded
-from sim_nodes.recording.outputs import OutputSettings
+from sim_nodes.recording.outputs import output_specs
 from sim_nodes.recording.provenance import PathDigest, file_hashes
 from sim_nodes.recording.recorder import Recorder
 from sim_nodes.recording.replay import Recording
 from sim_nodes.recording.result import Result
-from sim_nodes.road.road_map import load_map
 from sim_nodes.ros.graph import Graph, plan
 from sim_nodes.ros.launch.console import say, warn
 from sim_nodes.ros.launch.stop_signals import stop_requests
@@ -21,7 +20,7 @@ from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.replayer import Replayer
 from sim_nodes.simulation.run import local_run
 from sim_nodes.simulation.scenario_paths import is_scenario_path
-from sim_nodes.simulation.settings import Settings
+from sim_nodes.simulation.settings import Settings, plugins_of
 from sim_nodes.simulation.sources import replayable
 
 
@@ -42,12 +41,18 @@ def _plan_replay(
     bag: Path, recording: Recording, paths: Sequence[str], given: Mapping[str, object], junit: str
 ) -> Graph:
     """Return the recorded run's graph. Its files may be elsewhere on this machine, but nothing else may change."""
-    refused = given.keys() - {"map", "package_path", *OutputSettings.specs()}
+    if recording.plugins and "plugins" not in given:
+        raise InvalidSettingError(
+            f"{bag} was recorded with the plug-ins {recording.plugins!r:.200}. A bag never makes us import code, "
+            "so name each with --plugin if you trust it"
+        )
+    plugins = plugins_of(None, given.get("plugins"))
+    refused = given.keys() - {"map", "package_path", "plugins", *output_specs(plugins)}
     if refused:
         raise InvalidSettingError(f"{min(refused)}: a replay takes its settings from the bag")
     moved = {"scenario" if is_scenario_path(Path(path)) else "map": path for path in paths}
     arguments = {**recording.settings, **moved, **given, "lidar_folder": ""}  # A bag must not choose where we write.
-    unknown = recording.settings.keys() - Settings().values().keys()
+    unknown = recording.settings.keys() - Settings(plugins=plugins).values().keys()
     if unknown:
         raise UnreadableFileError(f"{bag}: '{min(unknown)}' is no setting")
     if not Path(str(arguments["map"])).exists() and "map" not in {**moved, **given}:
@@ -57,17 +62,18 @@ def _plan_replay(
     for path, digest in recording.files.items():
         if digest not in found:
             raise UnreadableFileError(
-                f"{bag} was recorded with another {path}; give the same scenario as PATH, or the same map with --map"
+                f"{bag} was recorded with another {path}; give the same scenario as PATH, the same map with --map, "
+                "or the same plug-in with --plugin"
             )
     return graph
 
 
 def _play(graph: Graph, recording: Recording) -> Result:
-    road_map = load_map(graph.settings.run.map)
+    model = Model(graph.settings, graph.scenario)
     digest = PathDigest()
     warm_kernels()
-    with stop_requests() as requests, Recorder(graph.outputs, graph.settings, graph.scenario, road_map) as recorder:
-        run = local_run(Model(graph.settings, graph.scenario), [recorder, digest], say)
+    with stop_requests() as requests, Recorder(graph.outputs, model) as recorder:
+        run = local_run(model, [recorder, digest], say)
         run.start()
         replayer = Replayer(run)
         steps = 0

@@ -23,6 +23,7 @@ _FORWARDED = (
     "model",
     "learned_model",
     "traffic",
+    "sensors",
     "duration",
     "timeout",
     "ego",
@@ -35,6 +36,7 @@ _FORWARDED = (
     "record",
     "report",
 )
+_SET_BY_THE_COMMAND = ("scenario", "variant", "paused", "keep_alive")
 _NOT_IN_A_REPLAY = "stack", "nodes", "wall_timeout", "jobs", "scheduler", "results", "resume", "stack_version"
 
 
@@ -61,6 +63,9 @@ def add_to(commands: Any) -> None:
     add("--learned-model", metavar="FILE", help="what `plant fit` wrote, for --model learned")
     add("--traffic", metavar="N", help="vehicles of background traffic (default 0)")
     add("--config", action="append", default=[], metavar="YAML", help="a ROS parameter file of settings; repeatable")
+    add("--sensors", metavar="NAMES", help="optional sensors, separated by commas: gnss, lidar, camera or a plug-in")
+    add("--plugin", action="append", default=[], metavar="PY", help="a Python file or module with plug-ins; repeatable")
+    add("--param", action="append", default=[], metavar="NAME=VALUE", help="a setting that has no flag; repeatable")
     add("--nodes", action="store_true", help="the same run through separate nodes")
     add("--replay", metavar="MCAP", help="repeat a recorded run without its stack; PATH only if the scenario has moved")
     add = parser.add_argument_group("criteria", "Each of these can be repeated.").add_argument
@@ -101,7 +106,9 @@ def _run(arguments: argparse.Namespace) -> int:
 
         files = VerdictFiles(arguments.junit, arguments.report)
         subject = arguments.replay or " ".join(arguments.paths) or "sim_nodes"
-        with files.guard(subject, [*arguments.paths, *arguments.config, arguments.map, arguments.replay]):
+        with files.guard(
+            subject, [*arguments.paths, *arguments.config, *arguments.plugin, arguments.map, arguments.replay]
+        ):
             release_signals()
             _refuse_empty_values(arguments)
             return _replay(arguments, files) if arguments.replay else _sweep(arguments, files)
@@ -124,6 +131,16 @@ def _settings(arguments: argparse.Namespace) -> dict[str, str | None]:
     given["allow"] = ";".join(arguments.allow)
     given["package_path"] = os.pathsep.join(arguments.package_path)
     given["config"] = os.pathsep.join(arguments.config)
+    given["plugins"] = ";".join(arguments.plugin)
+    flags = set(given)
+    for assignment in arguments.param:
+        name, _, value = assignment.partition("=")
+        name = name.removesuffix(":").strip()  # ROS users type NAME:=VALUE.
+        if not value.strip():
+            raise InvalidSettingError(f"--param: got '{assignment}'; expected NAME=VALUE")
+        if name in flags or name in _SET_BY_THE_COMMAND:
+            raise InvalidSettingError(f"--param: {name} is set by `run` or by a flag; see 'sim-nodes run --help'")
+        given[name] = value
     return given
 
 

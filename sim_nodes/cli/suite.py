@@ -10,8 +10,8 @@ from sim_nodes.cli.summary import conclude
 from sim_nodes.core.errors import MissingDependencyError, SimError
 from sim_nodes.core.outputs import STANDARD_OUTPUT
 from sim_nodes.recording.exit_status import EXIT_STATUS
+from sim_nodes.recording.outputs import named_outputs
 from sim_nodes.recording.result import Result
-from sim_nodes.ros.graph import named_outputs
 from sim_nodes.ros.launch.console import say
 from sim_nodes.ros.launch.stop_signals import stop_requests
 from sim_nodes.ros.launch.verdict_files import UNFINISHED, VerdictFiles, ending_of

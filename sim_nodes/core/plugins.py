@@ -4,9 +4,11 @@ They come from our own modules, from the entry-point group `sim_nodes.plugins`, 
 Nothing is registered globally, so a run sees the same plug-ins in every process that is given its settings.
 """
 
+import contextlib
 import dataclasses
 import importlib
 import importlib.metadata
+import re
 import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,14 +17,16 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, ClassVar, TypeVar
 
-from sim_nodes.core.errors import InvalidSettingError
+from sim_nodes.core.errors import InvalidSettingError, ScenarioAbortedError, SimError
 from sim_nodes.core.files import expanded
 from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.inputs import note_inputs
 from sim_nodes.core.paths import digest
-from sim_nodes.core.settings import Section, items_of
+from sim_nodes.core.settings import Section, When, items_of
 
 ENTRY_POINTS = "sim_nodes.plugins"
+PLUGIN_FAILURES = (Exception, SystemExit)  # A plug-in that calls sys.exit(0) must not make a run look green.
+ROS_NAME = r"[A-Za-z](_?[A-Za-z0-9])*"  # A name of this form serves for a node, a parameter or a frame.
 
 
 class Plugin:
@@ -30,8 +34,19 @@ class Plugin:
 
     kind: ClassVar[str]  # What messages call this kind, such as "sensor".
     built_in: ClassVar[tuple[str, ...]] = ()  # The modules that hold our own plug-ins of this kind.
+    name_pattern: ClassVar[str] = r"\S(.*\S)?"
     name: ClassVar[str]
     Settings: ClassVar[type[Section]] = Section
+
+    def __init_subclass__(cls) -> None:
+        """Spare users the decorator on their settings."""
+        if "__dataclass_fields__" not in vars(cls.Settings):
+            dataclasses.dataclass(frozen=True)(cls.Settings)
+
+    @classmethod
+    def when(cls) -> When | None:
+        """Return the condition without which the plug-in takes no part in a run, if the settings alone tell."""
+        return None
 
 
 _Plugin = TypeVar("_Plugin", bound=Plugin)
@@ -55,6 +70,25 @@ class Plugins(Immutable):
         return self.sections.get(plugin) or plugin.Settings()
 
 
+class PluginError(ScenarioAbortedError):
+    """A plug-in has raised an exception, or has given an answer that cannot be used."""
+
+
+@contextlib.contextmanager
+def blaming(plugin: Plugin | type[Plugin]) -> Iterator[None]:
+    """Turn an exception in a user's plug-in into an error that names it, with the line of its file."""
+    try:
+        yield
+    except PLUGIN_FAILURES as error:
+        if isinstance(error, PluginError) or _is_ours(plugin):
+            raise
+        file = getattr(sys.modules.get(plugin.__module__), "__file__", None)
+        own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+        place = f" at {file}:{own[-1].lineno}" if own else ""
+        cause = str(error) if isinstance(error, SimError) else f"{type(error).__name__}: {error}"
+        raise PluginError(f"the {plugin.kind} '{plugin.name}' failed{place}: {' '.join(cause.split())}") from error
+
+
 def load_plugins(sources: str) -> Plugins:
     """Import the installed plug-ins and those of the `plugins` setting, and return them with default settings."""
     classes = list(_installed())
@@ -63,12 +97,31 @@ def load_plugins(sources: str) -> Plugins:
         if not found:
             raise InvalidSettingError(f"plugins: {source} has no class with a `name` that extends sim_nodes.plugins")
         classes += found
+    for plugin in classes:
+        _check_declaration(plugin)
     return Plugins({plugin: plugin.Settings() for plugin in classes})
 
 
 def plugin_files(sources: str) -> Iterator[Path]:
-    """Yield the files that the `plugins` setting names. Its other items are the names of modules."""
-    return (expanded(source) for source in items_of(sources) if source.endswith(".py"))
+    """Yield the file of each item of the `plugins` setting. The modules among them have been imported."""
+    for source in items_of(sources):
+        if source.endswith(".py"):
+            yield expanded(source)
+        elif file := getattr(sys.modules.get(source), "__file__", None):
+            yield Path(file)
+
+
+def _check_declaration(plugin: type[Plugin]) -> None:
+    if not (isinstance(plugin.name, str) and re.fullmatch(plugin.name_pattern, plugin.name)):
+        raise InvalidSettingError(
+            f"plugins: a {plugin.kind} cannot be called {plugin.name!r:.40}; try one such as my_2"
+        )
+    fields = dataclasses.fields(plugin.Settings)
+    if not issubclass(plugin.Settings, Section) or any("spec" not in field.metadata for field in fields):
+        raise InvalidSettingError(
+            f"plugins: the Settings of '{plugin.name}' must extend Section, with a line such as "
+            "`gain: float = setting(1.0, 'What it does')` for each"
+        )
 
 
 def _plugins_in(objects: Iterable[object]) -> list[type[Plugin]]:
@@ -77,12 +130,21 @@ def _plugins_in(objects: Iterable[object]) -> list[type[Plugin]]:
 
 def _others_plugins(module: ModuleType) -> list[type[Plugin]]:
     """A module may import one of our plug-ins to extend it, which does not make that one its own."""
-    return [plugin for plugin in _plugins_in(vars(module).values()) if not plugin.__module__.startswith("sim_nodes.")]
+    return [plugin for plugin in _plugins_in(vars(module).values()) if not _is_ours(plugin)]
+
+
+def _is_ours(plugin: Plugin | type[Plugin]) -> bool:
+    return plugin.__module__.startswith("sim_nodes.")
 
 
 @cache
 def _built_in(modules: tuple[str, ...]) -> list[type[Plugin]]:
-    return [plugin for name in modules for plugin in _plugins_in(vars(importlib.import_module(name)).values())]
+    """A module may hold its plug-ins in a tuple, if it makes them from a table."""
+    found = []
+    for name in modules:
+        for item in vars(importlib.import_module(name)).values():
+            found += _plugins_in(item if isinstance(item, tuple) else [item])
+    return found
 
 
 @cache
@@ -91,7 +153,7 @@ def _installed() -> tuple[type[Plugin], ...]:
     for entry in sorted(importlib.metadata.entry_points(group=ENTRY_POINTS), key=lambda entry: entry.name):
         try:
             target = entry.load()
-        except Exception as error:
+        except PLUGIN_FAILURES as error:
             raise _failure(f"the installed plug-in {entry.value}", error) from error
         classes += _others_plugins(target) if isinstance(target, ModuleType) else _plugins_in([target])
     return tuple(classes)
@@ -100,7 +162,7 @@ def _installed() -> tuple[type[Plugin], ...]:
 def _imported(source: str) -> ModuleType:
     try:
         return _imported_file(expanded(source)) if source.endswith(".py") else importlib.import_module(source)
-    except Exception as error:
+    except PLUGIN_FAILURES as error:
         raise _failure(source, error) from error
 
 
@@ -120,7 +182,7 @@ def _imported_file(path: Path) -> ModuleType:
     return sys.modules[name]
 
 
-def _failure(source: str, error: Exception) -> InvalidSettingError:
+def _failure(source: str, error: BaseException) -> InvalidSettingError:
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
     place = f" (line {frames[0].lineno})" if frames else ""
     return InvalidSettingError(f"plugins: cannot load {source}{place}: {type(error).__name__}: {error}")

@@ -46,6 +46,7 @@ class Spec:
     choices: tuple[str, ...]
     is_list: bool = False  # It is kept as text, with semicolons between its items.
     when: When | None = None
+    is_open: bool = False  # Plug-ins may add to its choices, so it is checked where they are known.
 
     @property
     def allowed(self) -> str:
@@ -61,7 +62,7 @@ class Spec:
     def check(self, name: str, value: object) -> Any:
         """Return `value` as the default's type. Text is parsed, as it comes from command lines and YAML's 1e3."""
         parsed = self._parse(value)
-        if isinstance(parsed, str) and self.choices and parsed not in self.choices:
+        if isinstance(parsed, str) and self.choices and not self.is_open and parsed not in self.choices:
             raise InvalidSettingError(f"{name}: '{parsed}' is unknown; {suggestion(parsed, self.choices)}")
         if parsed is None or (type(parsed) in (int, float) and not self.low <= parsed <= self.high):
             kind = "a whole number, " if type(self.default) is int else ""
@@ -69,8 +70,12 @@ class Spec:
         return parsed
 
     def _parse(self, value: object) -> Any:
-        if self.is_list and isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
-            return "; ".join(value)
+        if (
+            self.is_list
+            and isinstance(value, list | tuple)
+            and all(isinstance(item, str | os.PathLike) for item in value)
+        ):
+            return "; ".join(map(os.fspath, value))
         if isinstance(self.default, str):
             return os.fspath(value) if isinstance(value, str | os.PathLike) else None
         if isinstance(self.default, bool):
@@ -94,8 +99,9 @@ def setting(
     high: float = math.inf,
     choices: tuple[str, ...] = (),
     when: When | None = None,
+    is_open: bool = False,
 ) -> _Value:
-    spec = Spec(default, help, unit, low, high, choices, when=when)
+    spec = Spec(default, help, unit, low, high, choices, when=when, is_open=is_open)
     return dataclasses.field(default=default, metadata={"spec": spec})
 
 

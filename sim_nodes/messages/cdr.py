@@ -8,12 +8,15 @@ Nodes publish these bytes too, since that is cheaper than rclpy's own messages.
 
 import collections
 import functools
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from sim_nodes.core.errors import MissingDependencyError, suggestion
 from sim_nodes.core.paths import PACKAGE
 
 # Each run counts its time from 0, while the published clock goes on through resets. This is the difference, in ns.
@@ -38,6 +41,21 @@ def serialise(message: Any) -> bytes:
     return bytes(typestore().serialize_cdr(message, message.__msgtype__, little_endian=True))
 
 
+def from_fields(type: str, fields: Mapping[str, Any]) -> Any:
+    """Return a message from its fields by name. One that is a message may be a mapping too, and an array any list."""
+    constructor = _constructor(type)
+    kinds = dict(typestore().fielddefs[type][1])
+    for name in fields:
+        if name not in kinds:
+            raise ValueError(f"{type} has no field '{name}'; {suggestion(name, kinds)}")
+    return constructor(**{name: _field_value(value, *kinds[name]) for name, value in fields.items()})
+
+
+def has_header(type: str) -> bool:
+    _register(type)
+    return any(name == "header" for name, _ in typestore().fielddefs[type][1])
+
+
 def text(value: str) -> str:
     """Return what UTF-8 can encode. A file's name may hold bytes that are no text."""
     return value.encode(errors="replace").decode()
@@ -57,19 +75,50 @@ def definition(type: str) -> str:
     return str(typestore().generate_msgdef(type, ros_version=2)[0])
 
 
-def bundled_types(package: str) -> dict[str, Any]:
-    """Return the messages of a package whose definitions we bundle."""
+def package_types(package: str) -> dict[str, Any]:
+    """Return the messages of a package, from the definitions that we bundle or else from those that are installed."""
     from rosbags.typesys import get_types_from_msg
 
-    found: dict[str, Any] = {}
-    for file in (PACKAGE / "messages/interfaces" / package / "msg").glob("*.msg"):
-        found |= get_types_from_msg(file.read_text(encoding="utf-8"), f"{package}/msg/{file.stem}")
-    return found
+    prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
+    for share in (PACKAGE / "messages/interfaces", *(Path(prefix, "share") for prefix in prefixes)):
+        found: dict[str, Any] = {}
+        for file in (share / package / "msg").glob("*.msg"):
+            found |= get_types_from_msg(file.read_text(encoding="utf-8"), f"{package}/msg/{file.stem}")
+        if found:
+            return found
+    return {}
 
 
 def _register(type: str) -> None:
-    if type not in typestore().types:
-        typestore().register(bundled_types(type.partition("/")[0]))
+    """Make a type known to rosbags, with all the types of its fields."""
+    known = typestore().fielddefs
+    if type in known:
+        return
+    found = package_types(type.partition("/")[0])
+    if type not in found:
+        raise MissingDependencyError(
+            f"there is no message {type}; expected PACKAGE/msg/NAME, of a package that is installed and sourced"
+        )
+    new = {name: definition for name, definition in found.items() if name not in known}
+    typestore().register(new)
+    for _, fields in new.values():
+        for _, (kind, details) in fields:
+            if kind.name in ("ARRAY", "SEQUENCE"):
+                kind, details = details[0]
+            if kind.name == "NAME":
+                _register(details)
+
+
+def _field_value(value: Any, kind: Any, details: Any) -> Any:
+    """Return a field's value as rosbags takes it, by its description of the field."""
+    if kind.name == "NAME":
+        return from_fields(details, value) if isinstance(value, Mapping) else value
+    if kind.name == "BASE":
+        return value
+    element, _ = details
+    if isinstance(_zero(*element), int):
+        return np.asarray(value, element[1][0]).ravel()
+    return [_field_value(item, *element) for item in value]
 
 
 @functools.cache

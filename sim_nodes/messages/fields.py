@@ -16,6 +16,7 @@ geometry_msgs = Package("geometry_msgs")
 std_msgs = Package("std_msgs")
 
 Numbers = Sequence[float]
+UNMEASURED = 1e6  # This is the variance of a twist's component that a sensor says nothing about.
 
 
 def stamp(ns: int) -> Any:

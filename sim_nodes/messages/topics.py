@@ -8,15 +8,19 @@ class Topic(NamedTuple):
 
     name: str
     type: str
-    node: str
-    help: str
+    node: str = ""  # A sensor's topics belong to the node that has the sensor's name.
+    help: str = ""
     depth: int = 100
     latched: bool = False
-    autoware: str = ""  # its name under `profile:=autoware`, if that is another
-    incoming: bool = False  # we subscribe to it, or call it
+    autoware: str = ""  # It is the name under `profile:=autoware`, if that is another.
+    incoming: bool = False  # We subscribe to it, or call it.
 
     def name_in(self, profile: str) -> str:
         return self.autoware if profile == "autoware" and self.autoware else self.name
+
+    def of_device(self, device: str) -> "Topic":
+        """An extra sensor's topics are the main one's, below its name."""
+        return self._replace(name=f"{device}/{self.name}", autoware="") if device else self
 
 
 def _latched(name: str, type: str, node: str, help: str) -> Topic:
@@ -24,7 +28,9 @@ def _latched(name: str, type: str, node: str, help: str) -> Topic:
 
 
 _MARKERS = "visualization_msgs/msg/MarkerArray"
-_MAP, _WORLD, _EGO = "geo_map_server", "entity_simulator", "ego_vehicle"
+_MAP = "geo_map_server"
+_WORLD = "entity_simulator"
+_EGO = "ego_vehicle"
 
 LANE_MARKERS = _latched("lane_markers", _MARKERS, _MAP, "Bounds, centre lines and stop lines")
 ROAD_MESH = _latched("road_mesh", _MARKERS, _MAP, "The road as triangles, a marker for each kind of lane")
@@ -120,8 +126,10 @@ def _command(name: str, type: str, help: str, autoware: str = "") -> Topic:
     return _ego(name, type, help, autoware and autoware.format(name))._replace(depth=10, incoming=True)
 
 
-_ODOMETRY, _POSE = "nav_msgs/msg/Odometry", "geometry_msgs/msg/PoseWithCovarianceStamped"
-_ACCELERATION, _CONTROL = "geometry_msgs/msg/AccelWithCovarianceStamped", "autoware_control_msgs/msg/Control"
+_ODOMETRY = "nav_msgs/msg/Odometry"
+_POSE = "geometry_msgs/msg/PoseWithCovarianceStamped"
+_ACCELERATION = "geometry_msgs/msg/AccelWithCovarianceStamped"
+_CONTROL = "autoware_control_msgs/msg/Control"
 _DEBUG = "simulation/debug/localization"
 KINEMATIC_STATE = _ego("kinematic_state", _ODOMETRY, "`base_link` in `map`", "localization/kinematic_state")
 ACCELERATION = _ego("acceleration", _ACCELERATION, "In `base_link`, without gravity", "localization/acceleration")
@@ -161,70 +169,14 @@ EXTERNAL_WRENCH = Topic(
     "external_wrench", "geometry_msgs/msg/WrenchStamped", "ph_plant", "A force from outside", depth=1, incoming=True
 )
 
-_IMU, _TWIST = "sensor_msgs/msg/Imu", "geometry_msgs/msg/TwistWithCovarianceStamped"
+_IMU = "sensor_msgs/msg/Imu"
+TWIST_TYPE = "geometry_msgs/msg/TwistWithCovarianceStamped"
 IMU = Topic(
     "imu", _IMU, "imu_filter", "Specific force, angular velocity and orientation", autoware="sensing/imu/imu_data"
 )
 IMU_BIAS = Topic("imu/bias", _IMU, "imu_filter", "The true biases in the sample of the same stamp")
-WHEEL_SPEED = Topic("wheel_speed", _TWIST, "imu_filter", "Forward speed in `linear.x`, with its errors")
+WHEEL_SPEED = Topic("wheel_speed", TWIST_TYPE, "imu_filter", "Forward speed in `linear.x`, with its errors")
 TF_STATIC = _latched("tf_static", "tf2_msgs/msg/TFMessage", "imu_filter", "`base_link` to each IMU's frame")
 
-GNSS_FIX = Topic("gnss/fix", "sensor_msgs/msg/NavSatFix", "gnss", "The antenna's place", autoware="sensing/gnss/fix")
-GNSS_VELOCITY = Topic("gnss/velocity", _TWIST, "gnss", "Its velocity", autoware="sensing/gnss/velocity")
-GNSS_ORIENTATION = Topic("gnss/orientation", "geometry_msgs/msg/QuaternionStamped", "gnss", "The car's attitude")
-GNSS_INS_ORIENTATION = Topic(
-    "sensing/gnss/autoware_orientation",
-    "autoware_sensing_msgs/msg/GnssInsOrientationStamped",
-    "gnss",
-    "The same, with `profile:=autoware` only",
-)
-GNSS_TF_STATIC = TF_STATIC._replace(node="gnss", help="`base_link` to `gnss_link`")
-
-
-def _large(name: str, type: str, node: str, help: str, autoware: str = "") -> Topic:
-    return Topic(name, type, node, help, depth=5, autoware=autoware)
-
-
-def _image(name: str, help: str) -> Topic:
-    return _large(f"camera/{name}", "sensor_msgs/msg/Image", "camera", help)
-
-
-_CLOUD = "sensor_msgs/msg/PointCloud2"
-POINTS = _large("points", _CLOUD, "lidar", "Every return, in `lidar_link`", "sensing/lidar/top/pointcloud_raw_ex")
-SEMANTIC_POINTS = _large("points/semantic", _CLOUD, "lidar", "The same with tags and instances")
-OBSTACLE_POINTS = _large(
-    "points/obstacles",
-    _CLOUD,
-    "lidar",
-    "The returns that are not ground, in `base_link`",
-    "perception/obstacle_segmentation/pointcloud",
-)
-OCCUPANCY_GRID = _large(
-    "occupancy_grid",
-    "nav_msgs/msg/OccupancyGrid",
-    "lidar",
-    "Free, hidden and occupied cells about the ego, in `map`",
-    "perception/occupancy_grid_map/map",
-)
-LIDAR_TF_STATIC = TF_STATIC._replace(node="lidar", help="`base_link` to `lidar_link`")
-
-CAMERA_INFO = Topic("camera/camera_info", "sensor_msgs/msg/CameraInfo", "camera", "Sent with each set of images")
-IMAGES = {
-    "depth": _image("depth", "`32FC1`: metres along the optical axis; infinite for the sky"),
-    "semantic": _image("semantic", "`mono8`: the tag"),
-    "instance": _image("instance", "`mono16`: the instance"),
-    "normals": _image("normals", "`32FC3`: unit normals in the optical frame; zero for the sky"),
-    "flow": _image("flow", "`32FC2`: pixels moved right and down since the image before"),
-}
-CARLA_IMAGES = {
-    "depth": _image("carla_depth", "`bgra8`: depth in 24 bits"),
-    "semantic": _image("carla_semantic", "`bgra8`: the tag in red"),
-    "palette": _image("carla_palette", "`bgra8`: the tag's CityScapes colour"),
-    "instance": _image("carla_instance", "`bgra8`: the tag in red, and the instance in green and blue"),
-    "normals": _image("carla_normals", "`bgra8`: x, -y and z of `map` in red, green and blue"),
-    "flow": _image("carla_flow", "`bgra8`: the colour code of the flow, right and up, in halves of the image"),
-}
-CAMERA_TF_STATIC = TF_STATIC._replace(node="camera", help="`base_link` to `camera_link` to `camera_optical_link`")
-
-ALL = tuple(value for value in list(globals().values()) if isinstance(value, Topic))
-ALL += (*CONTROL_SERVICES, *IMAGES.values(), *CARLA_IMAGES.values())
+# The optional sensors declare their own topics.
+ALL = (*(value for value in list(globals().values()) if isinstance(value, Topic)), *CONTROL_SERVICES)

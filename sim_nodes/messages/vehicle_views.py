@@ -1,9 +1,9 @@
 """The ego's state and Autoware's vehicle reports, in CDR."""
 
-from sim_nodes.core.jit import Row
 from sim_nodes.messages.cdr import Package, serialise
 from sim_nodes.messages.fields import geometry_msgs, header, pose_with_covariance, stamp
 from sim_nodes.messages.views import BASE_FRAME, MAP_FRAME, pose_of
+from sim_nodes.vehicle.motion import Motion
 
 vehicle_msgs = Package("autoware_vehicle_msgs")
 
@@ -12,12 +12,12 @@ _DISABLE = 1  # The lights' reports have no value for "no command", which is 0.
 _POSE_VARIANCES = (0.0225,) * 3 + (0.000625,) * 3  # Autoware's simulator gives these to a localiser.
 
 
-def pose_estimate(row: Row) -> bytes:
+def pose_estimate(row: Motion) -> bytes:
     pose = pose_with_covariance(pose_of(row), _POSE_VARIANCES)
     return serialise(geometry_msgs.PoseWithCovarianceStamped(header=header(int(row["time"]), MAP_FRAME), pose=pose))
 
 
-def velocity_report(row: Row) -> bytes:
+def velocity_report(row: Motion) -> bytes:
     report = vehicle_msgs.VelocityReport(
         header=header(int(row["time"]), BASE_FRAME),
         longitudinal_velocity=row["velocity"][0],

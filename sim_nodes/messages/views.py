@@ -3,27 +3,32 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sim_nodes.core.jit import Row
 from sim_nodes.geometry.rotations import from_euler
 from sim_nodes.messages import fields
 from sim_nodes.messages.cdr import Package, serialise, text
 from sim_nodes.messages.fields import diagnostic_msgs, geometry_msgs, header, std_msgs
 from sim_nodes.road.lanes import Pose
+from sim_nodes.vehicle.motion import Motion
 
 geographic_msgs = Package("geographic_msgs")
 nav_msgs = Package("nav_msgs")
 rosgraph_msgs = Package("rosgraph_msgs")
 tf2_msgs = Package("tf2_msgs")
 
-MAP_FRAME, BASE_FRAME = "map", "base_link"
-OK, WARN, ERROR = 0, 1, 2
+MAP_FRAME = "map"
+BASE_FRAME = "base_link"
+
+# These are the levels of a DiagnosticStatus.
+OK = 0
+WARN = 1
+ERROR = 2
 
 
 def clock(time: int) -> bytes:
     return serialise(rosgraph_msgs.Clock(clock=fields.stamp(time)))
 
 
-def odometry(row: Row, variances: tuple[float, ...] = ()) -> bytes:
+def odometry(row: Motion, variances: tuple[float, ...] = ()) -> bytes:
     message = nav_msgs.Odometry(
         header=header(int(row["time"]), MAP_FRAME),
         child_frame_id=BASE_FRAME,
@@ -33,7 +38,7 @@ def odometry(row: Row, variances: tuple[float, ...] = ()) -> bytes:
     return serialise(message)
 
 
-def acceleration(row: Row, frame: str = BASE_FRAME, variance: float = 0.0) -> bytes:
+def acceleration(row: Motion, frame: str = BASE_FRAME, variance: float = 0.0) -> bytes:
     linear = row["acceleration"].tolist()
     angular = row["angular_acceleration"].tolist()
     accel = fields.accel_with_covariance(linear, angular, (variance,) * 6)
@@ -45,7 +50,7 @@ def pose_stamped(time: int, pose: Pose) -> bytes:
     return serialise(geometry_msgs.PoseStamped(header=header(time, MAP_FRAME), pose=fields.pose(values)))
 
 
-def base_transform(row: Row, child: str = BASE_FRAME) -> bytes:
+def base_transform(row: Motion, child: str = BASE_FRAME) -> bytes:
     return transforms([fields.transform(int(row["time"]), MAP_FRAME, child, pose_of(row))])
 
 
@@ -67,6 +72,6 @@ def geo_point(latitude: float, longitude: float, altitude: float) -> bytes:
     return serialise(geographic_msgs.GeoPointStamped(header=header(0, MAP_FRAME), position=position))
 
 
-def pose_of(row: Row) -> list[float]:
+def pose_of(row: Motion) -> list[float]:
     """Return the position and orientation in a row of motion."""
     return row["position"].tolist() + row["orientation"].tolist()

@@ -23,7 +23,7 @@ from sim_nodes.recording.provenance import PathDigest, file_hashes, machine, rel
 from sim_nodes.recording.result import Result
 from sim_nodes.simulation.input_log import ego_event
 from sim_nodes.simulation.model import Model
-from sim_nodes.simulation.publishers.everything import publish_everything
+from sim_nodes.simulation.publishers.everything import GraphPublisher
 from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.simulation.state import State
@@ -41,11 +41,13 @@ class Bag:
 
     def __init__(self, path: Path, settings: Settings) -> None:
         check_writable(path)
-        self._path, self._wanted = path, re.compile(settings.recording.record_topics)
-        self.settings = settings.updated({"lidar_folder": ""})  # those files have a writer already
+        self._path = path
+        self._wanted = re.compile(settings.recording.record_topics)
+        self.settings = settings
         self._writer: McapWriter | None = None
         self._channels: dict[str, int] = {}
-        self._time, self._digest = 0, PathDigest()
+        self._time = 0
+        self._digest = PathDigest()
         self._result: Result | None = None
 
     def watch(self, model: Model, state: State) -> None:
@@ -59,15 +61,16 @@ class Bag:
         return _Output(functools.partial(self._write, name, topic), heard)
 
     def __call__(self, frame: Frame) -> None:
-        start, self._time = self._time, frame.time
+        start = self._time
+        self._time = frame.time
         if self._writer is None:
             self._writer = McapWriter(self._path)
             files = file_hashes(self._model.settings)
             origin = {"format": FORMAT, "release": release(), "machine": machine()}
-            self._note(RUN, origin | {"settings": self.settings.values(), "files": files})
-            self._publish = publish_everything(self, self._model, self._state)
-        if frame.ego and frame.ego.outside and frame.time > 0:
-            self._events.append(ego_event(frame.ego.outside))
+            self._note(RUN, origin | {"settings": _recorded(self.settings), "files": files})
+            self._publish = GraphPublisher(self, self._model, self._state)
+        if frame.ego and frame.ego.inputs and frame.time > 0:
+            self._events.append(ego_event(frame.ego.inputs))
         self._note_inputs(start)
         self._publish(frame)
         self._digest(frame)
@@ -85,6 +88,9 @@ class Bag:
             self._writer = None
             writer.close()
 
+    def discard(self) -> None:
+        """A bag is whole after every chunk, so what has been written stays."""
+
     def _note_inputs(self, time: int) -> None:
         if self._events:
             self._note(INPUTS, {"tick": time // self._model.step, "events": self._events})
@@ -98,6 +104,15 @@ class Bag:
         if name not in self._channels:
             self._channels[name] = self._writer.add_channel(name, topic.type, definition(topic.type), _qos(topic))
         self._writer.write(self._channels[name], self._time, message)
+
+
+def _recorded(settings: Settings) -> dict[str, Any]:
+    """Leave out the plug-ins that are at their defaults, so that a replay need not have all that were installed."""
+    values = settings.values() | {"lidar_folder": ""}
+    for plugin, section in settings.plugins.sections.items():
+        if section == plugin.Settings():
+            values = {name: value for name, value in values.items() if name not in section.specs()}
+    return values
 
 
 def notes_in(reader: Reader, topic: Topic) -> Iterator[Any]:
@@ -128,9 +143,9 @@ class _Output:
     write: Callable[[bytes], None]
     heard: bool
 
-    def publish(self, view: Callable[..., bytes], *records: Any) -> None:
-        if self.heard:
-            self.write(view(*records))
+    def publish(self, view: Callable[..., bytes | None], *records: Any) -> None:
+        if self.heard and (message := view(*records)) is not None:
+            self.write(message)
 
 
 def _qos(topic: Topic) -> dict[str, str]:

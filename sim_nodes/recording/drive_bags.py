@@ -13,7 +13,7 @@ from sim_nodes.core.clock import SECOND
 from sim_nodes.core.errors import InvalidSettingError, UnusableLogError, suggestion
 from sim_nodes.core.tables import Array
 from sim_nodes.messages import topics
-from sim_nodes.messages.cdr import bundled_types
+from sim_nodes.messages.cdr import package_types
 from sim_nodes.recording.bag_reading import damage_reported, reading, types_in
 from sim_nodes.vehicle.learned.logs import Log
 
@@ -72,7 +72,7 @@ def _types_for(connection: Any) -> Any:
     if connection.msgdef.data:
         found = types_in(connection.msgdef.data, connection.msgtype)
     else:  # sqlite files from before Iron have no definitions, so take ours
-        found = bundled_types(connection.msgtype.partition("/")[0])
+        found = package_types(connection.msgtype.partition("/")[0])
     types.register({name: fields for name, fields in found.items() if name not in types.types})
     return types
 

@@ -4,58 +4,36 @@ import dataclasses
 import time
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from sim_nodes.core.plugins import blaming
 from sim_nodes.evaluation.evaluator import Evaluator
-from sim_nodes.recording.outputs import OutputSettings
+from sim_nodes.recording.outputs import Outputs
+from sim_nodes.recording.plugin import RunFile, Writer
 from sim_nodes.recording.result import Result
-from sim_nodes.recording.tables import BooksTable, ImuTable, Table, TraceTable
-from sim_nodes.road.road_map import RoadMap
 from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.records import Frame
-from sim_nodes.simulation.settings import Settings
-from sim_nodes.simulation.sources import LoadedScenario
 from sim_nodes.simulation.state import State
-
-if TYPE_CHECKING:
-    from sim_nodes.recording.bag import Bag
-    from sim_nodes.recording.report.run import Report
 
 
 class Recorder:
     """Use it in a `with` block. Whatever ends the block, the files hold every frame up to then."""
 
-    def __init__(
-        self, outputs: OutputSettings, settings: Settings, scenario: LoadedScenario | None, road_map: RoadMap
-    ) -> None:
-        self._result = dataclasses.replace(
-            Result.before_start(settings.run, "", ""),
-            driver=settings.run.driver if scenario is None or scenario.entities.has_ego else "none",
-            modifiers=dict(scenario.definition.modifiers) if scenario else {},
-        )
-        self._tables: list[Table] = []
-        self._bag: Bag | None = None
-        self._report: Report | None = None
+    def __init__(self, outputs: Outputs, model: Model) -> None:
+        self._result = Result.undecided(model)
+        self._files: list[RunFile] = []
         self._evaluator: Evaluator | None = None
-        self._frames = self._entity_steps = 0
+        self._frames = 0
+        self._entity_steps = 0
         self._started = time.monotonic()
+        writers = model.settings.plugins.of(Writer)
         try:
-            if outputs.trace:
-                self._tables.append(TraceTable(Path(outputs.trace), road_map.lane_ids))
-            if outputs.imu:
-                self._tables.append(ImuTable(Path(outputs.imu)))
-            if outputs.books:
-                self._tables.append(BooksTable(Path(outputs.books)))
-            if outputs.record:
-                from sim_nodes.recording import bag
-
-                self._bag = bag.Bag(Path(outputs.record), settings)
-            if outputs.report:
-                from sim_nodes.recording.report import run
-
-                self._report = run.Report(Path(outputs.report), self._result)
+            for name, path in outputs.paths.items():
+                with blaming(writers[name]):
+                    writer = writers[name](model)
+                self._files.append(writer.open(Path(path)))
         except BaseException:
             self._discard()
             raise
@@ -64,15 +42,11 @@ class Recorder:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
-        if self._frames == 0:  # a run that never began must not replace an earlier run's files
+        if self._frames == 0:  # A run that never began must not replace an earlier run's files.
             self._discard()
         try:
-            for table in self._tables:
-                table.file.commit()
-            if self._bag:
-                self._bag.close()
-            if self._report:
-                self._report.close()
+            for file in self._files:
+                file.close()
         except BaseException:
             self._discard()
             raise
@@ -83,22 +57,16 @@ class Recorder:
         else:
             self._entity_steps += np.count_nonzero(frame.entities["present"])
         self._frames += 1
-        for table in self._tables:
-            table(frame)
-        if self._bag:
-            self._bag(frame)
-        if self._report:
-            self._report(frame)
+        for file in self._files:
+            file(frame)
 
     def watch(self, model: Model, state: State) -> None:
         self._evaluator = state.evaluator
-        if self._bag:
-            self._bag.watch(model, state)
-        if self._report:
-            self._report.watch(model, state)
+        for file in self._files:
+            file.watch(model, state)
 
     def result(self, verdict: str, reason: str) -> Result:
-        """Sum the run up, in the bag and the report too."""
+        """Sum the run up, in its files too."""
         result = dataclasses.replace(
             self._result,
             verdict=verdict,
@@ -108,10 +76,9 @@ class Recorder:
             entity_steps=int(self._entity_steps),
             **self._evaluation(),
         )
-        if self._bag:
-            self._bag.conclude(result)
-        if self._report:
-            self._report.conclude(result)
+        # Users' writers go first. If one fails, the bag and the report must not have been told of a success.
+        for file in reversed(self._files):
+            file.conclude(result)
         return result
 
     def _evaluation(self) -> dict[str, Any]:
@@ -121,7 +88,5 @@ class Recorder:
         return {**self._evaluator.measures, "violations": violations, "margins": self._evaluator.margins}
 
     def _discard(self) -> None:
-        for table in self._tables:
-            table.file.discard()
-        if self._report:
-            self._report.discard()
+        for file in self._files:
+            file.discard()

@@ -35,6 +35,7 @@ class Recording:
             if run["format"] == 1:
                 run = _from_format_1(run)
             self.settings: dict[str, Any] = dict(run["settings"])
+            self.plugins = str(self.settings.pop("plugins", ""))  # A bag must never make us import code.
             self.files: dict[str, str] = dict(run["files"])
             self._origin = {"release": run["release"], **run["machine"]}
             self._ticks = self._end // to_ns(self.settings["step"])

@@ -3,17 +3,20 @@
 import dataclasses
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sim_nodes.evaluation.measures import MEASURES, Values
 from sim_nodes.simulation.settings import RunSettings
+
+if TYPE_CHECKING:  # A sweep plans its runs before it loads a compiler.
+    from sim_nodes.simulation.model import Model
 
 
 @dataclasses.dataclass(frozen=True)
 class Result:
     """Its fields are plain values, which JSON carries without loss. `evaluation.measures` defines the measures."""
 
-    scenario: str  # or the map, where there is no scenario
+    scenario: str  # It is the map where there is no scenario.
     variant: int
     verdict: str
     reason: str
@@ -21,7 +24,7 @@ class Result:
     wall_time: float = 0.0
     steps: int = 0
     entity_steps: int = 0
-    driver: str = "none"  # of the ego: builtin, external, or none where there is no ego
+    driver: str = "none"  # The ego's is builtin or external.
     ego_distance: float = 0.0  # m
     modifiers: dict[str, str] = dataclasses.field(default_factory=dict)
     collisions: int = 0
@@ -43,12 +46,19 @@ class Result:
     max_overspeed: float | None = None
     wrong_way_distance: float | None = None
     stop_signs_run: int | None = None
-    violations: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # With the fields of a `Violation`.
+    violations: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # Each has the fields of a `Violation`.
     margins: Values = dataclasses.field(default_factory=dict)
 
     @classmethod
     def before_start(cls, run: RunSettings, verdict: str, reason: str) -> "Result":
         return cls(run.scenario or run.map, run.variant, verdict, reason)
+
+    @classmethod
+    def undecided(cls, model: "Model") -> "Result":
+        """Return what is known of a run before it starts."""
+        modifiers = dict(model.scenario.definition.modifiers) if model.scenario else {}
+        unstarted = cls.before_start(model.settings.run, "", "")
+        return dataclasses.replace(unstarted, driver=model.ego_driver, modifiers=modifiers)
 
     @property
     def name(self) -> str:

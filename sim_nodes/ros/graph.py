@@ -10,15 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from sim_nodes.core.errors import InvalidSettingError, MissingDependencyError, suggestion
-from sim_nodes.core.file_kinds import OF_A_RUN
 from sim_nodes.core.inputs import noting_inputs
 from sim_nodes.core.outputs import Output, check_files
 from sim_nodes.core.paths import share_dir
+from sim_nodes.core.plugins import Plugins
 from sim_nodes.core.settings import Section, Spec, setting
-from sim_nodes.recording.outputs import OutputSettings
+from sim_nodes.recording.outputs import Outputs, named_outputs, output_specs, outputs_among
+from sim_nodes.recording.plugin import Writer
 from sim_nodes.simulation.playlist import Playlist
 from sim_nodes.simulation.run_files import input_files, named_inputs, scan_outputs
-from sim_nodes.simulation.settings import FRAME_READERS, SECTIONS_OF, SENSORS, Settings, load_settings, settings_from
+from sim_nodes.simulation.settings import Settings, load_settings, plugins_of, settings_from
 from sim_nodes.simulation.sources import LoadedScenario
 from sim_nodes.vehicle.settings import ALL_PLANTS
 
@@ -53,15 +54,15 @@ class Process:
     command: list[str]
     parameters: dict[str, Any]
     remappings: list[tuple[str, str]]
-    essential: bool = True  # the run cannot go on without it
+    essential: bool = True  # The run cannot go on without it.
 
 
 @dataclasses.dataclass(frozen=True)
 class Graph:
     given: Settings
-    settings: Settings  # with what follows from the first scenario
+    settings: Settings  # They include what follows from the first scenario.
     scenario: LoadedScenario | None
-    outputs: OutputSettings
+    outputs: Outputs
     junit: str
     namespace: str
     rviz: bool
@@ -80,50 +81,56 @@ class Graph:
 
     def _of_coordinator(self) -> dict[str, Any]:
         """It settles each scenario that it plays, so it needs all that the user gave, and nothing else."""
-        defaults = settings_from({"profile": self.given.run.profile}).values()
+        defaults = settings_from({"profile": self.given.run.profile, "plugins": self.given.run.plugins}).values()
         implied = self.given.defaults().values()  # A value may undo what a preset implies.
         values = self.given.values()
         changed = {name: value for name, value in values.items() if not value == defaults[name] == implied[name]}
-        return self.given.values(COORDINATOR) | changed | self.outputs.values()
+        return self.given.values(COORDINATOR) | changed | dict(self.outputs.paths)
 
 
 def nodes_of(settings: Settings) -> list[str]:
-    absent = {"ph_plant": settings.run.model not in ALL_PLANTS, "driver": settings.run.driver != "builtin"}
-    absent |= {node: node not in settings.run.sensor_nodes for node in SENSORS}
-    return [node for node in SECTIONS_OF if not absent.get(node)]
+    plant = ["ph_plant"] if settings.run.model in ALL_PLANTS else []
+    return ["geo_map_server", COORDINATOR, *tick_chain(settings), *plant, *settings.run.sensor_nodes]
 
 
 def tick_chain(settings: Settings) -> list[str]:
     """Return the nodes that a tick passes through, in order."""
-    stages = ("driver", "ego_vehicle", "imu_filter", *SENSORS)
-    return [node for node in stages if node in nodes_of(settings) and node not in FRAME_READERS]
+    driver = ["driver"] if settings.run.driver == "builtin" else []
+    return [*driver, "ego_vehicle", "imu_filter"]
 
 
 def argument_help() -> dict[str, str]:
     return {name: spec.help for name, spec in argument_specs().items()}
 
 
-def argument_specs() -> dict[str, Spec]:
-    """Return every argument that the graph takes."""
-    sections = [GraphSettings(), *Settings().sections().values(), OutputSettings()]
-    return {name: spec for section in sections for name, spec in section.specs().items()}
+def argument_specs(plugins: Plugins | None = None) -> dict[str, Spec]:
+    """Return every argument that the graph takes with these plug-ins, or with none."""
+    plugins = plugins or Plugins()
+    sections = [GraphSettings(), *Settings(plugins=plugins).sections().values()]
+    specs = {name: spec for section in sections for name, spec in section.specs().items()}
+    outputs = output_specs(plugins)
+    if name := min(outputs.keys() & {*specs, *LinkSettings.specs()}, default=""):
+        raise InvalidSettingError(f"plugins: the writer '{name}' has the name of a setting; rename it")
+    return specs | outputs
 
 
 def plan(arguments: Mapping[str, object], also_read: Iterable[Path] = ()) -> Graph:
     """Check the arguments, of which the empty ones are left at their defaults, and return the graph."""
-    known = argument_help()
+    given = {name: value for name, value in arguments.items() if value not in (None, "")}
+    graph = GraphSettings().updated(given)
+    plugins = plugins_of(graph.config, given.get("plugins"))
+    known = argument_specs(plugins)
     for name in arguments:
         if name not in known:
             raise InvalidSettingError(f"'{name}' is no argument; {suggestion(name, known)}")
-    given = {name: value for name, value in arguments.items() if value not in (None, "")}
-    graph, outputs = GraphSettings().updated(given), OutputSettings().updated(given)
+    outputs = outputs_among(given, plugins)
     with noting_inputs() as noted:
-        chosen = load_settings(graph.config, {name: given.get(name) for name in Settings().values()})
+        chosen = load_settings(graph.config, {name: given.get(name) for name in Settings(plugins=plugins).values()})
         playlist = Playlist(chosen)
         settings, scenario = playlist.current(on_demand=False)
     inputs = [*input_files(settings, noted), *named_inputs(settings.run, graph.config), *also_read]
-    _check_books(outputs, settings)
-    if scenario and not scenario.entities.has_ego and (outputs.imu or outputs.books):
+    _check_writers(outputs, settings)
+    if scenario and not scenario.entities.has_ego and outputs.paths.keys() & {"imu", "books"}:
         settings = settings.noting(f"imu and books: {scenario.definition.path} has no ego, so these files get no rows")
     check_files([*named_outputs({"junit": graph.junit}), *_outputs_of_runs(outputs, settings, playlist.runs())], inputs)
     if not re.fullmatch(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*/?)?", graph.namespace, re.ASCII):
@@ -133,30 +140,30 @@ def plan(arguments: Mapping[str, object], also_read: Iterable[Path] = ()) -> Gra
     return Graph(chosen, settings, scenario, outputs, graph.junit, "/" + graph.namespace.strip("/"), graph.rviz)
 
 
-def check_outputs(outputs: OutputSettings, settings: Settings) -> None:
+def check_outputs(outputs: Outputs, settings: Settings) -> None:
     """Check the files of one run that no `plan` has seen: that of a node started by hand, or one after a reset."""
-    _check_books(outputs, settings)
+    _check_writers(outputs, settings)
     run = settings.run
     inputs = [*input_files(settings), *named_inputs(run)]
     check_files(_outputs_of_runs(outputs, settings, [(run.scenario, run.variant)]), inputs)
 
 
-def named_outputs(paths: Mapping[str, str | None]) -> list[Output]:
-    """Return a run's output files, from their paths by the arguments' names."""
-    return [Output(name, path, OF_A_RUN[name]) for name, path in paths.items() if path]
-
-
-def _outputs_of_runs(outputs: OutputSettings, settings: Settings, runs: Iterable[tuple[str, int]]) -> Iterator[Output]:
+def _outputs_of_runs(outputs: Outputs, settings: Settings, runs: Iterable[tuple[str, int]]) -> Iterator[Output]:
     folder = settings.lidar.lidar_folder
-    if not folder and not any(outputs.values().values()):
+    if not folder and not outputs.paths:
         return  # Counting a folder's runs takes time.
     for number, (scenario, variant) in enumerate(runs, 1):
         yield from scan_outputs(folder, scenario, variant)
-        yield from named_outputs(outputs.of_run(number).values())
+        yield from named_outputs(outputs.of_run(number).paths, settings.plugins)
 
 
-def _check_books(outputs: OutputSettings, settings: Settings) -> None:
-    if outputs.books and settings.run.model not in ALL_PLANTS:
+def _check_writers(outputs: Outputs, settings: Settings) -> None:
+    for name, writer in settings.plugins.of(Writer).items():
+        own = settings.plugins.settings_of(writer)
+        if name not in outputs.paths and own != writer.Settings():
+            changed = ", ".join(key for key, value in own.values().items() if value != own.specs()[key].default)
+            raise InvalidSettingError(f"{changed}: no effect in this run, as it writes no {name}:=FILE")
+    if "books" in outputs.paths and settings.run.model not in ALL_PLANTS:
         raise InvalidSettingError(
             f"books: {settings.run.model} keeps no energy books; choose {' or '.join(ALL_PLANTS)}"
         )

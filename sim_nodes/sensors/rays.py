@@ -5,26 +5,40 @@ pinhole camera's. A box crosses few of them, so most rays never look at it.
 """
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from sim_nodes.core.jit import Row, kernel, table
-from sim_nodes.core.tables import Array
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Row, Table
 from sim_nodes.geometry.vectors import Vector, dot, scaled, store
 
-BOX = table(centre=("f8", 3), axes=("f8", (3, 3)), half=("f8", 3), entity="i8", tag="i8")  # in the sensor's frame
-LABEL = table(instance="u2", tag="u1")  # of a triangle
+
+class Box(Row):
+    """An entity's box, in the sensor's frame."""
+
+    centre: Annotated[Array, "f8", 3]
+    axes: Annotated[Array, "f8", 3, 3]
+    half: Annotated[Array, "f8", 3]
+    entity: int
+    tag: int
+
+
+class Label(Row):
+    """What one of the map's triangles belongs to."""
+
+    instance: Annotated[int, "u2"]
+    tag: Annotated[int, "u1"]
 
 
 class Fan(NamedTuple):
-    columns: Array  # the cosine and sine of each one's azimuth
-    directions: Array  # float32 unit vectors, column after column
+    columns: Array  # Each has the cosine and sine of its azimuth.
+    directions: Array  # These are float32 unit vectors, column after column.
 
 
 class Hits(NamedTuple):
     """What each ray of a fan met first. Where it met nothing, the distance is infinite and the rest is 0."""
 
     distance: Array
-    normal: Array  # in the sensor's frame, and facing the sensor
+    normal: Array  # It is in the sensor's frame, and faces the sensor.
     tag: Array
     instance: Array
 
@@ -32,9 +46,9 @@ class Hits(NamedTuple):
 class Triangles(NamedTuple):
     """Embree's answer for each ray."""
 
-    face: Array  # -1 for none
+    face: Array  # It is -1 for none.
     distance: Array
-    normal: Array  # in the map's axes, of any length
+    normal: Array  # It is in the map's axes, and of any length.
 
 
 @kernel
@@ -46,7 +60,7 @@ def turn(directions: Array, matrix: Array, out: Array) -> None:
 
 
 @kernel
-def meet_boxes(fan: Fan, boxes: Array, distance: Array, met: Array) -> None:
+def meet_boxes(fan: Fan, boxes: Table[Box], distance: Array, met: Array) -> None:
     """Shorten each ray to the nearest box on its way, and note that box's row."""
     rows = len(fan.directions) // len(fan.columns)
     for b in range(len(boxes)):
@@ -54,30 +68,38 @@ def meet_boxes(fan: Fan, boxes: Array, distance: Array, met: Array) -> None:
         origin = -dot(axes[0], centre), -dot(axes[1], centre), -dot(axes[2], centre)
         for column in range(len(fan.columns)):
             c, s = fan.columns[column, 0], fan.columns[column, 1]
-            ahead, aside = (c, s, 0.0), (-s, c, 0.0)
-            if abs(dot(aside, centre)) > _reach(axes, half, aside) or dot(ahead, centre) < -_reach(axes, half, ahead):
+            ahead = c, s, 0.0
+            aside = -s, c, 0.0
+            if abs(dot(aside, centre)) > _extent(axes, half, aside) or dot(ahead, centre) < -_extent(axes, half, ahead):
                 continue
             for n in range(column * rows, (column + 1) * rows):
                 d = _row(fan.directions, n)
                 enter = _entry(origin, (dot(axes[0], d), dot(axes[1], d), dot(axes[2], d)), half)
                 if enter < distance[n]:
-                    distance[n], met[n] = enter, b
+                    distance[n] = enter
+                    met[n] = b
 
 
 @kernel
-def describe(fan: Fan, boxes: Array, met: Array, found: Triangles, labels: Array, matrix: Array, hits: Hits) -> None:
+def describe(
+    fan: Fan, boxes: Table[Box], met: Array, found: Triangles, labels: Table[Label], matrix: Array, hits: Hits
+) -> None:
     """Fill in the hits. Their distances are those to the boxes, which Embree searched no further than."""
     x, y, z = _row(matrix.T, 0), _row(matrix.T, 1), _row(matrix.T, 2)
     for n in range(len(met)):
         d = _row(fan.directions, n)
         if found.face[n] >= 0:
-            label, up = labels[found.face[n]], _row(found.normal, n)
+            label = labels[found.face[n]]
+            up = _row(found.normal, n)
             normal = dot(x, up), dot(y, up), dot(z, up)
-            hits.distance[n], hits.tag[n], hits.instance[n] = found.distance[n], label.tag, label.instance
+            hits.distance[n] = found.distance[n]
+            hits.tag[n] = label.tag
+            hits.instance[n] = label.instance
         elif met[n] >= 0:
             box = boxes[met[n]]
             normal = _side(box, d)
-            hits.tag[n], hits.instance[n] = box.tag, box.entity
+            hits.tag[n] = box.tag
+            hits.instance[n] = box.entity
         else:
             hits.distance[n] = math.inf
             continue
@@ -86,17 +108,18 @@ def describe(fan: Fan, boxes: Array, met: Array, found: Triangles, labels: Array
 
 @kernel
 def _row(array: Array, n: int) -> Vector:
-    return array[n, 0] + 0.0, array[n, 1] + 0.0, array[n, 2] + 0.0  # the sum widens float32
+    return array[n, 0] + 0.0, array[n, 1] + 0.0, array[n, 2] + 0.0  # The sum widens float32.
 
 
 @kernel
-def _parts(box: Row) -> tuple[Vector, tuple[Vector, Vector, Vector], Vector]:
-    c, h = box.centre, box.half
+def _parts(box: Box) -> tuple[Vector, tuple[Vector, Vector, Vector], Vector]:
+    c = box.centre
+    h = box.half
     return (c[0], c[1], c[2]), (_row(box.axes, 0), _row(box.axes, 1), _row(box.axes, 2)), (h[0], h[1], h[2])
 
 
 @kernel
-def _reach(axes: tuple[Vector, Vector, Vector], half: Vector, toward: Vector) -> float:
+def _extent(axes: tuple[Vector, Vector, Vector], half: Vector, toward: Vector) -> float:
     return dot(half, (abs(dot(axes[0], toward)), abs(dot(axes[1], toward)), abs(dot(axes[2], toward))))
 
 
@@ -111,19 +134,21 @@ def _entry(origin: Vector, d: Vector, half: Vector) -> float:
 
 
 @kernel
-def _slab(origin: float, pace: float, half: float) -> tuple[float, float]:
-    face = math.copysign(half, pace)
-    slowness = 1 / pace if pace != 0 else math.copysign(1e300, pace)
-    return (-face - origin) * slowness, (face - origin) * slowness
+def _slab(origin: float, direction: float, half: float) -> tuple[float, float]:
+    face = math.copysign(half, direction)
+    reciprocal = 1 / direction if direction != 0 else math.copysign(1e300, direction)
+    return (-face - origin) * reciprocal, (face - origin) * reciprocal
 
 
 @kernel
-def _side(box: Row, d: Vector) -> Vector:
+def _side(box: Box, d: Vector) -> Vector:
     """Return the axis across the side by which a ray from the sensor enters."""
     centre, axes, half = _parts(box)
-    latest, side = -math.inf, 0
+    latest = -math.inf
+    side = 0
     for k in range(3):
         enter = _slab(-dot(axes[k], centre), dot(axes[k], d), half[k])[0]
         if enter > latest:
-            latest, side = enter, k
+            latest = enter
+            side = k
     return axes[side]

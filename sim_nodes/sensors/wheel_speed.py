@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_nodes.core.seeds import stream_seed
-from sim_nodes.core.tables import Array
-from sim_nodes.sensors.imu.lowpass import slot
+from sim_nodes.core.tables import Table
 from sim_nodes.sensors.imu.settings import OdometrySettings
+from sim_nodes.sensors.sampling import slot
+from sim_nodes.vehicle.motion import Motion
 
 
 class WheelReading(NamedTuple):
@@ -19,14 +20,16 @@ class WheelReading(NamedTuple):
     variance: float
 
 
-def is_due(settings: OdometrySettings, motion: Array) -> bool:
+def is_due(settings: OdometrySettings, motion: Table[Motion]) -> bool:
     """Say whether a reading falls at the end of this tick."""
-    times, rate = motion["time"], settings.wheel_speed_rate
+    times = motion["time"]
+    rate = settings.wheel_speed_rate
     return len(times) == 1 or slot(times[0], rate) != slot(times[-1], rate)
 
 
-def read(settings: OdometrySettings, seed: int, motion: Array) -> WheelReading:
-    time, noise = int(motion["time"][-1]), settings.wheel_speed_noise
+def read(settings: OdometrySettings, seed: int, motion: Table[Motion]) -> WheelReading:
+    time = int(motion["time"][-1])
+    noise = settings.wheel_speed_noise
     speed = float(motion["velocity"][-1, 0]) * (1 + settings.wheel_speed_scale_error)
     if noise:
         speed += noise * np.random.default_rng([stream_seed(seed, "wheel_speed"), time]).standard_normal()

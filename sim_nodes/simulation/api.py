@@ -6,6 +6,7 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,24 +14,34 @@ from sim_nodes.controllers.navigator.state import NavigatorBooks
 from sim_nodes.core.clock import to_ns, to_seconds
 from sim_nodes.core.errors import InvalidCommandError, InvalidSettingError
 from sim_nodes.core.files import expanded
+from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.memento import Memento
+from sim_nodes.core.tables import copy_table
 from sim_nodes.evaluation.criteria import Violation
 from sim_nodes.road.lanes import Pose, Road, pose_on_ground
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.road.surface import Surface
 from sim_nodes.scenario.model.base import Element
-from sim_nodes.sensors.rays import Fan
-from sim_nodes.sensors.scenery import Scenery
+from sim_nodes.sensors.camera.camera import CameraImages
+from sim_nodes.sensors.gnss.receiver import GnssFix
+from sim_nodes.sensors.lidar.lidar import LidarScan
+from sim_nodes.sensors.plugin import Sensor
+from sim_nodes.sensors.scheduler import Sample
+from sim_nodes.sensors.settings import MAIN
+from sim_nodes.simulation import readings
+from sim_nodes.simulation.editing import Editor
 from sim_nodes.simulation.ego import Ego
 from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.playlist import Playlist
+from sim_nodes.simulation.readings import ImuReading, ImuSample, WheelSpeed
+from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.run import Observer, local_run
-from sim_nodes.simulation.sensor_readings import SensorReadings
+from sim_nodes.simulation.sensors import check_device, new_sensor
 from sim_nodes.simulation.settings import Settings, load_settings
-from sim_nodes.simulation.sight import Sights, scan_writers
 from sim_nodes.simulation.sources import LoadedScenario
 from sim_nodes.simulation.spawnables import spawnable
 from sim_nodes.simulation.stages import LocalStages
+from sim_nodes.simulation.state import State
 from sim_nodes.vehicle.commands import Command, ControlCommand, Gear, Placement, SpeedCommand, checked
 from sim_nodes.vehicle.controls import Source
 from sim_nodes.vehicle.port_hamiltonian.books import Books
@@ -38,9 +49,11 @@ from sim_nodes.vehicle.port_hamiltonian.ports import Port, checked_port
 from sim_nodes.vehicle.port_hamiltonian.settings import FRICTION_SCALE
 from sim_nodes.vehicle.settings import ALL_PLANTS
 from sim_nodes.world.entity_state import Bounds, EntityState
+from sim_nodes.world.view import WorldView
+from sim_nodes.world.world import World
 
 _LOWEST = -1e5  # m
-_UNCHANGING = (Model, RoadMap, Road, Surface, Settings, LoadedScenario, Element, Scenery, Fan)
+_UNCHANGING = (Immutable, Road, Surface, Element)
 
 
 def _log(line: str) -> None:
@@ -54,7 +67,7 @@ class Snapshot:
         self._simulation, self._memento = simulation, Memento(vars(simulation), (*_UNCHANGING, Simulation))
 
 
-class Simulation(SensorReadings, Sights):
+class Simulation:
     """A run of a scenario, or on a bare map, which is the bundled town unless one is named.
 
     `config` is a ROS parameter file. Any setting can also be given by name, and then wins over the file:
@@ -83,17 +96,15 @@ class Simulation(SensorReadings, Sights):
         observers: Sequence[Observer] = (),
         log: Callable[[str], None] = _log,
     ) -> None:
-        model = Model(settings, scenario)
-        run = local_run(model, [*observers, *scan_writers(model.map, settings)], log)
-        self._frames = [run.start()]  # If this raises, the run before it is as it was.
+        run = local_run(Model(settings, scenario), observers, log)
+        first = run.start()  # If this raises, the run before it is as it was.
         self._run = run
-        self._settings, self._scenario, self._state = settings, scenario, run.state
-        self._world, self._editor, self._map = run.state.world, run.state.editor, model.map
-        self._forget_sensors()
+        self._frames: list[Frame] = [first]  # They are those of the last call of `step`.
+        self._on_demand: dict[tuple[str, str], Sensor] = {}
 
     @property
     def map(self) -> RoadMap:
-        return self._map
+        return self._run.model.map
 
     @property
     def time(self) -> float:
@@ -158,6 +169,41 @@ class Simulation(SensorReadings, Sights):
         navigators = self._state.controllers.navigators
         return {name: navigators.books(n) for n, name in enumerate(self._world.names) if n in navigators}
 
+    @property
+    def imu(self) -> list[ImuSample]:
+        """The IMU's samples in the last call of `step`."""
+        return [ImuSample(sample.time, sample.acceleration, sample.angular_velocity) for sample in self.imu_readings()]
+
+    def imu_readings(self, name: str = "") -> list[ImuReading]:
+        """Return the same with orientation and biases, of the IMU or of one of `extra_imus`."""
+        return readings.imu_readings(self._frames, self._settings, name)
+
+    @property
+    def wheel_speed(self) -> list[WheelSpeed]:
+        """The wheel speed's readings in the last call of `step`."""
+        return readings.wheel_speeds(self._frames, self._settings)
+
+    @property
+    def gnss(self) -> list[GnssFix]:
+        """The fixes that the receiver delivered in the last call of `step`."""
+        return self.readings("gnss")
+
+    def readings(self, sensor: str, name: str = "") -> list[Any]:
+        """Return what one of `sensors`, or an extra device of that kind, delivered in the last call of `step`."""
+        check_device(self._settings, sensor, name)
+        if sensor not in self._settings.run.sensor_nodes:
+            raise InvalidSettingError(f'the sensor is off; switch it on with sensors="{sensor}"')
+        samples = [sample for frame in self._frames for sample in frame.samples]
+        return [sample.reading for sample in samples if (sample.sensor.name, sample.sensor.device) == (sensor, name)]
+
+    def lidar(self, name: str = "") -> LidarScan:
+        """Return a scan of the world as it is now, by the LiDAR or by one of `extra_lidars`."""
+        return self._measure_now("lidar", name)
+
+    def camera(self, name: str = "") -> CameraImages:
+        """Return the images of the camera or of one of `extra_cameras`. Flow is the motion since the last call."""
+        return self._measure_now("camera", name)
+
     def step(self, seconds: float | None = None) -> None:
         """Advance by one tick, or by as many as it takes for `seconds` to pass. A run that has ended stays put."""
         if seconds is not None and not 0 < seconds < math.inf:
@@ -216,7 +262,7 @@ class Simulation(SensorReadings, Sights):
     def pose_on_ground(self, x: float, y: float, heading: float = 0.0, z: float | None = None) -> Pose:
         """Return the pose on the surface there. Where roads cross, `z` picks the nearest; the default is the lowest."""
         at = checked(Placement(x, y, _LOWEST if z is None else z, heading))
-        return pose_on_ground(self._map.tables.surface, at.x, at.y, at.z, at.heading)
+        return pose_on_ground(self.map.tables.surface, at.x, at.y, at.z, at.heading)
 
     def set_state(self, name: str, pose: Pose, speed: float = 0.0) -> None:
         """Put an entity there at a forward speed, which it then holds. The ego lands on the surface."""
@@ -235,7 +281,9 @@ class Simulation(SensorReadings, Sights):
 
     def collisions(self, name: str) -> list[str]:
         """Return the entities whose boxes touch this one's, or passed through it in the last tick."""
-        me, others, found = self._editor.index(name), np.arange(len(self._world.names)), []
+        me = self._editor.index(name)
+        others = np.arange(len(self._world.names))
+        found = []
         while (other := self._world.first_met(me, others)) >= 0:
             found.append(self._world.names[other])
             others = others[others != other]
@@ -244,7 +292,9 @@ class Simulation(SensorReadings, Sights):
     def reset(self, *, seed: int | None = None, keep_spawned: bool = False) -> None:
         """Begin this run again at time 0. With `keep_spawned`, those entities stand where they were spawned."""
         spawned = self._editor.spawned if keep_spawned else {}
-        self._begin(self._settings if seed is None else self._settings.updated({"seed": seed}), self._scenario)
+        self._begin(
+            self._settings if seed is None else self._settings.updated({"seed": seed}), self._run.model.scenario
+        )
         for name, (body, pose) in spawned.items():
             self._editor.spawn(name, body, pose)
 
@@ -270,6 +320,22 @@ class Simulation(SensorReadings, Sights):
         snapshot._memento.restore()
 
     @property
+    def _state(self) -> State:
+        return self._run.state
+
+    @property
+    def _settings(self) -> Settings:
+        return self._run.model.settings
+
+    @property
+    def _world(self) -> World:
+        return self._run.state.world
+
+    @property
+    def _editor(self) -> Editor:
+        return self._run.state.editor
+
+    @property
     def _ego(self) -> Ego:
         assert isinstance(self._state.stages, LocalStages)
         return self._state.stages.ego
@@ -285,6 +351,22 @@ class Simulation(SensorReadings, Sights):
 
     def _entity_state(self, n: int) -> EntityState:
         return self._world.state(n, self._run.model.shown(self._world.pose(n)))
+
+    def _measure_now(self, name: str, device: str) -> Any:
+        """Measure with a sensor that is apart from the run's, so that looking changes nothing that is published."""
+        world = self._world
+        if not world.ego_present:
+            raise InvalidCommandError("no ego is in the world to carry the sensor; mark one, or name one with ego=")
+        if (name, device) not in self._on_demand:
+            self._on_demand[name, device] = new_sensor(world.map, self._settings, name, device)
+        sensor = self._on_demand[name, device]
+        if device == MAIN:
+            sensor.settings = sensor.settings.updated(dict(self._state.sensor_changes))
+        entities = copy_table(world.entities)
+        if self._run.model.is_level:
+            entities["roll"] = entities["pitch"] = 0.0
+        view = WorldView(world.map, world.time, world.names, entities, world.ego)
+        return Sample(sensor, world.time, sensor.measure(view)).reading
 
 
 def observed_simulation(

@@ -3,12 +3,12 @@
 from typing import Any
 
 from sim_nodes.core.clock import SECOND, to_ns, to_seconds
-from sim_nodes.core.jit import Row, kernel
+from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array, Table, new_table
 from sim_nodes.road.lanes import Pose
 from sim_nodes.simulation.records import HELD, RESUMES, SHADOWED, EgoReport, ExternalInputs, Tick
 from sim_nodes.simulation.settings import Settings
-from sim_nodes.simulation.vehicle_models import VehicleStep, slope_gravity
+from sim_nodes.simulation.vehicle_plugin import VehicleStep, slope_gravity
 from sim_nodes.vehicle import commands
 from sim_nodes.vehicle.commands import Command, ControlCommand, Gear, Placement, SpeedController, gear_for
 from sim_nodes.vehicle.controls import Controls, Source, VehicleStatus
@@ -19,37 +19,43 @@ from sim_nodes.vehicle.port_hamiltonian.books import Books
 from sim_nodes.vehicle.port_hamiltonian.ports import Port
 from sim_nodes.vehicle.settings import KINEMATIC_MODELS
 
+_ALOFT = 1e-4  # An ego that is more metres than this off the surface is where no model can drive.
+
 
 class Ego:
     """Commands and poses from outside take effect at the next tick, and outrank the built-in driver."""
 
     def __init__(self, settings: Settings, model: VehicleStep, controls: Controls | None = None) -> None:
-        self._model, self._run = model, settings.run
-        self._substeps, self._max_steering = settings.run.substeps, settings.vehicle.max_steer_angle
+        self.controls = controls or Controls(settings.commands.initial_engage_state)
+        self.steering = 0.0
+        self.ports: tuple[Port, ...] = ()  # These forces from outside hold until they are replaced.
+        self.recorded: ExternalInputs | None = None  # In a replay, these take the place of all inputs.
+        self._model = model
+        self._run = settings.run
+        self._substeps = settings.run.substeps
+        self._max_steering = settings.vehicle.max_steer_angle
         self._timeout = to_ns(settings.commands.command_timeout)
         gravity = slope_gravity(settings)
         self._speed_controller = SpeedController(settings.vehicle.wheel_base, self._max_steering, gravity)
-        self.controls = controls or Controls(settings.commands.initial_engage_state)
-        self.steering, self._aloft = 0.0, False
-        self.ports: tuple[Port, ...] = ()  # forces from outside, which hold until they are replaced
-        self.recorded: ExternalInputs | None = None  # in a replay, this takes the place of all of these
-        self._outside: ExternalInputs | None = None
-        self._state: Any = None
-        self._last = self._last_level = new_table(Motion, 0)
+        self._model_state: Any = None
+        self._last = new_table(Motion, 0)
+        self._last_level = self._last
+        self._last_inputs: ExternalInputs | None = None
         self._obeyed = Command(0.0, 0.0, Gear.PARK)
-        self._own_gear = False  # the gear is our choice, and not the lever's
         self._placement: Placement | None = None
+        self._is_aloft = False
+        self._chose_gear = False  # The gear is our choice, and not the lever's.
 
     @property
     def time(self) -> int:
         return self.controls.time
 
-    def command(self, source: Source, order: ControlCommand) -> str:
+    def command(self, source: Source, command: ControlCommand) -> str:
         """Take a command from outside. Return a warning if it had to be clipped."""
         # Autoware's models have limits of their own, or none.
-        unlimited = isinstance(order, Command) and self._run.model in KINEMATIC_MODELS
-        order, warning = commands.clip_command(order, MAX_STEERING if unlimited else self._max_steering)
-        self.controls.take(source, order)
+        unlimited = isinstance(command, Command) and self._run.model in KINEMATIC_MODELS
+        command, warning = commands.clip_command(command, MAX_STEERING if unlimited else self._max_steering)
+        self.controls.take(source, command)
         return warning
 
     def place(self, placement: Placement) -> None:
@@ -57,61 +63,85 @@ class Ego:
 
     def __call__(self, tick: Tick) -> EgoReport:
         if tick.start == tick.end:
-            self._state = self._outside = None
+            self._model_state = None
+            self._last_inputs = None
             if not tick.flags & RESUMES:  # The command that ended a hold may be the only one that ever comes.
                 self.controls.forget()
         if tick.start != self.controls.time:
             self.controls.set_clock(tick.start)
-        outside = self.recorded or self._gather(tick)
-        placement = tick.placement or outside.placement
+        inputs = self.recorded or self._gather(tick)
+        placement = tick.placement or inputs.placement
         if placement is not None:
-            self._obeyed, self._speed_controller.integral = Command(0.0, 0.0, gear_for(placement.speed)), 0.0
+            self._obeyed = Command(0.0, 0.0, gear_for(placement.speed))
+            self._speed_controller.integral = 0.0
+
         if tick.override is not None:
-            return self._report(tick, *self._overridden(tick, tick.override, placement), outside)
-        if self._aloft and placement is None:  # a trajectory has left it off the ground, where no model can drive
-            placement = _placement_at(self._last[0])
-        substeps = self._substeps if tick.end > tick.start else 0
-        if tick.flags & HELD or not outside.engaged:
-            placement = self._at_rest(placement)
-        elif substeps:
-            self._obeyed = self._pick(tick, placement, outside)
-        given = self._state, self._last, placement, self._obeyed, tick.start, tick.end, substeps
-        output = self._model(ModelInput(*given, outside.ports, tick.friction))
-        self._state, self.steering, self._aloft = output.state, output.steering, False
-        outside = outside._replace(ports=outside.ports + output.ports) if output.ports else outside
-        return self._report(tick, output.motion, output.books, outside)
+            motion, books = self._follow_override(tick, tick.override, placement)
+            return self._report(tick, motion, books, inputs)
+        output = self._drive(tick, placement, inputs)
+        if output.ports:
+            inputs = inputs._replace(ports=inputs.ports + output.ports)
+        return self._report(tick, output.motion, output.books, inputs)
 
     def _gather(self, tick: Tick) -> ExternalInputs:
         # A stack echoes the pose that we initialise it with, and a scenario's ego must not move for that.
-        placement, self._placement = None if tick.flags & HELD and self._run.scenario else self._placement, None
+        is_echo = tick.flags & HELD and self._run.scenario
+        placement = None if is_echo else self._placement
+        self._placement = None
         controls = self.controls
-        order = controls.pick(self._timeout)
-        return ExternalInputs(order, placement, self.ports, controls.engaged, controls.status(), controls.commanded_at)
+        command = controls.pick(self._timeout)
+        return ExternalInputs(
+            command, placement, self.ports, controls.engaged, controls.status(), controls.commanded_at
+        )
 
-    def _report(self, tick: Tick, motion: Table[Motion], books: Books | None, outside: ExternalInputs) -> EgoReport:
-        self.controls.time = tick.end
-        self._last = motion[-1:]
-        panel, overridden = outside.panel, tick.override is not None
-        if self._own_gear or overridden:
-            manual = panel.manual or (overridden and not tick.flags & SHADOWED)
-            panel = VehicleStatus(int(self._obeyed.gear), panel.turn, panel.hazard, manual, panel.commanded)
-        news = None
-        if outside != self._outside and tick.end > tick.start:
-            news = self._outside = outside
-        commanded_at = outside.commanded_at if outside.engaged else None
-        if self._run.consider_pose_by_road_slope:
-            return EgoReport(motion, self._obeyed, self.steering, books, panel, None, news, commanded_at)
-        level = levelled(motion, self._last_level)
-        self._last_level = level[-1:]
-        return EgoReport(level, self._obeyed, self.steering, books, panel, motion, news, commanded_at)
+    def _drive(self, tick: Tick, placement: Placement | None, inputs: ExternalInputs) -> ModelOutput:
+        if self._is_aloft and placement is None:
+            placement = _placement_at(self._last[0])
+        substeps = self._substeps if tick.end > tick.start else 0
+        if tick.flags & HELD or not inputs.engaged:
+            placement = self._stop_dead(placement)
+        elif substeps:
+            self._obeyed = self._pick(tick, placement, inputs)
+        given = ModelInput(
+            self._model_state,
+            self._last,
+            placement,
+            self._obeyed,
+            tick.start,
+            tick.end,
+            substeps,
+            inputs.ports,
+            tick.friction,
+        )
+        self._is_aloft = False
+        return self._step_model(given)
 
-    def _at_rest(self, placement: Placement | None) -> Placement | None:
-        self._obeyed, self._own_gear = commands.stop(self._obeyed.steering, 0.0), False
+    def _pick(self, tick: Tick, placement: Placement | None, inputs: ExternalInputs) -> Command:
+        command = inputs.command
+        status = inputs.status
+        if command is None and tick.decision is not None and not status.manual:
+            command, _ = commands.clip_command(tick.decision.command, self._max_steering)
+        if isinstance(command, Command):
+            self._chose_gear = command.speed is None  # A stack's command always has a speed.
+            return command
+        self._chose_gear = command is not None
+        last = self._last[0]
+        speed = placement.speed if placement else float(last["velocity"][0])
+        if command is not None:
+            dt = to_seconds(tick.end - tick.start)
+            return self._speed_controller.update(command, speed, float(last["euler"][1]), self._obeyed, dt)
+        if status.commanded or status.manual:
+            return commands.stop(self._obeyed.steering, speed)
+        return self._obeyed
+
+    def _stop_dead(self, placement: Placement | None) -> Placement | None:
+        self._obeyed = commands.stop(self._obeyed.steering, 0.0)
+        self._chose_gear = False
         if placement is None and self._last["velocity"][0, 0] != 0:
             placement = _placement_at(self._last[0])
         return placement._replace(speed=0.0) if placement else None
 
-    def _overridden(
+    def _follow_override(
         self, tick: Tick, samples: Array, placement: Placement | None
     ) -> tuple[Table[Motion], Books | None]:
         """Move as the samples say, and put the model where they end, which books the energy as an override."""
@@ -121,31 +151,39 @@ class Ego:
         _trace(motion, samples, tick.start, tick.end)
         self._obeyed = Command(0.0, 0.0, Gear.REVERSE if samples["speed"][-1] < 0 else Gear.DRIVE)
         after = self._put_model(_placement_at(motion[-1]), tick.end)
-        self._aloft = abs(after.motion["position"][0, 2] - samples["z"][-1]) > 1e-4
-        return motion, before.books.then(after.books) if before and before.books else after.books
+        self._is_aloft = abs(after.motion["position"][0, 2] - samples["z"][-1]) > _ALOFT
+        books = before.books.then(after.books) if before and before.books else after.books
+        return motion, books
 
     def _put_model(self, placement: Placement, time: int) -> ModelOutput:
-        output = self._model(ModelInput(self._state, self._last, placement, self._obeyed, time, time, 0))
-        self._state, self.steering = output.state, output.steering
+        return self._step_model(ModelInput(self._model_state, self._last, placement, self._obeyed, time, time, 0))
+
+    def _step_model(self, given: ModelInput) -> ModelOutput:
+        output = self._model(given)
+        self._model_state = output.state
+        self.steering = output.steering
         return output
 
-    def _pick(self, tick: Tick, placement: Placement | None, outside: ExternalInputs) -> Command:
-        order, panel = outside.order, outside.panel
-        if order is None and tick.decision is not None and not panel.manual:
-            order = commands.clip_command(tick.decision.command, self._max_steering)[0]
-        if isinstance(order, Command):
-            self._own_gear = order.speed is None  # a stack's command always has a speed
-            return order
-        self._own_gear = order is not None
-        last = self._last[0]
-        speed = placement.speed if placement else float(last["velocity"][0])
-        if order is not None:
-            dt = to_seconds(tick.end - tick.start)
-            return self._speed_controller.update(order, speed, float(last["euler"][1]), self._obeyed, dt)
-        return commands.stop(self._obeyed.steering, speed) if panel.commanded or panel.manual else self._obeyed
+    def _report(self, tick: Tick, motion: Table[Motion], books: Books | None, inputs: ExternalInputs) -> EgoReport:
+        self.controls.time = tick.end
+        self._last = motion[-1:]
+        status = inputs.status
+        is_overridden = tick.override is not None
+        if self._chose_gear or is_overridden:
+            manual = status.manual or (is_overridden and not tick.flags & SHADOWED)
+            status = VehicleStatus(int(self._obeyed.gear), status.turn, status.hazard, manual, status.commanded)
+        new_inputs = None
+        if inputs != self._last_inputs and tick.end > tick.start:
+            new_inputs = self._last_inputs = inputs
+        commanded_at = inputs.commanded_at if inputs.engaged else None
+        if self._run.consider_pose_by_road_slope:
+            return EgoReport(motion, self._obeyed, self.steering, books, status, None, new_inputs, commanded_at)
+        level = levelled(motion, self._last_level)
+        self._last_level = level[-1:]
+        return EgoReport(level, self._obeyed, self.steering, books, status, motion, new_inputs, commanded_at)
 
 
-def _placement_at(row: Row) -> Placement:
+def _placement_at(row: Motion) -> Placement:
     x, y, z = row["position"].tolist()
     return Placement(x, y, z, float(row["euler"][2]), float(row["velocity"][0]))
 
@@ -154,7 +192,7 @@ def _placement_at(row: Row) -> Placement:
 def _trace(motion: Table[Motion], samples: Array, start: int, end: int) -> None:
     spread_times(motion, start, end)
     for n in range(len(samples)):
-        at, h = samples[n], (motion[n + 1].time - motion[n].time) / SECOND
-        move_to(
-            motion[n + 1], motion[n], h, Pose(at.x, at.y, at.z, at.roll, at.pitch, at.heading), (at.vx, at.vy, at.vz)
-        )
+        at = samples[n]
+        dt = (motion[n + 1].time - motion[n].time) / SECOND
+        pose = Pose(at.x, at.y, at.z, at.roll, at.pitch, at.heading)
+        move_to(motion[n + 1], motion[n], dt, pose, (at.vx, at.vy, at.vz))

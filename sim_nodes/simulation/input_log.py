@@ -11,7 +11,7 @@ from sim_nodes.vehicle.port_hamiltonian.ports import Port, checked_port
 from sim_nodes.world.bodies import Body, Category, Kind
 
 Event = dict[str, Any]
-_ORDERS: dict[str, Any] = {"control": Command, "speed": SpeedCommand, "ackermann": AckermannCommand}
+_COMMANDS: dict[str, Any] = {"control": Command, "speed": SpeedCommand, "ackermann": AckermannCommand}
 
 
 class InputLog:
@@ -29,24 +29,34 @@ class InputLog:
             self._events.append({"event": kind, **{name: _plain(value) for name, value in content.items()}})
 
 
-def ego_event(outside: ExternalInputs) -> Event:
-    kind = next((name for name, type in _ORDERS.items() if isinstance(outside.order, type)), None)
-    return {"event": "ego", "kind": kind, **_plain(outside)}
+def ego_event(inputs: ExternalInputs) -> Event:
+    """Its keys are those of the bag's format."""
+    return {
+        "event": "ego",
+        "kind": next((name for name, type in _COMMANDS.items() if isinstance(inputs.command, type)), None),
+        "order": _plain(inputs.command),
+        "placement": _plain(inputs.placement),
+        "ports": _plain(inputs.ports),
+        "engaged": inputs.engaged,
+        "panel": _plain(inputs.status),
+        "commanded_at": inputs.commanded_at,
+    }
 
 
 def external_inputs_of(event: Event) -> ExternalInputs:
-    order = event["order"] and clip_command(_ORDERS[event["kind"]](**event["order"]), MAX_STEERING)[0]
-    order = order._replace(gear=Gear(order.gear)) if isinstance(order, Command) else order
-    placement = event["placement"] and checked(Placement(**event["placement"]))
-    ports = tuple(checked_port(Port(**port)) for port in event["ports"])
+    command = None
+    if event["order"]:
+        command, _ = clip_command(_COMMANDS[event["kind"]](**event["order"]), MAX_STEERING)
+    if isinstance(command, Command):
+        command = command._replace(gear=Gear(command.gear))
     commanded_at = event.get("commanded_at")  # A bag of format 1 has none.
     return ExternalInputs(
-        order,
-        placement,
-        ports,
-        bool(event["engaged"]),
-        VehicleStatus(**event["panel"]),
-        commanded_at and int(commanded_at),
+        command=command,
+        placement=checked(Placement(**event["placement"])) if event["placement"] else None,
+        ports=tuple(checked_port(Port(**port)) for port in event["ports"]),
+        engaged=bool(event["engaged"]),
+        status=VehicleStatus(**event["panel"]),
+        commanded_at=None if commanded_at is None else int(commanded_at),
     )
 
 

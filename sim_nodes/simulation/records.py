@@ -5,8 +5,9 @@ from typing import NamedTuple
 from sim_nodes.controllers.ego_driver.driver import Decision
 from sim_nodes.core.packing import Packer
 from sim_nodes.core.tables import Array, Table, dtype_of
-from sim_nodes.sensors.gnss.receiver import GNSS_FIX
-from sim_nodes.sensors.imu.errors import IMU_SAMPLE
+from sim_nodes.road.road_map import RoadMap
+from sim_nodes.sensors.imu.errors import ImuOutput
+from sim_nodes.sensors.scheduler import Sample, SensorChanges
 from sim_nodes.vehicle.commands import AckermannCommand, Command, ControlCommand, Gear, Placement, SpeedCommand
 from sim_nodes.vehicle.controls import VehicleStatus
 from sim_nodes.vehicle.motion import ModelInput, ModelOutput, Motion
@@ -16,36 +17,37 @@ from sim_nodes.vehicle.port_hamiltonian.four_wheel import FourWheelState
 from sim_nodes.vehicle.port_hamiltonian.ports import Port
 from sim_nodes.world.entities import CONTROL, ENTITY, Entity, Scene
 from sim_nodes.world.trajectory.follower import TrajectorySample
+from sim_nodes.world.view import WorldView
 
-# The flags of a tick.
-HELD = 1  # the world waits for a stack, with the ego at rest
-LOCKED = 2  # in lockstep with a stack
-AWAITS = 4  # the ego first waits for the command that is stamped with the tick's start
-SILENT = 8  # it ends between two control periods, so neither clock nor state is published
-SHADOWED = 16  # the override goes unreported, so that a stack stays engaged and can take over at once
-RESUMES = 32  # it places the ego at the end of a hold, and not at the start of a run
+# These are the flags of a tick.
+HELD = 1  # The world waits for a stack, with the ego at rest.
+LOCKED = 2  # The run is in lockstep with a stack.
+AWAITS = 4  # The ego first waits for the command that is stamped with the tick's start.
+SILENT = 8  # The tick ends between two control periods, so neither clock nor state is published.
+SHADOWED = 16  # The override goes unreported, so that a stack stays engaged and can take over at once.
+RESUMES = 32  # The tick places the ego at the end of a hold, and not at the start of a run.
 
 
 class ExternalInputs(NamedTuple):
     """All that reaches the ego from outside in one tick, which is what a replay needs."""
 
-    order: ControlCommand | None  # the one that counts, in its gear
+    command: ControlCommand | None  # It is the one that counts, in its gear.
     placement: Placement | None
     ports: tuple[Port, ...]
     engaged: bool
-    panel: VehicleStatus  # as the levers stand
-    commanded_at: int | None = None  # the time of a stack's last command
+    status: VehicleStatus  # It says how the levers stand.
+    commanded_at: int | None = None  # It is the time of a stack's last command.
 
 
 class EgoReport(NamedTuple):
     motion: Table[Motion]
-    command: Command  # the one that it obeyed
+    command: Command  # It is the one that the ego obeyed.
     steering: float
     books: Books | None
-    panel: VehicleStatus
-    on_road: Table[Motion] | None = None  # the motion with its tilt, if `motion` is levelled
-    outside: ExternalInputs | None = None  # if it is not as in the tick before
-    commanded_at: int | None = None  # the time of a stack's last command, unless the ego is disengaged
+    status: VehicleStatus
+    tilted_motion: Table[Motion] | None = None  # It is given if `motion` has been levelled.
+    inputs: ExternalInputs | None = None  # They are given if they are not as in the tick before.
+    commanded_at: int | None = None  # It is the time of a stack's last command, unless the ego is disengaged.
 
 
 class Tick(NamedTuple):
@@ -53,20 +55,15 @@ class Tick(NamedTuple):
 
     start: int
     end: int
-    ego_present: bool  # without an ego the stages only pass the tick on
+    ego_present: bool  # Without an ego, the stages only pass the tick on.
     placement: Placement | None
-    override: Array | None = None  # the ego's trajectory at the end of each sub-step, in place of its model
-    scene: Scene | None = None  # at `start`, for the driver
+    override: Array | None = None  # It is the ego's trajectory at the end of each sub-step, in place of its model.
+    scene: Scene | None = None  # It is the world at `start`, for the driver.
     decision: Decision | None = None
     ego: EgoReport | None = None
-    imu: Array | None = None
+    imus: tuple[Table[ImuOutput], ...] = ()  # The main IMU's samples come first.
     flags: int = 0
-    friction: float = 1.0  # the road-wide factor on the tyres' friction
-    extra_imus: tuple[Array, ...] = ()
-    gnss: Array | None = None
-
-
-SensorChanges = tuple[tuple[str, str], ...]  # These are the settings that a scenario has changed, with their values.
+    friction: float = 1.0  # It is the road-wide factor on the tyres' friction.
 
 
 class Frame(NamedTuple):
@@ -78,12 +75,15 @@ class Frame(NamedTuple):
     ego_row: int  # It is the ego's row in `names` and `entities`, or -1 if the run has none.
     signals: Array
     ego: EgoReport | None
-    imu: Array | None
-    extra_imus: tuple[Array, ...] = ()
-    gnss: Array | None = None
-    collisions: int = 0  # this and the next count from the start of the run
+    imus: tuple[Table[ImuOutput], ...] = ()
+    collisions: int = 0  # Collisions and lane changes count from the start of the run.
     lane_changes: int = 0
     sensor_changes: SensorChanges = ()
+    samples: tuple[Sample, ...] = ()  # These come from the sensors in this process, and cannot be sent.
+
+    def view(self, road_map: RoadMap) -> WorldView:
+        motion = self.ego.motion if self.ego else None
+        return WorldView(road_map, self.time, self.names, self.entities, self.ego_row, motion)
 
 
 class Begin(NamedTuple):
@@ -114,5 +114,5 @@ PACKER = Packer(
         SpeedCommand,
         AckermannCommand,
     ],
-    [dtype_of(Motion), ENTITY, CONTROL, IMU_SAMPLE, GNSS_FIX, dtype_of(TrajectorySample)],
+    [dtype_of(Motion), ENTITY, CONTROL, dtype_of(ImuOutput), dtype_of(TrajectorySample)],
 )

@@ -7,6 +7,7 @@ from typing import Protocol, runtime_checkable
 from sim_nodes.simulation import step
 from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.records import Frame
+from sim_nodes.simulation.sensors import ScanFiles, new_scheduler
 from sim_nodes.simulation.stages import LocalStages
 from sim_nodes.simulation.state import State, new_state
 
@@ -59,5 +60,9 @@ class Run:
 
 
 def local_run(model: Model, observers: Sequence[Observer], log: Callable[[str], None]) -> Run:
-    """Return a run that has all its stages in this process, and has yet to start."""
-    return Run(model, new_state(model, LocalStages(model), log), observers)
+    """Return a run that has all its stages and sensors in this process, and has yet to start."""
+    settings = model.settings
+    state = new_state(model, LocalStages(model), log)
+    state.sensors = new_scheduler(model.map, settings, settings.run.sensor_nodes)
+    scan_files = [ScanFiles(settings)] if settings.lidar.lidar_folder else []
+    return Run(model, state, [*observers, *scan_files])

@@ -10,6 +10,7 @@ from sim_nodes.core.errors import SimError
 from sim_nodes.core.files import expanded
 from sim_nodes.core.inputs import noting_inputs
 from sim_nodes.core.outputs import Output
+from sim_nodes.core.plugins import plugin_files
 from sim_nodes.road.source import map_file, projector_info_path
 from sim_nodes.simulation.settings import RunSettings, Settings
 from sim_nodes.simulation.sources import load_scenario
@@ -23,8 +24,9 @@ def input_files(settings: Settings, noted: Iterable[Path] | None = None) -> set[
     if noted is None:
         with noting_inputs() as noted:
             load_scenario(settings.run)
-    values = [*settings.values().values(), *(imu.imu_yaml for imu in settings.imu.imus.values())]
+    values = [*settings.values().values(), *(imu.imu_yaml for imu in settings.imu.devices.values())]
     named = [expanded(value) for value in values if isinstance(value, str) and value]
+    named += plugin_files(settings.run.plugins)
     return files_among([*named, *noted]) | set(filter(os.path.isfile, map_files(settings.run.map)))
 
 
@@ -48,6 +50,7 @@ def map_files(map: str | Path) -> list[Path]:
 def named_inputs(run: RunSettings, config: str = "") -> list[Path]:
     """Return the inputs that the user has named, whatever they hold and whether or not they exist."""
     paths = [expanded(name) for name in (run.scenario, config, *config.split(os.pathsep)) if name]
+    paths += plugin_files(run.plugins)
     return [path for path in paths if not os.path.isdir(path)] + map_files(run.map)  # noqa: PTH112
 
 

@@ -1,10 +1,11 @@
 """All the settings of a run."""
 
+import contextlib
 import dataclasses
 import math
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +15,16 @@ from sim_nodes.core.clock import to_ns
 from sim_nodes.core.errors import InvalidSettingError, suggestion
 from sim_nodes.core.files import expanded
 from sim_nodes.core.immutable import Immutable
-from sim_nodes.core.named_settings import groups_in
 from sim_nodes.core.plugins import Plugins, load_plugins
-from sim_nodes.core.settings import Section, When, list_setting, overlaid, setting, when_set
+from sim_nodes.core.settings import Section, When, items_of, list_setting, overlaid, setting, when_set
 from sim_nodes.evaluation.settings import CriteriaSettings
 from sim_nodes.sensors.camera.settings import CameraSettings
 from sim_nodes.sensors.gnss.settings import GnssSettings
-from sim_nodes.sensors.imu.settings import ImuSettings, OdometrySettings, label_of
+from sim_nodes.sensors.imu.settings import ImuSettings, OdometrySettings
 from sim_nodes.sensors.lidar.settings import LidarSettings
 from sim_nodes.sensors.objects.settings import PerceptionSettings
-from sim_nodes.simulation.config_files import read_config
+from sim_nodes.sensors.settings import SensorSettings, sensor_names
+from sim_nodes.simulation.config_files import ConfigFile, read_config
 from sim_nodes.simulation.network_settings import NetworkSettings
 from sim_nodes.simulation.stack_settings import StackSettings
 from sim_nodes.vehicle.learned.settings import LearnedSettings
@@ -38,8 +39,6 @@ from sim_nodes.vehicle.settings import (
     VehicleSettings,
 )
 
-SENSORS: tuple[str, ...] = ("gnss", "lidar", "camera")  # the optional nodes, in the order in which a tick reaches them
-FRAME_READERS = ("lidar", "camera")  # those of them that are no stage, and are handed whole frames when they ask
 _SET_BY_SCENARIOS = ("vehicle", "perception", "lidar")  # These sections are judged once the scenario has been read.
 _IMPLY_OTHERS = ("profile", "plant_parameters", "imu_preset", "imu_yaml", "plugins")
 # A timeout that is no shorter than the duration would not have struck either.
@@ -61,13 +60,15 @@ class RunSettings(Section):
     dialect: str = setting(
         "auto", "How to read the scenario; by default `asam` on OpenDRIVE", choices=("auto", "asam", "tier4")
     )
-    model: str = setting(PH_SINGLE_TRACK, "The ego's vehicle model", choices=(*MODELS, LEARNED))
+    model: str = setting(
+        PH_SINGLE_TRACK, "The ego's vehicle model, or a plug-in's name", choices=(*MODELS, LEARNED), is_open=True
+    )
     driver: str = setting("builtin", "Who drives the ego", choices=("builtin", "external"))
     traffic: int = setting(0, "Vehicles of [background traffic](../explanation/traffic.md)", "", 0, limits.ENTITIES)
     pedestrians_per_car: float = setting(
         0.1, "People who use the crosswalks, for each of those vehicles", "", 0, 100, when=when_set("traffic")
     )
-    sensors: str = setting("", f"Optional sensor nodes, separated by commas: {', '.join(SENSORS)}")
+    sensors: str = setting("", "Optional sensors, separated by commas: gnss, lidar, camera, or a plug-in's name")
     plugins: str = list_setting("Python files or modules that hold plug-ins")
     step: float = setting(0.01, "Simulated time of one tick", "s", 1e-4, 1)
     physics_step: float = setting(0.001, "Longest sub-step of the ego's motion", "s", 1e-5, 0.05)
@@ -76,15 +77,9 @@ class RunSettings(Section):
     consider_pose_by_road_slope: bool = setting(True, "Entities tilt with the road; if not, they stay level")
     consider_acceleration_by_road_slope: bool = setting(True, "Gravity pulls the ego along a slope")
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        for name in self.sensors.replace(",", " ").split():
-            if name not in SENSORS:
-                raise InvalidSettingError(f"sensors: '{name}' is unknown; {suggestion(name, SENSORS)}")
-
     @property
     def sensor_nodes(self) -> tuple[str, ...]:
-        return tuple(name for name in SENSORS if name in self.sensors.replace(",", " ").split())
+        return sensor_names(self.sensors)
 
     @property
     def substeps(self) -> int:
@@ -144,13 +139,36 @@ class Settings(Immutable):
     # These name the inputs that were passed over.
     notes: tuple[str, ...] = dataclasses.field(default=(), compare=False)
 
+    def __post_init__(self) -> None:
+        """Check the names that plug-ins may add to."""
+        outside = {plugin.name: plugin.kind for plugin in self.plugins.sections}
+        models = [
+            *RunSettings.specs()["model"].choices,
+            *(name for name in outside if outside[name] == "vehicle model"),
+        ]
+        if self.run.model not in models:
+            raise InvalidSettingError(f"model: '{self.run.model}' is unknown; {suggestion(self.run.model, models)}")
+        for name in self.run.sensor_nodes:
+            self.of_sensor(name)
+
+    def of_sensor(self, name: str) -> SensorSettings:
+        """Return the settings of an optional sensor, be it ours or a plug-in."""
+        own = {key: section for key, section in vars(self).items() if isinstance(section, SensorSettings)}
+        sections: dict[str, Any] = {key: section for key, section in own.items() if key in SECTIONS_OF}
+        sections |= {
+            plugin.name: section for plugin, section in self.plugins.sections.items() if plugin.kind == "sensor"
+        }
+        if name not in sections:
+            raise InvalidSettingError(f"sensors: '{name}' is unknown; {suggestion(name, sections)}")
+        return sections[name]
+
     def sections(self) -> dict[str, Section]:
         return self._own_sections() | self._plugin_sections()
 
     def values(self, node: str | None = None) -> dict[str, Any]:
         """Return the settings that `node` reads, or all, by name."""
         sections = self.sections()
-        names = [*SECTIONS_OF[node], *self._plugin_sections()] if node else sections
+        names = [*SECTIONS_OF.get(node, _OF_A_SENSOR), *self._plugin_sections()] if node else sections
         return {key: value for name in names for key, value in sections[name].values().items()}
 
     def with_plugins(self, sources: object) -> "Settings":
@@ -159,7 +177,9 @@ class Settings(Immutable):
         sections = {plugin: self.plugins.settings_of(plugin) for plugin in load_plugins(run.plugins).sections}
         taken = {name for section in self._own_sections().values() for name in section.specs()}
         for plugin, section in sections.items():
-            for name in sorted(taken & section.specs().keys()):
+            if plugin.kind == "sensor" and plugin.name in SECTIONS_OF:
+                raise InvalidSettingError(f"plugins: the sensor '{plugin.name}' has the name of a node; rename it")
+            if name := min(taken & section.specs().keys(), default=""):
                 raise InvalidSettingError(
                     f"plugins: the {plugin.kind} '{plugin.name}' declares '{name}', which is already a setting; "
                     f"call it {plugin.name}_{name}"
@@ -204,16 +224,16 @@ class Settings(Immutable):
         for name, section in self.sections().items():
             if name in sections or not sections:
                 found.update(section.without_effect(defaults, run))
+        for plugin, section in self.plugins.sections.items():
+            if (when := plugin.when()) and not when.holds(run):
+                found |= {name: when for name, value in section.values().items() if value != defaults[name]}
         return found
 
-    def extra_imus_without_effect(self) -> dict[str, dict[str, When]]:
-        """Return the same for each extra IMU. Only what its own group gives is judged."""
-        found = {}
-        for name, given in groups_in("extra_imus", self.imu.extra_imus).items():
-            imu = self.imu.imus[name]
-            defaults = ImuSettings().updated({"imu_preset": imu.imu_preset}).values()
-            found[name] = {key: when for key, when in imu.without_effect(defaults, imu.values()) if key in given}
-        return found
+    def extras_without_effect(self) -> list[tuple[SensorSettings, dict[str, dict[str, When]]]]:
+        """Return the same for each extra device of each kind of sensor, by the device's name."""
+        run = self.values() | {"on_demand": True}
+        sensors = [section for section in self.sections().values() if isinstance(section, SensorSettings)]
+        return [(section, section.extras_without_effect(run)) for section in sensors]
 
     def reset(self, names: Collection[str]) -> "Settings":
         defaults = self.defaults().values()
@@ -223,8 +243,9 @@ class Settings(Immutable):
         """Refuse what is wrong only in combination."""
         self.criteria.check_waivers()
         physics_rate = self.run.substeps / self.run.step
-        rates = {f"{label_of(name)}update_rate": imu.update_rate for name, imu in self.imu.imus.items()}
-        rates |= {"gnss_rate": self.gnss.gnss_rate} if "gnss" in self.run.sensor_nodes else {}
+        rates = {f"{self.imu.label_of(name)}update_rate": imu.update_rate for name, imu in self.imu.devices.items()}
+        if "gnss" in self.run.sensor_nodes:
+            rates |= {f"{self.gnss.label_of(name)}gnss_rate": s.gnss_rate for name, s in self.gnss.devices.items()}
         for name, rate in rates.items():
             if rate > physics_rate * (1 + 1e-9):
                 raise InvalidSettingError(
@@ -245,8 +266,9 @@ class Settings(Immutable):
         if self.stack.stamps == "wall" and (self.stack.lockstep or self.pace.real_time_factor != 1):
             raise InvalidSettingError("stamps: 'wall' needs a real_time_factor of 1, and no lockstep")
         refuse(self.without_effect(self.sections().keys() - _SET_BY_SCENARIOS))
-        for name, idle in self.extra_imus_without_effect().items():
-            refuse(idle, label_of(name))
+        for section, by_device in self.extras_without_effect():
+            for name, idle in by_device.items():
+                refuse(idle, section.label_of(name))
         return self
 
     def warnings(self) -> list[str]:
@@ -257,9 +279,6 @@ class Settings(Immutable):
 
     def _plugin_sections(self) -> dict[str, Section]:
         return {f"{plugin.kind} {plugin.name}": section for plugin, section in self.plugins.sections.items()}
-
-
-_PLAIN = Settings()
 
 
 def describe(without_effect: Mapping[str, When]) -> str:
@@ -278,6 +297,8 @@ def refuse(without_effect: Mapping[str, When], label: str = "") -> None:
         raise InvalidSettingError(label + describe(without_effect))
 
 
+# Each node reads these sections, and those of all plug-ins.
+_OF_A_SENSOR = ("run", "network", "pace", "stack")
 SECTIONS_OF = {
     "geo_map_server": ("run", "network"),
     "entity_simulator": (
@@ -298,9 +319,9 @@ SECTIONS_OF = {
     "ego_vehicle": ("run", "network", "pace", "vehicle", "kinematic", "commands", "reports", "stack", "odometry"),
     "ph_plant": ("run", "network", "pace", "vehicle", "plant", "learned", "commands"),
     "imu_filter": ("run", "network", "pace", "imu", "odometry"),
-    "gnss": ("run", "network", "pace", "gnss"),
-    "lidar": ("run", "network", "pace", "stack", "lidar"),
-    "camera": ("run", "network", "pace", "stack", "camera"),
+    "gnss": (*_OF_A_SENSOR, "gnss"),
+    "lidar": (*_OF_A_SENSOR, "lidar"),
+    "camera": (*_OF_A_SENSOR, "camera"),
 }
 
 
@@ -332,6 +353,9 @@ PROFILE_DEFAULTS: dict[str, dict[str, object]] = {
 }
 
 
+_PLAIN = Settings()
+
+
 def settings_from(values: Mapping[str, object]) -> Settings:
     """Return the defaults of the profile that `values` names, changed by `values`."""
     defaults = {"plugins": "", **PROFILE_DEFAULTS.get(str(values.get("profile")), {})}
@@ -343,21 +367,27 @@ def settings_from(values: Mapping[str, object]) -> Settings:
     return Settings().updated(defaults | dict(values))
 
 
+def plugins_of(config: str | os.PathLike[str] | None, given: object) -> Plugins:
+    """Load the plug-ins that the configuration files and the `plugins` setting name, to learn their arguments."""
+    return _PLAIN.with_plugins(_plugin_sources(_read_configs(config), given)).plugins
+
+
 def load_settings(config: str | os.PathLike[str] | None, overrides: Mapping[str, object]) -> Settings:
     """Return the defaults, changed by each configuration file and then by those `overrides` that are not None."""
+    files = _read_configs(config)
+    plugins = {"plugins": _plugin_sources(files, overrides.get("plugins"))}
+    plain = _PLAIN.updated(plugins)
+    nodes = [*SECTIONS_OF, *(plugin.name for plugin in plain.plugins.sections if plugin.kind == "sensor")]
     values: dict[str, object] = {}
     spare: dict[str, str] = {}  # The file of each value that Autoware would pass over if its model had no use for it.
-    names = os.fspath(config or "")
-    for name in [names] if Path(names).is_file() else filter(None, names.split(os.pathsep)):
-        try:
-            read, theirs = read_config(expanded(name), SECTIONS_OF)
-            Settings().updated(read)
-        except InvalidSettingError as error:
-            raise InvalidSettingError(f"{name}: {error}") from error
-        values = overlaid(values, read, CriteriaSettings.specs())
-        spare = {key: file for key, file in spare.items() if key not in read} | dict.fromkeys(theirs, name)
+    for name, file in files:
+        with _naming(name):
+            file.check_nodes(nodes)
+            plain.updated(file.values | plugins)
+        values = overlaid(values, file.values, CriteriaSettings.specs())
+        spare = {key: other for key, other in spare.items() if key not in file.values} | dict.fromkeys(file.spare, name)
     given = {name: value for name, value in overrides.items() if value is not None}
-    values = overlaid(values, given, CriteriaSettings.specs())
+    values = overlaid(values, given, CriteriaSettings.specs()) | plugins
     if "wheel_base" in values:
         values.setdefault("ego_size", "settings")
     if str(values.get("lockstep")).lower() in ("true", "1"):
@@ -367,7 +397,31 @@ def load_settings(config: str | os.PathLike[str] | None, overrides: Mapping[str,
         # Its planners wait for the obstacle cloud and the occupancy grid, whichever other sensors are asked for.
         settings = settings.updated({"sensors": ",".join(dict.fromkeys([*settings.run.sensor_nodes, "lidar"]))})
     without_effect = settings.without_effect() if spare else {}
-    for file in dict.fromkeys(spare.values()):
-        if unused := {key: when for key, when in without_effect.items() if spare.get(key) == file and key not in given}:
-            settings = settings.reset(unused).noting(f"{file}: {describe(unused)}")
+    for name in dict.fromkeys(spare.values()):
+        unused = {key: when for key, when in without_effect.items() if spare.get(key) == name and key not in given}
+        if unused:
+            settings = settings.reset(unused).noting(f"{name}: {describe(unused)}")
     return settings.checked()
+
+
+def _read_configs(config: str | os.PathLike[str] | None) -> list[tuple[str, ConfigFile]]:
+    names = os.fspath(config or "")
+    files = []
+    for name in [names] if Path(names).is_file() else filter(None, names.split(os.pathsep)):
+        with _naming(name):
+            files.append((name, read_config(expanded(name))))
+    return files
+
+
+def _plugin_sources(files: list[tuple[str, ConfigFile]], given: object) -> str:
+    spec = RunSettings.specs()["plugins"]
+    layers = [*(file.values.get("plugins") for _, file in files), given]
+    return "; ".join(items_of(";".join(spec.check("plugins", layer) for layer in layers if layer)))
+
+
+@contextlib.contextmanager
+def _naming(file: str) -> Iterator[None]:
+    try:
+        yield
+    except InvalidSettingError as error:
+        raise InvalidSettingError(f"{file}: {error}") from error

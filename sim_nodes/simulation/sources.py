@@ -100,10 +100,10 @@ def without_effect(settings: Settings, scenario: LoadedScenario | None, on_deman
 def replayable(recorded: Mapping[str, object]) -> dict[str, object]:
     """Return a bag's settings, with those that had no effect on its run at their defaults.
 
-    An earlier release may have accepted what this one refuses. `scenario` must be where the file now is. What is no
-    setting is passed through.
+    An earlier release may have accepted what this one refuses. `scenario` must be where the file now is, and
+    `plugins` must be the user's and not the bag's. What is no setting is passed through.
     """
-    known = Settings().values()
+    known = settings_from({"plugins": recorded.get("plugins", "")}).values()
     settings = settings_from({name: value for name, value in recorded.items() if name in known})
     scenario = load_scenario(settings.run)
     if scenario and not scenario.entities.has_ego:
@@ -111,10 +111,11 @@ def replayable(recorded: Mapping[str, object]) -> dict[str, object]:
     # Resetting one setting may leave another without effect.
     while found := without_effect(settings, scenario, on_demand=False):
         settings = settings.reset(found)
-    if any((extra := settings.extra_imus_without_effect()).values()):
-        groups = groups_in("extra_imus", settings.imu.extra_imus)
-        kept = {name: {k: v for k, v in (groups[name] or {}).items() if k not in extra[name]} for name in groups}
-        settings = settings.updated({"extra_imus": kept})
+    for section, idle in settings.extras_without_effect():
+        if any(idle.values()):
+            groups = groups_in(section.EXTRAS, getattr(section, section.EXTRAS))
+            kept = {name: {k: v for k, v in (groups[name] or {}).items() if k not in idle[name]} for name in groups}
+            settings = settings.updated({section.EXTRAS: kept})
     return {**recorded, **{name: value for name, value in settings.values().items() if name in recorded}}
 
 

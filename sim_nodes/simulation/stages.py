@@ -8,14 +8,12 @@ from typing import Protocol
 
 from sim_nodes.controllers.ego_driver.driver import Driver
 from sim_nodes.road.road_map import RoadMap
-from sim_nodes.sensors.gnss.earth import reference_for
-from sim_nodes.sensors.gnss.receiver import Gnss
 from sim_nodes.sensors.imu.imu import Imu
 from sim_nodes.simulation.ego import Ego
 from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.records import Tick
 from sim_nodes.simulation.settings import Settings
-from sim_nodes.simulation.vehicle_models import handling_of, vehicle_model
+from sim_nodes.simulation.vehicle_plugin import chosen_model, handling_of
 
 Stage = Callable[[Tick], Tick]
 
@@ -31,14 +29,12 @@ class Stages(Protocol):
 class LocalStages:
     def __init__(self, model: Model) -> None:
         settings = model.settings
-        self.ego = Ego(settings, vehicle_model(model.map, settings))
+        self.ego = Ego(settings, chosen_model(settings).on_map(model.map))
         self._stages: list[Stage] = []
         if model.ego_driver == "builtin":
             self._stages.append(DriverStage(model.map, settings))
         if model.has_ego:
             self._stages += [EgoStage(self.ego), ImuStage(settings)]
-            if "gnss" in settings.run.sensor_nodes:
-                self._stages.append(GnssStage(model.map, settings))
 
     def send(self, tick: Tick) -> None:
         for stage in self._stages:
@@ -72,18 +68,9 @@ class EgoStage:
 
 class ImuStage:
     def __init__(self, settings: Settings) -> None:
-        self._imus = [Imu(imu, settings.run.seed, name) for name, imu in settings.imu.imus.items()]
+        self._imus = [Imu(imu, settings.run.seed, name) for name, imu in settings.imu.devices.items()]
 
     def __call__(self, tick: Tick) -> Tick:
         if tick.ego is None:
             return tick
-        main, *extra = [imu(tick.ego.motion) for imu in self._imus]
-        return tick._replace(imu=main, extra_imus=tuple(extra))
-
-
-class GnssStage:
-    def __init__(self, road_map: RoadMap, settings: Settings) -> None:
-        self._gnss = Gnss(settings.gnss, reference_for(road_map, settings.gnss), settings.run.seed)
-
-    def __call__(self, tick: Tick) -> Tick:
-        return tick._replace(gnss=self._gnss(tick.ego.motion)) if tick.ego else tick
+        return tick._replace(imus=tuple([imu(tick.ego.motion) for imu in self._imus]))

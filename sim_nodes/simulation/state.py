@@ -13,10 +13,10 @@ from sim_nodes.scenario.lights import Bulb
 from sim_nodes.scenario.outcome import Outcome
 from sim_nodes.scenario.runner import StoryboardRunner
 from sim_nodes.scenario.stack import OutsideStack
+from sim_nodes.sensors.scheduler import SampleScheduler, SensorChanges
 from sim_nodes.simulation.editing import Editor
 from sim_nodes.simulation.input_log import InputLog
 from sim_nodes.simulation.model import Model
-from sim_nodes.simulation.records import SensorChanges
 from sim_nodes.simulation.stages import Stages
 from sim_nodes.world.bodies import Body, vehicle_body
 from sim_nodes.world.entities import NO_EGO
@@ -42,6 +42,7 @@ class State:
     evaluator: Evaluator
     editor: Editor
     input_log: InputLog
+    sensors: SampleScheduler | None = None  # These are the optional ones, if they run in this process.
     outcome: Outcome | None = None
 
     stage_time: int = 0  # During a hold, the stages are ahead of the world.

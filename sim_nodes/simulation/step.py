@@ -11,8 +11,9 @@ from sim_nodes.road.matching import Match
 from sim_nodes.scenario.outcome import Outcome
 from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.records import AWAITS, HELD, LOCKED, RESUMES, SHADOWED, SILENT, Frame, Tick
+from sim_nodes.simulation.sensors import new_scheduler
 from sim_nodes.simulation.state import State
-from sim_nodes.simulation.vehicle_models import handling_of
+from sim_nodes.simulation.vehicle_plugin import handling_of
 from sim_nodes.vehicle.motion import pose_of
 from sim_nodes.world.entities import ROAMING
 from sim_nodes.world.routes import ego_start, lane_reach
@@ -64,7 +65,7 @@ def _move(model: Model, state: State, tick: Tick) -> Frame:
     ego_tick = _follow_ego(state, tick, is_driven)
     world.collisions.check(world.entities, to_seconds(tick.end - tick.start))
     state.evaluator.update(tick.start, ego_tick)
-    return _frame(model, state, tick)
+    return _sense(model, state, _frame(model, state, tick))
 
 
 def start(model: Model, state: State) -> tuple[Frame, Outcome | None]:
@@ -115,7 +116,10 @@ def resume(model: Model, state: State, flags: int = 0) -> Frame:
     state.input_log.add("resume")
     placement = world.ego_placement() if world.ego_present else None
     state.stages.send(Tick(world.time, world.time, world.ego_present, placement, flags=RESUMES | flags))
-    return _frame(model, state, state.stages.receive())
+    frame = _frame(model, state, state.stages.receive())
+    if state.sensors:  # They start afresh too, as their nodes do.
+        state.sensors = new_scheduler(model.map, model.settings, model.settings.run.sensor_nodes)
+    return _sense(model, state, frame)
 
 
 def _log_stack_states(state: State) -> None:
@@ -181,12 +185,19 @@ def _follow_ego(state: State, tick: Tick, is_driven: bool) -> EgoTick | None:
     ego = tick.ego
     if ego is None:
         return None
-    motion = ego.motion if ego.on_road is None else ego.on_road
+    motion = ego.motion if ego.tilted_motion is None else ego.tilted_motion
     control = tick.decision.control if tick.decision else None
     state.world.follow_ego(motion, control, tick.placement is not None)
     if state.stack:
-        state.stack.turn_lever = ego.panel.turn
-    return EgoTick(motion, is_driven, ego.commanded_at, ego.panel.commanded)
+        state.stack.turn_lever = ego.status.turn
+    return EgoTick(motion, is_driven, ego.commanded_at, ego.status.commanded)
+
+
+def _sense(model: Model, state: State, frame: Frame) -> Frame:
+    """Add the samples of the GNSS, the LiDAR, the camera and plug-ins that are due."""
+    if state.sensors is None or frame.time < state.sensors.due:
+        return frame
+    return frame._replace(samples=state.sensors(frame.view(model.map), frame.sensor_changes))
 
 
 def _frame(model: Model, state: State, tick: Tick) -> Frame:
@@ -207,9 +218,7 @@ def _frame(model: Model, state: State, tick: Tick) -> Frame:
         world.ego,
         world.signals,
         tick.ego,
-        tick.imu,
-        tick.extra_imus,
-        tick.gnss,
+        tick.imus,
         world.collisions.count,
         world.lane_changes,
         state.sensor_changes,

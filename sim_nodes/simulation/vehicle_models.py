@@ -1,7 +1,6 @@
-"""The ego's vehicle model as the settings describe it, and what its driver must know of it."""
+"""Our own vehicle models, as the run's settings describe them, and what the built-in driver must know of each."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 from sim_nodes.controllers.ego_driver.driver import Handling
@@ -10,71 +9,110 @@ from sim_nodes.core.files import expanded
 from sim_nodes.core.seeds import stream_seed
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.simulation.settings import Settings
-from sim_nodes.vehicle.commands import GRAVITY
+from sim_nodes.simulation.vehicle_plugin import VehicleModel, VehicleStep, slope_gravity
+from sim_nodes.vehicle.bicycle import Parameters
 from sim_nodes.vehicle.kinematic import KinematicModel, dead_times, parameters_of
 from sim_nodes.vehicle.learned.model import LearnedModel
 from sim_nodes.vehicle.learned.model_file import load_model
 from sim_nodes.vehicle.learned.plant import LearnedPlant
-from sim_nodes.vehicle.motion import ModelInput, ModelOutput
 from sim_nodes.vehicle.port_hamiltonian.four_wheel_plant import FourWheelPlant
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters, load_parameters
 from sim_nodes.vehicle.port_hamiltonian.plant import Plant
 from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact, road_contact_of
 from sim_nodes.vehicle.port_hamiltonian.single_track_plant import SingleTrackPlant
-from sim_nodes.vehicle.settings import ALL_PLANTS, LEARNED, PH_FOUR_WHEEL
-
-VehicleStep = Callable[[ModelInput], ModelOutput]
+from sim_nodes.vehicle.settings import KINEMATIC_MODELS, LEARNED, PH_FOUR_WHEEL, PH_SINGLE_TRACK
 
 
 def plant_parameters(settings: Settings) -> PlantParameters:
     size = settings.vehicle
-    return load_parameters(settings.plant.plant_parameters).sized(
-        size.wheel_base, size.wheel_tread, size.max_steer_angle
-    )
+    parameters = load_parameters(settings.plant.plant_parameters)
+    return parameters.sized(size.wheel_base, size.wheel_tread, size.max_steer_angle)
 
 
-def _learned(settings: Settings) -> LearnedModel:
-    if not settings.learned.learned_model:
-        raise InvalidSettingError("model: 'learned' needs learned_model, the file that `sim-nodes plant fit` wrote")
-    return load_model(expanded(settings.learned.learned_model))
+class PlantModel(VehicleModel):
+    """A model that keeps energy books."""
 
+    def on_map(self, road_map: RoadMap) -> VehicleStep:
+        return self.on_contact(road_contact_of(road_map, self._run_settings.plant.lane_scales()))
 
-def plant_on(contact: RoadContact, settings: Settings) -> Plant[Any]:
-    if settings.run.model == LEARNED:
-        seed = stream_seed(settings.run.seed, LEARNED) if settings.learned.learned_noise else None
-        slope = settings.run.consider_acceleration_by_road_slope
-        return LearnedPlant(_learned(settings), plant_parameters(settings), contact.surface, slope, seed)
-    kind = FourWheelPlant if settings.run.model == PH_FOUR_WHEEL else SingleTrackPlant
-    return kind(plant_parameters(settings), contact, settings.run.consider_acceleration_by_road_slope)
+    def on_contact(self, contact: RoadContact) -> Plant[Any]:
+        raise NotImplementedError
 
-
-def slope_gravity(settings: Settings) -> float:
-    return GRAVITY if settings.run.consider_acceleration_by_road_slope else 0.0
-
-
-def vehicle_model(road_map: RoadMap, settings: Settings) -> VehicleStep:
-    run, surface = settings.run, road_map.tables.surface
-    if run.model in ALL_PLANTS:
-        return plant_on(road_contact_of(road_map, settings.plant.lane_scales()), settings)
-    parameters = parameters_of(run.model, settings.kinematic, settings.vehicle.wheel_base, slope_gravity(settings))
-    delays = dead_times(run.model, settings.kinematic)
-    return KinematicModel(run.model, parameters, delays, surface, run.step / run.substeps)
-
-
-def handling_of(settings: Settings) -> Handling:
-    size, model, gravity = settings.vehicle, settings.run.model, slope_gravity(settings)
-    if model == LEARNED:
-        fitted, p = _learned(settings), plant_parameters(settings)
-        (wheel_base, understeer), (lag, rate, _) = fitted.handling.tolist(), fitted.actuators.tolist()
-        resistance = p.rolling_resistance * p.gravity
-        return Handling(wheel_base, p.max_steering, rate, lag + settings.run.step / 2, understeer, resistance, gravity)
-    if model in ALL_PLANTS:
-        p = plant_parameters(settings)
-        lag, resistance = p.steering_lag + settings.run.step / 2, p.rolling_resistance * p.gravity
-        return Handling(
-            size.wheel_base, p.max_steering, p.steering_rate or math.inf, lag, p.understeer, resistance, gravity
+    def handling(self) -> Handling:
+        ideal = super().handling()
+        p = plant_parameters(self._run_settings)
+        return ideal._replace(
+            max_steering=p.max_steering,
+            steering_rate=p.steering_rate or math.inf,
+            steering_lag=p.steering_lag + ideal.steering_lag,
+            understeer=p.understeer,
+            resistance=p.rolling_resistance * p.gravity,
         )
-    k = parameters_of(model, settings.kinematic, size.wheel_base, gravity)
-    lag = dead_times(model, settings.kinematic)[1] + k.steering_lag + settings.run.step / 2
-    lock = min(size.max_steer_angle, k.max_steering)
-    return Handling(size.wheel_base, lock, k.steering_rate, lag, k.understeer, 0.0, gravity)
+
+    @property
+    def _feels_slope(self) -> bool:
+        return self._run_settings.run.consider_acceleration_by_road_slope
+
+
+class SingleTrack(PlantModel):
+    name = PH_SINGLE_TRACK
+
+    def on_contact(self, contact: RoadContact) -> Plant[Any]:
+        return SingleTrackPlant(plant_parameters(self._run_settings), contact, self._feels_slope)
+
+
+class FourWheel(PlantModel):
+    name = PH_FOUR_WHEEL
+
+    def on_contact(self, contact: RoadContact) -> Plant[Any]:
+        return FourWheelPlant(plant_parameters(self._run_settings), contact, self._feels_slope)
+
+
+class Learned(PlantModel):
+    name = LEARNED
+
+    def on_contact(self, contact: RoadContact) -> Plant[Any]:
+        settings = self._run_settings
+        seed = stream_seed(settings.run.seed, LEARNED) if settings.learned.learned_noise else None
+        return LearnedPlant(self._fitted(), plant_parameters(settings), contact.surface, self._feels_slope, seed)
+
+    def handling(self) -> Handling:
+        fitted = self._fitted()
+        wheel_base, understeer = fitted.handling.tolist()
+        lag, rate, _ = fitted.actuators.tolist()
+        lag += self._run_settings.run.step / 2
+        unfitted = super().handling()
+        return unfitted._replace(wheel_base=wheel_base, steering_rate=rate, steering_lag=lag, understeer=understeer)
+
+    def _fitted(self) -> LearnedModel:
+        path = self._run_settings.learned.learned_model
+        if not path:
+            raise InvalidSettingError("model: 'learned' needs learned_model, the file that `sim-nodes plant fit` wrote")
+        return load_model(expanded(path))
+
+
+class Kinematic(VehicleModel):
+    """One of Autoware's bicycles. Its name chooses its law."""
+
+    def on_map(self, road_map: RoadMap) -> VehicleStep:
+        run = self._run_settings.run
+        delays = dead_times(self.name, self._run_settings.kinematic)
+        return KinematicModel(self.name, self._parameters(), delays, road_map.tables.surface, run.step / run.substeps)
+
+    def handling(self) -> Handling:
+        ideal = super().handling()
+        p = self._parameters()
+        _, dead_time = dead_times(self.name, self._run_settings.kinematic)
+        return ideal._replace(
+            max_steering=min(ideal.max_steering, p.max_steering),
+            steering_rate=p.steering_rate,
+            steering_lag=dead_time + p.steering_lag + ideal.steering_lag,
+            understeer=p.understeer,
+        )
+
+    def _parameters(self) -> Parameters:
+        settings = self._run_settings
+        return parameters_of(self.name, settings.kinematic, self.vehicle.wheel_base, slope_gravity(settings))
+
+
+KINEMATIC = tuple(type(name, (Kinematic,), {"name": name, "__module__": __name__}) for name in KINEMATIC_MODELS)

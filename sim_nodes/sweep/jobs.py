@@ -12,14 +12,15 @@ from typing import NamedTuple
 from sim_nodes.core.errors import InvalidSettingError, SimError, UnreadableFileError
 from sim_nodes.core.inputs import noting_inputs
 from sim_nodes.core.outputs import Output, check_files
-from sim_nodes.recording.outputs import OUTPUT_SUFFIXES, OutputSettings
+from sim_nodes.recording.outputs import named_outputs
+from sim_nodes.recording.plugin import Writer
 from sim_nodes.recording.result import Result
 from sim_nodes.road.source import maps_in
-from sim_nodes.ros.graph import Graph, named_outputs, plan
+from sim_nodes.ros.graph import Graph, plan
 from sim_nodes.simulation.playlist import variants_of
 from sim_nodes.simulation.run_files import files_among, input_files, map_files, named_inputs, scan_outputs
 from sim_nodes.simulation.scenario_paths import is_scenario_path, scenarios_in
-from sim_nodes.simulation.settings import load_settings
+from sim_nodes.simulation.settings import load_settings, plugins_of
 from sim_nodes.sweep.runner import RunOptions
 
 _BARE_MAP_DURATION = 60.0  # s
@@ -75,8 +76,10 @@ class Sweep:
         self.report = self.given.pop("report", "")  # All runs share it, and it may differ when a sweep is resumed.
         if options.stack:
             self.given |= {"driver": "external", "wait_for_stack": "true"}
+        writers = plugins_of(self.given.get("config"), self.given.get("plugins")).of(Writer)
+        self._suffixes = {name: writer.suffix for name, writer in writers.items() if name != "report"}
         # A bad flag is one error, not one for each file.
-        shared = {name: value for name, value in self.given.items() if name not in ("config", *OutputSettings.specs())}
+        shared = {name: value for name, value in self.given.items() if name not in ("config", *writers)}
         self.settings = load_settings(self.given.get("config"), shared)
         if "duration" in self.given and self.settings.pace.duration == 0:
             raise InvalidSettingError(f"duration: got {self.given['duration']}; expected more than 0 s")
@@ -118,7 +121,7 @@ class Sweep:
         for job in self.jobs():
             scenario = "" if job.source.is_map else job.source.path
             yield from scan_outputs(job.outputs.get(SCANS, ""), scenario, job.variant)
-            yield from named_outputs({name: job.outputs.get(name) for name in OUTPUT_SUFFIXES})
+            yield from named_outputs({name: job.outputs.get(name) for name in self._suffixes}, self.settings.plugins)
 
     def _inputs(self) -> Iterator[Path]:
         """Reading a million variants would take hours, so only each source's first is read.
@@ -144,7 +147,7 @@ class Sweep:
         return source
 
     def _arguments(self, source: Source, variant: int) -> dict[str, object]:
-        arguments: dict[str, object] = {name: v for name, v in self.given.items() if name not in OUTPUT_SUFFIXES}
+        arguments: dict[str, object] = {name: v for name, v in self.given.items() if name not in self._suffixes}
         arguments |= {"paused": False, "keep_alive": False}
         if source.is_map:
             return arguments | {"map": source.path, "duration": self.settings.pace.duration or _BARE_MAP_DURATION}
@@ -155,8 +158,8 @@ class Sweep:
         given = {**self.given, SCANS: self.settings.lidar.lidar_folder}
         if self.total == 1:
             given["report"] = self.report
-            return {output: given[output] for output in (*OUTPUT_SUFFIXES, SCANS, "report") if given.get(output)}
-        files = {output: name + suffix for output, suffix in OUTPUT_SUFFIXES.items()} | {SCANS: name}
+            return {output: given[output] for output in (*self._suffixes, SCANS, "report") if given.get(output)}
+        files = {output: name + suffix for output, suffix in self._suffixes.items()} | {SCANS: name}
         return {output: str(Path(given[output], file)) for output, file in files.items() if given.get(output)}
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sim_nodes.core.errors import UnreadableFileError
+from sim_nodes.core.files import expanded
+from sim_nodes.core.settings import items_of
 from sim_nodes.recording.provenance import release
 from sim_nodes.sweep.input_digests import content_digest
 from sim_nodes.sweep.jobs import Job, Outcome, plan_with_inputs
@@ -55,6 +57,7 @@ class JobPacker:
         graph, inputs = plan_with_inputs(job, self._options)
         packages = sorted(path.absolute() for path in inputs if path.is_dir())
         arguments = {name: _without_tilde(value) for name, value in graph.given.values().items()}
+        arguments["plugins"] = [_relative(source) for source in items_of(graph.given.run.plugins)]
         arguments["package_path"] = os.pathsep.join(dict.fromkeys(str(package.parent) for package in packages))
         files = {str(path.absolute()): self._digest(path) for path in inputs if path.is_file()}
         return RemoteJob(
@@ -77,6 +80,11 @@ class JobPacker:
             self._digests[path] = content_digest([content])
             self.contents[self._digests[path]] = zlib.compress(content, 1)
         return self._digests[path]
+
+
+def _relative(source: str) -> str:
+    """Return a plug-in's file by its path from this folder, which holds on the worker too, or a module's name."""
+    return os.path.relpath(expanded(source)) if source.endswith(".py") else source
 
 
 def _without_tilde(value: object) -> object:

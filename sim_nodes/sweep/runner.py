@@ -4,7 +4,7 @@ import math
 import time
 from typing import NamedTuple
 
-from sim_nodes.core.clock import Pacer, to_ns
+from sim_nodes.core.clock import Pacer
 from sim_nodes.core.start_up import importing
 from sim_nodes.recording.result import Result
 from sim_nodes.ros.graph import Graph
@@ -67,11 +67,11 @@ def run_one(graph: Graph, options: RunOptions, monitor: RunMonitor | None = None
 def _in_this_process(graph: Graph, wall_timeout: float, monitor: RunMonitor) -> Result:
     with importing():
         from sim_nodes.recording.recorder import Recorder
-        from sim_nodes.road.road_map import load_map
-        from sim_nodes.simulation.api import observed_simulation
+        from sim_nodes.simulation.model import Model
+        from sim_nodes.simulation.run import local_run
 
-    road_map = load_map(graph.settings.run.map)
-    for warning in (*graph.settings.warnings(), *road_map.description.warnings):
+    model = Model(graph.settings, graph.scenario)
+    for warning in (*graph.settings.warnings(), *model.map.description.warnings):
         monitor.log(f"warning: {warning}")
     if graph.settings.run.driver != "builtin":
         monitor.log("warning: nothing drives the ego; start your stack with --stack")
@@ -81,16 +81,17 @@ def _in_this_process(graph: Graph, wall_timeout: float, monitor: RunMonitor) -> 
     pacer = Pacer(factor)
     pause = graph.settings.run.step / factor if factor else 0.0
     # Stopping between ticks keeps the files' last rows whole and in step with each other.
-    with stop_requests() as requests, Recorder(graph.outputs, graph.settings, graph.scenario, road_map) as recorder:
-        simulation = observed_simulation(graph.settings, graph.scenario, [recorder], monitor.log)
-        while simulation.verdict is None and not requests and time.monotonic() <= deadline:
+    with stop_requests() as requests, Recorder(graph.outputs, model) as recorder:
+        run = local_run(model, [recorder], monitor.log)
+        run.start()
+        while run.state.outcome is None and not requests and time.monotonic() <= deadline:
             monitor.tick(pause)
             if factor:
-                time.sleep(pacer.delay(to_ns(simulation.time)))
-            simulation.step()
+                time.sleep(pacer.delay(run.state.world.time))
+            run.tick()
         monitor.loading()
-        if simulation.verdict:
-            return recorder.result(simulation.verdict, simulation.reason)
+        if run.state.outcome:
+            return recorder.result(*run.state.outcome)
         if requests:
             return recorder.result("interrupted", "stopped from outside")
         return recorder.result("timeout", f"nothing ended the run within {wall_timeout:g} s of wall time")

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from sim_nodes.messages import topics
@@ -131,11 +131,21 @@ def _verdict_of(status: Any) -> Verdict:
 
 
 def _known(topic: str, type: Any) -> topics.Topic:
-    by_name = {name: known for known in topics.ALL for name in (known.name, known.autoware) if name}
+    if found := _matching(topics.ALL, topic, type):
+        return found
+    if type is not None:
+        return topics.Topic(topic, "")
+    from sim_nodes.simulation.publishers.sensors import all_topics  # The sensors take time to load.
+
+    if found := _matching(all_topics(), topic, type):
+        return found
+    raise ValueError(f"{topic} is not one of the simulator's topics, so it needs a type")
+
+
+def _matching(known: Iterable[topics.Topic], topic: str, type: Any) -> topics.Topic | None:
+    by_name = {name: own for own in known for name in (own.name, own.autoware) if name}
     for name in sorted(by_name, key=len, reverse=True):
         # A user's topic may end as one of ours does, and would never match a latched subscription.
         if f"/{topic}".endswith(f"/{name}") and (type is None or by_name[name].type.endswith(f"/{type.__name__}")):
             return by_name[name]
-    if type is None:
-        raise ValueError(f"{topic} is not one of the simulator's topics, so it needs a type")
-    return topics.Topic(topic, "", "", "")
+    return None

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from sim_nodes.cli.main import main
+from sim_nodes.core.tables import new_table
 from sim_nodes.recording.imu_csv import COLUMNS, read_csv, write_csv
-from sim_nodes.sensors.imu.errors import IMU_SAMPLE
+from sim_nodes.sensors.imu.errors import ImuOutput
 
 EPOCH = 1_700_000_000 * 10**9
 READINGS = np.round([0, 0.5, 9.8, 0, 0.1, 1] + 0.05 * np.random.default_rng(0).standard_normal((120, 6)), 9)
@@ -98,7 +99,7 @@ def test_our_own_file_has_pythons_digits_and_reads_back_to_the_bit(tmp_path):
     random = np.random.default_rng(0)
     readings = random.normal(size=(20_000, 6)) * 10.0 ** random.integers(-8, 18, (20_000, 6))
     readings[0] = 0.0, -0.0, 1.0, 1e-4, 5e-324, 0.1
-    written = np.zeros(len(readings), IMU_SAMPLE)
+    written = new_table(ImuOutput, len(readings))
     written["time"] = random.integers(-2 * EPOCH, 2 * EPOCH, len(written)) // 10 ** random.integers(0, 18, len(written))
     written["time"][:3] = 0, -250_000_000, EPOCH
     written["acceleration"], written["angular_velocity"] = np.hsplit(readings, 2)

@@ -18,7 +18,7 @@ from sim_nodes.cli.demo import _default_report
 from sim_nodes.cli.main import main
 from sim_nodes.core import file_kinds
 from sim_nodes.core.errors import UnwritableFileError
-from sim_nodes.recording.outputs import OutputSettings
+from sim_nodes.recording.outputs import Outputs
 from sim_nodes.ros.graph import check_outputs, plan
 from sim_nodes.simulation.settings import load_settings
 
@@ -201,9 +201,9 @@ def test_the_numbered_files_of_a_graphs_later_runs_are_checked(here, refusal):
     sweep(here / "a", [1, 2])
     (here / "t.2.csv").write_text(LOG)
     assert "trace: t.2.csv exists" in refusal("up", "scenario:=a", "trace:=t.csv")
-    assert plan({"scenario": "a/s.yaml", "trace": "t.csv"}).outputs.trace == "t.csv"
-    outputs = OutputSettings(trace="t.csv", imu="/dev/null").of_run(2)
-    assert outputs == OutputSettings(trace="t.2.csv", imu="/dev/null")
+    assert plan({"scenario": "a/s.yaml", "trace": "t.csv"}).outputs.paths["trace"] == "t.csv"
+    outputs = Outputs({"trace": "t.csv", "imu": "/dev/null"}).of_run(2)
+    assert outputs == Outputs({"trace": "t.2.csv", "imu": "/dev/null"})
     with pytest.raises(UnwritableFileError, match=r"trace: t\.2\.csv exists"):
         check_outputs(outputs, load_settings(None, {}))
     sweep(here / "a/b", [1])

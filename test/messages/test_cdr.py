@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from rclpy.serialization import deserialize_message
 
+from sim_nodes.core.tables import new_table
 from sim_nodes.messages import topics, views
 from sim_nodes.messages.cdr import Package, definition, serialise, typestore
 from sim_nodes.ros.nodes.base import interface
 from sim_nodes.sensors.objects import messages as perception_views
-from sim_nodes.sensors.objects.detector import OBJECT, Sighting
+from sim_nodes.sensors.objects.detector import ListedObject, ObjectList
 from sim_nodes.simulation.publishers import markers
 
 TYPES = sorted({t.type for t in vars(topics).values() if isinstance(t, topics.Topic) and "/msg/" in t.type})
@@ -42,14 +43,14 @@ def test_a_file_name_that_is_no_utf_8_is_still_published():
 
 @pytest.mark.parametrize("count", [0, 1, 3])
 def test_bulk_object_lists_have_the_bytes_that_rosbags_writes(count):
-    objects = np.zeros(count, OBJECT)
+    objects = new_table(ListedObject, count)
     for name in ("pose", "size", "twist", "acceleration", "path"):
         objects[name] = np.random.default_rng(0).normal(size=objects[name].shape)
-    sighting = Sighting(1_500_000_000, ("car",), objects)
+    listing = ObjectList(1_500_000_000, ("car",), objects, noise=0.1)
     for topic, data in (
-        (topics.TRUE_OBJECTS, perception_views.tracked_objects(sighting)),
-        (topics.DETECTED_OBJECTS, perception_views.detected_objects(sighting, 0.1)),
-        (topics.PREDICTED_OBJECTS, perception_views.predicted_objects(sighting, 0.1)),
+        (topics.TRUE_OBJECTS, perception_views.tracked_objects(listing)),
+        (topics.DETECTED_OBJECTS, perception_views.detected_objects(listing)),
+        (topics.PREDICTED_OBJECTS, perception_views.predicted_objects(listing)),
     ):
         assert through_rosbags(data, topic.type) == data
 

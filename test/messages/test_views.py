@@ -47,9 +47,9 @@ def test_odometry_transform_and_acceleration_show_the_same_motion(frame):
 
 
 def test_imu_and_books(frame):
-    imu = read(topics.IMU, imu_views.ImuViews(ImuSettings()).imu(frame.imu[0]))
-    assert xyz(imu.linear_acceleration) == list(frame.imu[0]["acceleration"])
-    assert xyz(imu.angular_velocity) == list(frame.imu[0]["angular_velocity"])
+    imu = read(topics.IMU, imu_views.ImuViews(ImuSettings()).imu(frame.imus[0][0]))
+    assert xyz(imu.linear_acceleration) == list(frame.imus[0][0]["acceleration"])
+    assert xyz(imu.angular_velocity) == list(frame.imus[0][0]["angular_velocity"])
     ledger = Ledger()
     ledger.add(frame.ego.books, frame.time)
     tick, _ = read(topics.ENERGY_BOOKS, book_views.energy_books(0, ledger)).status

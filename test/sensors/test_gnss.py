@@ -9,17 +9,22 @@ from support.osm import Osm, plane
 from support.responses import times_of
 
 from sim_nodes import SimError, Simulation
+from sim_nodes.core.seeds import stream_seed
 from sim_nodes.geo.reference import transverse_mercator
-from sim_nodes.sensors.gnss.receiver import Gnss
+from sim_nodes.sensors.gnss.receiver import Receiver
 from sim_nodes.sensors.gnss.settings import GnssSettings
 
 EARTH = pyproj.Geod(ellps="WGS84")
 ANTENNA = {"gnss_x": 1.2, "gnss_y": -0.5, "gnss_z": 1.8}
+FIX = [("status", int), ("place", float, 3), ("variance", float, 3), ("velocity", float, 3), ("orientation", float, 4)]
 
 
 def receive(motion, latitude=0.0, **values):
-    gnss = Gnss(GnssSettings().updated(values), transverse_mercator(latitude, 0.0, 1.0))
-    return np.concatenate([gnss(motion[:1]), gnss(motion)])
+    reference = transverse_mercator(latitude, 0.0, 1.0)
+    receiver = Receiver(GnssSettings().updated(values), reference, np.random.default_rng(stream_seed(0, "gnss")))
+    fixes = receiver(motion[:1]) + receiver(motion)
+    rows = [(f.status, (f.latitude, f.longitude, f.altitude), f.variance, f.velocity, f.orientation) for f in fixes]
+    return np.array(rows, FIX)
 
 
 def metres_from(fixes, latitude):

@@ -123,7 +123,7 @@ def test_a_name_outranks_kalibrs_file_which_outranks_a_preset(tmp_path, text):
         "  extra_imus: {rear: {imu_yaml: imu.yaml}}}}"
     )
     imu = load_settings(tmp_path / "c.yaml", {}).imu
-    assert (imu.gyroscope_noise_density, imu.update_rate, imu.imus["rear"].gyroscope_noise_density) == (
+    assert (imu.gyroscope_noise_density, imu.update_rate, imu.devices["rear"].gyroscope_noise_density) == (
         0.5,
         200,
         1.7e-4,

@@ -10,6 +10,7 @@ from sim_nodes.scenario.lights import Bulb
 from sim_nodes.sensors.objects import messages as perception_views
 from sim_nodes.sensors.objects.detector import ObjectSensor
 from sim_nodes.sensors.objects.settings import PerceptionSettings
+from sim_nodes.simulation.publishers.light_messages import traffic_lights
 
 
 def watch(simulation, ticks, seed=0, **settings):
@@ -38,9 +39,9 @@ def decoded(view, type, *records):
 def test_each_list_gives_the_middle_of_the_box_of_what_is_in_range():
     simulation = parked(20, 49, 51)
     [(_, sighting)] = watch(simulation, 1, detection_range=50, perception="predicted")[1]
-    detected = decoded(perception_views.detected_objects, "DetectedObjects", sighting, 0.5).objects
+    detected = decoded(perception_views.detected_objects, "DetectedObjects", sighting._replace(noise=0.5)).objects
     tracked = decoded(perception_views.tracked_objects, "TrackedObjects", sighting).objects
-    predicted = decoded(perception_views.predicted_objects, "PredictedObjects", sighting, 0.5).objects
+    predicted = decoded(perception_views.predicted_objects, "PredictedObjects", sighting._replace(noise=0.5)).objects
     poses = [o.kinematics.pose_with_covariance for o in (detected[1], tracked[1])]
     poses.append(predicted[1].kinematics.initial_pose_with_covariance)
     for objects, pose, variance in zip((detected, tracked, predicted), poses, (0.25, 0, 0.25), strict=True):
@@ -86,7 +87,7 @@ def test_a_predicted_path_is_where_the_entity_then_goes():
 
 def test_lights_have_autowares_numbers():
     shown = [(frozenset([Bulb("red"), Bulb("green", "flashing", "lowerLeft")]), 0.5), (frozenset(), 1.0)]
-    message = decoded(perception_views.traffic_lights, "TrafficLightGroupArray", 0, [2**40, 7], shown)
+    message = decoded(traffic_lights, "TrafficLightGroupArray", 0, [2**40, 7], shown)
     [group], e = message.traffic_light_groups, interface("autoware_perception_msgs/msg/TrafficLightElement")
     assert group.traffic_light_group_id == 2**40
     assert [(x.color, x.shape, x.status, x.confidence) for x in group.elements] == [

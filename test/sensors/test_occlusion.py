@@ -4,7 +4,7 @@ from support import osm
 from support.scenarios import car, obstacle, pedestrian, teleport, world, write
 from support.street import street
 
-from sim_nodes.sensors.objects.occlusion import Sight
+from sim_nodes.sensors.objects.occlusion import Occlusion
 from sim_nodes.simulation.api import observed_simulation
 from sim_nodes.simulation.settings import load_settings
 from sim_nodes.simulation.sources import load_scenario, settled
@@ -20,7 +20,12 @@ def seen(folder, map, others, **given):
     script = load_scenario(settings.run)
     road_map = observed_simulation(settled(settings, script), script, [frames.append], print).map
     rows = np.arange(1, len(entities))
-    return {frames[0].names[n] for n in rows[Sight(road_map, settings.lidar).visible(frames[0].entities, rows)]}
+    return {
+        frames[0].names[n]
+        for n in rows[
+            Occlusion(road_map, settings.lidar).visible(frames[0].entities, frames[0].names.index("ego"), rows)
+        ]
+    }
 
 
 @pytest.fixture(scope="module")

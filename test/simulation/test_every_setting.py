@@ -16,7 +16,7 @@ from support.learned import MODEL_FILE
 from sim_nodes import SimError
 from sim_nodes.messages import topics
 from sim_nodes.simulation.api import observed_simulation
-from sim_nodes.simulation.publishers.everything import publish_everything
+from sim_nodes.simulation.publishers.everything import GraphPublisher
 from sim_nodes.simulation.settings import Settings, load_settings
 from sim_nodes.simulation.sources import load_scenario, settled
 from sim_nodes.vehicle.settings import KINEMATIC_MODELS, LEARNED, MODELS
@@ -125,6 +125,9 @@ CHANGES = {
     "orientation_stddev": to(0.5, {"imu_orientation": "exact"}, imu_orientation="absent"),
     "engine_vibration_frequency": to(20, {"engine_vibration": 1}),
     "extra_imus": to("{rear: {imu_x: -1}}"),
+    "extra_gnss": to("{rear: {gnss_x: -1}}", GNSS),
+    "extra_lidars": to("{rear: {lidar_resolution: 30}}", LIDAR, **COARSE),
+    "extra_cameras": to("{rear: {camera_width: 4, camera_height: 2}}", CAMERA, **SMALL),
     "gnss_rate": to(5, GNSS),
     **each("gnss_latency gnss_x gnss_y gnss_z gnss_velocity_noise gnss_orientation_noise", 0.1, GNSS),
     **each("gnss_horizontal_noise gnss_vertical_noise gnss_horizontal_wander gnss_vertical_wander", 0.1, GNSS),
@@ -171,7 +174,7 @@ SHOWN_ELSEWHERE = {
     "wait_for_stack": "ros/launch/test_stack.py::test_a_stack_that_never_comes_is_waited_for_by_name_and_cleaned_up",
     "discovery": "ros/network/test_network.py::test_with_the_setting_the_other_host_hears_us",
     "domains": "ros/network/test_domains.py::test_a_range_gives_each_free_domain_once_and_then_says_that_it_is_used_up",
-    "plugins": "core/test_plugins.py::test_a_plugin_brings_its_settings",
+    "plugins": "plugins/test_loading.py::test_a_plugin_brings_its_settings",
     "record_topics": "cli/test_recording.py::test_topics_can_be_chosen",
 }
 EXCEPTIONS = {
@@ -223,7 +226,7 @@ class Listener:
         self._publish = None
 
     def __call__(self, frame):
-        self._publish = self._publish or publish_everything(self, *self._run)
+        self._publish = self._publish or GraphPublisher(self, *self._run)
         self._publish(frame)
 
     def output(self, topic):
@@ -238,8 +241,8 @@ class Output:
         self.heard = heard
 
     def publish(self, view, *records):
-        if self.heard:
-            self._digest.update(self._name + view(*records))
+        if self.heard and (message := view(*records)) is not None:
+            self._digest.update(self._name + message)
 
 
 def planned(folder, values):

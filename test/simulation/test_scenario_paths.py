@@ -28,7 +28,7 @@ CAUSES = {
     "g_circle.yaml": "too many levels of symbolic links",
     "h_lfs.xml": "a Git LFS pointer",
     "i_suite.v2": "a link to ../gone.v2, which does not exist",
-    "j_cut.yaml": "Storyboard is empty",
+    "j_cut.yaml": "Storyboard: is empty",
     "k_list.yaml": "not a scenario",
 }
 

@@ -12,7 +12,6 @@ from support.data import ROOT
 from support.sweeps import ENDLESS, FLAGS, files, rows, running, sweep, writer_of
 
 from sim_nodes.cli.main import main
-from sim_nodes.recording.outputs import OUTPUT_SUFFIXES, OutputSettings
 from sim_nodes.sweep.jobs import Sweep
 from sim_nodes.sweep.runner import RunOptions
 
@@ -125,7 +124,3 @@ def test_no_two_runs_share_an_output_file(tmp_path):
     paths = [str(tmp_path / name) for name in ("a/s.yaml", "b/s.yaml", "s.2.yaml")]
     jobs = Sweep(paths, {"trace": "traces"}, RunOptions()).jobs()
     assert len({job.outputs["trace"] for job in jobs}) == 3
-
-
-def test_every_output_has_a_suffix():
-    assert OUTPUT_SUFFIXES.keys() | {"report"} == OutputSettings.specs().keys()

@@ -9,7 +9,6 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sim_nodes import load_map
 from sim_nodes.messages import topics
 from sim_nodes.ros.nodes.base import interface
-from sim_nodes.simulation.settings import SENSORS
 from sim_nodes.testing import SimulationTestCase
 
 
@@ -44,7 +43,7 @@ class TestTopics(SimulationTestCase):
         in_other_modes = (topics.PREDICTED_OBJECTS, topics.FINAL_TRAFFIC_LIGHTS, topics.GOAL, topics.POSE_ESTIMATE)
         in_other_modes += (topics.DEBUG_STATE, topics.DEBUG_ACCELERATION, topics.TURN_STATUS, topics.HAZARD_STATUS)
         published = [t for t in topics.ALL if "/msg/" in t.type and not t.incoming and t not in in_other_modes]
-        names = [t.name for t in published if t.node not in SENSORS]
+        names = [t.name for t in published]
         lists = {name: self.probe.collect(name) for name in names}
         self.probe.wait_until(lambda: all(lists.values()))
         assert lists["geo_reference"][0].position.latitude == pytest.approx(47.05)

@@ -6,7 +6,7 @@ from sim_nodes import Gear, SimError, load_map
 from sim_nodes.simulation.ego import Ego
 from sim_nodes.simulation.records import Tick
 from sim_nodes.simulation.settings import load_settings
-from sim_nodes.simulation.vehicle_models import vehicle_model
+from sim_nodes.simulation.vehicle_plugin import chosen_model
 from sim_nodes.vehicle.commands import AckermannCommand, Command, Placement, SpeedCommand
 from sim_nodes.vehicle.controls import Source
 from sim_nodes.vehicle.measurement import measured
@@ -18,7 +18,7 @@ GO = Command(0.125, 1.0, speed=0.0, raw=True)
 
 def ego_on(folder, grade=0.0, **given):
     settings = load_settings(None, {"model": "IDEAL_STEER_ACC_GEARED", "driver": "external", **given})
-    ego = Ego(settings, vehicle_model(load_map(plane(folder, grade)), settings))
+    ego = Ego(settings, chosen_model(settings).on_map(load_map(plane(folder, grade))))
     ego(Tick(0, 0, True, Placement(0.0, 0.0, 0.0, 0.0)))
     return ego
 
@@ -39,7 +39,7 @@ def test_each_of_autowares_gears_is_obeyed_and_echoed(tmp_path, gear, expected):
         ego.controls.set("gear", gear)
     ego.command(Source.CONTROL, GO)
     report = after(ego, 1)
-    assert (speed(report), report.panel.gear) == (pytest.approx(expected), gear or 0)
+    assert (speed(report), report.status.gear) == (pytest.approx(expected), gear or 0)
 
 
 def test_an_unknown_gear_is_refused(tmp_path):
@@ -85,7 +85,7 @@ def test_in_manual_mode_only_the_manual_command_counts(tmp_path):
     assert speed(after(ego, 0.5)) == 0
     ego.command(Source.MANUAL, GO)
     report = after(ego, 1)
-    assert (speed(report), report.panel.manual, report.panel.gear) == (pytest.approx(-1), True, Gear.REVERSE)
+    assert (speed(report), report.status.manual, report.status.gear) == (pytest.approx(-1), True, Gear.REVERSE)
 
 
 def test_it_stands_while_it_is_not_engaged(tmp_path):

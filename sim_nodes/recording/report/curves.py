@@ -100,8 +100,8 @@ class Curves:
         if frame.ego.books:
             self._book_times.append(frame.time)
             self._books.append(frame.ego.books)
-        if frame.imu is not None and len(frame.imu):
-            self._imu.append(frame.imu)
+        if frame.imus and len(frame.imus[0]):
+            self._imu.append(frame.imus[0])
         if len(self._samples) >= _BATCH:
             self._add_batch()
 

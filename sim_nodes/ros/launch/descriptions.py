@@ -20,7 +20,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from sim_nodes.messages import topics
 from sim_nodes.recording.exit_status import status_of
-from sim_nodes.ros.graph import COORDINATOR, Graph, Process, argument_help
+from sim_nodes.ros.graph import COORDINATOR, Graph, Process, argument_help, argument_specs
 from sim_nodes.ros.launch.outcome import ExitCause, ProvisionalJunit, outcome
 from sim_nodes.ros.launch.starter import grace_period, remove_drafts_of, viewer_variables
 from sim_nodes.ros.launch.verdict_files import guarded_plan
@@ -30,7 +30,7 @@ from sim_nodes.ros.network.domains import refuse_unused_range
 from sim_nodes.sensors.imu.devices import TRIADS
 from sim_nodes.sensors.imu.settings import ImuSettings
 from sim_nodes.simulation.network_settings import NetworkSettings
-from sim_nodes.simulation.settings import load_settings
+from sim_nodes.simulation.settings import load_settings, plugins_of
 
 _WATCHDOG_PERIOD = 0.05  # s
 # Each of these launch arguments has a default and a description.
@@ -61,9 +61,12 @@ def launch_description(**defaults: str) -> LaunchDescription:
     ]
 
     def start(context: Any) -> list[Any]:
-        given = {name: context.launch_configurations[name] for name in argument_help()}
+        configured = context.launch_configurations
+        # The arguments of plug-ins cannot have been declared, as they are only known now.
+        known = argument_specs(plugins_of(configured["config"], configured["plugins"]))
+        given = {name: configured[name] for name in known if name in configured}
         refuse_unused_range(given)
-        return [*_misspellings(context.argv), *graph_actions(guarded_plan(given), strict=True)]
+        return [*_misspellings(context.argv, known), *graph_actions(guarded_plan(given), strict=True)]
 
     return LaunchDescription([*arguments, OpaqueFunction(function=start)])
 
@@ -106,12 +109,12 @@ def graph_actions(graph: Graph, strict: bool) -> list[Any]:
     return _LaunchedGraph(graph, junit, strict).actions()
 
 
-def _misspellings(words: Iterable[str]) -> list[Any]:
+def _misspellings(words: Iterable[str], known: Iterable[str]) -> list[Any]:
     """launch ignores unknown arguments. We cannot refuse them, since they may be for a file that includes ours."""
     return [
         LogInfo(msg=f"warning: '{name}' is no argument of sim_nodes; did you mean '{nearest}'?")
         for name in (word.partition(":=")[0] for word in words)
-        for nearest in difflib.get_close_matches(name, argument_help(), n=1, cutoff=0.8)
+        for nearest in difflib.get_close_matches(name, known, n=1, cutoff=0.8)
         if nearest != name
     ]
 

@@ -106,14 +106,14 @@ def _with_cause(graph: Graph, stopped: Result, cause: ExitCause) -> Result:
         result = dataclasses.replace(stopped, verdict="error", reason=f"{cause.exited} {describe_exit(cause.status)}")
     else:
         return stopped
-    if graph.outputs.report:
+    if report := graph.outputs.paths.get("report"):
         from sim_nodes.recording.report.page import correct_result
 
-        correct_result(Path(graph.outputs.report), stopped, result)
-    if graph.outputs.record:
+        correct_result(Path(report), stopped, result)
+    if record := graph.outputs.paths.get("record"):
         from sim_nodes.recording import bag
 
-        bag.correct_result(Path(graph.outputs.record), stopped, result)
+        bag.correct_result(Path(record), stopped, result)
     return result
 
 

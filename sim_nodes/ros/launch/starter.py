@@ -74,12 +74,12 @@ def viewer_variables(graph: Graph) -> discovery.Variables:
 
 def grace_period(graph: Graph) -> float:
     """Return the seconds that the nodes get to end by themselves."""
-    return _REPORT_GRACE if graph.outputs.report else _GRACE
+    return _REPORT_GRACE if "report" in graph.outputs.paths else _GRACE
 
 
 def remove_drafts_of(graph: Graph, pid: int) -> None:
     """Remove the drafts of a coordinator that had to be killed."""
-    for path in filter(None, graph.outputs.values().values()):
+    for path in graph.outputs.paths.values():
         remove_drafts(Path(path), pid)
 
 

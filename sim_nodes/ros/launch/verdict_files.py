@@ -9,8 +9,9 @@ from sim_nodes.core.file_kinds import JUNIT
 from sim_nodes.core.files import change_stamp, expanded, is_stream, write_whole
 from sim_nodes.core.outputs import check_files
 from sim_nodes.recording.junit import junit
+from sim_nodes.recording.outputs import named_outputs
 from sim_nodes.recording.result import Result
-from sim_nodes.ros.graph import Graph, named_outputs, plan
+from sim_nodes.ros.graph import Graph, plan
 
 UNFINISHED = "interrupted", "the command is still running, or was killed"
 

@@ -83,6 +83,7 @@ def _compile() -> None:
     from sim_nodes.simulation.records import Frame
     from sim_nodes.simulation.settings import load_settings
     from sim_nodes.simulation.sources import load_scenario, settled
+    from sim_nodes.simulation.vehicle_plugin import compile_sub_stepper
     from sim_nodes.vehicle.settings import PLANTS
     from sim_nodes.world.signals import DARK
     from sim_nodes.world.trajectory.follower import Limits, Start, Trajectory, TrajectoryFollower, Waypoint
@@ -110,6 +111,7 @@ def _compile() -> None:
     for model in (*PLANTS, "DELAY_STEER_ACC_GEARED"):  # The kinematic models share their kernels.
         say(f"Compiling the kernels: {model}")
         play(model=model, traffic=1, duration=0.1)
+    compile_sub_stepper(town)
     say("Compiling the kernels: traffic")
     busy = Simulation(traffic=10)
     busy.delete("car_1")

@@ -16,11 +16,11 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sim_nodes.core.errors import InvalidSettingError, suggestion
 from sim_nodes.messages.cdr import EPOCH
 from sim_nodes.messages.topics import Topic
-from sim_nodes.recording.outputs import OutputSettings
+from sim_nodes.recording.outputs import output_specs, outputs_among
 from sim_nodes.ros.graph import COORDINATOR, LinkSettings
 from sim_nodes.ros.nodes.pulse import Pulse, pulse_file
 from sim_nodes.ros.nodes.spinner import Call, Spinner
-from sim_nodes.simulation.settings import Settings, settings_from
+from sim_nodes.simulation.settings import settings_from
 
 _SLICE = 0.1  # s of waiting between looks at the stop flag
 _THROTTLE = 2.0  # s between warnings of one kind
@@ -64,11 +64,12 @@ class Output:
     def heard(self) -> bool:
         return self.publisher is not None and self.publisher.get_subscription_count() > 0
 
-    def publish(self, view: Callable[..., bytes], *records: Any) -> None:
+    def publish(self, view: Callable[..., bytes | None], *records: Any) -> None:
         if self.heard or (self._latched and self.publisher is not None):
             token = EPOCH.set(self._node.epoch)
             try:
-                self.publisher.publish(view(*records))
+                if (message := view(*records)) is not None:
+                    self.publisher.publish(message)
             finally:
                 EPOCH.reset(token)
 
@@ -87,12 +88,14 @@ class SimNode:
         self._quiet_until: dict[tuple[Topic, str], float] = {}
 
         given = {key: parameter.value for key, parameter in self.ros.get_parameters_by_prefix("").items()}
-        shared = Settings().values()
-        known = {*_ROS_OWN, "config_version", *shared, *LinkSettings.specs(), *OutputSettings.specs()}
+        plain = settings_from({"plugins": given.get("plugins", "")})
+        shared = plain.values()
+        known = {*_ROS_OWN, "config_version", *shared, *LinkSettings.specs(), *output_specs(plain.plugins)}
         for key in given.keys() - known:
             raise InvalidSettingError(f"'{key}' is no parameter; {suggestion(key, known)}")
         self.first_settings = self.settings = settings_from({key: given[key] for key in given.keys() & shared})
-        self.link, self.outputs = LinkSettings().updated(given), OutputSettings().updated(given)
+        self.link = LinkSettings().updated(given)
+        self.outputs = outputs_among(given, plain.plugins)
         self._declare(given)
         is_watched = name == COORDINATOR and self.link.result_file
         self.pulse = Pulse(pulse_file(Path(self.link.result_file)) if is_watched else None)
@@ -194,9 +197,12 @@ class SimNode:
 
     def _declare(self, given: dict[str, Any]) -> None:
         """Show the settings as read-only parameters: changing one in mid-run would make the run unrepeatable."""
-        sections = [*self.settings.sections().values(), self.outputs]
-        specs = {key: spec for section in sections for key, spec in section.specs().items()}
-        mine = self.settings.values(self.name) | (self.outputs.values() if self.name == COORDINATOR else {})
+        specs = {key: spec for section in self.settings.sections().values() for key, spec in section.specs().items()}
+        mine = self.settings.values(self.name)
+        if self.name == COORDINATOR:
+            files = output_specs(self.settings.plugins)
+            specs |= files
+            mine |= {key: self.outputs.paths.get(key, "") for key in files}
         for key, value in mine.items():
             if key in given:
                 self.ros.undeclare_parameter(key)

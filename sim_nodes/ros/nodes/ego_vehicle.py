@@ -9,7 +9,7 @@ from sim_nodes.simulation.ego import Ego
 from sim_nodes.simulation.publishers.ego import EgoPublisher
 from sim_nodes.simulation.records import Tick
 from sim_nodes.simulation.stages import EgoStage
-from sim_nodes.simulation.vehicle_models import VehicleStep, vehicle_model
+from sim_nodes.simulation.vehicle_plugin import VehicleStep, chosen_model
 from sim_nodes.vehicle.controls import Controls
 from sim_nodes.vehicle.settings import ALL_PLANTS
 
@@ -36,6 +36,6 @@ def run(node: SimNode) -> None:
 
 def _model(node: SimNode) -> VehicleStep:
     if node.settings.run.model not in ALL_PLANTS:
-        return vehicle_model(load_map(node.settings.run.map), node.settings)
+        return chosen_model(node.settings).on_map(load_map(node.settings.run.map))
     # Our watchdog must bark before the coordinator's, which would blame us for the plant's silence.
     return called_chain(node, ["ph_plant"], 0.8 * node.settings.pace.stall_timeout)

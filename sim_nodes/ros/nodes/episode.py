@@ -6,7 +6,7 @@ import time
 
 from sim_nodes.core.clock import Pacer
 from sim_nodes.core.errors import ScenarioAbortedError, StackLostError
-from sim_nodes.recording.outputs import OutputSettings
+from sim_nodes.recording.outputs import Outputs
 from sim_nodes.recording.recorder import Recorder
 from sim_nodes.recording.result import Result
 from sim_nodes.road.lanes import Pose
@@ -21,6 +21,7 @@ from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.publishers.world import WorldPublisher
 from sim_nodes.simulation.records import AWAITS, HELD, LOCKED, SILENT, Frame
 from sim_nodes.simulation.run import Run
+from sim_nodes.simulation.sensors import new_scheduler
 from sim_nodes.simulation.stages import LocalStages
 from sim_nodes.simulation.state import new_state
 
@@ -30,6 +31,7 @@ _NOTICE = 0.5  # The log names what we wait for after this many seconds.
 
 def rehearse(model: Model) -> None:
     """Raise now what would end the graph once the run had begun: a stage or an entity that the map cannot take."""
+    new_scheduler(model.map, model.settings, model.settings.run.sensor_nodes)
     with contextlib.suppress(ScenarioAbortedError):  # That would be the run's verdict.
         step.place_entities(model, new_state(model, LocalStages(model), lambda _: None))
 
@@ -62,9 +64,11 @@ class Episode:
     def waiting_for(self) -> str:
         return self._operator.waiting_for if self._operator and self._is_holding else ""
 
-    def open(self, outputs: OutputSettings) -> None:
+    def open(self, outputs: Outputs) -> None:
         model = self.model
-        self._recorder = self._files.enter_context(Recorder(outputs, model.settings, model.scenario, model.map))
+        self._recorder = self._files.enter_context(Recorder(outputs, model))
+        if "record" in outputs.paths:  # A bag takes its messages from sensors of its own, which repeat the nodes' work.
+            self.state.sensors = new_scheduler(model.map, model.settings, model.settings.run.sensor_nodes)
         self._run = Run(model, self.state, [self._recorder])
 
     def begin(self, rewind: bool) -> None:
@@ -159,7 +163,7 @@ class Episode:
     def _publish(self, frame: Frame) -> None:
         self.frame = frame
         if self._operator and frame.ego:
-            self._operator.commanded = frame.ego.panel.commanded
+            self._operator.commanded = frame.ego.status.commanded
         self._outputs.publish(frame)
         self._links.hand_round(frame)
         if not self.state.flags & SILENT:

@@ -4,7 +4,7 @@ from sim_nodes.ros.graph import tick_chain
 from sim_nodes.ros.nodes.base import SimNode
 from sim_nodes.ros.nodes.imu_relay import relay
 from sim_nodes.ros.nodes.transport import serve
-from sim_nodes.simulation.publishers.sensors import imu_publisher
+from sim_nodes.simulation.publishers.imu import ImuPublisher
 from sim_nodes.simulation.stages import ImuStage
 
 
@@ -15,5 +15,5 @@ def run(node: SimNode) -> None:
     if node.link.input_topic:
         relay(node)
         return
-    publish = imu_publisher(node)
+    publish = ImuPublisher(node)
     serve(node, tick_chain(settings), ImuStage(settings.checked()), lambda _, tick: publish(tick))

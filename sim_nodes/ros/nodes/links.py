@@ -8,7 +8,7 @@ from sim_nodes.ros.graph import tick_chain
 from sim_nodes.ros.nodes.base import SimNode
 from sim_nodes.ros.nodes.transport import RemoteChain
 from sim_nodes.simulation.records import AWAITS, Begin, Frame, Tick
-from sim_nodes.simulation.settings import FRAME_READERS, Settings
+from sim_nodes.simulation.settings import Settings
 
 _MAP_RATE = 5.0  # Hz at which the map server must acknowledge the time
 _REPEAT = 1.0  # s of a stack's silence after which it may have missed the clock, which it hears best-effort
@@ -21,8 +21,8 @@ class Links:
         settings, timeout = node.settings, node.settings.pace.stall_timeout
         self._chain = RemoteChain(node, tick_chain(settings), timeout)
         self._map_server, self._map_timer = RemoteChain(node, ["geo_map_server"], timeout), Periodic(_MAP_RATE)
-        names = [name for name in settings.run.sensor_nodes if name in FRAME_READERS]
-        self._readers = {RemoteChain(node, [name], timeout): 0 for name in names}
+        # Each sensor's node says when it needs its next frame.
+        self._readers = {RemoteChain(node, [name], timeout): 0 for name in settings.run.sensor_nodes}
         self._clock = node.output(topics.CLOCK)
         self._map, self._fresh, self._awaits = started_with.run.map, True, False
         self._time = 0  # of the last clock, in its run
@@ -83,6 +83,6 @@ class Links:
     def hand_round(self, frame: Frame) -> None:
         for reader, due in self._readers.items():
             if frame.time >= due:
-                self._readers[reader] = reader(frame)
+                self._readers[reader] = reader(frame._replace(samples=()))
         if self._map_timer.due(frame.time):
             self._map_server(frame.time)

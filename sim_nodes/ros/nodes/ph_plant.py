@@ -10,14 +10,15 @@ from sim_nodes.ros.nodes.base import SimNode
 from sim_nodes.ros.nodes.plant_alone import drive_alone, flat_plant
 from sim_nodes.ros.nodes.transport import serve
 from sim_nodes.simulation.publishers.books import BooksPublisher
-from sim_nodes.simulation.vehicle_models import VehicleStep, plant_parameters, vehicle_model
+from sim_nodes.simulation.vehicle_models import plant_parameters
+from sim_nodes.simulation.vehicle_plugin import VehicleStep, chosen_model
 from sim_nodes.vehicle.motion import ModelInput, ModelOutput
 from sim_nodes.vehicle.port_hamiltonian.ports import Port, checked_port
 
 
 def run(node: SimNode) -> None:
     settings, publish = node.settings, BooksPublisher(node)
-    plant = flat_plant(settings) if node.link.alone else vehicle_model(load_map(settings.run.map), settings)
+    plant = flat_plant(settings) if node.link.alone else chosen_model(settings).on_map(load_map(settings.run.map))
     step = _WithWrench(node, plant)
 
     def books(given: ModelInput, result: ModelOutput) -> None:

@@ -11,7 +11,8 @@ from sim_nodes.simulation.ego import Ego
 from sim_nodes.simulation.publishers.ego import EgoPublisher
 from sim_nodes.simulation.records import Tick
 from sim_nodes.simulation.settings import Settings
-from sim_nodes.simulation.vehicle_models import VehicleStep, plant_on
+from sim_nodes.simulation.vehicle_models import PlantModel
+from sim_nodes.simulation.vehicle_plugin import VehicleStep, chosen_model
 from sim_nodes.vehicle.commands import Placement
 from sim_nodes.vehicle.port_hamiltonian.road_contact import flat_contact
 from sim_nodes.vehicle.settings import ALL_PLANTS
@@ -24,7 +25,9 @@ def flat_plant(settings: Settings) -> VehicleStep:
     for name in ("map", "scenario", "lane_friction", "traffic", "sensors", "lockstep"):
         if values[name]:
             raise InvalidSettingError(f"{name}: it needs the graph; alone, the plant drives on empty flat ground")
-    return plant_on(flat_contact(), settings)
+    model = chosen_model(settings)
+    assert isinstance(model, PlantModel)
+    return model.on_contact(flat_contact())
 
 
 def drive_alone(node: SimNode, plant: VehicleStep) -> None:

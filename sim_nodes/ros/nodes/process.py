@@ -13,6 +13,13 @@ from sim_nodes.core.start_up import importing, own_process
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 _INTERRUPTED = 130
 _MAY_OWE_A_VERDICT = ("entity_simulator", "ph_plant")
+_SENSOR_NODE = "sim_nodes.ros.nodes.sensor"
+_OWN_MODULES = ("geo_map_server", "entity_simulator", "driver", "ego_vehicle", "ph_plant", "imu_filter")
+
+
+def module_of(node: str) -> str:
+    """Return the module with a node's `run`. All optional sensors share one."""
+    return f"sim_nodes.ros.nodes.{node}" if node in _OWN_MODULES else _SENSOR_NODE
 
 
 def become_node(name: str) -> NoReturn:
@@ -45,7 +52,7 @@ def _run(name: str) -> int:
     try:
         confinement = _configure_dds(name)  # It may fork, and some nodes' modules start threads.
         with importing():
-            run = importlib.import_module(f"sim_nodes.ros.nodes.{name}").run
+            run = importlib.import_module(module_of(name)).run
         interfaces.activate()
         # Ctrl-C may arrive twice, from the terminal and from launch. A flag makes the second harmless.
         requests: list[int] = []
@@ -74,9 +81,8 @@ def _configure_dds(name: str) -> contextlib.AbstractContextManager[None]:
     from sim_nodes.core.paths import share_dir
     from sim_nodes.ros.network import discovery
     from sim_nodes.ros.network.discovery_parameter import obeys_environment
-    from sim_nodes.simulation.settings import FRAME_READERS
 
-    profile = share_dir() / "config" / ("fastdds_large.xml" if name in FRAME_READERS else "fastdds.xml")
+    profile = share_dir() / "config" / ("fastdds_large.xml" if module_of(name) == _SENSOR_NODE else "fastdds.xml")
     if obeys_environment(name):
         discovery.apply(discovery.for_open_node(profile))
         return contextlib.nullcontext()

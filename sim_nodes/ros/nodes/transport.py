@@ -18,7 +18,7 @@ from sim_nodes.core.errors import NodeLostError, SimError
 from sim_nodes.messages.bulk import unwrap_bytes, wrap_bytes
 from sim_nodes.messages.topics import Topic
 from sim_nodes.ros.nodes.base import Restart, SimNode, interface, qos_of
-from sim_nodes.simulation.records import PACKER, Begin, Frame
+from sim_nodes.simulation.records import PACKER, Begin
 
 # Deep and volatile, so that the history never fills: Fast DDS then asks for an acknowledgement of every message.
 _CARRIER = Topic("", "std_msgs/msg/UInt8MultiArray", "", "", depth=200)
@@ -131,23 +131,6 @@ def called_chain(node: SimNode, stages: Sequence[str], timeout: float) -> Remote
     return chain
 
 
-def read_frames(node: SimNode, next_due: Callable[[Frame], int], publish: Callable[[Frame], None]) -> None:
-    """Serve one of the `FRAME_READERS`: it gets a run's first frame, then the first at or after `next_due(that one)`.
-
-    It answers before it works, so the run goes on meanwhile, and waits only if the next frame is due first. In
-    lockstep it works first, so that a stack has the data when the clock reaches it.
-    """
-
-    def work_and_answer(frame: Frame) -> int:
-        publish(frame)
-        return next_due(frame)
-
-    if node.settings.stack.lockstep:
-        serve(node, [node.name], work_and_answer)
-    else:
-        serve(node, [node.name], next_due, lambda frame, _: publish(frame))
-
-
 def serve(
     node: SimNode, chain: Sequence[str], stage: Callable[[Any], Any], publish: Callable[[Any, Any], None] | None = None
 ) -> None:
@@ -159,7 +142,9 @@ def serve(
         _, number, _, node.epoch, record, _ = inbox[0]
         if isinstance(record, Begin) and number not in begun:
             begun[:] = [number]  # it stays in the inbox, and is passed on when we are ready again
-            node.settings = node.first_settings.updated(dict(record.changes))
+            # Code comes only from the node's own parameters, and never from a message.
+            changes = {name: value for name, value in record.changes if name != "plugins"}
+            node.settings = node.first_settings.updated(changes)
             raise Restart
         inbox.pop(0)
         if number <= 0 or isinstance(record, Begin):

@@ -3,14 +3,15 @@
 import dataclasses
 import math
 
-from sim_nodes.core.settings import Section, setting
-from sim_nodes.sensors.imu.settings import when_sensor
+from sim_nodes.core.settings import setting
+from sim_nodes.sensors.settings import SensorSettings, when_sensor
 
 
 @dataclasses.dataclass(frozen=True)
-class CameraSettings(Section):
+class CameraSettings(SensorSettings):
     """The [camera](sensors.md#camera)."""
 
+    EXTRAS = "extra_cameras"
     WHEN = when_sensor("camera", on_demand=True)
 
     camera_rate: float = setting(10.0, "Images a second; at most one a tick", "Hz", 0.01, 1000)
@@ -23,6 +24,7 @@ class CameraSettings(Section):
     camera_width: int = setting(640, "Of the images", "pixels", 1, 4096)
     camera_height: int = setting(360, "Of the images", "pixels", 1, 4096)
     camera_fov: float = setting(90.0, "From the left edge to the right", "deg", 0.1, 170)
+    extra_cameras: str = setting("", "More cameras by name, each with any of the above: `{rear: {camera_yaw: 3.14}}`")
 
     @property
     def mount(self) -> tuple[float, ...]:

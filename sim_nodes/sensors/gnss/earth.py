@@ -28,7 +28,7 @@ class Place(NamedTuple):
 
 @cache
 def _wgs84() -> Any:
-    import pyproj  # here, so that a run without a GNSS does not wait for it
+    import pyproj  # A run without a GNSS need not wait for it.
 
     return pyproj.Geod(ellps="WGS84")
 
@@ -49,11 +49,13 @@ def locate(reference: GeoReference, point: Array) -> tuple[Place, Array] | None:
     found = np.array(reference.to_geo(*(point + _PROBES).T))
     if not np.isfinite(found).all():
         return None
-    (sin_lat, sin_lon), (cos_lat, cos_lon) = np.sin(np.radians(found[:2])), np.cos(np.radians(found[:2]))
+    sin_lat, sin_lon = np.sin(np.radians(found[:2]))
+    cos_lat, cos_lon = np.cos(np.radians(found[:2]))
     normal = _wgs84().a / np.sqrt(1 - _wgs84().es * sin_lat**2)
     from_axis = (normal + found[2]) * cos_lat
     centred = np.array([from_axis * cos_lon, from_axis * sin_lon, (normal * (1 - _wgs84().es) + found[2]) * sin_lat])
-    east, north = (-sin_lon[0], cos_lon[0], 0), (-sin_lat[0] * cos_lon[0], -sin_lat[0] * sin_lon[0], cos_lat[0])
+    east = -sin_lon[0], cos_lon[0], 0
+    north = -sin_lat[0] * cos_lon[0], -sin_lat[0] * sin_lon[0], cos_lat[0]
     axes = np.eye(3)
     axes[:2, :2] = np.array([east, north]) @ (centred[:, 1::2] - centred[:, 2::2]) / 2
     return Place(*found[:, 0].tolist()), axes

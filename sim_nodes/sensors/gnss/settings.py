@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from sim_nodes.core.errors import InvalidSettingError
-from sim_nodes.core.named_settings import as_text, named_sections
+from sim_nodes.core.named_settings import named_sections
 from sim_nodes.core.settings import Section, setting, when_set
-from sim_nodes.sensors.imu.settings import when_sensor
+from sim_nodes.sensors.settings import SensorSettings, when_sensor
 
-STATUSES = ("fix", "sbas", "gbas")  # in the order of sensor_msgs/NavSatStatus
+STATUSES = ("fix", "sbas", "gbas")  # They are in the order of sensor_msgs/NavSatStatus.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,9 +37,11 @@ class GnssEvent(Section):
 
 
 @dataclasses.dataclass(frozen=True)
-class GnssSettings(Section):
+class GnssSettings(SensorSettings):
     """The [GNSS receiver](sensors.md#gnss). By default it is free of noise and sits at `base_link`."""
 
+    EXTRAS = "extra_gnss"
+    SHARED = ("gnss_origin",)
     WHEN = when_sensor("gnss")
 
     gnss_rate: float = setting(10.0, "Fixes a second; at most one a physics step", "Hz", 0.01, 1000)
@@ -65,16 +67,17 @@ class GnssSettings(Section):
     gnss_axes: str = setting("enu", "Of velocity and orientation: true north, or grid north", choices=("enu", "map"))
     gnss_origin: str = setting("", "Latitude,longitude[,altitude] of `map`'s origin, in place of a geo-reference")
     gnss_events: str = setting("", "Outages and jumps by name: `{tunnel: {kind: outage, start: 10, end: 20}}`")
+    extra_gnss: str = setting("", "More receivers by name, each with any of the above: `{rear: {gnss_x: -1}}`")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         _ = self.origin, self.events
 
     def updated(self, values: Mapping[str, object]) -> "GnssSettings":
-        given = {name: as_text(value) for name, value in values.items()}
+        given = dict(values)
         if isinstance(origin := given.get("gnss_origin"), list | tuple):
             given["gnss_origin"] = ",".join(map(str, origin))
-        return Section.updated(self, given)
+        return SensorSettings.updated(self, given)
 
     @cached_property
     def events(self) -> tuple[GnssEvent, ...]:

@@ -9,9 +9,11 @@ from sim_nodes.core.yaml_reading import read_yaml
 
 TRIADS = ("accelerometer", "gyroscope")
 
-_G, _DEGREE = 9.80665, math.pi / 180
-_MICRO_G, _DEGREE_AN_HOUR = 1e-6 * _G, _DEGREE / 3600
-_CORRELATION_TIME = 100.0  # s; datasheets give none
+_G = 9.80665
+_MICRO_G = 1e-6 * _G
+_DEGREE = math.pi / 180
+_DEGREE_AN_HOUR = _DEGREE / 3600
+_CORRELATION_TIME = 100.0  # In s, this is our choice, as datasheets give none.
 _KALIBR = tuple(f"{triad}_{term}" for triad in TRIADS for term in ("noise_density", "random_walk"))
 
 
@@ -67,5 +69,5 @@ def read_kalibr(path: Path) -> dict[str, object]:
     if missing := [key for key in _KALIBR if not isinstance(entries, dict) or entries.get(key) is None]:
         raise UnreadableFileError(f"{path}: not Kalibr's imu.yaml; it lacks {', '.join(missing)}")
     assert isinstance(entries, dict)
-    walks = {f"{triad}_bias_correlation_time": 0.0 for triad in TRIADS}  # Kalibr's biases never settle
+    walks = {f"{triad}_bias_correlation_time": 0.0 for triad in TRIADS}  # Kalibr's biases never settle.
     return walks | {key: entries[key] for key in (*_KALIBR, "update_rate") if key in entries}

@@ -6,26 +6,31 @@ on every physics sub-step. Samples fall on a fixed grid: each is taken at the fi
 and stamped with that sub-step's time.
 """
 
-import numpy as np
+from typing import Annotated
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.jit import Row, kernel, table
-from sim_nodes.core.tables import Array
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.geometry.rotations import Quaternion, compose, from_euler, halfway, inverse, quaternion, rotate
 from sim_nodes.geometry.vectors import Vector, cross, plus, store, vector
 from sim_nodes.sensors.imu import lowpass, vibration
-from sim_nodes.sensors.imu.errors import IMU_SAMPLE, ImuErrors
-from sim_nodes.sensors.imu.settings import MAIN_IMU, ImuSettings
+from sim_nodes.sensors.imu.errors import ImuErrors, ImuOutput
+from sim_nodes.sensors.imu.lowpass import LowPass
+from sim_nodes.sensors.imu.settings import ImuSettings
+from sim_nodes.sensors.imu.vibration import Tone
+from sim_nodes.sensors.sampling import slot
+from sim_nodes.sensors.settings import MAIN
+from sim_nodes.vehicle.motion import Motion
 
-_DEVICE = table(
-    arm=("f8", 3),
-    mounting=("f8", 4),
-    rate="f8",
-    gravity_before="f8",  # the filter; one of the two is 0
-    gravity_after="f8",
-    oriented="i8",
-    slot="i8",  # of the last sample
-)
+
+class _Device(Row):
+    arm: Annotated[Array, "f8", 3]
+    mounting: Annotated[Array, "f8", 4]
+    rate: float
+    gravity_before: float  # Gravity is added before the filter or after it, so one of these two is 0.
+    gravity_after: float
+    has_orientation: int
+    slot: int  # It is that of the last sample.
 
 
 def mounting(settings: ImuSettings) -> tuple[Vector, Quaternion]:
@@ -34,70 +39,86 @@ def mounting(settings: ImuSettings) -> tuple[Vector, Quaternion]:
 
 
 class Imu:
-    def __init__(self, settings: ImuSettings, seed: int = 0, name: str = MAIN_IMU) -> None:
-        s = settings
-        gravity = (0.0, s.gravity) if s.gravity_after_filter else (s.gravity, 0.0)
-        self._device = np.array([(*mounting(s), s.update_rate, *gravity, s.imu_orientation != "absent", -1)], _DEVICE)
-        self._filter = lowpass.design(s.lowpass_filter, s.cutoff, instants=False)
-        self._tones = vibration.tones(s, seed)
-        self._errors = ImuErrors(s, seed, name)
+    def __init__(self, settings: ImuSettings, seed: int = 0, name: str = MAIN) -> None:
+        device = self._device = new_table(_Device, 1)
+        device["arm"], device["mounting"] = mounting(settings)
+        device["rate"] = settings.update_rate
+        device["gravity_after" if settings.gravity_after_filter else "gravity_before"] = settings.gravity
+        device["has_orientation"] = settings.imu_orientation != "absent"
+        device["slot"] = -1
+        self._filter = lowpass.design(settings.lowpass_filter, settings.cutoff, instants=False)
+        self._tones = vibration.tones(settings, seed)
+        self._errors = ImuErrors(settings, seed, name)
 
-    def __call__(self, motion: Array) -> Array:
-        """Return the samples that fall due in one tick's motion."""
-        if len(motion) == 1:  # a run begins
+    def __call__(self, motion: Table[Motion]) -> Table[ImuOutput]:
+        """Return the samples that fall due in one tick's motion. A motion of one row begins a run."""
+        if len(motion) == 1:
             self._device["slot"] = -1
             self._errors.turn_on()
-        samples = np.zeros(len(motion), IMU_SAMPLE)
+        samples = new_table(ImuOutput, len(motion))
         samples = samples[: _sense(self._device, self._filter, self._tones, motion, samples)]
         self._errors.add_to(samples)
         return samples
 
 
 @kernel
-def _sense(devices: Array, filters: Array, tones: Array, motion: Array, samples: Array) -> int:
-    device, state, count = devices[0], filters[0], 0
+def _sense(
+    devices: Table[_Device],
+    filters: Table[LowPass],
+    tones: Table[Tone],
+    motion: Table[Motion],
+    samples: Table[ImuOutput],
+) -> int:
+    device = devices[0]
+    state = filters[0]
+    count = 0
     shaking = vibration.velocity(tones, motion[0])
     for n in range(min(1, len(motion) - 1), len(motion)):
-        row, before = motion[n], motion[max(n - 1, 0)]
+        row = motion[n]
+        before = motion[max(n - 1, 0)]
         dt = (row.time - before.time) / SECOND
-        shook, shaking = shaking, vibration.velocity(tones, row)
+        shaking_before = shaking
+        shaking = vibration.velocity(tones, row)
         if before.jump or len(motion) == 1:
             # Settle as if it had been coasting here. The first sub-step may hold a jolt, which must be filtered too.
             lowpass.restart(state, _in_sensor(device, _force(device, before, before, 0.0), row))
         if dt > 0:
-            lowpass.update(state, _in_sensor(device, _force(device, row, before, (shaking - shook) / dt), row), dt)
-        slot = lowpass.slot(row.time, device.rate)
-        if slot != device.slot:
+            force = _force(device, row, before, (shaking - shaking_before) / dt)
+            lowpass.update(state, _in_sensor(device, force, row), dt)
+        if slot(row.time, device.rate) != device.slot:
             _sample(device, state, row, samples[count])
-            device.slot, count = slot, count + 1
+            device.slot = slot(row.time, device.rate)
+            count += 1
     return count
 
 
 @kernel
-def _force(device: Row, row: Row, before: Row, shake: float) -> Vector:
+def _force(device: _Device, row: Motion, before: Motion, shake: float) -> Vector:
     """Return the mean specific force over a sub-step, in the body's axes."""
     attitude = halfway(quaternion(before.orientation), quaternion(row.orientation))
     force = plus(vector(row.acceleration), _up(attitude), device.gravity_before)
-    spin, arm = vector(row.angular_velocity), vector(device.arm)
+    spin = vector(row.angular_velocity)
+    arm = vector(device.arm)
     # A row's angular acceleration is a difference of means, and so half a sub-step old.
-    old, older = vector(row.angular_acceleration), vector(before.angular_acceleration)
+    old = vector(row.angular_acceleration)
+    older = vector(before.angular_acceleration)
     lever = plus(cross(plus(old, plus(old, older, -1.0), 0.5), arm), cross(spin, cross(spin, arm)), 1.0)
     return plus(plus(force, lever, 1.0), (0.0, 0.0, 1.0), shake)
 
 
 @kernel
-def _in_sensor(device: Row, force: Vector, row: Row) -> lowpass.Reading:
+def _in_sensor(device: _Device, force: Vector, row: Motion) -> lowpass.Reading:
     to_sensor = inverse(quaternion(device.mounting))
     return rotate(to_sensor, force) + rotate(to_sensor, vector(row.angular_velocity))
 
 
 @kernel
-def _sample(device: Row, state: Row, row: Row, sample: Row) -> None:
+def _sample(device: _Device, state: LowPass, row: Motion, sample: ImuOutput) -> None:
     attitude = compose(quaternion(row.orientation), quaternion(device.mounting))
     sample.time = row.time
     lowpass.take(state, sample.acceleration, sample.angular_velocity)
     store(sample.acceleration, plus(vector(sample.acceleration), _up(attitude), device.gravity_after))
-    store(sample.orientation, attitude if device.oriented else (0.0, 0.0, 0.0, 1.0))
+    store(sample.orientation, attitude if device.has_orientation else (0.0, 0.0, 0.0, 1.0))
 
 
 @kernel

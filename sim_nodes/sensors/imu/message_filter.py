@@ -18,9 +18,9 @@ from sim_nodes.sensors.imu.messages import ABSENT
 from sim_nodes.sensors.imu.settings import ImuSettings
 from sim_nodes.sensors.imu.stream import ImuStream
 
-_ORDERS = {b"\0\0": ">", b"\0\1": "<"}  # by the first two bytes
-_ORIENTATION = 13 * 8  # bytes, with its covariance
-_FIELDS = "24d"  # angular velocity, then acceleration, each with its covariance
+_ORDERS = {b"\0\0": ">", b"\0\1": "<"}  # A message's first two bytes give its byte order.
+_ORIENTATION = 13 * 8  # It has this many bytes, with its covariance.
+_FIELDS = "24d"  # These are angular velocity and then acceleration, each with its covariance.
 _UNREADABLE = 0, (math.nan,) * 6
 
 
@@ -49,7 +49,9 @@ def readings(messages: Sequence[bytes]) -> tuple[Array, Array]:
 
 class MessageFilter:
     def __init__(self, settings: ImuSettings, seed: int = 0) -> None:
-        self.stream, self._settings, self._own = ImuStream(settings, seed), settings, variances(settings)
+        self.stream = ImuStream(settings, seed)
+        self._settings = settings
+        self._own = variances(settings)
 
     def __call__(self, messages: Sequence[bytes]) -> list[tuple[int, bytes]]:
         """Return each output, with the index of the input at which it fell due."""
@@ -58,13 +60,16 @@ class MessageFilter:
         return [(row, self._output(messages[row], spin, force, step)) for row, spin, force, step in due]
 
     def _output(self, message: bytes, spin: Array, force: Array, step: float) -> bytes:
-        s, output, (order, _, start) = self._settings, bytearray(message), _layout(message)
+        s = self._settings
+        output = bytearray(message)
+        order, _, start = _layout(message)
         gain = lowpass.noise_gain(s.lowpass_filter, s.cutoff, s.update_rate, step)
         fields = np.frombuffer(output, f"{order}f8", 24, start).reshape(2, 12)
         own = self._own.angular_velocity, self._own.acceleration
         overrides = s.angular_velocity_stddev, s.linear_acceleration_stddev
         for field, values, variance, overridden in zip(fields, (spin, force), own, overrides, strict=True):
             if field[3] != ABSENT:
-                field[:3], field[3:] = values, 0.0 if overridden else gain * field[3:]
+                field[:3] = values
+                field[3:] = 0.0 if overridden else gain * field[3:]
                 field[3::4] += variance
         return bytes(output)

@@ -2,27 +2,20 @@
 
 from collections.abc import Iterable
 
-from sim_nodes.core.jit import Row
-from sim_nodes.core.tables import Array
+from sim_nodes.core.tables import Array, Table
 from sim_nodes.messages import fields
 from sim_nodes.messages.cdr import Package, serialise
-from sim_nodes.messages.fields import covariance, geometry_msgs, header, quaternion, vector
-from sim_nodes.messages.topics import Topic
+from sim_nodes.messages.fields import UNMEASURED, covariance, geometry_msgs, header, quaternion, vector
 from sim_nodes.messages.views import BASE_FRAME, transforms
 from sim_nodes.sensors import wheel_speed
-from sim_nodes.sensors.imu.errors import variances
+from sim_nodes.sensors.imu.errors import ImuOutput, variances
 from sim_nodes.sensors.imu.imu import mounting
 from sim_nodes.sensors.imu.settings import ImuSettings, OdometrySettings
+from sim_nodes.vehicle.motion import Motion
 
 sensor_msgs = Package("sensor_msgs")
 
-UNMEASURED = 1e6  # the variance of a twist's component that a sensor says nothing about
-ABSENT = -1.0  # as a covariance's first element, by REP 145
-
-
-def topic_of(topic: Topic, imu: str) -> Topic:
-    """An extra IMU's topics are the main one's, below its name."""
-    return topic._replace(name=f"{imu}/{topic.name}", autoware="") if imu else topic
+ABSENT = -1.0  # By REP 145, this is the first element of the covariance of a field that is absent.
 
 
 def imu_transforms(imus: Iterable[ImuSettings]) -> bytes:
@@ -39,7 +32,7 @@ class ImuViews:
         self._frame = settings.imu_frame
         self._variances = variances(settings)
 
-    def imu(self, sample: Row) -> bytes:
+    def imu(self, sample: ImuOutput) -> bytes:
         message = sensor_msgs.Imu(
             header=header(int(sample["time"]), self._frame),
             orientation=quaternion(sample["orientation"].tolist()),
@@ -51,7 +44,7 @@ class ImuViews:
         )
         return serialise(message)
 
-    def bias(self, sample: Row) -> bytes:
+    def bias(self, sample: ImuOutput) -> bytes:
         message = sensor_msgs.Imu(
             header=header(int(sample["time"]), self._frame),
             orientation=quaternion((0, 0, 0, 1)),
@@ -62,7 +55,7 @@ class ImuViews:
         return serialise(message)
 
 
-def wheel_twist(settings: OdometrySettings, seed: int, motion: Array) -> bytes:
+def wheel_twist(settings: OdometrySettings, seed: int, motion: Table[Motion]) -> bytes:
     time, speed, variance = wheel_speed.read(settings, seed, motion)
     twist = fields.twist_with_covariance((speed, 0, 0), (0, 0, 0), (variance,) + (UNMEASURED,) * 5)
     return serialise(geometry_msgs.TwistWithCovarianceStamped(header=header(time, BASE_FRAME), twist=twist))

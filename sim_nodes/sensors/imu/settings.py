@@ -2,15 +2,13 @@
 
 import dataclasses
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
 
 from sim_nodes.core.errors import InvalidSettingError
-from sim_nodes.core.named_settings import as_text, named_sections
 from sim_nodes.core.settings import Section, When, setting, when_one_of, when_set
 from sim_nodes.sensors.imu.devices import PRESETS, TRIADS, Triad, preset, read_kalibr
+from sim_nodes.sensors.settings import SensorSettings
 
-MAIN_IMU = ""  # its name
 FILTERS = ("butterworth2", "butterworth4", "first_order", "average", "none")
 
 _OF_THE_BODY = ("gravity", "engine_vibration", "engine_vibration_frequency", "road_vibration")
@@ -23,17 +21,12 @@ _VIBRATES = When(
 )
 
 
-def when_sensor(name: str, on_demand: bool = False) -> When:
-    """Return the condition that a sensor is on. The Python API measures with some `on_demand`, even if they are off."""
-    return When(
-        f"with `{name}` in `sensors`" + (", or in Python" if on_demand else ""),
-        lambda values: name in values["sensors"] or (on_demand and values["on_demand"]),
-    )
-
-
 @dataclasses.dataclass(frozen=True)
-class ImuSettings(Section):
+class ImuSettings(SensorSettings):
     """The [IMU](sensors.md#imu). By default it is free of noise and sits at `base_link`."""
+
+    EXTRAS = "extra_imus"
+    SHARED = _OF_THE_BODY
 
     update_rate: float = setting(100.0, "Output data rate; at most one sample a physics step", "Hz", 0.01, 10_000)
     lowpass_filter: str = setting("butterworth2", "The anti-aliasing filter", choices=FILTERS)
@@ -94,7 +87,7 @@ class ImuSettings(Section):
             raise InvalidSettingError(f"imu_frame: got '{self.imu_frame}'; expected a name with no leading slash")
         if self.imu_frame == "base_link" and any(self.pose):
             raise InvalidSettingError("imu_frame: an IMU that is moved or turned needs another frame than base_link")
-        frames = [imu.imu_frame for imu in self.imus.values() if imu.imu_frame != "base_link"]
+        frames = [imu.imu_frame for imu in self.devices.values() if imu.imu_frame != "base_link"]
         if len(set(frames)) < len(frames):
             raise InvalidSettingError(f"extra_imus: two IMUs share an imu_frame; found {', '.join(frames)}")
 
@@ -105,7 +98,7 @@ class ImuSettings(Section):
         if values.get("imu_yaml"):
             measured = read_kalibr(Path(device.imu_yaml).expanduser())
             implied |= {key: self.specs()[key].check(f"{device.imu_yaml}: {key}", v) for key, v in measured.items()}
-        return Section.updated(self, implied | {name: as_text(value) for name, value in values.items()})
+        return SensorSettings.updated(self, implied | dict(values))
 
     def check_for_recording(self) -> None:
         """Refuse what the filter cannot do to readings from elsewhere, which have their mounting and gravity."""
@@ -113,16 +106,11 @@ class ImuSettings(Section):
             if getattr(self, name) != self.specs()[name].default:
                 raise InvalidSettingError(f"{name}: no effect on readings from elsewhere; only a simulated IMU has it")
 
-    @cached_property
-    def imus(self) -> dict[str, "ImuSettings"]:
-        """This IMU and then the extra ones, by name."""
-        body = {name: getattr(self, name) for name in _OF_THE_BODY}
-        extra = named_sections(
-            "extra_imus", self.extra_imus, lambda name: ImuSettings(imu_frame=f"{name}_imu_link", **body)
-        )
-        if any(imu.extra_imus for imu in extra.values()):
-            raise InvalidSettingError("extra_imus: an extra IMU cannot have extra_imus of its own")
-        return {MAIN_IMU: self, **extra}
+    def extra_defaults(self, name: str) -> "ImuSettings":
+        return dataclasses.replace(super().extra_defaults(name), imu_frame=f"{name}_imu_link")
+
+    def implied_defaults(self) -> "ImuSettings":
+        return ImuSettings().updated({"imu_preset": self.imu_preset})
 
     @property
     def pose(self) -> tuple[float, float, float, float, float, float]:
@@ -137,15 +125,11 @@ class ImuSettings(Section):
 
     def warnings(self) -> list[str]:
         return [
-            f"{label_of(name)}lowpass_cutoff_frequency_ratio is below 2, so the cutoff is above the Nyquist frequency"
-            for name, imu in self.imus.items()
+            f"{self.label_of(name)}lowpass_cutoff_frequency_ratio is below 2, "
+            "so the cutoff is above the Nyquist frequency"
+            for name, imu in self.devices.items()
             if imu.lowpass_cutoff_frequency_ratio < 2
         ]
-
-
-def label_of(name: str) -> str:
-    """Return what goes before a setting's name in a message about this IMU."""
-    return f"extra_imus: {name}: " if name else ""
 
 
 @dataclasses.dataclass(frozen=True)

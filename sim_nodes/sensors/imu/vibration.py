@@ -9,34 +9,45 @@ import math
 import numpy as np
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.jit import Row, kernel, table
+from sim_nodes.core.jit import kernel
 from sim_nodes.core.seeds import stream_seed
-from sim_nodes.core.tables import Array
+from sim_nodes.core.tables import Row, Table, new_table
 from sim_nodes.sensors.imu.settings import ImuSettings
+from sim_nodes.vehicle.motion import Motion
 
-_TONE = table(omega="f8", phase="f8", velocity="f8", velocity_per_speed="f8")
-_ROAD_BAND = (8.0, 80.0)  # Hz, from wheel hop to the tyres' first modes
+_ROAD_BAND = (8.0, 80.0)  # In Hz, this runs from wheel hop to the tyres' first modes.
 _ROAD_TONES = 32
-_ROAD_SPEED = 10.0  # m/s, at which `road_vibration` holds
+_ROAD_SPEED = 10.0  # `road_vibration` holds at this speed, in m/s.
 
 
-def tones(settings: ImuSettings, seed: int) -> Array:
+class Tone(Row):
+    omega: float
+    phase: float
+    velocity: float
+    velocity_per_speed: float
+
+
+def tones(settings: ImuSettings, seed: int) -> Table[Tone]:
     """Every IMU of a run gets the same frequencies and phases, since they ride on one body."""
-    rows = []
-    if settings.engine_vibration:
-        omega = math.tau * settings.engine_vibration_frequency
-        rows.append((omega, 0.0, settings.engine_vibration / omega, 0.0))
+    engine = new_table(Tone, 1 if settings.engine_vibration else 0)
+    engine["omega"] = math.tau * settings.engine_vibration_frequency
+    engine["velocity"] = settings.engine_vibration / engine["omega"]
+    road = new_table(Tone, _ROAD_TONES if settings.road_vibration else 0)
     if settings.road_vibration:
         random = np.random.default_rng(stream_seed(seed, "road_vibration"))
-        amplitude = settings.road_vibration * math.sqrt(2 / _ROAD_TONES) / _ROAD_SPEED
         edges = math.tau * np.geomspace(*_ROAD_BAND, _ROAD_TONES + 1)
-        for omega in random.uniform(edges[:-1], edges[1:]):
-            rows.append((omega, random.uniform(0, math.tau), 0.0, amplitude / omega))
-    return np.array(rows, _TONE)
+        road["omega"] = random.uniform(edges[:-1], edges[1:])
+        road["phase"] = random.uniform(0, math.tau, _ROAD_TONES)
+        amplitude = settings.road_vibration * math.sqrt(2 / _ROAD_TONES) / _ROAD_SPEED
+        road["velocity_per_speed"] = amplitude / road["omega"]
+    both = new_table(Tone, len(engine) + len(road))
+    both[: len(engine)] = engine
+    both[len(engine) :] = road
+    return both
 
 
 @kernel
-def velocity(tones: Array, row: Row) -> float:
+def velocity(tones: Table[Tone], row: Motion) -> float:
     total = 0.0
     for n in range(len(tones)):
         tone = tones[n]

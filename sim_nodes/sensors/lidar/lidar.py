@@ -2,39 +2,48 @@
 
 import math
 import os
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.clock import to_seconds
-from sim_nodes.core.jit import kernel, table
-from sim_nodes.core.seeds import stream_seed
-from sim_nodes.core.tables import Array
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Row, Table, dtype_of
 from sim_nodes.geometry.point_cloud import save_to_disk
 from sim_nodes.geometry.transforms import mirror_vector
-from sim_nodes.road.road_map import RoadMap
 from sim_nodes.sensors.lidar.occupancy import OccupancyGrid, occupancy_grid
 from sim_nodes.sensors.lidar.settings import LidarSettings
-from sim_nodes.sensors.rays import Hits
-from sim_nodes.sensors.scenery import GROUND_TAGS, Scenery, Viewpoint, boxes_around, fan_of, scenery_of
+from sim_nodes.sensors.raycast_scene import GROUND_TAGS, Viewpoint, boxes_around, fan_of, raycast_scene
+from sim_nodes.sensors.rays import Fan, Hits
+from sim_nodes.world.view import WorldView
 
-# Autoware's PointXYZIRCAEDT. Its first 16 bytes are a PointXYZIRC.
-POINT = table(
-    x="f4",
-    y="f4",
-    z="f4",
-    intensity="u1",
-    return_type="u1",
-    channel="u2",
-    azimuth="f4",
-    elevation="f4",
-    distance="f4",
-    time_stamp="u4",
-)
-TRUTH = table(cos_angle="f4", instance="u4", tag="u4")
-_ATTENUATION = 0.004  # 1/m; CARLA's default, with which intensity is exp(-a d)
-_STRONGEST = 1  # of Autoware's return types
+_ATTENUATION = 0.004  # This is CARLA's default, in 1/m, with which intensity is exp(-a d).
+_STRONGEST = 1  # It is one of Autoware's return types.
+
+
+class Point(Row):
+    """Autoware's PointXYZIRCAEDT, whose layout this must keep. Its first 16 bytes are a PointXYZIRC."""
+
+    x: Annotated[float, "f4"]
+    y: Annotated[float, "f4"]
+    z: Annotated[float, "f4"]
+    intensity: Annotated[int, "u1"]
+    return_type: Annotated[int, "u1"]
+    channel: Annotated[int, "u2"]
+    azimuth: Annotated[float, "f4"]
+    elevation: Annotated[float, "f4"]
+    distance: Annotated[float, "f4"]
+    time_stamp: Annotated[int, "u4"]
+
+
+class _Truth(Row):
+    cos_angle: Annotated[float, "f4"]
+    instance: Annotated[int, "u4"]
+    tag: Annotated[int, "u4"]
+
+
+POINT = dtype_of(Point)
 
 
 class LidarScan:
@@ -43,12 +52,17 @@ class LidarScan:
     An entity's `instance` is its place in `names`.
     """
 
-    def __init__(
-        self, lidar: "Lidar", time: int, names: tuple[str, ...], base: Viewpoint, points: Array, truth: Array
-    ) -> None:
-        self.time, self.names, self.points = to_seconds(time), names, points
-        self.tag, self.instance, self.cos_angle = truth["tag"], truth["instance"], truth["cos_angle"]
-        self._lidar, self._base = lidar, base
+    def __init__(self, settings: LidarSettings, world: WorldView, points: Array, truth: Array) -> None:
+        self.time = world.time
+        self.names = world.names
+        self.points = points
+        self.tag = truth["tag"]
+        self.instance = truth["instance"]
+        self.cos_angle = truth["cos_angle"]
+        self._settings = settings
+        self._surface = world.map.tables.surface
+        self._base = Viewpoint.of_entity(world.table, world.ego_row)
+        self._mount = Viewpoint.at(settings.mount)
 
     @property
     def xyz(self) -> Array:
@@ -56,19 +70,18 @@ class LidarScan:
         return np.column_stack([self.points[axis] for axis in "xyz"])
 
     def in_base_link(self) -> Array:
-        return self._lidar.mount.outward(self.xyz)
+        return self._mount.outward(self.xyz)
 
     def in_map(self) -> Array:
-        return self._base.then(self._lidar.mount).outward(self.xyz)
+        return self._base.then(self._mount).outward(self.xyz)
 
     def is_obstacle(self) -> Array:
         """Say which points are not on the ground."""
         return ~np.isin(self.tag, GROUND_TAGS)
 
     def occupancy_grid(self) -> OccupancyGrid:
-        lidar = self._lidar
-        obstacles, view = self.in_map()[self.is_obstacle()], self._base.then(lidar.mount)
-        return occupancy_grid(lidar.settings, lidar.scenery.surface, self._base, view, obstacles)
+        obstacles = self.in_map()[self.is_obstacle()]
+        return occupancy_grid(self._settings, self._surface, self._base, self._base.then(self._mount), obstacles)
 
     def save_to_disk(self, path: str | os.PathLike[str], semantic: bool = False) -> Path:
         """Write one of CARLA's PLY files, in CARLA's frame, and return its path."""
@@ -80,57 +93,64 @@ class LidarScan:
 class _Beams(NamedTuple):
     azimuths: Array
     elevations: Array
-    directions: Array
-    nearest: float
+    fan: Fan
+    min_range: float
 
 
-class Lidar:
-    def __init__(self, road_map: RoadMap, settings: LidarSettings, seed: int) -> None:
-        self.settings, self.mount = settings, Viewpoint.at(settings.mount)
-        self.scenery: Scenery = scenery_of(road_map)
-        self._seed = stream_seed(seed, "lidar")
-        count = settings.columns
-        # A full turn has a firing straight ahead, and a narrower field is symmetrical.
-        middle = count // 2 if settings.lidar_horizontal_fov == 360 else (count - 1) / 2
-        azimuths = (np.arange(count) - middle) * math.radians(settings.lidar_horizontal_fov) / count
-        elevations = np.radians(settings.elevations)
-        self._fan = fan_of(azimuths, elevations)
-        self._beams = _Beams(azimuths, elevations, self._fan.directions, settings.lidar_min_range)
+def scan(settings: LidarSettings, seed: int, world: WorldView) -> LidarScan:
+    """Scan from the ego. The noise follows from the seed and the time, and not from the scans before."""
+    beams = _beams_of(settings)
+    view = Viewpoint.of_entity(world.table, world.ego_row).then(Viewpoint.at(settings.mount))
+    boxes = boxes_around(view, world.table, world.ego_row, settings.lidar_range)
+    hits = raycast_scene(world.map).cast(beams.fan, view, boxes, settings.lidar_range)
+    ranges = hits.distance
+    if settings.lidar_noise:
+        random = np.random.default_rng([seed, world.time_ns, 0])
+        ranges += settings.lidar_noise * random.standard_normal(len(ranges), np.float32)
+    if settings.lidar_dropout:
+        random = np.random.default_rng([seed, world.time_ns, 1])
+        ranges[random.random(len(ranges), np.float32) < settings.lidar_dropout] = math.inf
+    points: Any = np.empty(len(ranges), POINT)
+    truth: Any = np.empty(len(ranges), dtype_of(_Truth))
+    count = _gather(beams, hits, points, truth)
+    return LidarScan(settings, world, points[:count], truth[:count])
 
-    def scan(self, time: int, names: tuple[str, ...], entities: Array) -> LidarScan:
-        """Scan from entity 0. The noise follows from the seed and the time, and not from the scans before."""
-        s, base = self.settings, Viewpoint.of_entity(entities, 0)
-        view = base.then(self.mount)
-        hits = self.scenery.cast(self._fan, view, boxes_around(view, entities, s.lidar_range), s.lidar_range)
-        ranges = hits.distance
-        if s.lidar_noise:
-            random = np.random.default_rng([self._seed, time, 0])
-            ranges += s.lidar_noise * random.standard_normal(len(ranges), np.float32)
-        if s.lidar_dropout:
-            random = np.random.default_rng([self._seed, time, 1])
-            ranges[random.random(len(ranges), np.float32) < s.lidar_dropout] = math.inf
-        points, truth = np.empty(len(ranges), POINT), np.empty(len(ranges), TRUTH)
-        count = _gather(self._beams, hits, points, truth)
-        return LidarScan(self, time, names, base, points[:count], truth[:count])
+
+@lru_cache(maxsize=16)
+def _beams_of(settings: LidarSettings) -> _Beams:
+    count = settings.columns
+    # A full turn has a firing straight ahead, and a narrower field is symmetrical.
+    middle = count // 2 if settings.lidar_horizontal_fov == 360 else (count - 1) / 2
+    azimuths = (np.arange(count) - middle) * math.radians(settings.lidar_horizontal_fov) / count
+    elevations = np.radians(settings.elevations)
+    return _Beams(azimuths, elevations, fan_of(azimuths, elevations), settings.lidar_min_range)
 
 
 @kernel
-def _gather(beams: _Beams, hits: Hits, points: Array, truth: Array) -> int:
+def _gather(beams: _Beams, hits: Hits, points: Table[Point], truths: Table[_Truth]) -> int:
     """Fill in a point for each ray that returned, and return how many did."""
-    count, channels = 0, len(beams.elevations)
+    count = 0
+    channels = len(beams.elevations)
+    directions = beams.fan.directions
     for column in range(len(beams.azimuths)):
         for channel in range(channels):
             n = column * channels + channel
             distance = hits.distance[n]
-            if not beams.nearest <= distance < math.inf:
+            if not beams.min_range <= distance < math.inf:
                 continue
-            x, y, z = beams.directions[n, 0], beams.directions[n, 1], beams.directions[n, 2]
-            p, t = points[count], truth[count]
-            p.x, p.y, p.z, p.distance = distance * x, distance * y, distance * z, distance
-            p.intensity = int(255 * math.exp(-_ATTENUATION * distance) + 0.5)
-            p.return_type, p.channel, p.time_stamp = _STRONGEST, channel, 0
-            p.azimuth, p.elevation = beams.azimuths[column], beams.elevations[channel]
-            t.cos_angle = -(x * hits.normal[n, 0] + y * hits.normal[n, 1] + z * hits.normal[n, 2])
-            t.instance, t.tag = hits.instance[n], hits.tag[n]
+            x, y, z = directions[n, 0], directions[n, 1], directions[n, 2]
+            point = points[count]
+            point.x, point.y, point.z = distance * x, distance * y, distance * z
+            point.distance = distance
+            point.intensity = int(255 * math.exp(-_ATTENUATION * distance) + 0.5)
+            point.return_type = _STRONGEST
+            point.channel = channel
+            point.time_stamp = 0
+            point.azimuth = beams.azimuths[column]
+            point.elevation = beams.elevations[channel]
+            truth = truths[count]
+            truth.cos_angle = -(x * hits.normal[n, 0] + y * hits.normal[n, 1] + z * hits.normal[n, 2])
+            truth.instance = hits.instance[n]
+            truth.tag = hits.tag[n]
             count += 1
     return count

@@ -8,25 +8,28 @@ import numpy as np
 from sim_nodes.core.tables import Array
 from sim_nodes.road.surface import Surface, ground_along
 from sim_nodes.sensors.lidar.settings import LidarSettings
-from sim_nodes.sensors.scenery import Viewpoint
+from sim_nodes.sensors.raycast_scene import Viewpoint
 
-FREE, UNSEEN, OCCUPIED = 0, 50, 100
-_HEADROOM = 3.0  # m; what is higher above the road, such as a sign or a tree's crown, is driven under
+FREE = 0
+UNSEEN = 50
+OCCUPIED = 100
+_HEADROOM = 3.0  # What is more metres than this above the road, such as a sign, is driven under.
 
 
 class OccupancyGrid(NamedTuple):
     """Square cells along the map's axes. `cells[row, column]` has the row along y and the column along x."""
 
-    origin: tuple[float, float, float]  # the outer corner of cell (0, 0), at the ego's height
+    origin: tuple[float, float, float]  # It is the outer corner of cell (0, 0), at the ego's height.
     resolution: float
-    cells: Array  # 0 free, 50 hidden or out of view, 100 occupied
+    cells: Array  # A cell is 0 if free, 50 if hidden or out of view, and 100 if occupied.
 
 
 def occupancy_grid(
     s: LidarSettings, surface: Surface, base: Viewpoint, view: Viewpoint, obstacles: Array
 ) -> OccupancyGrid:
     """`obstacles` are points in the map frame, as seen from `view`."""
-    count, size = s.occupancy_cells, s.occupancy_resolution
+    count = s.occupancy_cells
+    size = s.occupancy_resolution
     # It moves in whole cells, so that what stands does not flicker.
     corner = (np.round(base.position[:2] / size) - count // 2) * size
     ground = np.empty((len(obstacles), 6))
@@ -38,7 +41,8 @@ def occupancy_grid(
     points = obstacles[(height < _HEADROOM) & ~steep, :2]
 
     x, y = (corner[:, None] + (np.arange(count) + 0.5) * size) - view.position[:2, None]
-    ranges, bearings = np.hypot(x, y[:, None]), np.arctan2(y[:, None], x)
+    ranges = np.hypot(x, y[:, None])
+    bearings = np.arctan2(y[:, None], x)
     ahead = math.atan2(view.matrix[1, 0], view.matrix[0, 0])
     in_view = np.abs((bearings - ahead + math.pi) % math.tau - math.pi) <= math.radians(s.lidar_horizontal_fov) / 2
     clear = _clear_ranges(s, points - view.position[:2])
@@ -55,6 +59,6 @@ def _clear_ranges(s: LidarSettings, points: Array) -> Array:
     """Return the distance to the nearest point on each of a turn's bearings, which are a firing apart."""
     clear = np.full(max(round(s.columns * 360 / s.lidar_horizontal_fov), 1), s.lidar_range)
     place = np.arctan2(points[:, 1], points[:, 0]) * len(clear) / math.tau
-    for nearest in (np.floor(place), np.ceil(place)):  # both, or a shadow would have gaps
+    for nearest in (np.floor(place), np.ceil(place)):  # With only one, a shadow would have gaps.
         np.minimum.at(clear, nearest.astype(int) % len(clear), np.hypot(*points.T))
     return clear

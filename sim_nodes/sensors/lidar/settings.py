@@ -6,8 +6,8 @@ from typing import Any
 
 from sim_nodes.core import limits
 from sim_nodes.core.errors import InvalidSettingError, suggestion
-from sim_nodes.core.settings import Section, When, setting, when_set
-from sim_nodes.sensors.imu.settings import when_sensor
+from sim_nodes.core.settings import When, setting, when_set
+from sim_nodes.sensors.settings import SensorSettings, when_sensor
 
 _EVEN = When("without `lidar_beams`", lambda values: not values["lidar_beams"])
 
@@ -16,7 +16,7 @@ def _even(count: int, low: float, high: float) -> tuple[float, ...]:
     return tuple(low + (high - low) * n / (count - 1) for n in range(count)) if count > 1 else ((low + high) / 2,)
 
 
-# Elevations in degrees, lowest first.
+# These are elevations in degrees, lowest first.
 BEAMS = {
     "vlp16": _even(16, -15, 15),
     "hdl32e": _even(32, -30.67, 10.67),
@@ -31,9 +31,11 @@ BEAMS = {
 
 
 @dataclasses.dataclass(frozen=True)
-class LidarSettings(Section):
+class LidarSettings(SensorSettings):
     """The [LiDAR](sensors.md#lidar). Even when it is off, its position is the eye of the object lists."""
 
+    EXTRAS = "extra_lidars"
+    MAIN_ONLY = ("lidar_folder",)
     WHEN = when_sensor("lidar", on_demand=True)
 
     lidar_rate: float = setting(10.0, "Scans a second; at most one a tick", "Hz", 0.01, 1000)
@@ -61,6 +63,7 @@ class LidarSettings(Section):
     )
     occupancy_cells: int = setting(200, "Along each side of the occupancy grid", "", 1, 2000)
     occupancy_resolution: float = setting(0.5, "The side of a cell", "m", 0.01, 100)
+    extra_lidars: str = setting("", "More LiDARs by name, each with any of the above: `{rear: {lidar_yaw: 3.14}}`")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -77,7 +80,7 @@ class LidarSettings(Section):
     def updated(self, values: Mapping[str, object]) -> "LidarSettings":
         if isinstance(beams := values.get("lidar_beams"), list | tuple | int | float):
             values = {**values, "lidar_beams": str(beams).strip("[](,)")}
-        return Section.updated(self, values)
+        return SensorSettings.updated(self, values)
 
     def without_effect(self, defaults: Mapping[str, Any], run: Mapping[str, Any]) -> Iterator[tuple[str, When]]:
         is_eye = run["perception"] != "none" and not run["clairvoyant"]

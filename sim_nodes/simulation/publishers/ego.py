@@ -34,13 +34,13 @@ class EgoPublisher:
         due = self._timer is None or self._timer.due(time)
         if flags & SILENT or not (due or flags & LOCKED):
             return
-        self._mode.publish(vehicle_views.control_mode_report, time, ego.panel.manual)
+        self._mode.publish(vehicle_views.control_mode_report, time, ego.status.manual)
         if located:
             self._publish_state(ego, time)
 
     def _publish_state(self, ego: EgoReport, time: int) -> None:
         state, steering = measured(ego.motion[-1:], ego.steering, self._settings, self._seed)
-        row, panel = state[0], ego.panel
+        row, panel = state[0], ego.status
         self._velocity.publish(vehicle_views.velocity_report, row)
         self._steering.publish(vehicle_views.steering_report, time, steering)
         self._gear.publish(vehicle_views.gear_report, time, panel.gear)

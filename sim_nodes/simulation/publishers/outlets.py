@@ -11,8 +11,8 @@ class Output(Protocol):
     @property
     def heard(self) -> bool: ...
 
-    def publish(self, view: Callable[..., bytes], *records: Any) -> None:
-        """Send `view(*records)`, which is not worked out while nobody listens."""
+    def publish(self, view: Callable[..., bytes | None], *records: Any) -> None:
+        """Send `view(*records)` unless that is None. It is not worked out while nobody listens."""
 
 
 class Outlets(Protocol):

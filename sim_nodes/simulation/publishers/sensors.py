@@ -1,51 +1,60 @@
-"""The sensors' topics. Each function publishes what is latched, and returns what publishes the rest."""
+"""What the optional sensors publish. No message is made while nobody listens."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Sequence
 
-from sim_nodes.messages import topics
-from sim_nodes.sensors import wheel_speed
-from sim_nodes.sensors.gnss import messages as gnss_views
-from sim_nodes.sensors.gnss.receiver import NO_FIX
-from sim_nodes.sensors.imu import messages as imu_views
-from sim_nodes.simulation.publishers.outlets import Outlets
-from sim_nodes.simulation.records import Frame, Tick
-
-
-def imu_publisher(outlets: Outlets) -> Callable[[Tick | Frame], None]:
-    settings, imus = outlets.settings, outlets.settings.imu.imus
-    outlets.output(topics.TF_STATIC).publish(imu_views.imu_transforms, imus.values())
-    wheels = outlets.output(topics.WHEEL_SPEED)
-    data, biases = ([outlets.output(imu_views.topic_of(t, n)) for n in imus] for t in (topics.IMU, topics.IMU_BIAS))
-    views = [imu_views.ImuViews(imu) for imu in imus.values()]
-
-    def publish(tick: Tick | Frame) -> None:
-        if tick.ego is None or tick.imu is None:
-            return
-        for n, samples in enumerate((tick.imu, *tick.extra_imus)):
-            for sample in samples:
-                data[n].publish(views[n].imu, sample)
-                biases[n].publish(views[n].bias, sample)
-        if wheel_speed.is_due(settings.odometry, tick.ego.motion):
-            wheels.publish(imu_views.wheel_twist, settings.odometry, settings.run.seed, tick.ego.motion)
-
-    return publish
+from sim_nodes.core.plugins import Plugins, blaming
+from sim_nodes.geometry.rotations import from_euler
+from sim_nodes.messages import fields, topics, views
+from sim_nodes.messages.cdr import from_fields, has_header, serialise
+from sim_nodes.messages.topics import Topic
+from sim_nodes.sensors.plugin import Sensor
+from sim_nodes.sensors.scheduler import Sample
+from sim_nodes.simulation.publishers.outlets import Outlets, Output
 
 
-def gnss_publisher(outlets: Outlets) -> Callable[[Tick | Frame], None]:
-    settings = outlets.settings
-    outlets.output(topics.GNSS_TF_STATIC).publish(gnss_views.antenna_transform, settings.gnss)
-    fixes = outlets.output(topics.GNSS_FIX)
-    with_a_fix = [
-        (outlets.output(topics.GNSS_VELOCITY), gnss_views.velocity),
-        (outlets.output(topics.GNSS_ORIENTATION), gnss_views.orientation),
-    ]
-    if settings.run.profile == "autoware":
-        with_a_fix.append((outlets.output(topics.GNSS_INS_ORIENTATION), gnss_views.ins_orientation))
+class SensorPublisher:
+    def __init__(self, outlets: Outlets, sensors: Sequence[Sensor]) -> None:
+        self._outputs: dict[tuple[str, str], list[tuple[Topic, Output]]] = {}
+        for name in dict.fromkeys(sensor.name for sensor in sensors):
+            devices = [sensor for sensor in sensors if sensor.name == name]
+            outlets.output(topics.TF_STATIC).publish(_static_transforms, devices)
+        for sensor in sensors:
+            with blaming(sensor):
+                own = sensor.topics_in(outlets.settings.run.profile)
+                for topic in own:
+                    has_header(topic.type)  # This refuses a type that does not exist.
+                sensor.prepare()
+            outputs = [(topic, outlets.output(topic.of_device(sensor.device))) for topic in own]
+            self._outputs[sensor.name, sensor.device] = outputs
 
-    def publish(tick: Tick | Frame) -> None:
-        for fix in () if tick.gnss is None else tick.gnss:
-            for output, view in with_a_fix if fix["status"] != NO_FIX else ():
-                output.publish(view, fix, settings.gnss)
-            fixes.publish(gnss_views.fix, fix)  # last, since Autoware pairs it with the latest orientation
+    def __call__(self, samples: Iterable[Sample]) -> None:
+        for sample in samples:
+            for topic, output in self._outputs[sample.sensor.name, sample.sensor.device]:
+                output.publish(_message, sample, topic)
 
-    return publish
+
+def all_topics() -> list[Topic]:
+    """Return every topic and service of our own nodes, each with its node."""
+    found = list(topics.ALL)
+    for name, sensor in Plugins().of(Sensor).items():
+        transforms = topics.TF_STATIC._replace(help="`base_link` to the sensor's frames")
+        found += [topic._replace(node=name) for topic in (*sensor.topics, transforms)]
+    return found
+
+
+def _message(sample: Sample, topic: Topic) -> bytes | None:
+    sensor = sample.sensor
+    with blaming(sensor):
+        message = sensor.message(topic.name, sample.reading)
+        if message is None or isinstance(message, bytes):
+            return message
+        if has_header(topic.type):
+            message = {"header": fields.header(sample.time, sensor.frame_id), **message}
+        return serialise(from_fields(topic.type, message))
+
+
+def _static_transforms(sensors: Iterable[Sensor]) -> bytes:
+    links = [link for sensor in sensors for link in sensor.links()]
+    return views.transforms(
+        [fields.transform(0, parent, child, (*pose[:3], *from_euler(*pose[3:]))) for parent, child, pose in links]
+    )

@@ -2,17 +2,20 @@
 
 from sim_nodes.core.clock import Periodic
 from sim_nodes.messages import topics
-from sim_nodes.sensors.objects import messages as perception_views
+from sim_nodes.sensors.objects import messages as object_messages
 from sim_nodes.sensors.objects.detector import ObjectSensor
-from sim_nodes.sensors.objects.occlusion import Sight
+from sim_nodes.sensors.objects.occlusion import Occlusion
+from sim_nodes.sensors.scheduler import SensorChanges
 from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.publishers import light_messages, markers
 from sim_nodes.simulation.publishers.outlets import Outlets, Output
-from sim_nodes.simulation.records import Frame, SensorChanges
+from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.state import State
 from sim_nodes.world.entities import Scene
 
-_MARKER_RATE, _LIGHT_RATE, _V2I_RATE = 20.0, 30.0, 10.0  # Hz
+_MARKER_RATE = 20.0  # Hz
+_LIGHT_RATE = 30.0  # Hz
+_V2I_RATE = 10.0  # Hz
 _LIGHTS = {
     "detected": (
         (topics.TRAFFIC_LIGHTS, "conventional_detected", _LIGHT_RATE),
@@ -29,7 +32,8 @@ class WorldPublisher:
         self._state = state
         world = state.world
         settings = model.settings
-        self._markers, self._marker_view = outlets.output(topics.ENTITY_MARKERS), markers.EntityMarkers(world.map)
+        self._markers = outlets.output(topics.ENTITY_MARKERS)
+        self._marker_view = markers.EntityMarkers(world.map)
         self._marker_timer = Periodic(_MARKER_RATE)
         self._settings = settings.perception
         mode = settings.perception.perception
@@ -38,13 +42,13 @@ class WorldPublisher:
         self._lights_sent: set[Output] = set()
         self._sensor = None
         self._changes: SensorChanges = ()
-        self._sight = Sight(world.map, settings.lidar)
+        self._occlusion = Occlusion(world.map, settings.lidar)
         if mode != "none":
             self._sensor = ObjectSensor(settings.perception, world.map.tables, settings.run.seed)
             predicted = mode == "predicted"
             self._true = outlets.output(topics.TRUE_OBJECTS)
             self._seen = outlets.output(topics.PREDICTED_OBJECTS if predicted else topics.DETECTED_OBJECTS)
-            self._seen_view = perception_views.predicted_objects if predicted else perception_views.detected_objects
+            self._seen_view = object_messages.predicted_objects if predicted else object_messages.detected_objects
 
     def publish(self, frame: Frame) -> None:
         if self._marker_timer.due(frame.time):
@@ -61,7 +65,8 @@ class WorldPublisher:
             world = self._state.world
             scene = Scene(frame.time, frame.entities, world.controls, frame.signals, world.ego)
             true, seen = self._sensor(scene, frame.names, frame.ego is not None)
-            for sighting in true:
-                self._true.publish(perception_views.tracked_objects, sighting)
-            for sighting in seen if seen and self._seen.heard else ():
-                self._seen.publish(self._seen_view, self._sight.unhidden(sighting), sighting.noise)
+            for listing in true:
+                self._true.publish(object_messages.tracked_objects, listing)
+            for listing in seen:
+                if self._seen.heard:
+                    self._seen.publish(self._seen_view, self._occlusion.unhidden(listing))

@@ -12,6 +12,8 @@ from support.imus import NODE, alone, relay
 from support.responses import CASES, measure, shortfalls, times_of
 
 from sim_nodes import Simulation
+from sim_nodes.sensors.gnss.sensor import INS_ORIENTATION
+from sim_nodes.simulation.publishers.sensors import all_topics
 from sim_nodes.testing import free_domain
 
 CONFIG = {
@@ -65,10 +67,10 @@ def run(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("sensors")
     (folder / "c.yaml").write_text(yaml.safe_dump({"/**": {"ros__parameters": CONFIG}}))
-    known = {topic.name: topic for topic in topics.ALL} | {
+    known = {topic.name: topic for topic in all_topics()} | {
         "rear/imu": topics.IMU._replace(name="rear/imu", autoware="")
     }
-    wanted = {name: known[name] for name in TOPICS} | {"ins": topics.GNSS_INS_ORIENTATION}
+    wanted = {name: known[name] for name in TOPICS} | {"ins": INS_ORIENTATION}
     with started(folder, "up", f"config:={folder}/c.yaml") as graph:
         heard = {key: graph.probe.collect(t.name_in("autoware"), interface(t.type)) for key, t in wanted.items()}
         static = graph.probe.collect("tf_static", TFMessage, qos_of(topics.TF_STATIC._replace(depth=10)))

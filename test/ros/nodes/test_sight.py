@@ -12,6 +12,8 @@ from support.street import street_scenario
 from sim_nodes import Simulation
 from sim_nodes.messages import topics
 from sim_nodes.ros.nodes.base import interface, qos_of
+from sim_nodes.sensors.camera.sensor import CARLA_IMAGES, IMAGES
+from sim_nodes.simulation.publishers.sensors import all_topics
 
 CONFIG = {
     "sensors": "lidar,camera",
@@ -53,7 +55,7 @@ def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sight")
     config = CONFIG | street_scenario(folder)
     (folder / "c.yaml").write_text(yaml.safe_dump({"/**": {"ros__parameters": config}}))
-    wanted = [topic for topic in topics.ALL if topic.node in ("lidar", "camera") and not topic.latched]
+    wanted = [topic for topic in all_topics() if topic.node in ("lidar", "camera") and not topic.latched]
     wanted += [topics.TRUE_OBJECTS, topics.DETECTED_OBJECTS]
     best_effort = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
     with started(folder, "up", f"config:={folder}/c.yaml") as graph:
@@ -109,8 +111,8 @@ def test_the_detected_objects_lack_the_one_that_is_hidden(run):
 
 def test_the_images_are_those_of_the_run_in_one_process(run):
     heard, _, _, images = run
-    expected = {topic.name: getattr(images, name) for name, topic in topics.IMAGES.items()}
-    expected |= {topic.name: images.carla(name) for name, topic in topics.CARLA_IMAGES.items()}
+    expected = {topic.name: getattr(images, name) for name, topic in IMAGES.items()}
+    expected |= {topic.name: images.carla(name) for name, topic in CARLA_IMAGES.items()}
     for name, pixels in expected.items():
         image = heard[name][images.time]
         assert (image.header.frame_id, image.height, image.width) == ("camera_optical_link", 48, 64)

@@ -8,25 +8,25 @@ from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import PointCloud2
 from support.scenarios import car, play, teleport, world
 
-from sim_nodes import SimError, Simulation
+from sim_nodes import SimError, Simulation, load_map
 from sim_nodes.ros.graph import nodes_of
-from sim_nodes.sensors import sight_views
-from sim_nodes.simulation.records import Frame
+from sim_nodes.simulation.sensors import new_scheduler, new_sensor
 from sim_nodes.simulation.settings import load_settings
-from sim_nodes.simulation.sight import Shutter
+from sim_nodes.world.view import WorldView
 
 MS = 1_000_000
 
 
-def test_a_shutter_asks_for_just_the_frames_that_it_takes_or_hands_on():
-    shutter, due, asked, handed = Shutter(rate=10, step=0.03, delay=lambda _: 0.13), 0, [], []
+def test_the_scheduler_asks_for_just_the_frames_that_it_measures_or_hands_on():
+    settings = load_settings(None, {"sensors": "lidar", "lidar_delay": 0.13})
+    scheduler = new_scheduler(load_map(), settings, ["lidar"])
+    asked = []
+    handed = []
     for time in range(0, 460 * MS, 30 * MS):
-        if time >= due:
+        if time >= scheduler.due:
             asked.append(time // MS)
-            latest = Frame(time, (), None, 0, None, "ego", None)
-            due = shutter.next_due(latest)
-            handed += [(frame.time // MS, time // MS) for frame in shutter(latest)]
-            assert shutter.next_due(latest) == due
+            samples = scheduler(WorldView(None, time, (), None, 0, motion=()), ())
+            handed += [(sample.time // MS, time // MS) for sample in samples]
     assert handed == [(0, 150), (120, 270), (210, 360), (300, 450)]
     assert asked == [0, 120, 150, 210, 270, 300, 360, 420, 450]
 
@@ -55,11 +55,13 @@ def test_the_autoware_profile_has_the_lidar_unless_the_stack_has_its_own_percept
 
 
 def test_with_nothing_about_the_obstacle_cloud_and_the_grid_are_still_whole_messages():
-    scan = Simulation(profile="autoware").lidar()
-    cloud = deserialize_message(sight_views.obstacle_points(0, scan), PointCloud2)
+    simulation = Simulation(profile="autoware")
+    scan = simulation.lidar()
+    lidar = new_sensor(simulation.map, simulation._settings, "lidar")
+    cloud = deserialize_message(lidar.message("points/obstacles", scan), PointCloud2)
     assert (cloud.width, len(cloud.data), cloud.point_step, len(cloud.fields)) == (0, 0, 16, 6)
-    assert set(deserialize_message(sight_views.occupancy_grid(0, scan), OccupancyGrid).data) == {0}
-    whole = deserialize_message(sight_views.points(0, scan, "XYZIRCAEDT"), PointCloud2)
+    assert set(deserialize_message(lidar.message("occupancy_grid", scan), OccupancyGrid).data) == {0}
+    whole = deserialize_message(lidar.message("points", scan), PointCloud2)
     assert whole.point_step == 32 and [field.offset for field in whole.fields] == [0, 4, 8, 12, 13, 14, 16, 20, 24, 28]
 
 

@@ -4,7 +4,6 @@ from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.simulation.settings import load_settings
 
 HORN = """
-from dataclasses import dataclass
 from sim_nodes.core.plugins import Plugin
 from sim_nodes.core.settings import Section, setting
 
@@ -12,7 +11,6 @@ class Horn(Plugin):
     kind = "horn"
     name = "loud"
 
-    @dataclass(frozen=True)
     class Settings(Section):
         horn_volume: float = setting(90.0, "How loud it is", "dB", 0, 120)
 """

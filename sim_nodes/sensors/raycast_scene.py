@@ -1,4 +1,4 @@
-"""What the LiDAR and the camera see: the road mesh, the map's objects, and every entity's box but the ego's."""
+"""What ray sensors see: the road mesh, the map's objects, and every entity's box but the ego's."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -7,17 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_nodes.core.errors import MissingDependencyError
-from sim_nodes.core.tables import Array
+from sim_nodes.core.tables import Array, Table, new_table
 from sim_nodes.geometry.tags import SemanticTag as Tag
 from sim_nodes.geometry.transforms import euler_matrix
 from sim_nodes.road import mesh
+from sim_nodes.road.lanes import Pose
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.sensors import rays
-from sim_nodes.sensors.rays import Fan, Hits
+from sim_nodes.sensors.rays import Box, Fan, Hits, Label
 from sim_nodes.world.bodies import Category, Kind
+from sim_nodes.world.entities import Entity
 
 GROUND_TAGS = (Tag.ROAD, Tag.SIDEWALK, Tag.ROAD_LINE, Tag.GROUND)
-LAST_INSTANCE = 65535  # a map's objects count down from here, and entities up from 1
+LAST_INSTANCE = 65535  # A map's objects count down from here, and entities up from 1.
 
 _SURFACES = {"walkway": Tag.SIDEWALK, "other": Tag.GROUND, mesh.ROAD_LINE: Tag.ROAD_LINE}
 _OBJECT_KINDS = {
@@ -55,8 +57,8 @@ class Viewpoint(NamedTuple):
         return cls(np.array(pose[:3]), euler_matrix(*pose[3:6]))
 
     @classmethod
-    def of_entity(cls, entities: Array, n: int) -> "Viewpoint":
-        return cls.at(entities[n].item()[:6])
+    def of_entity(cls, entities: Table[Entity], n: int) -> "Viewpoint":
+        return cls.at([entities[column].item(n) for column in Pose._fields])
 
     def then(self, inner: "Viewpoint") -> "Viewpoint":
         return Viewpoint(self.outward(inner.position), self.matrix @ inner.matrix)
@@ -73,44 +75,49 @@ def fan_of(azimuths: Array, elevations: Array) -> Fan:
     """Return a column for each azimuth. `elevations` has a row for each column, or one for all."""
     columns = np.column_stack([np.cos(azimuths), np.sin(azimuths)])
     directions = np.empty((len(azimuths), elevations.shape[-1], 3), np.float32)
-    directions[..., :2], directions[..., 2] = columns[:, None] * np.cos(elevations)[..., None], np.sin(elevations)
+    directions[..., :2] = columns[:, None] * np.cos(elevations)[..., None]
+    directions[..., 2] = np.sin(elevations)
     return Fan(columns, directions.reshape(-1, 3))
 
 
-def boxes_around(view: Viewpoint, entities: Array, reach: float) -> Array:
-    """Return the boxes within reach, in the frame of `view`. Entity 0 carries the sensor, and is left out."""
-    rows = np.flatnonzero(entities["present"][1:]) + 1
+def boxes_around(view: Viewpoint, entities: Table[Entity], carrier: int, reach: float) -> Table[Box]:
+    """Return the boxes within reach, in the frame of `view`. That of the sensor's `carrier` is left out."""
+    rows = np.flatnonzero(entities["present"])
+    rows = rows[rows != carrier]
     x, y, z, *angles = (entities[name][rows] for name in ("x", "y", "z", "roll", "pitch", "heading"))
     axes = euler_matrix(*angles).transpose(0, 2, 1)
     centres = np.column_stack([x, y, z]) + np.einsum("nk,nkj->nj", entities["box_centre"][rows], axes)
-    boxes = np.zeros(len(rows), rays.BOX)
-    boxes["centre"], boxes["axes"] = (centres - view.position) @ view.matrix, axes @ view.matrix
-    boxes["half"], boxes["entity"] = entities["box_size"][rows] / 2, rows
+    boxes = new_table(Box, len(rows))
+    boxes["centre"] = (centres - view.position) @ view.matrix
+    boxes["axes"] = axes @ view.matrix
+    boxes["half"] = entities["box_size"][rows] / 2
+    boxes["entity"] = rows
     boxes["tag"] = np.where(entities["kind"][rows] == Kind.OBJECT, Tag.STATIC, _CATEGORIES[entities["category"][rows]])
     return boxes[np.linalg.norm(boxes["centre"], axis=1) - np.linalg.norm(boxes["half"], axis=1) <= reach]
 
 
-class Scenery:
-    """A map in Embree. Get one from `scenery_of`."""
+class RaycastScene:
+    """A map in Embree. Get one from `raycast_scene`."""
 
     def __init__(self, road_map: RoadMap) -> None:
         try:
             from embreex import mesh_construction, rtcore_scene
         except ImportError as error:
             raise MissingDependencyError(f"ray casting needs Embree: pip install embreex ({error})") from error
-        self.surface = road_map.tables.surface
         vertices, faces, self._labels = _labelled_triangles(road_map)
-        self._origin = (vertices.min(axis=0) + vertices.max(axis=0)) / 2  # Embree works in float32
-        self._scene = rtcore_scene.EmbreeScene(robust=True)  # or rays slip through the edges between triangles
+        self._origin = (vertices.min(axis=0) + vertices.max(axis=0)) / 2  # Embree works in float32.
+        self._scene = rtcore_scene.EmbreeScene(robust=True)  # Otherwise rays slip between triangles.
         mesh_construction.TriangleMesh(self._scene, (vertices - self._origin).astype("f4"), faces.astype("i4"))
-        self._scene.run(np.zeros((1, 3), "f4"), np.ones((1, 3), "f4"))  # the first ray builds its tree
+        self._scene.run(np.zeros((1, 3), "f4"), np.ones((1, 3), "f4"))  # The first ray builds its tree.
 
-    def cast(self, fan: Fan, view: Viewpoint, boxes: Array, reach: float) -> Hits:
-        count, matrix = len(fan.directions), np.ascontiguousarray(view.matrix)
+    def cast(self, fan: Fan, view: Viewpoint, boxes: Table[Box], reach: float) -> Hits:
+        count = len(fan.directions)
+        matrix = np.ascontiguousarray(view.matrix)
         hits = Hits(
             np.full(count, reach, "f4"), np.zeros((count, 3), "f4"), np.zeros(count, "u1"), np.zeros(count, "u4")
         )
-        met, directions = np.full(count, -1, "i4"), np.empty_like(fan.directions)
+        met = np.full(count, -1, "i4")
+        directions = np.empty_like(fan.directions)
         rays.meet_boxes(fan, boxes, hits.distance, met)
         rays.turn(fan.directions, matrix, directions)
         origins = np.broadcast_to((view.position - self._origin).astype("f4"), directions.shape)
@@ -121,14 +128,15 @@ class Scenery:
 
 
 @lru_cache(maxsize=2)
-def scenery_of(road_map: RoadMap) -> Scenery:
-    return Scenery(road_map)
+def raycast_scene(road_map: RoadMap) -> RaycastScene:
+    return RaycastScene(road_map)
 
 
-def _labelled_triangles(road_map: RoadMap) -> tuple[Array, Array, Array]:
-    description, surface = road_map.description, road_map.tables.surface
+def _labelled_triangles(road_map: RoadMap) -> tuple[Array, Array, Table[Label]]:
+    description = road_map.description
+    surface = road_map.tables.surface
     parts = mesh.lane_parts(description, road_map.outlines, surface) + mesh.paint_parts(description.markings, surface)
-    if not parts:  # no lane has a width, and Embree needs a face
+    if not parts:  # No lane has a width, and Embree needs a face.
         parts = [mesh.Part("", np.zeros((1, 3)), np.zeros((1, 3), int))]
     labels = [(0, _SURFACES.get(part.material, Tag.ROAD)) for part in parts]
     counts = [len(part.faces) for part in parts]
@@ -140,4 +148,6 @@ def _labelled_triangles(road_map: RoadMap) -> tuple[Array, Array, Array]:
         labels.append((LAST_INSTANCE - number, _OBJECTS.get(item.kind.lower(), Tag.STATIC)))
         counts.append(len(mesh.BOX_FACES))
     vertices, faces = mesh.joined([(part.vertices, part.faces) for part in parts])
-    return vertices, faces, np.repeat(np.array(labels, rays.LABEL), counts)
+    table = new_table(Label, len(faces))
+    table["instance"], table["tag"] = np.repeat(labels, counts, axis=0).T
+    return vertices, faces, table

@@ -1,0 +1,54 @@
+"""The optional sensors of a run, as its settings describe them, and the files of the LiDAR's scans."""
+
+from collections.abc import Iterable
+
+from sim_nodes.core.clock import SECOND
+from sim_nodes.core.errors import InvalidSettingError, suggestion
+from sim_nodes.core.files import expanded
+from sim_nodes.core.outputs import check_files
+from sim_nodes.core.plugins import blaming
+from sim_nodes.road.road_map import RoadMap
+from sim_nodes.sensors.lidar.sensor import LidarSensor
+from sim_nodes.sensors.plugin import Sensor
+from sim_nodes.sensors.scheduler import SampleScheduler
+from sim_nodes.sensors.settings import MAIN
+from sim_nodes.simulation.records import Frame
+from sim_nodes.simulation.run_files import named_inputs, scan_outputs
+from sim_nodes.simulation.settings import Settings
+
+
+def new_sensor(road_map: RoadMap, settings: Settings, name: str, device: str = MAIN) -> Sensor:
+    check_device(settings, name, device)
+    kind = settings.plugins.of(Sensor)[name]
+    with blaming(kind):
+        return kind(settings.of_sensor(name).devices[device], road_map, settings.run.seed, device)
+
+
+def check_device(settings: Settings, name: str, device: str) -> None:
+    section = settings.of_sensor(name)
+    if device not in section.devices:
+        extras = section.devices.keys() - {MAIN}
+        raise InvalidSettingError(f"{section.EXTRAS} has no '{device}'; {suggestion(device, extras)}")
+
+
+def new_scheduler(road_map: RoadMap, settings: Settings, names: Iterable[str]) -> SampleScheduler | None:
+    """Return every device of these kinds, unless there is none."""
+    devices = [(name, device) for name in names for device in settings.of_sensor(name).devices]
+    return SampleScheduler(new_sensor(road_map, settings, *device) for device in devices) if devices else None
+
+
+class ScanFiles:
+    """An observer that writes the main LiDAR's scans into `lidar_folder`."""
+
+    def __init__(self, settings: Settings) -> None:
+        run = settings.run
+        (output,) = scan_outputs(settings.lidar.lidar_folder, run.scenario, run.variant)
+        check_files([output], named_inputs(run))
+        self._folder = expanded(output.path)
+        self._is_semantic = settings.lidar.lidar_files == "semantic"
+
+    def __call__(self, frame: Frame) -> None:
+        for sample in frame.samples:
+            if type(sample.sensor) is LidarSensor and sample.sensor.device == MAIN:
+                seconds, ns = divmod(sample.time, SECOND)
+                sample.reading.save_to_disk(self._folder / f"{seconds:06d}.{ns:09d}.ply", self._is_semantic)
