@@ -1,6 +1,7 @@
 """What a plug-in is written with. docs/guides/extending.md shows how."""
 
 from sim_nodes.controllers.ego_driver.driver import Handling
+from sim_nodes.controllers.plugin import ControlledEntity, Controller, ControllerInput, ControllerOutput, Leader
 from sim_nodes.core.settings import Section, setting
 from sim_nodes.messages.clouds import point_cloud
 from sim_nodes.messages.topics import Topic
@@ -15,7 +16,12 @@ __all__ = [
     "Call",
     "Command",
     "Condition",
+    "ControlledEntity",
+    "Controller",
+    "ControllerInput",
+    "ControllerOutput",
     "Handling",
+    "Leader",
     "Message",
     "Result",
     "RunControl",

@@ -1,5 +1,7 @@
 """The Python API: the same stages as the nodes run, in this process and without ROS."""
 
+import copy
+import dataclasses
 import functools
 import logging
 import math
@@ -14,14 +16,10 @@ from sim_nodes.controllers.navigator.state import NavigatorBooks
 from sim_nodes.core.clock import to_ns, to_seconds
 from sim_nodes.core.errors import InvalidCommandError, InvalidSettingError
 from sim_nodes.core.files import expanded
-from sim_nodes.core.immutable import Immutable
-from sim_nodes.core.memento import Memento
 from sim_nodes.core.tables import copy_table
 from sim_nodes.evaluation.criteria import Violation
-from sim_nodes.road.lanes import Pose, Road, pose_on_ground
+from sim_nodes.road.lanes import Pose, pose_on_ground
 from sim_nodes.road.road_map import RoadMap
-from sim_nodes.road.surface import Surface
-from sim_nodes.scenario.model.base import Element
 from sim_nodes.sensors.camera.camera import CameraImages
 from sim_nodes.sensors.gnss.receiver import GnssFix
 from sim_nodes.sensors.lidar.lidar import LidarScan
@@ -35,7 +33,7 @@ from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.playlist import Playlist
 from sim_nodes.simulation.readings import ImuReading, ImuSample, WheelSpeed
 from sim_nodes.simulation.records import Frame
-from sim_nodes.simulation.run import Observer, local_run
+from sim_nodes.simulation.run import Observer, Run, local_run
 from sim_nodes.simulation.sensors import check_device, new_sensor
 from sim_nodes.simulation.settings import Settings, load_settings
 from sim_nodes.simulation.sources import LoadedScenario
@@ -53,18 +51,21 @@ from sim_nodes.world.view import WorldView
 from sim_nodes.world.world import World
 
 _LOWEST = -1e5  # m
-_UNCHANGING = (Immutable, Road, Surface, Element)
 
 
 def _log(line: str) -> None:
     logging.getLogger("sim_nodes").log(logging.WARNING if line.startswith("warning") else logging.INFO, line)
 
 
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Snapshot:
     """One moment of one `Simulation`, to which that can return any number of times."""
 
-    def __init__(self, simulation: "Simulation") -> None:
-        self._simulation, self._memento = simulation, Memento(vars(simulation), (*_UNCHANGING, Simulation))
+    _simulation: "Simulation"
+    _run: Run  # Its state is a copy, which nothing steps.
+    _playlist: Playlist
+    _frames: list[Frame]
+    _on_demand: dict[tuple[str, str], Sensor]
 
 
 class Simulation:
@@ -312,12 +313,16 @@ class Simulation:
 
     def snapshot(self) -> Snapshot:
         """Record all that the run's future depends on: storyboard, drivers, dead times, filters and random streams."""
-        return Snapshot(self)
+        on_demand = copy.deepcopy(self._on_demand)
+        return Snapshot(self, self._run.copy(), copy.copy(self._playlist), self._frames, on_demand)
 
     def restore(self, snapshot: Snapshot) -> None:
         if snapshot._simulation is not self:
             raise InvalidCommandError("refused: the snapshot is of another simulation")
-        snapshot._memento.restore()
+        self._run = snapshot._run.copy()
+        self._playlist = copy.copy(snapshot._playlist)
+        self._frames = snapshot._frames
+        self._on_demand = copy.deepcopy(snapshot._on_demand)
 
     @property
     def _state(self) -> State:

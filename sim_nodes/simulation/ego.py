@@ -4,7 +4,7 @@ from typing import Any
 
 from sim_nodes.core.clock import SECOND, to_ns, to_seconds
 from sim_nodes.core.jit import kernel
-from sim_nodes.core.tables import Array, Table, new_table
+from sim_nodes.core.tables import Table, new_table
 from sim_nodes.road.lanes import Pose
 from sim_nodes.simulation.records import HELD, RESUMES, SHADOWED, EgoReport, ExternalInputs, Tick
 from sim_nodes.simulation.settings import Settings
@@ -18,6 +18,7 @@ from sim_nodes.vehicle.motion import ModelInput, ModelOutput, Motion, move_to, s
 from sim_nodes.vehicle.port_hamiltonian.books import Books
 from sim_nodes.vehicle.port_hamiltonian.ports import Port
 from sim_nodes.vehicle.settings import KINEMATIC_MODELS
+from sim_nodes.world.trajectory.follower import TrajectorySample
 
 _ALOFT = 1e-4  # An ego that is more metres than this off the surface is where no model can drive.
 
@@ -142,7 +143,7 @@ class Ego:
         return placement._replace(speed=0.0) if placement else None
 
     def _follow_override(
-        self, tick: Tick, samples: Array, placement: Placement | None
+        self, tick: Tick, samples: Table[TrajectorySample], placement: Placement | None
     ) -> tuple[Table[Motion], Books | None]:
         """Move as the samples say, and put the model where they end, which books the energy as an override."""
         before = self._put_model(placement, tick.start) if placement else None
@@ -189,7 +190,7 @@ def _placement_at(row: Motion) -> Placement:
 
 
 @kernel
-def _trace(motion: Table[Motion], samples: Array, start: int, end: int) -> None:
+def _trace(motion: Table[Motion], samples: Table[TrajectorySample], start: int, end: int) -> None:
     spread_times(motion, start, end)
     for n in range(len(samples)):
         at = samples[n]

@@ -57,7 +57,7 @@ class Tick(NamedTuple):
     end: int
     ego_present: bool  # Without an ego, the stages only pass the tick on.
     placement: Placement | None
-    override: Array | None = None  # It is the ego's trajectory at the end of each sub-step, in place of its model.
+    override: Table[TrajectorySample] | None = None  # It moves the ego in each sub-step, in place of its model.
     scene: Scene | None = None  # It is the world at `start`, for the driver.
     decision: Decision | None = None
     ego: EgoReport | None = None

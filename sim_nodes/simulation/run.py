@@ -1,9 +1,11 @@
 """A model and its state, with the observers that are shown each frame."""
 
+import copy
 import time
 from collections.abc import Callable, Sequence
 from typing import Protocol, runtime_checkable
 
+from sim_nodes.core.plugins import PluginError
 from sim_nodes.simulation import step
 from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.records import Frame
@@ -53,6 +55,15 @@ class Run:
             storyboard.frame_times.add(acting, stepped - began - acting, time.perf_counter() - stepped)
             self.state.input_log.add("frame_times", seconds=dict(storyboard.frame_times.seconds))
         return frame
+
+    def copy(self) -> "Run":
+        """Return a run that goes on as this one would. It shares the model and the observers."""
+        other = copy.copy(self)
+        try:
+            other.state = copy.deepcopy(self.state)
+        except TypeError as error:
+            raise PluginError(f"a plug-in keeps something that a snapshot cannot copy: {error}") from error
+        return other
 
     def _show(self, frame: Frame) -> None:
         for observer in self._observers:

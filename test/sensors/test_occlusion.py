@@ -20,12 +20,9 @@ def seen(folder, map, others, **given):
     script = load_scenario(settings.run)
     road_map = observed_simulation(settled(settings, script), script, [frames.append], print).map
     rows = np.arange(1, len(entities))
-    return {
-        frames[0].names[n]
-        for n in rows[
-            Occlusion(road_map, settings.lidar).visible(frames[0].entities, frames[0].names.index("ego"), rows)
-        ]
-    }
+    names = frames[0].names
+    visible = Occlusion(road_map, settings.lidar).visible(frames[0].entities, names.index("ego"), rows)
+    return {names[n] for n in rows[visible]}
 
 
 @pytest.fixture(scope="module")
