@@ -10,9 +10,9 @@ from collections.abc import Callable, Sequence
 from sim_nodes.core.clock import SECOND
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.matching import Match
+from sim_nodes.scenario.dynamics import FASTEST, SpeedTransition
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.model.entities import Performance
-from sim_nodes.scenario.transitions import FASTEST, SpeedTransition
 from sim_nodes.world.bodies import LIMIT_NAMES, DriverLimits
 from sim_nodes.world.trajectory.follower import Limits
 from sim_nodes.world.world import World

@@ -23,7 +23,7 @@ from sim_nodes.road.matching import Match
 from sim_nodes.road.opendrive.coordinates import OpenDrive
 from sim_nodes.road.road_map import RoadMap
 
-_T_SPACING = 4.0  # m between the places where a lane's own t is looked up
+_T_SPACING = 4.0  # A lane's own t is looked up at places that are this many metres apart.
 _MOST_LANES_PASSED = 100_000  # This ends the walk round a ring of lanes that have no length.
 
 # How far one place is along and to the left of another's lane, and 1 if their lanes run the same way or else -1.

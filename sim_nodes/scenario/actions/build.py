@@ -10,7 +10,6 @@ from sim_nodes.scenario.actions.task import Task
 from sim_nodes.scenario.actor import EntityAction
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.model import actions as model
-from sim_nodes.scenario.model.traffic import TrafficAction
 
 _PRIVATE_TASKS: dict[type, Callable[[Any, Context, int], Task]] = {
     model.SpeedAction: longitudinal.SpeedAction,
@@ -53,7 +52,7 @@ def global_tasks(action: model.GlobalAction, context: Context) -> list[Task]:
         return [private_task(action, context, context.index[name]) for name in action.entities]
     if isinstance(action, model.DeleteEntityAction):
         return [instant.DeleteEntityAction(context, context.index[name]) for name in action.entities]
-    if isinstance(action, TrafficAction):
+    if isinstance(action, model.TrafficAction):
         from sim_nodes.scenario.actions.traffic import traffic_task  # Few scenarios need its kernels.
 
         return [traffic_task(action, context)]

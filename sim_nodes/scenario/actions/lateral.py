@@ -8,10 +8,10 @@ from sim_nodes.scenario.actions.longitudinal import stiffness, within
 from sim_nodes.scenario.actions.task import LATERAL_DOMAIN, PrivateTask
 from sim_nodes.scenario.conditions.by_entity import is_at_end_of_road
 from sim_nodes.scenario.context import Context, aborted
+from sim_nodes.scenario.dynamics import PEAK_RATES, SHAPES, require_a_rate
 from sim_nodes.scenario.entity_view import LATERAL, EntityView, view_of_entity
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.relative_pose import relative_pose
-from sim_nodes.scenario.transitions import PEAK_RATES, SHAPES, require_a_rate
 from sim_nodes.world.entities import LINEAR
 from sim_nodes.world.world import FARTHEST_LANE_CHANGE
 

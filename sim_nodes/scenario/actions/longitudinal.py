@@ -5,10 +5,10 @@ import math
 from sim_nodes.core.clock import SECOND
 from sim_nodes.scenario.actions.task import LONGITUDINAL_DOMAIN, PrivateTask
 from sim_nodes.scenario.context import Context, aborted
+from sim_nodes.scenario.dynamics import SpeedTransition, transition_time
 from sim_nodes.scenario.entity_view import LONGITUDINAL, EntityView, view_of_entity
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.relative_pose import relative_pose
-from sim_nodes.scenario.transitions import SpeedTransition, transition_time
 
 _SIDES = {"trailingReferencedEntity": 1.0, "leadingReferencedEntity": -1.0}  # 1 if the other entity is ahead.
 _REACHED = 0.1  # m

@@ -21,7 +21,7 @@ from sim_nodes.scenario.relative_pose import relative_pose
 from sim_nodes.world.trajectory.exact import ExactPath
 
 _STANDING = 1e-3  # m/s
-_ARRIVED = 1e-6  # m, or s
+_ARRIVED = 1e-6  # This little of a distance in m, or of a time in s, counts as none.
 
 
 class _Approach:

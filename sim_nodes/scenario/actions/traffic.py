@@ -15,7 +15,7 @@ from sim_nodes.road.description import LaneKind
 from sim_nodes.road.matching import Matcher
 from sim_nodes.scenario.actions.task import Task
 from sim_nodes.scenario.context import Context
-from sim_nodes.scenario.model import traffic as model
+from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.positions.locators import locator
 from sim_nodes.world.entities import IDM
 

@@ -9,14 +9,13 @@ from sim_nodes.controllers.direct.route_plan import DirectRoutePlan
 from sim_nodes.core.clock import SECOND, to_seconds
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.matching import Match
-from sim_nodes.scenario import speed_profiles
 from sim_nodes.scenario.actor import Actor, EntityAction, EntrySpeed, Tracker, Waypoints
 from sim_nodes.scenario.context import Context, aborted
+from sim_nodes.scenario.dynamics import PEAK_RATES, SpeedTransition, smooth_profile, straight_profile
 from sim_nodes.scenario.entities import navigation_of
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.positions.locators import trajectory_of
 from sim_nodes.scenario.positions.trajectories import times_of
-from sim_nodes.scenario.transitions import PEAK_RATES, SpeedTransition
 from sim_nodes.world.trajectory.exact import ExactFollower
 
 
@@ -79,7 +78,7 @@ class DirectActor(Actor):
         if transition.within_limits and jerk_limited and transition.duration < math.inf:
             acceleration = self.world.entities["acceleration"].item(self.n)
             entries = [(transition.target, transition.duration)]
-            transition.rounded = speed_profiles.smooth(transition.start, acceleration, entries, limits)
+            transition.rounded = smooth_profile(transition.start, acceleration, entries, limits)
             transition.duration = transition.rounded.duration
 
     def track(self, transition: SpeedTransition, elapsed: float) -> bool:
@@ -161,9 +160,9 @@ class _ExactProfile(Tracker):
         entries = [(self._speed_of(entry), entry.time) for entry in self._action.entries]
         if self._action.following_mode == "follow":
             acceleration = actor.world.entities["acceleration"].item(actor.n)
-            self._profile = speed_profiles.smooth(actor.speed, acceleration, entries, limits)
+            self._profile = smooth_profile(actor.speed, acceleration, entries, limits)
         else:
-            self._profile = speed_profiles.straight(actor.speed, entries, limits)
+            self._profile = straight_profile(actor.speed, entries, limits)
         self._began = actor.world.time
         if self._profile.at(0.0) != actor.speed:
             actor.set_speed(self._profile.at(0.0))

@@ -13,10 +13,10 @@ from sim_nodes.road.lanes import Pose
 from sim_nodes.road.matching import Match
 from sim_nodes.scenario.actor import Actor, EntityAction, EntrySpeed, Tracker, Waypoints
 from sim_nodes.scenario.context import Context, aborted
+from sim_nodes.scenario.dynamics import FASTEST, SpeedTransition, require_a_rate
 from sim_nodes.scenario.entities import is_stack, navigation_of
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.positions.locators import locator
-from sim_nodes.scenario.transitions import FASTEST, SpeedTransition, require_a_rate
 from sim_nodes.world.bodies import LIMIT_NAMES, DriverLimits
 from sim_nodes.world.entities import FOLLOWING_LANES, IDLE, LINEAR, NAVIGATOR, PLUGIN, TIMED, WALKING
 from sim_nodes.world.route_plan import RoutePlan

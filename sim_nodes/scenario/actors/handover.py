@@ -22,7 +22,7 @@ from sim_nodes.world.bodies import DriverLimits
 from sim_nodes.world.route_plan import RoutePlan
 from sim_nodes.world.trajectory.exact import ExactFollower
 
-_SPACING = 5.0  # m between the points at which a trajectory is matched to the lanes
+_SPACING = 5.0  # A trajectory is matched to the lanes at points that are this many metres apart.
 _FARTHEST_GOAL = 10_000.0  # m
 _BEFORE_THE_END = 10.0  # m
 

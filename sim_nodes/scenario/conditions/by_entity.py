@@ -38,9 +38,9 @@ from sim_nodes.world.trajectory.heights import on_lane
 _AXES = {"longitudinal": LONGITUDINAL, "lateral": LATERAL, "vertical": VERTICAL}
 _COLUMN_SUFFIXES = {None: "", "longitudinal": "", "lateral": "_y", "vertical": "_z"}
 _NOTHING = "nothing"
-_ONCOMING = 2.4  # rad between an entity's heading and a lane, beyond which that is an oncoming one
+_ONCOMING = 2.4  # A lane is an oncoming one if it is at more than this angle in rad to the entity.
 _AT_END = 1e-6  # m
-_STOPPING_GAP = 2.0  # m before the end of the road within which a driver stops
+_STOPPING_GAP = 2.0  # A driver stops within this many metres of the end of the road.
 
 
 # An entity's own motion.
@@ -341,18 +341,18 @@ class CollisionCondition(_IncidentCheck):
 
 
 class _LeavingTheRoad(_IncidentCheck):
-    """It measures how long the entity has been so without a break, even while no trigger was listening."""
+    """It measures how long the entity has been at the road's end or off it, even while no trigger was listening."""
 
     def __init__(self, context: Context, entity: int, label: str, duration: float) -> None:
         super().__init__(context, entity, label, "greaterOrEqual", duration)
-        self.since = -1  # ns, or -1 while it is not so
+        self.since = -1  # The time in ns at which it began, or -1.
         context.watchers.append(self)
 
     @abstractmethod
-    def is_so(self) -> bool: ...
+    def has_left(self) -> bool: ...
 
     def watch(self) -> None:
-        if not (self.world.entities["present"].item(self.entity) and self.is_so()):
+        if not (self.world.entities["present"].item(self.entity) and self.has_left()):
             self.since = -1
         elif self.since < 0:
             self.since = self.world.time
@@ -368,7 +368,7 @@ class EndOfRoadCondition(_LeavingTheRoad):
     def __init__(self, condition: model.EndOfRoadCondition, context: Context, entity: int) -> None:
         super().__init__(context, entity, "time at the end of the road", condition.duration)
 
-    def is_so(self) -> bool:
+    def has_left(self) -> bool:
         return is_at_end_of_road(self.context, self.entity)
 
 
@@ -378,7 +378,7 @@ class OffroadCondition(_LeavingTheRoad):
     def __init__(self, condition: model.OffroadCondition, context: Context, entity: int) -> None:
         super().__init__(context, entity, "time off the road", condition.duration)
 
-    def is_so(self) -> bool:
+    def has_left(self) -> bool:
         match = self.world.match(self.entity)
         if match.lane >= 0 and abs(match.offset) < 0.5:  # Near the middle of a lane, the search can be spared.
             return False

@@ -1,15 +1,14 @@
 """What every condition comes to: a measurement that is held against a threshold by a rule."""
 
 import math
-import operator
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any
 
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.model.base import Rule, Value
 from sim_nodes.scenario.outcome import Incident
+from sim_nodes.scenario.reading.values import COMPARISONS
 
 _EPSILON = sys.float_info.epsilon
 
@@ -25,14 +24,7 @@ def _unequal(a: Any, b: Any) -> bool:
     return is_measured and not _equal(a, b)
 
 
-_RULES: dict[Rule, Callable[[Any, Any], bool]] = {
-    "equalTo": _equal,
-    "notEqualTo": _unequal,
-    "greaterThan": operator.gt,
-    "greaterOrEqual": operator.ge,
-    "lessThan": operator.lt,
-    "lessOrEqual": operator.le,
-}
+_RULES = COMPARISONS | {"equalTo": _equal, "notEqualTo": _unequal}
 
 
 class Check(ABC):

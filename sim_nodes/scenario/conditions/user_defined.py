@@ -21,7 +21,7 @@ from sim_nodes.world.entities import IDLE
 from sim_nodes.world.route_plan import ARRIVAL
 from sim_nodes.world.world import World
 
-_SIGNALLING = 30.0  # m before a turn from which the built-in driver indicates
+_SIGNALLING = 30.0  # The built-in driver indicates from this many metres before a turn.
 
 
 class UserDefinedValueCondition(Check):

@@ -1,4 +1,4 @@
-"""Actions."""
+"""The standard's actions."""
 
 import math
 from typing import Literal
@@ -6,7 +6,6 @@ from typing import Literal
 from sim_nodes.scenario.model.base import Element, Parameter, Value
 from sim_nodes.scenario.model.entities import Controller
 from sim_nodes.scenario.model.positions import Position, Shape
-from sim_nodes.scenario.model.traffic import TrafficAction
 
 FollowingMode = Literal["position", "follow"]
 DynamicsShape = Literal["step", "linear", "cubic", "sinusoidal"]
@@ -37,7 +36,7 @@ class SpeedAction(Element):
 
 
 class DynamicConstraints(Element):
-    """None where the file sets no value."""
+    """A limit is None where the file sets no value."""
 
     max_speed: float | None = None
     max_acceleration: float | None = None
@@ -77,7 +76,7 @@ class LaneOffsetAction(Element):
     continuous: bool
     dynamics_shape: DynamicsShape
     value: float
-    entity_ref: str | None = None  # if the value is relative
+    entity_ref: str | None = None  # The value is relative to this entity's offset.
     max_lateral_acc: float | None = None
 
 
@@ -95,13 +94,13 @@ class LateralDistanceAction(DistanceAction):
 
 
 class LongitudinalDistanceAction(DistanceAction):
-    time_gap: float | None = None  # in place of the distance
+    time_gap: float | None = None  # It stands in place of the distance.
     displacement: Literal["any", "trailingReferencedEntity", "leadingReferencedEntity"] = "trailingReferencedEntity"
 
 
 class FinalSpeed(Element):
     value: float
-    speed_target_value_type: Literal["delta", "factor"] | None = None  # if it is relative to the master's
+    speed_target_value_type: Literal["delta", "factor"] | None = None  # With one, it is relative to the master's.
     steady_distance: float = 0.0
     steady_time: float = 0.0
 
@@ -141,7 +140,7 @@ class Timing(Element):
 class FollowTrajectoryAction(Element):
     shape: Shape
     closed: bool
-    timing: Timing | None  # None for TimeReference None
+    timing: Timing | None  # It is None if the TimeReference is.
     following_mode: FollowingMode
     initial_distance_offset: float = 0.0
 
@@ -188,7 +187,7 @@ class ParameterSetAction(Element):
     """Variables and monitors are parameters with names of their own."""
 
     parameter: Parameter
-    value: Value  # of the parameter's type
+    value: Value  # It has the parameter's type.
 
 
 class ParameterModifyAction(Element):
@@ -215,12 +214,50 @@ class CustomCommandAction(Element):
 
 
 class InertAction(Element):
-    """One that is accepted and changes nothing: AppearanceAction, or OverrideControllerValueAction."""
+    """An action that is accepted and changes nothing: AppearanceAction, or OverrideControllerValueAction."""
 
     name: str
     overrides: tuple[str, ...] = ()  # These are the controls for which it is active.
 
 
+Mix = tuple[tuple[str, float], ...]  # Vehicle categories and their weights. An empty one allows any.
+
+
+class TrafficSourceAction(Element):
+    traffic_name: str
+    position: Position
+    radius: float
+    rate: float
+    speed: float | None
+    mix: Mix
+
+
+class TrafficSinkAction(Element):
+    traffic_name: str
+    position: Position
+    radius: float
+    rate: float | None = None
+    mix: Mix
+
+
+class TrafficSwarmAction(Element):
+    traffic_name: str
+    central_object: str
+    inner_radius: float
+    semi_major_axis: float
+    semi_minor_axis: float
+    offset: float
+    number_of_vehicles: int
+    speeds: tuple[float, float] | None
+    opposite: float | None  # The share that is oncoming.
+    mix: Mix
+
+
+class TrafficStopAction(Element):
+    traffic_name: str
+
+
+TrafficAction = TrafficSourceAction | TrafficSinkAction | TrafficSwarmAction | TrafficStopAction
 PrivateAction = (
     SpeedAction
     | SpeedProfileAction

@@ -12,8 +12,11 @@ Value = bool | int | float | str
 
 if TYPE_CHECKING:
     from typing_extensions import dataclass_transform
-else:  # Python 3.10 lacks it, and only type checkers read it
-    dataclass_transform = lambda **_: lambda cls: cls  # noqa: E731
+else:
+
+    def dataclass_transform(**_: object) -> object:
+        """Python 3.10 lacks it, and only type checkers read it."""
+        return lambda cls: cls
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(dataclasses.field,))
@@ -23,7 +26,7 @@ class _Record(Immutable):
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
     def __init_subclass__(cls) -> None:
-        cls.__doc__ = cls.__doc__ or cls.__name__  # or one would be worked out from the signature
+        cls.__doc__ = cls.__doc__ or cls.__name__  # Working one out from the signature is slow.
         dataclasses.dataclass(kw_only=True, eq=False, repr=False)(cls)
 
     def __eq__(self, other: object) -> bool:
@@ -40,7 +43,7 @@ class _Record(Immutable):
 
 
 class Element(_Record):
-    where: str = dataclasses.field(default="", compare=False)  # file:line
+    where: str = dataclasses.field(default="", compare=False)  # Its place in the source, as file:line.
 
     def error(self, problem: str) -> InvalidScenarioError:
         return InvalidScenarioError(f"{self.where}: {type(self).__name__}: {problem}")
@@ -51,4 +54,4 @@ class Parameter(Immutable):
     """One declaration. Every reference to it is this very object, which is the key of its value during a run."""
 
     name: str
-    value: Value  # at the start; its Python type is the declared one (text for dateTime)
+    value: Value  # Its value at the start, of the declared type. A dateTime is text.

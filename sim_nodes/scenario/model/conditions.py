@@ -46,14 +46,14 @@ class TimeOfDayCondition(Comparison):
 
 class StoryboardElementStateCondition(Element):
     storyboard_element_ref: str
-    element: int  # the `key` of the storyboard element that it means
+    element: int  # The `key` of the storyboard element that it means.
     state: ElementState
 
 
 class ParameterCondition(Element):
     parameter: Parameter
     rule: Rule
-    value: Value  # text or a boolean if the parameter is, and else a number
+    value: Value  # It is text or a boolean if the parameter is, and otherwise a number.
 
 
 class UserDefinedValueCondition(Element):
@@ -98,7 +98,7 @@ class TimeToCollisionCondition(Comparison):
 
 
 class CollisionCondition(Element):
-    """With any of `entities`, or with any entity of the type."""
+    """The collision is with any of `entities`, or with any entity of the type."""
 
     entities: tuple[str, ...] = ()
     by_type: ObjectType | None = None
@@ -126,8 +126,8 @@ class RelativeClearanceCondition(Element):
     opposite_lanes: bool
     distance_forward: float = 0.0
     distance_backward: float = 0.0
-    lane_ranges: tuple[tuple[float, float], ...] = ()  # from and to; a missing end is infinite
-    entities: tuple[str, ...] = ()  # none means all
+    lane_ranges: tuple[tuple[float, float], ...] = ()  # Each has its from and to. A missing end is infinite.
+    entities: tuple[str, ...] = ()  # If none is named, all are meant.
 
 
 class EndOfRoadCondition(Element):
@@ -174,7 +174,7 @@ EntityCondition = (
 
 
 class ByEntityCondition(Element):
-    triggering_entities: tuple[tuple[str, ...], ...]  # for each EntityRef, the entity or the selection's members
+    triggering_entities: tuple[tuple[str, ...], ...]  # The entity or the selection's members, for each EntityRef.
     triggering_entities_rule: Literal["any", "all", "none"]
     condition: EntityCondition
 
@@ -197,4 +197,5 @@ class Condition(Element):
     condition: ByEntityCondition | ByValueCondition
 
 
-Trigger = tuple[tuple[Condition, ...], ...]  # true when all the conditions of any group are; empty where there is none
+# A trigger fires when all the conditions of any group hold. It is empty where the file has none.
+Trigger = tuple[tuple[Condition, ...], ...]

@@ -10,7 +10,7 @@ ObjectType = Literal["vehicle", "pedestrian", "miscellaneous", "external"]
 
 class BoundingBox(Element):
     center: tuple[float, float, float]
-    dimensions: tuple[float, float, float]  # length, width, height
+    dimensions: tuple[float, float, float]  # These are the length, the width and the height.
 
 
 class Performance(Element):
@@ -38,7 +38,7 @@ class Controller(Element):
 
 
 class ScenarioObject(Element):
-    """With its Vehicle, Pedestrian or MiscObject folded in. Only a vehicle has performance and axles."""
+    """Its Vehicle, Pedestrian or MiscObject is folded in. Only a vehicle has performance and axles."""
 
     name: str
     type: ObjectType

@@ -7,7 +7,7 @@ from sim_nodes.scenario.model.base import Element
 
 
 class Orientation(Element):
-    type: Literal["relative", "absolute"] | None = None  # None leaves it to the dialect
+    type: Literal["relative", "absolute"] | None = None  # None leaves it to the dialect.
     h: float = 0.0
     p: float = 0.0
     r: float = 0.0
@@ -65,13 +65,13 @@ class RelativeLanePosition(Element):
     entity_ref: str
     d_lane: int
     ds: float = 0.0
-    ds_lane: float | None = None  # in place of ds
+    ds_lane: float | None = None  # It stands in place of ds.
     offset: float = 0.0
     orientation: Orientation | None = None
 
 
 class RoutePosition(Element):
-    """Where the entity is, if one is named. Otherwise `path_s` along the route, and on a lane or else at `t`."""
+    """It is where the entity is, if one is named. Otherwise it is `path_s` along the route, on a lane or at `t`."""
 
     waypoints: tuple["Position", ...]
     closed: bool
@@ -86,8 +86,8 @@ class RoutePosition(Element):
 class GeoPosition(Element):
     latitude_deg: float
     longitude_deg: float
-    altitude: float = 0.0  # above the road
-    vertical_road_selection: int = 0  # 0 for the top road, -1 for the one under it
+    altitude: float = 0.0  # It is measured from the road.
+    vertical_road_selection: int = 0  # The top road is 0, and the one under it -1.
     orientation: Orientation | None = None
 
 
@@ -100,7 +100,7 @@ class ClothoidSplineSegment(Element):
     curvature_start: float
     curvature_end: float
     length: float
-    position: "Position | None" = None  # None goes on from the segment before, or from the entity
+    position: "Position | None" = None  # None goes on from the segment before, or from the entity.
     h_offset: float = 0.0
     time_start: float | None = None
 
@@ -122,7 +122,7 @@ class Nurbs(Element):
     knots: tuple[float, ...]
 
 
-Shape = tuple[Vertex, ...] | ClothoidSpline | Nurbs  # the first is a Polyline
+Shape = tuple[Vertex, ...] | ClothoidSpline | Nurbs  # The first is a Polyline.
 
 
 class TrajectoryPosition(Element):

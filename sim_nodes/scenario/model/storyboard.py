@@ -13,12 +13,12 @@ from sim_nodes.scenario.model.entities import ScenarioObject
 
 class StoryboardElement(Element):
     name: str
-    key: int  # no other element of the scenario has it
+    key: int  # No other element of the scenario has it.
 
 
 class Action(StoryboardElement):
     action: PrivateAction | GlobalAction
-    actors: tuple[str, ...] = ()  # of its ManeuverGroup, or of its Private in Init
+    actors: tuple[str, ...] = ()  # They are those of its ManeuverGroup, or of its Private in Init.
 
 
 class Event(StoryboardElement):
@@ -55,9 +55,9 @@ class TrafficSignalState(Element):
 
 class Phase(Element):
     name: str
-    duration: float  # may be infinite
+    duration: float  # It may be infinite.
     states: tuple[TrafficSignalState, ...]
-    group_state: str | None = None  # for all the signals of the map's controller of this name
+    group_state: str | None = None  # It applies to all the signals of the map's controller of this name.
 
 
 class TrafficSignalController(Element):
@@ -70,11 +70,11 @@ class TrafficSignalController(Element):
 class Scenario(Element):
     path: Path
     variant: int
-    modifiers: tuple[tuple[str, str], ...]  # the name and value of each, in this variant
-    logic_file: Path | None  # a file or a folder, which need not exist
+    modifiers: tuple[tuple[str, str], ...]  # The name of each, and its value in this variant.
+    logic_file: Path | None  # It is a file or a folder, and need not exist.
     signal_controllers: tuple[TrafficSignalController, ...]
     objects: tuple[ScenarioObject, ...]
-    init: tuple[Action, ...]  # global ones, then user-defined, then private, each in the file's order
+    init: tuple[Action, ...]  # Global actions come first, then user-defined and private ones, each in file order.
     stories: tuple[Story, ...]
     stop_trigger: Trigger
     warnings: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Actions."""
+"""Reading the standard's actions."""
 
 import math
 import typing
@@ -10,8 +10,11 @@ from sim_nodes.scenario.reading.catalogs import inline_or_entry
 from sim_nodes.scenario.reading.entities import controller
 from sim_nodes.scenario.reading.item import Item
 from sim_nodes.scenario.reading.positions import position, route, trajectory
-from sim_nodes.scenario.reading.traffic import traffic_action
 from sim_nodes.scenario.reading.values import PARAMETER_TYPES, timestamp
+
+_TRAFFIC_CATEGORIES = ("car", "van", "truck", "bus", "motorbike")
+_OTHER_CATEGORIES = ("bicycle", "semitrailer", "trailer", "train", "tram")
+_LARGEST_SWARM = 10_000
 
 
 def action(item: Item) -> model.PrivateAction | model.GlobalAction:
@@ -28,6 +31,7 @@ def signal_phase(item: Item) -> dict[str, str]:
 
 
 def _plain(item: Item, **given: Any) -> Any:
+    """Build the class of the model that has the element's own name."""
     return item.build(getattr(model, item.tag), **given)
 
 
@@ -35,7 +39,7 @@ def _dynamics(item: Item) -> model.TransitionDynamics:
     step = item.text("dynamicsShape") == "step"
     value = item.number("value", infinite=step)
     if step and not 0 <= value < math.inf:
-        value = 0.0  # a step does not use it
+        value = 0.0  # A step does not use it.
     if value < 0 and item.text("dynamicsDimension") != "rate":
         raise item.error(f"value must be 0 or more, not {value:g}", "value")
     if value < 0:
@@ -43,8 +47,14 @@ def _dynamics(item: Item) -> model.TransitionDynamics:
     return item.build(model.TransitionDynamics, value=abs(value))
 
 
-def _transition(dynamics: str, target: str) -> Callable[[Item], Any]:
-    return lambda item: _plain(item, dynamics=_dynamics(item.child(dynamics)), target=_plain(item.child(target).choice))
+def _speed(item: Item) -> model.SpeedAction:
+    dynamics = _dynamics(item.child("SpeedActionDynamics"))
+    return _plain(item, dynamics=dynamics, target=_plain(item.child("SpeedActionTarget").choice))
+
+
+def _lane_change(item: Item) -> model.LaneChangeAction:
+    dynamics = _dynamics(item.child("LaneChangeActionDynamics"))
+    return _plain(item, dynamics=dynamics, target=_plain(item.child("LaneChangeTarget").choice))
 
 
 def _speed_profile(item: Item) -> model.SpeedProfileAction:
@@ -62,11 +72,12 @@ def _speed_profile(item: Item) -> model.SpeedProfileAction:
 
 
 def _lane_offset(item: Item) -> model.LaneOffsetAction:
-    dynamics, target = item.child("LaneOffsetActionDynamics"), item.child("LaneOffsetTarget").choice
+    dynamics = item.child("LaneOffsetActionDynamics")
+    target = item.child("LaneOffsetTarget").choice
     return _plain(
         item,
         dynamics_shape=dynamics.one_of("dynamicsShape", typing.get_args(model.DynamicsShape)),
-        max_lateral_acc=dynamics.number("maxLateralAcc", infinite=True) if dynamics.has("maxLateralAcc") else None,
+        max_lateral_acc=dynamics.optional_number("maxLateralAcc", infinite=True),
         value=target.number("value"),
         entity_ref=target.entity() if target.tag == "RelativeTargetLaneOffset" else None,
     )
@@ -80,21 +91,23 @@ def _distance(item: Item) -> model.DistanceAction:
 
 
 def _synchronize(item: Item) -> model.SynchronizeAction:
-    final = None
-    for speed in (parent.choice for parent in item.all("FinalSpeed")):
-        steady = {f"steady_{name}": child.number(name) for child in speed.children for name in child.node.attributes}
-        if min(steady.values(), default=0) < 0:
-            raise speed.choice.error("must be 0 or more")
-        if speed.tag == "RelativeSpeedToMaster":
-            speed.raw("speedTargetValueType")
-        final = speed.build(model.FinalSpeed, **steady)
+    final = item.find("FinalSpeed")
     return _plain(
         item,
         master_entity_ref=item.entity("masterEntityRef"),
         target_position_master=position(item, "TargetPositionMaster"),
         target_position=position(item, "TargetPosition"),
-        final_speed=final,
+        final_speed=_final_speed(final.choice) if final else None,
     )
+
+
+def _final_speed(item: Item) -> model.FinalSpeed:
+    steady = {f"steady_{name}": child.number(name) for child in item.children for name in child.node.attributes}
+    if min(steady.values(), default=0) < 0:
+        raise item.choice.error("must be 0 or more")
+    if item.tag == "RelativeSpeedToMaster":
+        item.raw("speedTargetValueType")  # This refuses the element if it lacks the attribute.
+    return item.build(model.FinalSpeed, **steady)
 
 
 def _follow_trajectory(item: Item) -> model.FollowTrajectoryAction:
@@ -111,15 +124,18 @@ def _follow_trajectory(item: Item) -> model.FollowTrajectoryAction:
 
 def _controller_action(item: Item) -> model.PrivateAction | model.InertAction:
     """Revision 1.0 demands two children, so files carry an override that is switched off."""
-    assign, override = item.find("AssignControllerAction"), item.find("OverrideControllerValueAction")
+    assign = item.find("AssignControllerAction")
+    override = item.find("OverrideControllerValueAction")
+    activate = item.find("ActivateControllerAction")
     active = tuple(child.tag for child in override.children if child.flag("active")) if override else ()
     if override and active:
         override.warn(f"is ignored, although it is active for {', '.join(active)}")
-    activation = _plain(activate) if (activate := item.find("ActivateControllerAction")) else None
+    activation = _plain(activate) if activate else None
     if assign:
         names = {"lateral": "activateLateral", "longitudinal": "activateLongitudinal"}
-        if flags := {domain: assign.flag(name) for domain, name in names.items() if assign.has(name)}:
-            activation = activation or assign.build(model.ActivateControllerAction, **flags)
+        flags = {domain: assign.flag(name) for domain, name in names.items() if assign.has(name)}
+        if flags and activation is None:
+            activation = assign.build(model.ActivateControllerAction, **flags)
         return _plain(assign, controller=controller(assign), activation=activation, overrides=active)
     if activation and active:
         raise item.error("cannot both activate a controller and override it")
@@ -142,21 +158,23 @@ def _parameter_action(item: Item) -> model.ParameterSetAction | model.ParameterM
         return item.build(model.ParameterSetAction, parameter=parameter, value=value)
     if isinstance(parameter.value, bool | str):
         raise item.error(f"only a number can be modified, and '{parameter.name}' is a {kind}", "parameterRef")
-    rule = item.choice.choice.choice
+    rule = item.child("ModifyAction", "Rule").choice
     change = {"add" if rule.tag == "AddValue" else "multiply_by": rule.number("value")}
     return item.build(model.ParameterModifyAction, parameter=parameter, **change)
 
 
 def _monitor(item: Item) -> model.ParameterSetAction:
-    return item.build(model.ParameterSetAction, parameter=item.parameter()[0], value=item.flag("value"))
+    monitor, _ = item.parameter()
+    return item.build(model.ParameterSetAction, parameter=monitor, value=item.flag("value"))
 
 
 def _environment(item: Item) -> model.EnvironmentAction:
     environment = inline_or_entry(item, "Environment")
-    road, time = environment.find("RoadCondition"), environment.find("TimeOfDay")
+    road = environment.find("RoadCondition")
+    time = environment.find("TimeOfDay")
     return _plain(
         item,
-        friction_scale_factor=road.number("frictionScaleFactor") if road and road.has("frictionScaleFactor") else None,
+        friction_scale_factor=road.optional_number("frictionScaleFactor") if road else None,
         date_time=time.get("dateTime", timestamp) if time and time.has("dateTime") else None,
         animation=bool(time and time.flag("animation", False)),
         visual_range=_strength(environment.find("Weather", "Fog"), math.inf, "visualRange"),
@@ -166,9 +184,8 @@ def _environment(item: Item) -> model.EnvironmentAction:
 
 
 def _strength(weather: Item | None, default: float, *names: str) -> float:
-    if weather is None:
-        return default
-    return next((weather.number(name, infinite=True) for name in names if weather.has(name)), default)
+    strength = weather.optional_number(*names, infinite=True) if weather else None
+    return default if strength is None else strength
 
 
 def _precipitates(item: Item | None) -> bool:
@@ -177,10 +194,73 @@ def _precipitates(item: Item | None) -> bool:
     return _strength(item, 1.0, "precipitationIntensity", "intensity") > 0
 
 
+def _traffic(outer: Item) -> model.TrafficAction:
+    item = outer.choice
+    given: dict[str, Any] = {"traffic_name": outer.text("trafficName", "")}
+    if item.tag == "TrafficStopAction":
+        if not given["traffic_name"]:
+            raise outer.error("needs the attribute 'trafficName' to say which traffic stops")
+        return item.build(model.TrafficStopAction, **given)
+    for name in ("radius", "rate", "speed", "velocity", "innerRadius", "semiMajorAxis", "semiMinorAxis"):
+        if item.has(name):
+            item.amount(name)  # This refuses a negative one.
+    speed = item.optional_number("speed", "velocity")
+    given["mix"] = _mix(item)
+    if item.tag == "TrafficSwarmAction":
+        return item.build(model.TrafficSwarmAction, **given, **_swarm(item, speed))
+    if item.tag == "TrafficSourceAction":
+        return item.build(model.TrafficSourceAction, **given, position=position(item), speed=speed)
+    return item.build(model.TrafficSinkAction, **given, position=position(item))
+
+
+def _swarm(item: Item, speed: float | None) -> dict[str, Any]:
+    count = item.integer("numberOfVehicles")
+    if not 0 <= count <= _LARGEST_SWARM:
+        raise item.error(f"numberOfVehicles must be from 0 to {_LARGEST_SWARM}, not {count}", "numberOfVehicles")
+    for name in ("semiMajorAxis", "semiMinorAxis"):
+        if item.number(name) == 0:
+            raise item.error(f"{name} must be more than 0", name)
+    speeds = None if speed is None else (speed, speed)
+    if limits := item.find("InitialSpeedRange"):
+        low = limits.amount("lowerLimit")
+        high = limits.amount("upperLimit")
+        if low > high:
+            raise limits.error(f"lowerLimit, {low:g}, is above upperLimit, {high:g}")
+        speeds = (low, high)
+    opposite = None
+    if directions := item.find("DirectionOfTravelDistribution"):
+        total = directions.amount("same") + directions.amount("opposite")
+        if total == 0:
+            raise directions.error("needs a weight above 0")
+        opposite = directions.number("opposite") / total
+    return {"central_object": item.child("CentralObject").entity(), "speeds": speeds, "opposite": opposite}
+
+
+def _mix(item: Item) -> model.Mix:
+    definition = item.find("TrafficDefinition")
+    if definition is None:
+        return ()
+    if controllers := definition.find("ControllerDistribution"):
+        controllers.warn("is ignored; background traffic has its own drivers")
+    mix = []
+    for entry in definition.all("VehicleCategoryDistribution", "VehicleCategoryDistributionEntry"):
+        category = entry.one_of("category", _TRAFFIC_CATEGORIES + _OTHER_CATEGORIES)
+        weight = entry.amount("weight")
+        if weight == 0:
+            continue
+        if category in _OTHER_CATEGORIES:
+            supported = ", ".join(_TRAFFIC_CATEGORIES)
+            raise entry.error(f"a {category} is not supported in traffic; use {supported}", "category")
+        mix.append((category, weight))
+    if not mix:
+        raise definition.error("needs a vehicle category with a weight above 0")
+    return tuple(mix)
+
+
 _READERS: dict[str, Callable[[Item], Any]] = {
-    "SpeedAction": _transition("SpeedActionDynamics", "SpeedActionTarget"),
+    "SpeedAction": _speed,
     "SpeedProfileAction": _speed_profile,
-    "LaneChangeAction": _transition("LaneChangeActionDynamics", "LaneChangeTarget"),
+    "LaneChangeAction": _lane_change,
     "TeleportAction": lambda item: _plain(item, position=position(item)),
     "AcquirePositionAction": lambda item: _plain(item, position=position(item)),
     "AssignRouteAction": lambda item: _plain(item, **route(item)),
@@ -199,7 +279,7 @@ _READERS: dict[str, Callable[[Item], Any]] = {
     "EntityAction": _entity_action,
     "ParameterAction": _parameter_action,
     "EnvironmentAction": _environment,
-    "TrafficAction": traffic_action,
+    "TrafficAction": _traffic,
     "TrafficSignalStateAction": _plain,
     "TrafficSignalControllerAction": lambda item: _plain(item, **signal_phase(item)),
     "CustomCommandAction": lambda item: _plain(item, content=item.modified(item.node.text)),

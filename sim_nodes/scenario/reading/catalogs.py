@@ -9,7 +9,7 @@ from sim_nodes.core import limits
 from sim_nodes.core.errors import SimError, suggestion
 from sim_nodes.core.inputs import note_inputs
 from sim_nodes.scenario.reading import grammar, tree
-from sim_nodes.scenario.reading.item import Item
+from sim_nodes.scenario.reading.item import Assignment, Item
 from sim_nodes.scenario.reading.tree import Node
 
 
@@ -19,18 +19,18 @@ def inline_or_entry(parent: Item, *kinds: str) -> Item:
 
 
 def resolved(item: Item, *kinds: str) -> Item:
+    """Return the entry to which a CatalogReference refers, or any other item as it is."""
     if item.tag != "CatalogReference":
         return item
     entry = _entry(item, kinds)
     item.context.from_catalogs += _checked_size(entry)
     if item.context.from_catalogs > limits.CATALOG_ELEMENTS:
         raise item.error(f"catalog references expand to more than {limits.CATALOG_ELEMENTS} elements")
-    assignments = item.all("ParameterAssignments", "ParameterAssignment")
     assigned = {}
-    for assignment in assignments:
+    for assignment in item.all("ParameterAssignments", "ParameterAssignment"):
         name = assignment.raw("parameterRef").removeprefix("$")
         _check_used(assignment, name, entry)
-        assigned[name] = assignment.text("value"), assignment.error
+        assigned[name] = Assignment(assignment.text("value"), assignment.error)
     return Item(entry, item.context, item.scope, assigned)
 
 
@@ -46,9 +46,8 @@ def _checked_size(entry: Node) -> int:
 
 
 def _check_used(assignment: Item, name: str, entry: Node) -> None:
-    declarations = entry.find("ParameterDeclarations")
-    nodes = declarations.children if declarations else []
-    declared = [node.attributes.get("name", "").removeprefix("$") for node in nodes]
+    """Refuse an assignment to a parameter that the entry neither declares nor uses."""
+    declared = list(entry.parameter_types())
     if name in declared:
         return
     use = re.compile(rf"\$(\(var +)?{re.escape(name)}(?!\w)")
@@ -60,7 +59,8 @@ def _check_used(assignment: Item, name: str, entry: Node) -> None:
 
 
 def _entry(reference: Item, kinds: tuple[str, ...]) -> Node:
-    catalog_name, entry_name = reference.text("catalogName"), reference.text("entryName")
+    catalog_name = reference.text("catalogName")
+    entry_name = reference.text("entryName")
     problems: list[SimError] = []
     catalogs: set[str] = set()
     entries: dict[str, Node] = {}
@@ -78,7 +78,7 @@ def _entry(reference: Item, kinds: tuple[str, ...]) -> Node:
     if catalog_name in catalogs:
         problem = f"the catalog {catalog_name!r} has no entry {entry_name!r}; {suggestion(entry_name, entries)}"
         raise reference.error(problem, "entryName")
-    hints = [f"it may be in what could not be read: {problem}" for problem in problems[:1]]
+    hints = [f"it may be in what could not be read: {problems[0]}"] if problems else []
     if catalogs or not problems:
         hints.append(suggestion(catalog_name, catalogs))
     raise reference.error("; ".join([f"unknown catalog {catalog_name!r}", *hints]), "catalogName")
@@ -112,4 +112,5 @@ def _catalogs(reference: Item, kinds: tuple[str, ...], problems: list[SimError])
 
 @lru_cache(maxsize=256)
 def _load(path: Path, _modified: int, _size: int) -> Node | None:
+    """The time and the size are only in the cache's key, so that a file that has changed is read again."""
     return catalog_in(path)

@@ -1,4 +1,4 @@
-"""Triggers and conditions."""
+"""Reading triggers and conditions."""
 
 import math
 from collections.abc import Callable
@@ -33,14 +33,15 @@ def _condition(item: Item) -> model.Condition:
         )
     try:
         name = item.text("name", "")
-    except InvalidScenarioError:  # it is only a label, and esmini lets an expression join words
+    except InvalidScenarioError:  # The name is only a label, and esmini lets an expression join words.
         name = item.raw("name")
     return item.build(model.Condition, name=name, condition=condition)
 
 
 def _leaf(item: Item) -> Any:
     kind = model.ParameterCondition if item.tag == "VariableCondition" else getattr(model, item.tag)
-    return item.build(kind, **(_FIELDS[item.tag](item) if item.tag in _FIELDS else {}))
+    given = _FIELDS[item.tag](item) if item.tag in _FIELDS else {}
+    return item.build(kind, **given)
 
 
 def _metric(item: Item) -> model.Metric:
@@ -84,12 +85,12 @@ def _clearance(item: Item) -> dict[str, Any]:
     )
     references = item.all("EntityRef")
     entities = tuple(dict.fromkeys(name for reference in references for name in reference.entities()))
-    if references and not entities:  # to the model, none would mean all
+    if references and not entities:  # To the model, none would mean all.
         raise references[0].error("the selection has no members", "entityRef")
     return {"lane_ranges": ranges, "entities": entities}
 
 
-# The fields that are more than an attribute of the same name.
+# These give the fields that are more than an attribute of the same name.
 _FIELDS: dict[str, Callable[[Item], dict[str, Any]]] = {
     "StoryboardElementStateCondition": _element_state,
     "ParameterCondition": _parameter,

@@ -19,7 +19,7 @@ from sim_nodes.scenario.reading.tree import Node
 from sim_nodes.scenario.reading.variants import Values, combination, listed, steps
 
 _Choice = TypeVar("_Choice")
-_Draw = Callable[[float], float | str]  # from a number between 0 and 1
+_Draw = Callable[[float], float | str]  # It makes a value from a number between 0 and 1.
 _Assigned = dict[str, str]
 _WHOLE = ("int", "integer", "unsignedInt", "unsignedShort")
 _MAX_POISSON = 1e8
@@ -30,8 +30,9 @@ class Distribution:
     """`types` has the parameterType of each of the scenario's top-level parameters. Those `pinned` are left alone."""
 
     def __init__(self, item: Item, types: Mapping[str, str], pinned: Collection[str]) -> None:
-        self.origins: dict[str, Node] = {}  # where each parameter is varied
-        self._types, self._pinned = types, pinned
+        self.origins: dict[str, Node] = {}  # The element that varies each parameter.
+        self._types = types
+        self._pinned = pinned
         self._axes: list[Values[_Assigned]] = []
         self._draws: dict[str, _Draw] = {}
         self._seed: str | None = None
@@ -43,8 +44,9 @@ class Distribution:
 
     def of(self, variant: int, run_seed: int) -> _Assigned:
         chosen = {name: value for part in combination(self._axes, variant) for name, value in part.items()}
+        seed = run_seed if self._seed is None else self._seed
         for name, draw in self._draws.items():
-            bits = stream_seed(0, f"{run_seed if self._seed is None else self._seed}/{name}/{variant}") >> 12
+            bits = stream_seed(0, f"{seed}/{name}/{variant}") >> 12
             value = draw((bits + 0.5) / 2**52)
             whole = self._types[name] in _WHOLE and not isinstance(value, str)
             chosen[name] = values.as_text(round(float(value)) if whole else value)
@@ -55,34 +57,42 @@ class Distribution:
         if item.has("randomSeed"):
             self._seed = values.as_text(item.number("randomSeed"))
         for child in item.children:
-            name, draw = self._claim(child, "parameterName"), _DRAWS[child.choice.tag](child.choice)
+            name = self._claim(child, "parameterName")
+            draw = _DRAWS[child.choice.tag](child.choice)
             if name not in self._pinned:
                 self._draws[name] = draw
 
     def _axis(self, item: Item) -> Values[_Assigned]:
         if item.tag == "DeterministicMultiParameterDistribution":
             return self._value_sets(item.choice)
-        name, kind = self._claim(item, "parameterName"), item.choice
+        name = self._claim(item, "parameterName")
+        kind = item.choice
         if kind.tag == "DistributionSet":
             texts = listed([element.raw("value") for element in kind.children])
         else:
-            if (width := kind.number("stepWidth")) <= 0:
+            width = kind.number("stepWidth")
+            if width <= 0:
                 raise kind.error(f"stepWidth must be more than 0, not {width:g}", "stepWidth")
             low, high = _limits(kind)
             texts = steps(low, width, high)
         return listed([{}]) if name in self._pinned else Values(texts.count, lambda n: {name: texts.at(n)})
 
     def _value_sets(self, item: Item) -> Values[_Assigned]:
-        earlier, sets = dict(self.origins), []
+        earlier = dict(self.origins)
+        sets = []
         for value_set in item.children:
-            before, self.origins = self.origins, dict(earlier)  # each set may name what the other sets do
+            # Each set may name the parameters that the other sets do.
+            before = self.origins
+            self.origins = dict(earlier)
             sets.append({self._claim(child, "parameterRef"): child.raw("value") for child in value_set.children})
             self.origins = before | self.origins
-        free = [tuple(pair for pair in chosen.items() if pair[0] not in self._pinned) for chosen in sets]
-        has_pins = any(name in self._pinned for chosen in sets for name in chosen)
-        return listed([dict(pairs) for pairs in (dict.fromkeys(free) if has_pins else free)])
+        free = [tuple((name, text) for name, text in chosen.items() if name not in self._pinned) for chosen in sets]
+        if any(name in self._pinned for chosen in sets for name in chosen):
+            free = list(dict.fromkeys(free))  # Sets that differed only in what is pinned are now one.
+        return listed([dict(pairs) for pairs in free])
 
     def _claim(self, item: Item, attribute: str) -> str:
+        """Return the name of the parameter that an element varies, which no other may."""
         name = item.raw(attribute).removeprefix("$")
         if name not in self._types:
             problem = f"the scenario has no top-level parameter {name!r}; {suggestion(name, self._types)}"
@@ -94,9 +104,11 @@ class Distribution:
 
 
 def _limits(parent: Item, infinite: bool = False) -> tuple[float, float]:
-    if (item := parent.find("Range")) is None:
+    item = parent.find("Range")
+    if item is None:
         return -math.inf, math.inf
-    low, high = item.number("lowerLimit", infinite), item.number("upperLimit", infinite)
+    low = item.number("lowerLimit", infinite)
+    high = item.number("upperLimit", infinite)
     if low > high:
         raise item.error(f"lowerLimit, {low:g}, is above upperLimit, {high:g}", "lowerLimit")
     return low, high
@@ -106,7 +118,8 @@ def _weighted(
     item: Item, choices: Sequence[_Choice], weights: Sequence[float]
 ) -> Callable[[float], tuple[_Choice, float]]:
     """The function that is returned gives a choice, and how far through that choice's share its argument is."""
-    if not (largest := max(weights)):
+    largest = max(weights)
+    if largest == 0:
         raise item.error("every weight is 0")
     edges = [0.0, *itertools.accumulate(weight / largest for weight in weights)]
 
@@ -118,7 +131,8 @@ def _weighted(
 
 
 def _between(limits: tuple[float, float], u: float) -> float:
-    return _clamped((1 - u) * limits[0] + u * limits[1], *limits)
+    low, high = limits
+    return _clamped((1 - u) * low + u * high, low, high)
 
 
 def _clamped(value: float, low: float, high: float) -> float:
@@ -143,18 +157,22 @@ def _set(item: Item) -> _Draw:
 
 
 def _truncated_normal(item: Item, low: float, high: float) -> Callable[[float], float]:
-    mean, deviation = item.number("expectedValue"), math.sqrt(item.amount("variance"))
+    mean = item.number("expectedValue")
+    deviation = math.sqrt(item.amount("variance"))
     if low == high and math.isfinite(low):
         return lambda _: low
     if deviation == 0 and low <= mean <= high:
         return lambda _: mean
-    scale = -deviation if low > mean else deviation  # floats resolve the lower tail far better, so mirror the upper
-    shares = sorted(math.erfc((mean - limit) / scale / math.sqrt(2)) / 2 for limit in (low, high)) if scale else [0, 0]
-    if shares[1] - shares[0] < 1e-290:
+    # Floats resolve the lower tail far better, so a range in the upper one is mirrored.
+    scale = -deviation if low > mean else deviation
+    least, most = 0.0, 0.0
+    if scale:
+        least, most = sorted(math.erfc((mean - limit) / scale / math.sqrt(2)) / 2 for limit in (low, high))
+    if most - least < 1e-290:
         raise item.error("the Range lies where the distribution has no weight")
 
     def draw(u: float) -> float:
-        share = min(_between((shares[0], shares[1]), u), 1 - 2**-53)
+        share = min(_between((least, most), u), 1 - 2**-53)
         return _clamped(mean + scale * NormalDist().inv_cdf(share), low, high)
 
     return draw
@@ -172,10 +190,12 @@ def _log_normal(item: Item) -> _Draw:
 
 
 def _poisson(item: Item) -> _Draw:
-    if not 0 < (mean := item.number("expectedValue")) <= _MAX_POISSON:
+    mean = item.number("expectedValue")
+    if not 0 < mean <= _MAX_POISSON:
         raise item.error(f"expectedValue must be above 0 and at most {_MAX_POISSON:g}, not {mean:g}", "expectedValue")
     low, high = (_clamped(limit, -1, 2**53) for limit in _limits(item, infinite=True))
-    likeliest, reach = _clamped(mean, low, high), 10 * math.sqrt(mean) + 30  # beyond it lies less than 1e-20
+    likeliest = _clamped(mean, low, high)
+    reach = 10 * math.sqrt(mean) + 30  # Less than 1e-20 of the weight lies further from the likeliest count.
     counts = range(math.ceil(max(low, likeliest - reach, 0)), math.floor(min(high, likeliest + reach)) + 1)
     if not counts:
         raise item.error("the Range holds no whole number of 0 or more")

@@ -1,4 +1,4 @@
-"""Entities, selections and controllers."""
+"""Reading entities, selections and controllers."""
 
 import typing
 from pathlib import Path
@@ -8,11 +8,11 @@ from sim_nodes.core.errors import InvalidScenarioError, suggestion
 from sim_nodes.scenario.model import entities as model
 from sim_nodes.scenario.reading import grammar
 from sim_nodes.scenario.reading.catalogs import catalog_in, inline_or_entry
-from sim_nodes.scenario.reading.item import Context, Item
+from sim_nodes.scenario.reading.item import Item, VariantContext
 from sim_nodes.scenario.reading.scopes import Scope
 from sim_nodes.scenario.reading.substitutions import Substitutions
 
-# For each element: its object type, the attribute with its category, and the categories.
+# Each element has its object type, the attribute that gives its category, and the categories.
 _OBJECTS = {
     "Vehicle": ("vehicle", "vehicleCategory", "bicycle bus car motorbike semitrailer trailer train tram truck van"),
     "Pedestrian": ("pedestrian", "pedestrianCategory", "animal pedestrian wheelchair"),
@@ -38,7 +38,7 @@ def read_entities(root: Item) -> tuple[model.ScenarioObject, ...]:
         if name in named:
             raise item.error(f"the name {name!r} is already used on line {named[name].node.line}", "name")
         named[name] = item
-    objects = tuple(_object(i, inline_or_entry(i, *_OBJECTS)) for i in named.values() if i.tag == "ScenarioObject")
+    objects = tuple(_object(item, inline_or_entry(item, *_OBJECTS)) for item in root.all("Entities", "ScenarioObject"))
     known = root.context.entities
     known.update({entity.name: (entity.name,) for entity in objects})
     root.context.objects.update(known)
@@ -67,12 +67,14 @@ def read_entities(root: Item) -> tuple[model.ScenarioObject, ...]:
 def read_catalog_entry(path: Path, name: str) -> model.ScenarioObject:
     """Return a catalog's vehicle, pedestrian or object. If it has only one, the name may be empty."""
     catalog = catalog_in(path)
-    entries = {e.attributes.get("name", ""): e for e in (catalog.children if catalog else ()) if e.tag in _OBJECTS}
-    name = name or (next(iter(entries)) if len(entries) == 1 else "")
+    nodes = catalog.children if catalog else []
+    entries = {node.attributes.get("name", ""): node for node in nodes if node.tag in _OBJECTS}
+    if not name and len(entries) == 1:
+        (name,) = entries
     if name not in entries:
         raise InvalidScenarioError(f"{path}: no catalog entry is named {name!r}; {suggestion(name, entries)}")
     grammar.check(entries[name])
-    entry = Item(entries[name], Context(path, Substitutions(path.absolute().parent, ()), [], []), Scope(), {})
+    entry = Item(entries[name], VariantContext(path, Substitutions(path.absolute().parent, ())), Scope(), {})
     return _object(entry, entry)
 
 
@@ -96,12 +98,13 @@ def _object(item: Item, body: Item) -> model.ScenarioObject:
     controllers = item.all("ObjectController")
     if len(controllers) > 1:
         controllers[1].warn("only an entity's first controller is used")
-    for trailer in body.all("Trailer"):
-        if trailer.choice.tag != "TrailerRef" or trailer.choice.text("entityRef"):
-            raise trailer.error("towing is not supported; only an empty TrailerRef, which means no trailer, is")
+    trailer = body.find("Trailer")
+    if trailer and (trailer.choice.tag != "TrailerRef" or trailer.choice.text("entityRef")):
+        raise trailer.error("towing is not supported; only an empty TrailerRef, which means no trailer, is")
     box = body.child("BoundingBox")
     performance = body.find("Performance")
-    front, rear = body.find("Axles", "FrontAxle"), body.find("Axles", "RearAxle")
+    front = body.find("Axles", "FrontAxle")
+    rear = body.find("Axles", "RearAxle")
     return item.build(
         model.ScenarioObject,
         type=kind,

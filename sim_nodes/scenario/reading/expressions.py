@@ -21,11 +21,24 @@ _OPERATORS: dict[str, Callable[..., float]] = {
     "-": operator.sub,
     "*": operator.mul,
     "/": operator.truediv,
-    "%": math.fmod,  # a remainder: it has the sign of the dividend
+    "%": math.fmod,  # It is a remainder, and so has the sign of the dividend.
 }
+
+
+def _round(x: float) -> float:
+    """Halves go away from zero."""
+    fraction, _ = math.modf(x)
+    return math.trunc(x) + math.trunc(2 * fraction)
+
+
+def _sign(x: float) -> float:
+    return math.copysign(1.0, x) if x else 0.0
+
+
+# Each function has the number of its arguments.
 _FUNCTIONS: dict[str, tuple[int, Callable[..., float]]] = {
-    "round": (1, lambda x: math.trunc(x) + math.trunc(2 * math.modf(x)[0])),  # halves go away from zero
-    "sign": (1, lambda x: (x > 0) - (x < 0)),
+    "round": (1, _round),
+    "sign": (1, _sign),
     "abs": (1, abs),
     "min": (2, min),
     "max": (2, max),
@@ -63,7 +76,7 @@ def _shown(token: str) -> str:
 
 class _Parser:
     def __init__(self, text: str, parameter: Callable[[str], Value]) -> None:
-        self._tokens = ["", *reversed(_TOKEN.findall(text))]  # the next one is last
+        self._tokens = ["", *reversed(_TOKEN.findall(text))]  # The next token is the last.
         self._parameter = parameter
 
     def expect(self, token: str) -> None:
@@ -76,12 +89,14 @@ class _Parser:
             return self._operand(depth + 1)
         left = self.binary(level + 1, depth)
         while self._tokens[-1] in _LEVELS[level]:
-            sign = self._tokens.pop()
+            symbol = self._tokens.pop()
             right = self.binary(level + 1, depth)
-            if sign in _OPERATORS:
-                left = _apply(sign, _OPERATORS[sign], left, right)
+            if symbol in _OPERATORS:
+                left = _apply(symbol, _OPERATORS[symbol], left, right)
+            elif symbol == "or":
+                left = _truth(left) | _truth(right)
             else:
-                left = _truth(left) | _truth(right) if sign == "or" else _truth(left) & _truth(right)
+                left = _truth(left) & _truth(right)
         return left
 
     def _operand(self, depth: int) -> Value:

@@ -242,7 +242,7 @@ _USED = {
     "RelativeLaneRange": "from to",
 }
 
-# Accepted, and checked for spelling, but without effect on a run, apart from FileHeader's revMinor.
+# These are accepted and checked for spelling, but have no effect on a run, apart from FileHeader's revMinor.
 _INERT = {
     "FileHeader": "revMajor revMinor date description author License? Properties?",
     "License": "name resource spdxId",
@@ -298,19 +298,19 @@ _INERT = {
 class Rule:
     attributes: frozenset[str]
     children: frozenset[str]
-    counts: tuple[tuple[tuple[str, ...], str], ...]  # alternatives, and the mark after them
+    counts: tuple[tuple[tuple[str, ...], str], ...]  # Each has its alternatives, and the mark after them.
 
 
 @cache
 def _rule(text: str) -> Rule:
     words = text.split()
-    counts = tuple(
-        (tuple(word.rstrip("?*+").split("|")), word[-1] if word[-1] in "?*+" else "")
-        for word in words
-        if word[0].isupper()
-    )
+    counts = []
+    for word in words:
+        if word[0].isupper():
+            alternatives = word.rstrip("?*+")
+            counts.append((tuple(alternatives.split("|")), word.removeprefix(alternatives)))
     children = frozenset(tag for tags, _ in counts for tag in tags)
-    return Rule(frozenset(word for word in words if word[0].islower()), children, counts)
+    return Rule(frozenset(word for word in words if word[0].islower()), children, tuple(counts))
 
 
 RULES = {tag: _rule(text) for tags, text in (_USED | _INERT).items() for tag in tags.split()}
@@ -335,8 +335,9 @@ def check(node: Node) -> None:
             hint = suggestion(child.tag, rule.children | rule.attributes)
             raise child.error(f"unknown element in {node.tag}; {hint}")
         if child.tag in REFUSED:
-            inner = "".join(f", nor is its {part.tag}" for part in child.children[:1] if part.tag.endswith("Action"))
-            raise child.error(f"this element of the standard is not supported{inner}")
+            inner = child.children[0].tag if child.children else ""
+            nor = f", nor is its {inner}" if inner.endswith("Action") else ""
+            raise child.error(f"this element of the standard is not supported{nor}")
     if node.text and node.tag not in _WITH_TEXT:
         raise node.error(f"found the text {node.text[:40]!r} where attributes and elements belong")
     for tags, mark in rule.counts:

@@ -6,9 +6,9 @@ import math
 import re
 import typing
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from sim_nodes.core import limits
 from sim_nodes.core.errors import InvalidScenarioError, suggestion
@@ -20,8 +20,8 @@ from sim_nodes.scenario.reading.scopes import ELEMENT_KINDS, Scope
 from sim_nodes.scenario.reading.substitutions import Substitutions
 from sim_nodes.scenario.reading.tree import Node
 
-T = TypeVar("T")
-M = TypeVar("M")
+_Value = TypeVar("_Value")
+_Model = TypeVar("_Model")
 
 _LIMITS = {"maxSpeed", "maxAcceleration", "maxDeceleration", "maxAccelerationRate", "maxDecelerationRate"}
 _NOT_NEGATIVE = _LIMITS | {
@@ -33,30 +33,41 @@ DEPRECATED = {"overwrite": "override", "cartesianDistance": "euclidianDistance"}
 REFUSED_VALUES = {"routingAlgorithm": ("fastest", "leastIntersections")}
 _KINDS = {kind[0].upper() + kind[1:]: kind for kind in ELEMENT_KINDS}
 
-Assignments = Mapping[str, tuple[str, Callable[[str], Exception]]]  # the value, and how to report a problem with it
+
+class Assignment(NamedTuple):
+    """A value that a catalog reference or the command line gives a parameter."""
+
+    text: str
+    error: Callable[[str], Exception]  # It makes the error for a problem with the value.
+
+
+Assignments = Mapping[str, Assignment]
 
 
 @dataclasses.dataclass
-class Context:
+class VariantContext:
     """What the items of one variant share."""
 
     path: Path
     substitutions: Substitutions
-    modifiers: list[tuple[str, str]]  # longest name first
-    warnings: list[str]
+    modifiers: list[tuple[str, str]] = dataclasses.field(default_factory=list)  # The longest name comes first.
+    warnings: list[str] = dataclasses.field(default_factory=list)
     keys: Iterator[int] = dataclasses.field(default_factory=itertools.count)
-    catalog_locations: dict[str, "Item"] = dataclasses.field(default_factory=dict)  # the Directory of each kind
-    from_catalogs: int = 0  # elements taken so far
+    catalog_locations: dict[str, "Item"] = dataclasses.field(default_factory=dict)  # The Directory of each kind.
+    from_catalogs: int = 0  # The number of elements that have been taken from catalogs.
     objects: set[str] = dataclasses.field(default_factory=set)
-    entities: dict[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)  # objects and selections
-    phases: dict[str, list[str]] = dataclasses.field(default_factory=dict)  # of each signal controller
+    entities: dict[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)  # Objects and selections.
+    phases: dict[str, list[str]] = dataclasses.field(default_factory=dict)  # The phases of each signal controller.
     variables: dict[tuple[str, str], tuple[Parameter, str]] = dataclasses.field(default_factory=dict)
-    nesting: int = 0  # of the positions being read, which can hold routes and trajectories
+    nesting: int = 0  # The depth of the position being read. Positions can hold routes and trajectories.
 
 
 class Item:
-    def __init__(self, node: Node, context: Context, scope: Scope, assigned: Assignments | None = None) -> None:
-        self.node, self.tag, self.context, self.scope = node, node.tag, context, scope
+    def __init__(self, node: Node, context: VariantContext, scope: Scope, assigned: Assignments | None = None) -> None:
+        self.node = node
+        self.tag = node.tag
+        self.context = context
+        self.scope = scope
         in_storyboard = node.tag in _KINDS or node.tag == "Storyboard"
         declarations = node.find("ParameterDeclarations")
         if in_storyboard or declarations or assigned:
@@ -87,6 +98,7 @@ class Item:
 
     @property
     def choice(self) -> "Item":
+        """The child of an element that only chooses between several."""
         return self.children[0]
 
     def error(self, problem: str, attribute: str = "") -> InvalidScenarioError:
@@ -99,6 +111,7 @@ class Item:
         return name in self.node.attributes
 
     def modified(self, text: str) -> str:
+        """Return the text with the variant's modifiers put in. They do not reach into catalogs."""
         if self.node.path == self.context.path:
             for name, value in self.context.modifiers:
                 text = text.replace(name, value)
@@ -107,11 +120,12 @@ class Item:
         return text
 
     def raw(self, name: str) -> str:
+        """Return a required attribute, with its parameters and expressions left as they are."""
         if name not in self.node.attributes:
             raise self.error(f"needs the attribute '{name}'")
         return self.modified(self.node.attributes[name])
 
-    def get(self, name: str, convert: Callable[[str], T]) -> T:
+    def get(self, name: str, convert: Callable[[str], _Value]) -> _Value:
         text = self.raw(name)
         try:
             return convert(self.context.substitutions.expand(text, self.scope) if "$" in text else text)
@@ -126,20 +140,29 @@ class Item:
 
     def number(self, name: str, infinite: bool = False) -> float:
         value = self.get(name, values.number)
-        if math.isinf(value) and not infinite and name not in _LIMITS:
+        may_be_infinite = infinite or name in _LIMITS
+        if math.isinf(value) and not may_be_infinite:
             raise self.error(f"{name} must be finite, not {value}", name)
         compared = name == "value" and self.tag.endswith("Condition")
-        if abs(value) > limits.MAGNITUDE and not compared:  # it would overflow as nanoseconds, or when squared
-            if not infinite and name not in _LIMITS:
+        if abs(value) > limits.MAGNITUDE and not compared:  # It would overflow as nanoseconds, or when squared.
+            if not may_be_infinite:
                 raise self.error(f"{name} is {value:g}; its size may be up to {limits.MAGNITUDE}", name)
             value = math.copysign(math.inf, value)
         if value < 0 and name in _NOT_NEGATIVE:
             raise self.error(f"{name} must be 0 or more, not {value:g}", name)
         return value
 
+    def optional_number(self, *names: str, infinite: bool = False) -> float | None:
+        """Return the first of these attributes that the element has."""
+        for name in names:
+            if self.has(name):
+                return self.number(name, infinite)
+        return None
+
     def amount(self, name: str) -> float:
         """Return a number that must not be negative here, although one of its name may be elsewhere."""
-        if (value := self.number(name)) < 0:
+        value = self.number(name)
+        if value < 0:
             raise self.error(f"{name} must be 0 or more, not {value:g}", name)
         return value
 
@@ -150,7 +173,8 @@ class Item:
     def one_of(self, name: str, known: Collection[str], what: str = "") -> Any:
         """Return a word of an enumeration, or, with `what`, the name of something that the file declares."""
         word = self.text(name)
-        word = word if what else DEPRECATED.get(word, word)
+        if not what:
+            word = DEPRECATED.get(word, word)
         if word in REFUSED_VALUES.get(name, ()):
             raise self.error(f"{name} '{word}' is not supported; use {' or '.join(known)}", name)
         if word not in known:
@@ -182,11 +206,11 @@ class Item:
         scope, name = self.get("parameterRef", self.scope.declaring)
         return scope.parameters[name], scope.types[name]
 
-    def build(self, model: type[M], **given: Any) -> M:
+    def build(self, model: type[_Model], **given: Any) -> _Model:
         """Make a model value. Fields that are not given come from the attributes of the same name, by their type."""
-        for field, name, required, read in _fields(model):  # type: ignore[arg-type]
-            if field not in given and (required or self.has(name)):
-                given[field] = read(self, name)
+        for field in _fields(model):  # type: ignore[arg-type]
+            if field.name not in given and (field.is_required or self.has(field.attribute)):
+                given[field.name] = field.read(self, field.attribute)
         if issubclass(model, Element):
             given["where"] = self.node.where()
         return model(**given)
@@ -195,27 +219,25 @@ class Item:
         """Declare in order, so that a value sees only earlier parameters and cannot depend on itself."""
         declarations = [Item(node, self.context, self.scope) for node in nodes]
         names = [item.raw("name").removeprefix("$") for item in declarations]
-        for name in (name for name in assigned if name not in names):
-            # TIER IV's catalog entries use parameters that only the reference declares.
-            self.scope.parameters[name], self.scope.types[name] = (
-                Parameter(name=name, value=assigned[name][0]),
-                "string",
-            )
+        for name, assignment in assigned.items():
+            if name not in names:  # TIER IV's catalog entries use parameters that only the reference declares.
+                self.scope.declare(name, assignment.text, "string")
         for name, item in zip(names, declarations, strict=True):
             kind = item.one_of("parameterType", values.PARAMETER_TYPES)
+            convert = partial(item._constrained, name, kind)
             if name in assigned:
-                text, error = assigned[name]
                 try:
-                    value = item._constrained(name, kind, text)
+                    value = convert(assigned[name].text)
                 except ValueError as problem:
-                    raise error(f"{name}: {problem}") from None
+                    raise assigned[name].error(f"{name}: {problem}") from None
             else:
-                value = item.get("value", lambda text: item._constrained(name, kind, text))  # noqa: B023
+                value = item.get("value", convert)
             if name in self.scope.parameters and self.scope.parameters[name].value != value:
                 raise item.error(f"the parameter '{name}' is declared twice", "name")
-            self.scope.parameters[name], self.scope.types[name] = Parameter(name=name, value=value), kind
+            self.scope.declare(name, value, kind)
 
     def _constrained(self, name: str, kind: str, text: str) -> Value:
+        """Return a value for this declaration. It must meet all the constraints of any one group."""
         value = values.PARAMETER_TYPES[kind](text)
         convert = values.number if type(value) is int else values.PARAMETER_TYPES[kind]
         groups = [
@@ -233,19 +255,22 @@ class Item:
 _Read = Callable[[Item, str], Any]
 
 
+class _Field(NamedTuple):
+    name: str
+    attribute: str  # The same name, in the standard's camel case.
+    is_required: bool
+    read: _Read
+
+
 @cache
-def _fields(model: Any) -> list[tuple[str, str, bool, _Read]]:
-    """Return each field's name, its attribute's name, whether it is required, and how to read it."""
-    return [
-        (
-            field.name,
-            re.sub(r"_(.)", lambda match: match[1].upper(), field.name),
-            field.default is dataclasses.MISSING,
-            (lambda item, _: item.entity()) if field.name == "entity_ref" else _reader(field.type),
-        )
-        for field in dataclasses.fields(model)
-        if field.name != "where"
-    ]
+def _fields(model: Any) -> list[_Field]:
+    fields = []
+    for field in dataclasses.fields(model):
+        if field.name != "where":
+            attribute = re.sub(r"_(.)", lambda match: match[1].upper(), field.name)
+            read = Item.entity if field.name == "entity_ref" else _reader(field.type)
+            fields.append(_Field(field.name, attribute, field.default is dataclasses.MISSING, read))
+    return fields
 
 
 def _reader(annotation: Any) -> _Read:

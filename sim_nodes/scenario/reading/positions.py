@@ -1,4 +1,4 @@
-"""Positions, and the routes and trajectories that are made of them."""
+"""Reading positions, and the routes and trajectories that are made of them."""
 
 import math
 from collections.abc import Callable
@@ -15,7 +15,8 @@ _ROUTE_STRATEGIES = ("shortest", "fastest", "leastIntersections", "random")
 
 def position(parent: Item, tag: str = "Position") -> model.Position:
     """Return the position that `parent` holds."""
-    item, context = parent.child(tag).choice, parent.context
+    item = parent.child(tag).choice
+    context = parent.context
     if context.nesting >= limits.POSITION_DEPTH:
         raise item.error(f"positions are nested more than {limits.POSITION_DEPTH} levels deep")
     context.nesting += 1
@@ -41,20 +42,17 @@ def trajectory(parent: Item) -> dict[str, Any]:
     return {"shape": _SHAPES[shape.tag](shape), "closed": item.flag("closed")}
 
 
-def _optional(item: Item, *names: str) -> float | None:
-    return next((item.number(name) for name in names if item.has(name)), None)
-
-
 def _clothoid(item: Item) -> model.ClothoidSpline:
-    curvature, change = item.number("curvature"), _optional(item, "curvaturePrime", "curvatureDot") or 0.0
+    curvature = item.number("curvature")
+    change = item.optional_number("curvaturePrime", "curvatureDot") or 0.0
     segment = item.build(
         model.ClothoidSplineSegment,
         position=position(item),
         curvature_start=curvature,
         curvature_end=curvature + change * item.number("length"),
-        time_start=_optional(item, "startTime"),
+        time_start=item.optional_number("startTime"),
     )
-    return item.build(model.ClothoidSpline, segments=(segment,), time_end=_optional(item, "stopTime"))
+    return item.build(model.ClothoidSpline, segments=(segment,), time_end=item.optional_number("stopTime"))
 
 
 def _clothoid_spline(item: Item) -> model.ClothoidSpline:
@@ -67,7 +65,8 @@ def _clothoid_spline(item: Item) -> model.ClothoidSpline:
 
 def _nurbs(item: Item) -> model.Nurbs:
     points = tuple(child.build(model.ControlPoint, position=position(child)) for child in item.all("ControlPoint"))
-    order, knots = item.integer("order"), [child.number("value") for child in item.all("Knot")]
+    order = item.integer("order")
+    knots = [child.number("value") for child in item.all("Knot")]
     if not 2 <= order <= min(len(points), MAX_ORDER):
         raise item.error(f"order is {order}; expected 2 to {MAX_ORDER}, and no more than there are control points")
     if len(knots) != len(points) + order:
@@ -81,21 +80,23 @@ def _nurbs(item: Item) -> model.Nurbs:
 
 
 def _in_route(item: Item) -> dict[str, Any]:
-    given, place = route(item.child("RouteRef")), item.child("InRoutePosition").choice
+    given = route(item.child("RouteRef"))
+    place = item.child("InRoutePosition").choice
     if place.tag == "FromCurrentEntity":
         return given | {"entity_ref": place.entity()}
     given["path_s"] = place.number("pathS")
     if place.tag == "FromRoadCoordinates":
         return given | {"t": place.number("t")}
-    return given | {"lane_id": place.text("laneId"), "lane_offset": _optional(place, "laneOffset") or 0.0}
+    return given | {"lane_id": place.text("laneId"), "lane_offset": place.optional_number("laneOffset") or 0.0}
 
 
 def _geo(item: Item) -> dict[str, Any]:
     """Before revision 1.2 the angles were in radians."""
-    given = {"altitude": _optional(item, "altitude", "height") or 0.0}
+    given = {"altitude": item.optional_number("altitude", "height") or 0.0}
     for name, most in (("latitude", 90), ("longitude", 180)):
-        old = item.has(name) and not item.has(f"{name}Deg")
-        given[f"{name}_deg"] = degrees = math.degrees(item.number(name)) if old else item.number(f"{name}Deg")
+        in_radians = item.has(name) and not item.has(f"{name}Deg")
+        degrees = math.degrees(item.number(name)) if in_radians else item.number(f"{name}Deg")
+        given[f"{name}_deg"] = degrees
         if abs(degrees) > most:
             raise item.error(f"the {name} is {degrees:g} degrees; expected -{most} to {most}")
     return given
@@ -113,7 +114,7 @@ _SHAPES: dict[str, Callable[[Item], model.Shape]] = {
     "ClothoidSpline": _clothoid_spline,
     "Nurbs": _nurbs,
 }
-# The fields that are more than an attribute of the same name.
+# These give the fields that are more than an attribute of the same name.
 _FIELDS: dict[str, Callable[[Item], dict[str, Any]]] = {
     "WorldPosition": lambda item: {"has_heading": item.has("h")},
     "RelativeLanePosition": _relative_lane,

@@ -12,14 +12,17 @@ from sim_nodes.scenario.reading import grammar, tree
 from sim_nodes.scenario.reading.conditions import trigger
 from sim_nodes.scenario.reading.distributions import Distribution
 from sim_nodes.scenario.reading.entities import read_entities
-from sim_nodes.scenario.reading.item import Context, Item
-from sim_nodes.scenario.reading.modifiers import Modifiers
+from sim_nodes.scenario.reading.item import Assignment, Item, VariantContext
 from sim_nodes.scenario.reading.scopes import Scope
-from sim_nodes.scenario.reading.signals import read_signal_controllers
-from sim_nodes.scenario.reading.storyboard import open_scopes, read_init, read_stories
+from sim_nodes.scenario.reading.storyboard import (
+    open_scopes,
+    read_init,
+    read_signal_controllers,
+    read_stories,
+    read_variables,
+)
 from sim_nodes.scenario.reading.substitutions import Substitutions
-from sim_nodes.scenario.reading.variables import read_variables
-from sim_nodes.scenario.reading.variants import check_count
+from sim_nodes.scenario.reading.variants import Modifiers, check_count
 
 _TOPS = ("OpenSCENARIO", "ScenarioModifiers")
 
@@ -45,23 +48,15 @@ class ScenarioFile:
         self._warnings: list[str] = []
         self._stamps: dict[Path, int] = {}
         document = self._open(path)
-        if varied := self._distribution_item():
-            if extra := document.tops.get("ScenarioModifiers"):
-                raise extra.error("they belong in the scenario, not beside a ParameterValueDistribution")
-            named = varied.child("ScenarioFile")
-            if not (path := named.path("filepath")).exists():
-                raise named.error(f"{path} does not exist", "filepath")
-            document = self._open(path := _beside(self.path, path))
-            if self._distribution_item():
-                raise named.error(f"{path} is a distribution too, not a scenario", "filepath")
+        varied = self._distribution_item()
+        if varied:
+            document = self._open_varied_scenario(varied, document)
         overrides = overrides or {}
         self._modifiers = Modifiers(document.tops.get("ScenarioModifiers"), overrides)
         self.variants: int = self._modifiers.variants
 
         modifiers = dict(self._modifiers.of(0))
-        declarations = self._root.find("ParameterDeclarations")
-        nodes = declarations.children if declarations else []
-        types = {_name(node): node.attributes.get("parameterType", "") for node in nodes}
+        types = self._root.parameter_types()
         self._distribution = Distribution(varied, types, overrides) if varied else None
         if varied and self._distribution:
             self.variants *= self._distribution.variants
@@ -71,7 +66,7 @@ class ScenarioFile:
             if name not in known:
                 raise self._override_error(f"{name!r} is no top-level parameter or modifier; {suggestion(name, known)}")
         self._assigned = {
-            name: (text, self._override_error) for name, text in overrides.items() if name not in modifiers
+            name: Assignment(text, self._override_error) for name, text in overrides.items() if name not in modifiers
         }
 
     @property
@@ -87,13 +82,13 @@ class ScenarioFile:
         """`seed` is for a stochastic distribution that has no randomSeed."""
         if not 0 <= variant < self.variants:
             raise InvalidScenarioError(f"{self.path}: no variant {variant}; they go from 0 to {self.variants - 1}")
-        drawn, modified = divmod(variant, self._modifiers.variants)
-        modifiers = self._modifiers.of(modified)
-        parameters = self._distribution.of(drawn, seed) if self._distribution else {}
+        distribution_variant, modifier_variant = divmod(variant, self._modifiers.variants)
+        modifiers = self._modifiers.of(modifier_variant)
+        parameters = self._distribution.of(distribution_variant, seed) if self._distribution else {}
         longest_first = sorted(modifiers, key=lambda modifier: -len(modifier[0]))
-        context = Context(self._root.path, self._substitutions, longest_first, list(self._warnings))
+        context = VariantContext(self._root.path, self._substitutions, longest_first, list(self._warnings))
         root = Item(self._root_with(parameters), context, Scope(), self._assigned)
-        for locations in root.all("CatalogLocations"):
+        if locations := root.find("CatalogLocations"):
             context.catalog_locations = {item.tag.removesuffix("Catalog"): item.choice for item in locations.children}
         logic_file = root.find("RoadNetwork", "LogicFile") if self._own_map else None
         storyboard = root.child("Storyboard")
@@ -127,10 +122,24 @@ class ScenarioFile:
         self._root = _checked_root(path, document)
         return document
 
+    def _open_varied_scenario(self, distribution: Item, document: tree.Document) -> tree.Document:
+        """Open the scenario that a distribution names, in place of the distribution's own document."""
+        if modifiers := document.tops.get("ScenarioModifiers"):
+            raise modifiers.error("they belong in the scenario, not beside a ParameterValueDistribution")
+        reference = distribution.child("ScenarioFile")
+        path = reference.path("filepath")
+        if not path.exists():
+            raise reference.error(f"{path} does not exist", "filepath")
+        path = _beside(self.path, path)
+        scenario = self._open(path)
+        if self._distribution_item():
+            raise reference.error(f"{path} is a distribution too, not a scenario", "filepath")
+        return scenario
+
     def _distribution_item(self) -> Item | None:
         if self._root.find("ParameterValueDistribution") is None:
             return None
-        root = Item(self._root, Context(self._root.path, self._substitutions, [], []), Scope())
+        root = Item(self._root, VariantContext(self._root.path, self._substitutions), Scope())
         return root.child("ParameterValueDistribution")
 
     def _root_with(self, values: Mapping[str, str]) -> tree.Node:
@@ -140,8 +149,10 @@ class ScenarioFile:
             return self._root
         nodes = list(declarations.children)
         for n, node in enumerate(nodes):
-            if (name := _name(node)) in values:
-                origin, attributes = self._distribution.origins[name], node.attributes | {"value": values[name]}
+            name = node.declared_name
+            if name in values:
+                origin = self._distribution.origins[name]
+                attributes = node.attributes | {"value": values[name]}
                 nodes[n] = tree.Node(node.tag, origin.path, origin.line, attributes, node.children)
         changed = dataclasses.replace(declarations, children=nodes)
         children = [changed if child is declarations else child for child in self._root.children]
@@ -170,10 +181,6 @@ def _beside(first: Path, path: Path) -> Path:
         path = first.parent / path.relative_to(first.absolute().parent)
     short = Path(os.path.normpath(path))
     return short if short.resolve() == path.resolve() else path
-
-
-def _name(declaration: tree.Node) -> str:
-    return declaration.attributes.get("name", "").removeprefix("$")
 
 
 def _stamp(path: Path) -> int:

@@ -5,13 +5,14 @@ way and then for `b` in it; `::a` starts at the top. What an unnamed scope holds
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TypeVar
 
 from sim_nodes.core.errors import suggestion
-from sim_nodes.scenario.model.base import Parameter
+from sim_nodes.scenario.model.base import Parameter, Value
 from sim_nodes.scenario.reading.values import quoted
 
-T = TypeVar("T")
+_Hit = TypeVar("_Hit")
 
 ELEMENT_KINDS = ("story", "act", "maneuverGroup", "maneuver", "event", "action")
 
@@ -19,13 +20,17 @@ ELEMENT_KINDS = ("story", "act", "maneuverGroup", "maneuver", "event", "action")
 class Scope:
     def __init__(self, outer: "Scope | None" = None, kind: str = "", key: int = 0) -> None:
         self.outer = outer
-        self.kind = kind  # the storyboardElementType, if it is a storyboard element
+        self.kind = kind  # The storyboardElementType, if it is a storyboard element.
         self.key = key
         self.name = ""
         self.inner: list[Scope] = []
         self.parameters: dict[str, Parameter] = {}
-        self.types: dict[str, str] = {}  # the parameterType of each
+        self.types: dict[str, str] = {}  # The parameterType of each parameter.
         self.top: Scope = outer.top if outer else self
+
+    def declare(self, name: str, value: Value, type_name: str) -> None:
+        self.parameters[name] = Parameter(name=name, value=value)
+        self.types[name] = type_name
 
     def declaring(self, reference: str) -> "tuple[Scope, str]":
         """Return the scope that declares a parameter, and its plain name."""
@@ -52,10 +57,7 @@ class Scope:
         """Return a storyboard element: of the stated kind if there is one, and in sight before anywhere else."""
         *prefixes, name = reference.split("::")
         for kinds in ((kind,), ELEMENT_KINDS):
-
-            def matches(scope: Scope, kinds: tuple[str, ...] = kinds) -> list[Scope]:
-                return [inner for inner in scope.inner if name and inner.name == name and inner.kind in kinds]
-
+            matches = partial(Scope._elements, name=name, kinds=kinds)
             found = self._find(prefixes, matches)
             if not found and prefixes[:1] != [""]:
                 everywhere = (hit for scope in self.top._descendants() for hit in scope._within(prefixes, matches))
@@ -69,12 +71,18 @@ class Scope:
         known = {scope.name for scope in self.top._descendants() if scope.kind and scope.name}
         raise ValueError(f"unknown storyboard element {quoted(reference)}; {suggestion(name, known)}")
 
-    def _find(self, prefixes: list[str], pick: "Callable[[Scope], list[T]]") -> list[T]:
+    def _elements(self, name: str, kinds: tuple[str, ...]) -> "list[Scope]":
+        return [inner for inner in self.inner if name and inner.name == name and inner.kind in kinds]
+
+    def _find(self, prefixes: list[str], pick: "Callable[[Scope], list[_Hit]]") -> list[_Hit]:
         if prefixes[:1] == [""]:
             return self.top._within(prefixes[1:], pick)
-        return next(filter(None, (scope._within(prefixes, pick) for scope in self._outwards())), [])
+        for scope in self._outwards():
+            if hits := scope._within(prefixes, pick):
+                return hits
+        return []
 
-    def _within(self, prefixes: list[str], pick: "Callable[[Scope], list[T]]") -> list[T]:
+    def _within(self, prefixes: list[str], pick: "Callable[[Scope], list[_Hit]]") -> list[_Hit]:
         """Return the hits on the shallowest level that has any, looking through unnamed scopes."""
         level = [self]
         while level:

@@ -35,7 +35,7 @@ class Substitutions:
         return text
 
     def _substitute(self, text: str, scope: Scope) -> str:
-        unclosed = [""]
+        unclosed = [""]  # The text so far, and then that of each $( that is still open.
         for piece in re.split(r"(\$\(|\))", text):
             if piece == "$(":
                 unclosed.append("")
@@ -43,7 +43,7 @@ class Substitutions:
             if piece == ")" and len(unclosed) > 1:
                 piece = self._answer(unclosed.pop(), scope)
             unclosed[-1] += piece
-            if len(unclosed[-1]) > limits.ATTRIBUTE_CHARACTERS:  # as when each parameter repeats the last
+            if len(unclosed[-1]) > limits.ATTRIBUTE_CHARACTERS:  # Each parameter may repeat the last one twice.
                 raise ValueError(f"expands to more than {limits.ATTRIBUTE_CHARACTERS} characters")
         if len(unclosed) > 1:
             raise ValueError(f"a $( is not closed in {quoted(text)}")
@@ -60,7 +60,8 @@ class Substitutions:
                 | ["ros2", "pkg", "prefix", "--share", package]
                 | ["ros2", "pkg", "prefix", package, "--share"]
             ):
-                note_inputs(share := self._share(package))
+                share = self._share(package)
+                note_inputs(share)
                 return str(share)
         raise ValueError(
             f"{quoted(f'$({request})')} is not supported, and no command is ever run; "

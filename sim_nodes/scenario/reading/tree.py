@@ -41,8 +41,8 @@ class Node:
     attributes: dict[str, str] = field(default_factory=dict)
     children: list["Node"] = field(default_factory=list)
     text: str = ""
-    lines: dict[str, int] = field(default_factory=dict)  # of attributes, where known
-    lists: dict[str, list[str]] = field(default_factory=dict)  # attributes that YAML gave a list of scalars
+    lines: dict[str, int] = field(default_factory=dict)  # The line of each attribute, where it is known.
+    lists: dict[str, list[str]] = field(default_factory=dict)  # The attributes to which YAML gave a list of scalars.
 
     def where(self, attribute: str = "") -> str:
         return f"{self.path}:{self.lines.get(attribute, self.line)}"
@@ -59,10 +59,21 @@ class Node:
     def find(self, tag: str) -> "Node | None":
         return next((child for child in self.children if child.tag == tag), None)
 
+    @property
+    def declared_name(self) -> str:
+        """The name in a ParameterDeclaration, which old files write with a dollar sign."""
+        return self.attributes.get("name", "").removeprefix("$")
+
+    def parameter_types(self) -> dict[str, str]:
+        """Return the parameterType of each parameter that this element declares."""
+        declarations = self.find("ParameterDeclarations")
+        nodes = declarations.children if declarations else []
+        return {node.declared_name: node.attributes.get("parameterType", "") for node in nodes}
+
 
 @dataclass
 class Document:
-    tops: dict[str, Node]  # XML's root element, or what stands under each top-level key of YAML
+    tops: dict[str, Node]  # XML's root element, or what stands under each top-level key of YAML.
     warnings: list[str]
 
 
@@ -110,11 +121,14 @@ def _from_xml(element: Any, path: Path) -> Node:
 
 
 def _finite(node: Node) -> Node:
-    for name in _UNREAD_NUMBERS & node.attributes.keys():
+    for name in sorted(_UNREAD_NUMBERS & node.attributes.keys()):
         text = node.attributes[name].lower().replace(".inf", "inf").replace(".nan", "nan")
-        with contextlib.suppress(ValueError):  # a parameter, say
-            if not math.isfinite(value := float(text)):
-                raise node.error(f"{name} must be finite, not {value}", name)
+        try:
+            value = float(text)
+        except ValueError:  # It may be a parameter.
+            continue
+        if not math.isfinite(value):
+            raise node.error(f"{name} must be finite, not {value}", name)
     return node
 
 

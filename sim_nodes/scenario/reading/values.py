@@ -9,7 +9,9 @@ from typing import Any
 from sim_nodes.scenario.model.base import Value
 
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|\.?inf|infinity)", re.IGNORECASE | re.ASCII)
-_DATE_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?)?(Z|[-+]\d\d:?\d\d)?")
+_DATE_TIME = re.compile(
+    r"(?P<date>\d{4}-\d\d-\d\d)([T ](?P<time>\d\d:\d\d:\d\d)(?P<fraction>\.\d+)?)?(?P<zone>Z|[-+]\d\d:?\d\d)?"
+)
 
 COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "equalTo": operator.eq,
@@ -65,10 +67,10 @@ def timestamp(text: str) -> float:
     """Return the seconds since 1970. A time without a zone is taken for UTC."""
     parts = _DATE_TIME.fullmatch(date_time(text))
     assert parts
-    moment = datetime.datetime.strptime(
-        f"{text[:10]} {text[11:19] if parts[1] else '00:00:00'}{parts[3] or 'Z'}", "%Y-%m-%d %H:%M:%S%z"
-    )
-    return moment.timestamp() + float(parts[2] or 0)
+    time = parts["time"] or "00:00:00"
+    zone = parts["zone"] or "Z"
+    moment = datetime.datetime.strptime(f"{parts['date']} {time}{zone}", "%Y-%m-%d %H:%M:%S%z")
+    return moment.timestamp() + float(parts["fraction"] or 0)
 
 
 PARAMETER_TYPES: dict[str, Callable[[str], Value]] = {

@@ -1,11 +1,23 @@
-"""Speed as a function of time: straight lines, with their corners rounded by a jerk."""
+"""How a value changes over time: the shapes and dimensions of TransitionDynamics, and speed profiles.
 
+A speed profile is made of straight lines, whose corners may be rounded by a jerk.
+"""
+
+import dataclasses
 import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from sim_nodes.scenario.model import actions as model
+from sim_nodes.world.entities import CUBIC, LINEAR, SINUSOIDAL
+from sim_nodes.world.routes import eased
 from sim_nodes.world.trajectory.follower import Limits
+
+SHAPES = {"linear": LINEAR, "cubic": CUBIC, "sinusoidal": SINUSOIDAL}
+PEAK_RATES = {"linear": 1.0, "cubic": 1.5, "sinusoidal": math.pi / 2}  # Each shape's peak rate over its mean rate.
+FASTEST = 1000.0  # m/s
+
 
 # A speed, and the time since the one before. Without a time, the speed is reached as soon as it can be.
 Entry = tuple[float, float | None]
@@ -40,7 +52,7 @@ class Profile(NamedTuple):
         return speed
 
 
-def straight(speed: float, entries: Sequence[Entry], limits: Limits) -> Profile:
+def straight_profile(speed: float, entries: Sequence[Entry], limits: Limits) -> Profile:
     """An entry with a time of 0 is a step. One that is beyond the limits is reached late."""
     corners = []
     t = 0.0
@@ -57,10 +69,10 @@ def straight(speed: float, entries: Sequence[Entry], limits: Limits) -> Profile:
     return Profile(speed, 0.0, (*corners, _Corner(t, -slope, 0.0)), v)
 
 
-def smooth(speed: float, acceleration: float, entries: Sequence[Entry], limits: Limits) -> Profile:
+def smooth_profile(speed: float, acceleration: float, entries: Sequence[Entry], limits: Limits) -> Profile:
     """Round the corners of the straight profile. If they would run into each other, settle at each speed in turn."""
     legs = [(target, time or None) for target, time in entries]
-    lines = [c for c in straight(speed, legs, limits).corners if c.bend or c.jump]
+    lines = [c for c in straight_profile(speed, legs, limits).corners if c.bend or c.jump]
     if len(lines) > 2 and not any(corner.jump for corner in lines) and lines[0].time == 0:
         first = _rounded(0.0, lines[0].bend - acceleration, limits)
         lag = first.bend * first.half  # The second corner makes up for this loss of speed.
@@ -115,3 +127,49 @@ def _acceleration_limit(gain: float, limits: Limits) -> float:
 def _rounded(time: float, bend: float, limits: Limits) -> _Corner:
     jerk = limits.max_acceleration_rate if bend > 0 else limits.max_deceleration_rate
     return _Corner(time, bend, abs(bend) / jerk / 2)
+
+
+@dataclasses.dataclass
+class SpeedTransition:
+    """The target that a SpeedAction gives: a way from one speed to another."""
+
+    start: float
+    target: float
+    duration: float  # s
+    shape: model.DynamicsShape
+    within_limits: bool  # The entity's own limits go before the shape, as in mode follow.
+    continuous: bool  # The target moves, and the transition never ends.
+    rounded: Profile | None = None  # This replaces the shape where a controller has limited the jerk.
+
+    @property
+    def peak_rate(self) -> float:
+        return abs(self.target - self.start) / self.duration * PEAK_RATES[self.shape]
+
+    def at(self, elapsed: float) -> float:
+        if self.rounded:
+            return self.rounded.at(elapsed)
+        if elapsed >= self.duration * (1 - 1e-12):
+            return self.target
+        share, _ = eased(SHAPES[self.shape], elapsed / self.duration)
+        return self.start + (self.target - self.start) * share
+
+
+def require_a_rate(dynamics: model.TransitionDynamics, what: str) -> None:
+    if dynamics.dynamics_shape != "step" and dynamics.dynamics_dimension == "rate" and dynamics.value == 0:
+        raise dynamics.error(f"with a rate of 0 the {what} would never change")
+
+
+def transition_time(dynamics: model.TransitionDynamics, a: float, b: float) -> float:
+    """Return the seconds from the speed `a` to the speed `b`."""
+    shape = dynamics.dynamics_shape
+    value = dynamics.value
+    if shape == "step" or a == b:
+        return 0.0
+    if dynamics.dynamics_dimension == "time":
+        return value
+    if dynamics.dynamics_dimension == "rate":
+        return abs(b - a) * PEAK_RATES[shape] / value if value else math.inf
+    # Every shape is symmetric, so the mean speed lies half way; through a reversal both parts count.
+    if a * b >= 0:
+        return value / (abs(a + b) / 2)
+    return value / ((a * a + b * b) / (2 * abs(a - b)))
