@@ -144,7 +144,8 @@ def driver_limits_of(
     navigation = navigation_of(controller)
     limits = {name: getattr(DriverLimits(), name) for name in LIMIT_NAMES}
     blind = entity.type != "vehicle" and not navigation
-    for prop in controller.properties if controller else ():
+    properties = controller.properties if controller else ()
+    for prop in properties:
         if prop.name in LIMIT_PROPERTIES:
             limits[LIMIT_PROPERTIES[prop.name]] = _limit(prop)
         elif prop.name == "isBlind":

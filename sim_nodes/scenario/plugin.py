@@ -159,15 +159,16 @@ class RunView:
         return to_seconds(self._world.step)
 
     @property
-    def ego(self) -> str | None:
-        """The ego's name, if there is one."""
-        return self._world.names[self._world.ego] if self._world.has_ego else None
+    def entities(self) -> dict[str, EntityState]:
+        """Every entity that is in the world, by name, background traffic too. `entity` is quicker for one."""
+        world = self._world
+        (rows,) = world.entities["present"].nonzero()
+        return {world.names[n]: world.state(n, world.pose(n)) for n in rows.tolist()}
 
     @property
-    def names(self) -> list[str]:
-        """The entities that are in the world now, background traffic too."""
-        present = self._world.entities["present"].tolist()
-        return [name for name, is_present in zip(self._world.names, present, strict=True) if is_present]
+    def ego(self) -> EntityState | None:
+        """The ego, or None while there is none in the world."""
+        return self.entity(self._world.names[self._world.ego]) if self._world.has_ego else None
 
     def entity(self, name: str) -> EntityState | None:
         """Return an entity's pose, speed and lane position, or None while it is not in the world."""

@@ -54,7 +54,7 @@ def test_a_followed_speed_change_keeps_near_its_shape_and_arrives(tmp_path, shap
     simulation = doing(tmp_path, action)
     speeds = [s.speed for s in history(simulation, "a", 5)]
     assert (simulation.verdict, speeds[-1]) == ("success", pytest.approx(6))
-    lag = 1**2 / (2 * 3)  # of building up 1 m/s² at the default 3 m/s³
+    lag = 1**2 / (2 * 3)  # This speed is lost in building up 1 m/s² at the default 3 m/s³.
     np.testing.assert_allclose(speeds[:401], 2 + 4 * SHAPES[shape](np.linspace(0, 1, 401)), atol=lag)
 
 
@@ -195,7 +195,8 @@ def test_entities_are_added_and_deleted(tmp_path):
         event(entity_action(AddEntityAction=lane(102, 0)), after(1)),
         event(entity_action(DeleteEntityAction=None), after(2)),
     )
-    simulation, present = play(tmp_path, {"a": (car(),)}, act(*events)), []
+    simulation = play(tmp_path, {"a": (car(),)}, act(*events))
+    present = []
     for _ in range(3):
         simulation.step(0.9)
         present.append(list(simulation.entities))

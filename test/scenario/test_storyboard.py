@@ -43,7 +43,7 @@ def counted(n):
         ([after(1)], 1),
         ([after(1, delay=0.5)], 1.5),
         ([after(1, edge="rising")], 1),
-        ([after(0, edge="rising")], None),  # true from its first evaluation, so it never rises
+        ([after(0, edge="rising")], None),  # It is true from its first evaluation, so it never rises.
         ([after(1, edge="falling")], None),
         ([time("lessThan", 2, edge="falling", delay=1)], 3),
         ([time("lessThan", 2, edge="risingOrFalling")], 2),

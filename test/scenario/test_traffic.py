@@ -30,7 +30,9 @@ def test_a_source_keeps_its_rate_until_it_is_stopped_and_a_sink_takes_its_catego
     sink = traffic("Sink", "drain", radius=10, TrafficDefinition=mix(bus=1), **s.lane(1, 300))
     events = s.event(source), s.event(sink), s.event(traffic("Stop"), s.after(99))
     simulation = s.play(tmp_path, None, s.act(*events), map=road, settings=QUICK)
-    before, births, farthest = {}, [], {}
+    before = {}
+    births = []
+    farthest = {}
     while simulation.time < 130:
         simulation.step()
         now = simulation.entities
@@ -52,7 +54,8 @@ def test_a_swarm_stays_about_its_centre_and_is_restored_with_a_snapshot(tmp_path
     swarm = traffic("Swarm", CentralObject={"entityRef": "a"}, **shape, **directions)
     entities = {"a": (s.car(), s.teleport(s.lane(1, 300)), s.speed(12))}
     simulation = s.play(tmp_path, entities, s.act(s.event(swarm)), map=road, settings=QUICK)
-    before, counts = {}, []
+    before = {}
+    counts = []
     while simulation.time < 60:
         simulation.step()
         centre, *members = simulation.entities.values()
@@ -63,9 +66,10 @@ def test_a_swarm_stays_about_its_centre_and_is_restored_with_a_snapshot(tmp_path
             assert math.cos(e.heading) * (1 - 2 * opposite) > 0.9
         before = simulation.entities
     assert (max(counts), simulation._world.collisions.count) == (8, 0)
-    assert sum(counts) > 7 * len(counts)  # each that leaves takes a moment to replace
+    assert sum(counts) > 7 * len(counts)  # Each vehicle that leaves takes a moment to replace.
 
-    snapshot, futures = simulation.snapshot(), []
+    snapshot = simulation.snapshot()
+    futures = []
     for _ in range(2):
         simulation.restore(snapshot)
         simulation.step(20)

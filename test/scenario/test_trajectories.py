@@ -54,7 +54,8 @@ def test_it_rides_the_surface_at_a_steady_speed_and_the_ego_does_the_same(tmp_pa
         simulation = play(tmp_path, cars, following, map=road, settings={"step": step, **settings})
         traces.append(history(simulation, "a"))
         assert simulation.verdict == "success"
-    states, road_map = traces[0], simulation.map
+    states = traces[0]
+    road_map = simulation.map
     for ego in traces[1:]:
         np.testing.assert_allclose([s[1:7] for s in ego], [s[1:7] for s in states], atol=1e-9, rtol=0)
         np.testing.assert_allclose([s.speed for s in ego], [s.speed for s in states], atol=1e-3, rtol=0)

@@ -84,7 +84,8 @@ def nested_selections():
 def crowd(count):
     one = '<ScenarioObject name="n{}"><CatalogReference/></ScenarioObject>'
     objects = "".join(map(one.format, range(count)))
-    return ["run", written("s.xosc", f"<OpenSCENARIO><Entities>{objects}</Entities><Storyboard/></OpenSCENARIO>")]
+    content = f"<Entities>{objects}</Entities><Storyboard><Init/></Storyboard>"
+    return ["run", written("s.xosc", f"<OpenSCENARIO>{content}</OpenSCENARIO>")]
 
 
 def variants():

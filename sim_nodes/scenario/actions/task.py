@@ -126,17 +126,19 @@ class PrivateTask(Task):
         return bool(held)
 
 
+def _running_tasks(context: Context, n: int) -> list[PrivateTask]:
+    """Return the actions that are in charge of an entity's domains, each once."""
+    owners = (context.owners.get((n, domain)) for domain in (LONGITUDINAL_DOMAIN, LATERAL_DOMAIN))
+    return list(dict.fromkeys(owner for owner in owners if isinstance(owner, PrivateTask)))
+
+
 def stop_all(context: Context, n: int) -> None:
-    """Stop every running action that is in charge of the entity."""
-    for domain in (LONGITUDINAL_DOMAIN, LATERAL_DOMAIN):
-        running = context.owners.get((n, domain))
-        if isinstance(running, PrivateTask):
-            running.stop()
+    for task in _running_tasks(context, n):
+        task.stop()
 
 
 def stop_refused(context: Context, n: int) -> None:
     """Stop any running action that the entity can no longer carry out."""
-    for domain in (LONGITUDINAL_DOMAIN, LATERAL_DOMAIN):
-        running = context.owners.get((n, domain))
-        if isinstance(running, PrivateTask) and context.actors[n].refusal(running.element):
-            running.stop()
+    for task in _running_tasks(context, n):
+        if context.actors[n].refusal(task.element):
+            task.stop()

@@ -227,7 +227,7 @@ class DriverActor(Actor):
 class PluginActor(DriverActor):
     """An entity with a user's controller, which is active from the moment that it is assigned."""
 
-    _speed_tolerance = 0.15  # m/s; many laws only ever near their target speed.
+    _speed_tolerance = 0.15  # Many laws only ever near their target speed, so this many m/s will do.
 
     def prepare(self, action: EntityAction) -> None:
         if not isinstance(action, model.ActivateControllerAction):

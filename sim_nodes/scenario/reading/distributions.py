@@ -165,11 +165,12 @@ def _truncated_normal(item: Item, low: float, high: float) -> Callable[[float], 
         return lambda _: mean
     # Floats resolve the lower tail far better, so a range in the upper one is mirrored.
     scale = -deviation if low > mean else deviation
-    least, most = 0.0, 0.0
-    if scale:
-        least, most = sorted(math.erfc((mean - limit) / scale / math.sqrt(2)) / 2 for limit in (low, high))
+    no_weight = item.error("the Range lies where the distribution has no weight")
+    if scale == 0:
+        raise no_weight
+    least, most = sorted(math.erfc((mean - limit) / scale / math.sqrt(2)) / 2 for limit in (low, high))
     if most - least < 1e-290:
-        raise item.error("the Range lies where the distribution has no weight")
+        raise no_weight
 
     def draw(u: float) -> float:
         share = min(_between((least, most), u), 1 - 2**-53)

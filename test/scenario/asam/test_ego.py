@@ -31,8 +31,10 @@ def test_the_scenario_moves_the_ego_until_its_controller_is_active(play):
         s.event(a.activate(lateral=True, longitudinal=True), s.after(3)),
     )
     content = {"a": car(at(0), 10), "b": car(at(80, -2))}, s.act(*events, actors="a")
-    puppet, ego = s.history(play(*content), "a", 3), s.history(simulation := play(*content, settings=EGO), "a", 14)
-    assert all(mine[1:8] == approx(theirs[1:8], abs=0.01) for mine, theirs in zip(ego, puppet, strict=False))
+    direct = s.history(play(*content), "a", 3)
+    simulation = play(*content, settings=EGO)
+    ego = s.history(simulation, "a", 14)
+    assert all(mine[1:8] == approx(theirs[1:8], abs=0.01) for mine, theirs in zip(ego, direct, strict=False))
     assert max(abs(later.speed - e.speed) for e, later in itertools.pairwise(ego)) < 0.05
     assert simulation.ego.speed < 0.1
     assert 0 < 80 - s.TAIL - s.NOSE - simulation.ego.x < 4
@@ -61,12 +63,13 @@ def test_an_outside_stack_gets_the_ego_at_its_speed(play):
 def test_a_ros_stack_takes_over_in_lockstep(tmp_path, roads):
     hand_over = s.act(s.event(a.activate(lateral=True, longitudinal=True), s.after(0.5)), actors="a")
     path = s.write(tmp_path, {"a": car(at(5), 8)}, hand_over, map=roads, stop=s.trigger(s.after(2)))
-    stack, trace = f"{sys.executable} {ROOT}/test/support/stack.py", tmp_path / "trace.csv"
+    stack = f"{sys.executable} {ROOT}/test/support/stack.py"
+    trace = tmp_path / "trace.csv"
     done = sim_nodes("run", path, "--ego=a", "--stack", stack, "--profile=autoware", "--lockstep", "--trace", trace)
     assert done.returncode == 0, done.stderr
     speeds = read_csv(trace)["speed"]
     assert speeds[:51] == approx(8)
-    assert speeds[-1] == approx(8 + 3 * 1.5, abs=1)  # far from its goal, it asks for 3 m/s²
+    assert speeds[-1] == approx(8 + 3 * 1.5, abs=1)  # Far from its goal, the stack asks for 3 m/s².
 
 
 def test_a_trajectory_without_times_becomes_the_drivers_route(after, tmp_path):

@@ -17,7 +17,8 @@ from sim_nodes import SimError, Simulation
 LONGITUDE, LATITUDE = pyproj.Proj("+proj=tmerc +lat_0=49 +lon_0=8 +datum=WGS84")(120, -2, inverse=True)
 ROUTE = {"RouteRef": a.route(at(380), at(10, 1, road=2))}
 ARC = a.trajectory_of({"Clothoid": {"curvature": 0.1, "length": 30, **s.world(20, 0)}})
-INNER, OUTER = RADIUS + 1.75, RADIUS + 5.25
+INNER = RADIUS + 1.75
+OUTER = RADIUS + 5.25
 
 
 def on_bend(s_, t):
@@ -162,7 +163,8 @@ def test_variables_and_monitors(tmp_path, roads):
         s.event(nest("GlobalAction/SetMonitorAction", {"monitorRef": "n", "value": True})),
         s.succeed(s.by_value("VariableCondition", variableRef="n", rule="equalTo", value=12.5)),
     )
-    document = yaml.safe_load((path := s.write(tmp_path, {}, s.act(*events), map=roads)).read_text())
+    path = s.write(tmp_path, {}, s.act(*events), map=roads)
+    document = yaml.safe_load(path.read_text())
     document["OpenSCENARIO"] |= {
         **nest("VariableDeclarations/VariableDeclaration", {"name": "n", "variableType": "double", "value": 0}),
         **nest("MonitorDeclarations/MonitorDeclaration", {"name": "n", "value": False}),

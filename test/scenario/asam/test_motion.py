@@ -114,7 +114,7 @@ def test_a_constrained_distance_closes_like_a_critically_damped_spring(after):
     [
         (5, None, 2 * 70 / 10 - 5),
         (0, {"AbsoluteSpeed": {"value": 4}}, 4),
-        (20, {"AbsoluteSpeed": {"value": 20}}, 20),  # it must stop and wait
+        (20, {"AbsoluteSpeed": {"value": 20}}, 20),  # The actor must stop and wait.
         (5, {"RelativeSpeedToMaster": {"value": -2, "speedTargetValueType": "delta"}}, 8),
         (5, {"AbsoluteSpeed": {"value": 9, "TargetTimeSteadyState": {"time": 3}}}, 9),
     ],
@@ -180,7 +180,8 @@ def test_lateral_distance(after, system, given, limits, y):
 def test_only_an_action_of_the_same_domain_overrides(play, later, ending):
     change = s.event(s.lane_change(-2, "linear", "time", 3), name="it")
     watch = s.act(s.succeed(s.state("it", ending, "action")))
-    change["name"], change["Action"][0]["name"] = "", "it"
+    change["name"] = ""
+    change["Action"][0]["name"] = "it"
     simulation = play({"a": car(at(0), 10)}, s.act(change, s.event(later, s.after(1)), actors="a"), watch)
     assert s.ends_at(simulation) == approx(1 if ending == "stopTransition" else 3, abs=0.011)
 

@@ -96,7 +96,7 @@ def test_an_edited_catalog_is_read_again(read, catalog):
 
 
 def test_references_cannot_multiply_without_bound(read, catalog, monkeypatch):
-    monkeypatch.setattr("sim_nodes.core.limits.CATALOG_ELEMENTS", 20_000)  # test_limits.py tries the real one
+    monkeypatch.setattr("sim_nodes.core.limits.CATALOG_ELEMENTS", 20_000)  # test_limits.py tries the real limit.
     big = {"name": "big", "Event": [d.event()] * 500}
     d.write(catalog, d.nest("OpenSCENARIO/Catalog", {"name": "things", "Maneuver": big}))
     story = d.story(CatalogReference=[reference("big")["CatalogReference"]] * 500)

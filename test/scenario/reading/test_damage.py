@@ -17,7 +17,10 @@ JUNK = [None, "", [], {}, [[]], [None, None], {"a": 1}, -1, "INF", "a\nb", "$", 
 
 
 def slots(value):
-    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+    if not isinstance(value, dict | list):
+        return
+    keys = value if isinstance(value, dict) else range(len(value))
+    for key in keys:
         yield value, key
         yield from slots(value[key])
 

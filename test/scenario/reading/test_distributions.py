@@ -200,7 +200,8 @@ def test_an_edit_to_the_scenario_is_noticed(tmp_path):
 
 
 def test_a_simulation_steps_through_the_variants():
-    simulation, speeds = Simulation(scenario=ROOT / "examples/cut_in_sweep.xosc", set="gap=22"), []
+    simulation = Simulation(scenario=ROOT / "examples/cut_in_sweep.xosc", set="gap=22")
+    speeds = []
     while not speeds or simulation.next():
         speeds.append(simulation.ego.speed)
     assert speeds == pytest.approx([8, 10, 12])

@@ -160,12 +160,13 @@ def test_paths_and_packages(read, tmp_path, monkeypatch):
 
 
 def test_every_sample_is_read():
-    folder, maps = sample("tier4_scenarios"), sample("lanelet2")
+    folder = sample("tier4_scenarios")
+    maps = sample("lanelet2")
     rows = list(csv.DictReader((folder / "expected.tsv").read_text().splitlines(), delimiter="\t"))
     assert {path for path in folder.rglob("*.yaml") if is_scenario(path)} == {folder / row["scenario"] for row in rows}
     for row in rows:
         file = ScenarioFile(folder / row["scenario"], [folder, maps])
-        if file.path.name == "success.yaml":  # its actors are not declared
+        if file.path.name == "success.yaml":  # Its actors are not declared.
             assert "unknown entity 'foo'" in d.refusal(file.read)
             continue
         for variant in range(file.variants):

@@ -13,7 +13,7 @@ from support.asam import at, follow, polyline
 from sim_nodes import SimError
 
 
-def rider(shape, speed=0.0, **how):
+def follower(shape, speed=0.0, **how):
     return {"a": (s.car(), follow(shape, **how), s.speed(speed))}
 
 
@@ -24,19 +24,20 @@ def quarter_circle(order=3, knots=(0, 0, 0, 1, 1, 1)):
 
 def test_a_clothoid_is_fresnels_spiral(after):
     shape = {"Clothoid": {"curvature": 0, "curvaturePrime": math.pi / 900, "length": 40, **s.world(10, 0)}}
-    now, (sine, cosine) = after(3, rider(shape, 10))["a"], fresnel(1.0)
+    now = after(3, follower(shape, 10))["a"]
+    (sine, cosine) = fresnel(1.0)
     assert (now.x, now.y, now.heading) == approx((10 + 30 * cosine, 30 * sine, math.pi / 2), abs=1e-3)
 
 
 def test_a_nurbs_can_be_an_exact_circle(play):
-    states = s.history(play(rider(quarter_circle(), 10)), "a", 3)
+    states = s.history(play(follower(quarter_circle(), 10)), "a", 3)
     assert [math.hypot(e.x - 50, e.y - 20) for e in states] == approx([20] * 301, abs=1e-4)
     assert states[-1].heading == approx(1.5, abs=1e-3)
 
 
 def test_curves_lie_on_a_slope_and_speed_is_along_it(play):
     shape = {"Clothoid": {"curvature": 0.004, "length": 60, **at(5, -2, road="hill")}}
-    states = s.history(play(rider(shape, 10)), "a", 5)
+    states = s.history(play(follower(shape, 10)), "a", 5)
     assert [e.z for e in states] == approx([0.1 * e.x for e in states], abs=2e-3)
     assert [e.pitch for e in states] == approx([-math.atan(0.1 * math.cos(e.heading)) for e in states], abs=1e-3)
     assert np.linalg.norm(np.diff([e[1:4] for e in states], axis=0), axis=1) == approx(0.1, abs=1e-4)
@@ -59,18 +60,18 @@ def test_mode_follow_meets_the_times_without_a_step_in_speed(play):
 
 def test_a_closed_one_goes_round_from_its_initial_distance(after):
     square = polyline(*(s.world(x, y) for x, y in ((0, 0), (10, 0), (10, 5), (0, 5))))
-    assert after(6, rider(square, 10, closed=True, initialDistanceOffset=12))["a"][1:3] == approx((10, 2), abs=1e-6)
+    assert after(6, follower(square, 10, closed=True, initialDistanceOffset=12))["a"][1:3] == approx((10, 2), abs=1e-6)
 
 
 @pytest.mark.parametrize("oriented", [False, True])
 def test_a_negative_speed_backs_along_it(after, oriented):
     turn = {"h": 0} if oriented else {}
-    now = after(2, rider(polyline(at(50, **turn), at(20, **turn)), -3))["a"]
+    now = after(2, follower(polyline(at(50, **turn), at(20, **turn)), -3))["a"]
     assert (now.x, math.cos(now.heading), now.speed) == approx((44, 1, -3))
 
 
 def test_at_its_end_the_entity_goes_on_along_the_lane(after):
-    now = after(3, rider(polyline(at(0), at(12, -2, -1.5)), 13))["a"]
+    now = after(3, follower(polyline(at(0), at(12, -2, -1.5)), 13))["a"]
     assert (now.x, now.y, now.heading) == approx((38, -6.75, 0), abs=0.06)
 
 
@@ -83,7 +84,7 @@ def test_at_its_end_the_entity_goes_on_along_the_lane(after):
     ],
 )
 def test_one_of_no_length_only_places_the_entity(after, shape):
-    assert after(1, rider(shape, 5))["a"][1:3] == approx((25, -1.75), abs=1e-3)
+    assert after(1, follower(shape, 5))["a"][1:3] == approx((25, -1.75), abs=1e-3)
 
 
 def test_a_speed_action_stops_a_timed_one(after):
@@ -101,4 +102,4 @@ def test_a_speed_action_stops_a_timed_one(after):
 )
 def test_a_shape_that_makes_no_sense_is_refused(play, shape, message):
     with pytest.raises(SimError, match=message):
-        play(rider(shape, domain="relative"))
+        play(follower(shape, domain="relative"))
