@@ -10,6 +10,7 @@ from sim_nodes.recording.result import Result
 from sim_nodes.scenario.plugin import Call, Command, Condition, RunControl, RunView
 from sim_nodes.sensors.plugin import Message, Sensor, Target
 from sim_nodes.simulation.vehicle_plugin import VehicleInput, VehicleModel, VehicleOutput
+from sim_nodes.world.entity_state import EntityState
 from sim_nodes.world.view import WorldView
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "Controller",
     "ControllerInput",
     "ControllerOutput",
+    "EntityState",
     "Handling",
     "Leader",
     "Message",

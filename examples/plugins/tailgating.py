@@ -2,16 +2,14 @@
 
 It tailgates while the free space to something straight ahead is less than it covers in `tailgating_headway`.
 
-    sim-nodes run examples/plugins/tailgating.yaml --plugins examples/plugins/tailgating.py
+    sim-nodes run examples/plugins/tailgating.yaml --plugin examples/plugins/tailgating.py
 """
 
-import dataclasses
 import math
 
 from sim_nodes.plugins import Call, Condition, EntityState, RunView, Section, setting
 
 
-@dataclasses.dataclass(frozen=True)
 class TailgatingSettings(Section):
     tailgating_headway: float = setting(1.0, "The time gap below which an entity tailgates", "s", 0, 10)
 

@@ -5,17 +5,17 @@ A plug-in is made once for each place in the scenario that names it, while the f
 attributes, which a snapshot copies.
 """
 
+import contextlib
 import inspect
 import math
 import re
-import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeVar
 
 from sim_nodes.core.clock import to_seconds
-from sim_nodes.core.errors import InvalidScenarioError, ScenarioAbortedError, UnknownEntityError, suggestion
-from sim_nodes.core.plugins import Plugin
+from sim_nodes.core.errors import InvalidScenarioError, UnknownEntityError, suggestion
+from sim_nodes.core.plugins import PLUGIN_FAILURES, Plugin, PluginError, blaming
 from sim_nodes.scenario.model.actions import CustomCommandAction
 from sim_nodes.scenario.model.base import Element, Parameter, Value
 from sim_nodes.scenario.outcome import Outcome
@@ -27,7 +27,7 @@ if TYPE_CHECKING:  # It would load the compiler.
 
 _Plugin = TypeVar("_Plugin", bound=Plugin)
 _Result = TypeVar("_Result")
-_FAILURES = (Exception, SystemExit)  # A plug-in that calls sys.exit(0) must not make a run look green.
+_NAME = r"[^\s()]+"  # A name with a bracket could not be told from its arguments.
 _TYPE_NAMES = {bool: "boolean", int: "int", float: "double", str: "string"}
 
 
@@ -36,6 +36,7 @@ class Command(Plugin):
 
     kind = "command"
     built_in = ("sim_nodes.scenario.actions.commands",)
+    name_pattern = _NAME
 
     def __init__(self, call: "Call") -> None:
         """Check the arguments and keep them. As it stands, it takes none."""
@@ -56,6 +57,7 @@ class Condition(Plugin, ABC):
 
     kind = "condition"
     built_in = ("sim_nodes.scenario.conditions.user_defined",)
+    name_pattern = _NAME
     value_type: ClassVar[type] = float  # It may also be bool or str. The file's value is read as this type.
     of_entity: ClassVar[bool] = False  # The file writes `entity.name`, and that entity is the one argument.
 
@@ -71,14 +73,14 @@ class Condition(Plugin, ABC):
 
 
 class Call:
-    """The place in a scenario that names a plug-in. `settings` is the run's instance of the plug-in's `Settings`."""
+    """The place in a scenario that names a plug-in."""
 
     def __init__(
         self, plugin: type[Plugin], element: Element, text: str, arguments: list[str], context: "Context"
     ) -> None:
-        self.settings: Any = context.plugins.settings_of(plugin)
+        self.settings: Any = context.plugins.settings_of(plugin)  # The run's instance of the plug-in's `Settings`.
         self.text = text  # The name and the arguments, as the file has them.
-        self.content = element.content if isinstance(element, CustomCommandAction) else ""
+        self.content = element.content if isinstance(element, CustomCommandAction) else ""  # The text in a command.
         # Only sim_nodes' own code may rely on the rest.
         self.element = element
         self.context = context
@@ -118,27 +120,30 @@ class Call:
             return constructor(self, *self._arguments)
         except InvalidScenarioError:
             raise
-        except _FAILURES as error:
-            raise InvalidScenarioError(str(self.failure(self._described(error)))) from error
+        except PLUGIN_FAILURES:
+            with self._blaming():
+                raise
 
     def guarded(self, method: Callable[[Any], _Result], argument: object) -> _Result:
         """Call a method of the plug-in. Any exception in it ends the run in error."""
         try:
             return method(argument)
-        except _FAILURES as error:
-            raise self.failure(self._described(error)) from error
+        except PLUGIN_FAILURES:
+            with self._blaming():  # Entering this in every tick would cost more than most conditions do.
+                raise
 
-    def failure(self, problem: str) -> ScenarioAbortedError:
-        plugin = self._plugin
-        return ScenarioAbortedError(str(self.error(f"the {plugin.kind} '{plugin.name}' failed: {problem}")))
+    def failure(self, problem: str) -> PluginError:
+        """Return the error for an answer of the plug-in that cannot be used."""
+        return PluginError(str(self.error(f"the {self._plugin.kind} '{self._plugin.name}' failed: {problem}")))
 
-    def _described(self, error: BaseException) -> str:
-        """Return the exception on one line, with the last place in the plug-in's own file that it passed."""
-        text = " ".join(f"{type(error).__name__}: {error}".split())
-        for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-            if frame.f_globals.get("__name__") == self._plugin.__module__:
-                return f"{text} ({frame.f_code.co_filename}:{line})"
-        return text
+    @contextlib.contextmanager
+    def _blaming(self) -> Iterator[None]:
+        """Name the plug-in and the line of its file, after the scenario's line."""
+        try:
+            with blaming(self._plugin):
+                yield
+        except PluginError as error:
+            raise PluginError(str(self.error(str(error)))) from error
 
 
 class RunView:

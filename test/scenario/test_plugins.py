@@ -1,5 +1,6 @@
 """Commands and conditions that users write, on a straight road along x."""
 
+import re
 import subprocess
 import sys
 
@@ -215,12 +216,15 @@ def test_a_scenario_does_not_bring_its_own_plug_ins():
 
 @pytest.mark.parametrize(
     ("name", "time", "problem"),
-    [("forgetful", 0, "its value is None, but its value_type is float"), ("late", 1, "AssertionError: too late")],
+    [
+        ("forgetful", 0, "failed: its value is None, but its value_type is float"),
+        ("late", 1, r"failed at .*own\.py:\d+: AssertionError: too late"),
+    ],
 )
 def test_a_condition_that_fails_ends_the_run_in_error(play, name, time, problem):
     simulation = play(ONE_CAR, s.act(s.succeed(value(name, "greaterThan", 1))))
     assert (simulation.run(), simulation.time) == ("error", time)
-    assert f"UserDefinedValueCondition: the condition '{name}' failed: {problem}" in simulation.reason
+    assert re.search(rf"yaml:\d+: UserDefinedValueCondition: the condition '{name}' {problem}", simulation.reason)
 
 
 @pytest.mark.parametrize("dialect", ["asam", "tier4"])
@@ -296,7 +300,7 @@ def test_a_command_that_fails_ends_the_run_in_error_with_both_places(play, tmp_p
         ("accelerate a 1", "did you mean 'accelerate'"),
         ("accelerate(a)", r"expected accelerate\(entity, rate, \[seconds\]\)"),
         ("accelerate(a, fast)", "got 'fast' in accelerate"),
-        ("do(early)", r"the command 'do' failed: KeyError: 'not there' \(.*own\.py:\d+\)"),
+        ("do(early)", r"the command 'do' failed at .*own\.py:\d+: KeyError: 'not there'"),
     ],
 )
 def test_a_wrong_command_is_refused_on_loading(play, text, problem):
