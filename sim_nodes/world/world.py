@@ -159,12 +159,15 @@ class World:
         for callback in self.on_remove:
             callback(n)
         self.entities["present"][n] = 0
-        self.entities["speed"][n] = self.entities["acceleration"][n] = 0.0
+        self.entities["speed"][n] = 0.0
+        self.entities["acceleration"][n] = 0.0
         self.entities["lane"][n] = -1
         control = self.controls[n]
-        control["target_speed"] = control["ramp"] = math.nan
+        control["target_speed"] = math.nan
+        control["ramp"] = math.nan
         control["stop_distance"] = math.inf
-        control["route"] = control["goal_at"] = -1
+        control["route"] = -1
+        control["goal_at"] = -1
         control["mode"] = control["first_mode"]
 
     # Who is in charge.

@@ -255,5 +255,6 @@ def _yields(road_map: RoadMap, lane: int, other: int) -> bool:
     """Maps put right of way on the lanes that cross, or on those that lead to them."""
     rows = road_map.tables.lanes
     links = road_map.tables.links
-    mine, theirs = ({n, *links[slice(*rows["predecessors"][n])].tolist()} for n in (lane, other))
+    mine = {lane, *links[slice(*rows["predecessors"][lane])].tolist()}
+    theirs = {other, *links[slice(*rows["predecessors"][other])].tolist()}
     return any(theirs.intersection(road_map.description.lanes[n].yields_to) for n in mine)

@@ -127,10 +127,13 @@ def _choose_lanes(road_map: RoadMap, lane_info: Table[LaneInfo]) -> None:
 
 
 def _pruned(lanes: Sequence[Lane], usable: list[bool]) -> list[bool]:
-    while stuck := [n for n, lane in enumerate(lanes) if usable[n] and _leads_nowhere(lanes, lane, usable)]:
+    """Take away the usable lanes that lead only to unusable ones, until there are none."""
+    while True:
+        stuck = [n for n, lane in enumerate(lanes) if usable[n] and _leads_nowhere(lanes, lane, usable)]
+        if not stuck:
+            return usable
         for n in stuck:
             usable[n] = False
-    return usable
 
 
 def _leads_nowhere(lanes: Sequence[Lane], lane: Lane, usable: Sequence[bool]) -> bool:

@@ -67,8 +67,14 @@ def stand(road: Road, entity: Entity, control: Control) -> None:
     lane = control.route[0]
     offset = control.lateral.end
     set_pose(entity, pose_on_lane(road, lane, control.s, offset, 0.0 if control.facing > 0 else math.pi))
-    on_it = 0 <= control.s <= road.lanes[lane].length
-    entity.lane, entity.s, entity.offset = (lane, control.s, offset) if on_it else (-1, 0.0, 0.0)
+    if 0 <= control.s <= road.lanes[lane].length:
+        entity.lane = lane
+        entity.s = control.s
+        entity.offset = offset
+    else:
+        entity.lane = -1
+        entity.s = 0.0
+        entity.offset = 0.0
 
 
 @inner

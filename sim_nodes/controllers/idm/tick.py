@@ -165,12 +165,13 @@ def decide(road: Road, net: Network, traffic: TrafficState, signals: Array, cloc
         entity = traffic.entities[n]
         control = traffic.controls[n]
         driver = traffic.drivers[n]
-        role = _role(control, driver, n == traffic.ego and clock.ego_takes_part) if entity.present else UNMANAGED
+        if not entity.present:
+            continue
+        role = _role(control, driver, n == traffic.ego and clock.ego_takes_part)
         if role == PEDESTRIAN:
             pedestrians.decide_to_cross(net, traffic, n, now)
         if role not in (CAR, _EGO):
             continue
-        v = max(entity.speed, 0.0)
         horizon = _horizon(entity, driver)
         info = net.lane_info[control.route[0]]
         leader = leader_of(net, traffic, n, control.route[0], control.s, horizon)
@@ -181,26 +182,52 @@ def decide(road: Road, net: Network, traffic: TrafficState, signals: Array, cloc
             excess_length = max(driver.front_extent - _LONGEST_FRONT, 0.0)
             control.stop_distance = min(stop_distance - excess_length, _room_behind(traffic, driver, leader))
             continue
-        braking = idm.interaction(driver, v, leader.clearance - driver.front_extent, leader.speed)
+        braking = idm.interaction(driver, max(entity.speed, 0.0), leader.clearance - driver.front_extent, leader.speed)
         gain = braking + exit_bias(info, control.s)
         if control.lateral.progress < CLEAR_AT:
             braking = max(braking, _braking_on_old_lane(net, traffic, n, horizon))
-        wanted = idm.free_acceleration(driver, v, idm.wanted_speed(net, control, driver, v, horizon), dt) - braking
-        if stop_distance < horizon:
-            wanted = min(wanted, idm.stopping_within(v, stop_distance, driver.deceleration, dt))
-        if leader.clearance - driver.front_extent < 3 * (v + 1) * dt + 1:  # The model alone is unsafe at a long step.
-            leader_braking = max(leader.speed, 0.0) ** 2 / (2 * idm.HARDEST_BRAKING)
-            room = leader.clearance - driver.front_extent - 0.5 + leader_braking
-            wanted = min(wanted, idm.stopping_within(v, room, 2 * driver.deceleration, dt))
-        control.next_speed = max(v + max(wanted, -idm.HARDEST_BRAKING) * dt, 0.0)
-
+        control.next_speed = _next_speed(net, entity, control, driver, leader, braking, stop_distance, dt)
         if gain > THRESHOLD / 2 and control.s < info.open_for[side] and now >= driver.rests_until:
-            there = control.s + sample_at(net.samples, info, control.s).abreast[side]
-            if control.lateral.progress >= 1 and driver.priority == NO_PRIORITY and not math.isnan(there):
-                length = length_of_change(net, traffic, n, side, there, leader, gain)
-                if length > 0 and begin_change(road, net, traffic, n, side, there, length):
-                    driver.rests_until = now + _CHANGE_INTERVAL
+            if _try_lane_change(road, net, traffic, n, side, leader, gain):
+                driver.rests_until = now + _CHANGE_INTERVAL
     return counters.lane_changes
+
+
+@inlined
+def _next_speed(
+    net: Network,
+    entity: Entity,
+    control: Control,
+    driver: DriverState,
+    leader: Neighbour,
+    braking: float,
+    stop_distance: float,
+    dt: float,
+) -> float:
+    """Return a car's speed at the end of the tick. `braking` is the deceleration that its leaders cause."""
+    v = max(entity.speed, 0.0)
+    horizon = _horizon(entity, driver)
+    wanted = idm.free_acceleration(driver, v, idm.wanted_speed(net, control, driver, v, horizon), dt) - braking
+    if stop_distance < horizon:
+        wanted = min(wanted, idm.stopping_within(v, stop_distance, driver.deceleration, dt))
+    gap = leader.clearance - driver.front_extent
+    if gap < 3 * (v + 1) * dt + 1:  # The model alone is unsafe at a long step.
+        leader_braking = max(leader.speed, 0.0) ** 2 / (2 * idm.HARDEST_BRAKING)
+        wanted = min(wanted, idm.stopping_within(v, gap - 0.5 + leader_braking, 2 * driver.deceleration, dt))
+    return max(v + max(wanted, -idm.HARDEST_BRAKING) * dt, 0.0)
+
+
+@inlined
+def _try_lane_change(
+    road: Road, net: Network, traffic: TrafficState, n: int, side: int, leader: Neighbour, gain: float
+) -> bool:
+    """Begin a lane change if MOBIL is in favour of one, and return whether it has begun."""
+    control = traffic.controls[n]
+    there = control.s + sample_at(net.samples, net.lane_info[control.route[0]], control.s).abreast[side]
+    if control.lateral.progress < 1 or traffic.drivers[n].priority != NO_PRIORITY or math.isnan(there):
+        return False
+    length = length_of_change(net, traffic, n, side, there, leader, gain)
+    return length > 0 and begin_change(road, net, traffic, n, side, there, length)
 
 
 @inner

@@ -77,7 +77,8 @@ class Traffic:
     def _take(self, n: int) -> None:
         control = self._state.controls[n]
         control["controller"] = IDM
-        control["mode"] = control["first_mode"] = ROAMING
+        control["mode"] = ROAMING
+        control["first_mode"] = ROAMING
 
     def enrol_car(self, n: int, vehicle_type: fleet.VehicleType, returns: bool) -> None:
         self._take(n)
@@ -95,7 +96,8 @@ class Traffic:
         direction, speed, rest = self.rng.random(3).tolist()
         control["route"][0] = crosswalk
         control["facing"] = -1.0 if direction < 0.5 else 1.0
-        control["lateral"]["start"] = control["lateral"]["end"] = offset
+        control["lateral"]["start"] = offset
+        control["lateral"]["end"] = offset
         control["s"] = self.net.lanes["length"][crosswalk] + KERBSIDE if direction < 0.5 else -KERBSIDE
         driver["role"] = PEDESTRIAN
         driver["top_speed"] = 1.1 + 0.5 * speed

@@ -110,4 +110,6 @@ class Navigators:
         goals = self._goals[n]
         row["goal"] = goals[0]
         row["mode"] = state.PASSING if len(goals) > 1 else state.STOPPING
-        row["plan_in"] = row["lost_for"] = row["backing"] = 0.0
+        row["plan_in"] = 0.0
+        row["lost_for"] = 0.0
+        row["backing"] = 0.0
