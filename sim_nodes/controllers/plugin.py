@@ -48,7 +48,7 @@ class ControlledEntity(NamedTuple):
 
 
 class ControllerInput(Protocol):
-    """The world at the start of a tick. It does not change afterwards, so a controller may keep it."""
+    """The world at the start of a tick, as a `WorldView` with the signals. It never changes, and so may be kept."""
 
     @property
     def time(self) -> float: ...
@@ -64,6 +64,11 @@ class ControllerInput(Protocol):
     @property
     def signals(self) -> Mapping[str, str]:
         """What each traffic light shows, by its id: "green", "amber", "red", "dark" or "flashing_red"."""
+
+    @property
+    def ego(self) -> EntityState: ...
+
+    def velocity(self, name: str) -> tuple[float, float, float]: ...
 
     def bounds(self, name: str) -> Bounds: ...
 

@@ -13,13 +13,13 @@ from sim_nodes.core.errors import ScenarioAbortedError
 from sim_nodes.core.jit import compiling, kernel
 from sim_nodes.core.plugins import Plugins
 from sim_nodes.core.tables import Row, Table, copy_table, new_table
-from sim_nodes.road.lanes import LanePosition, Pose, Road
+from sim_nodes.road.lanes import Road
 from sim_nodes.world.entities import FOLLOWING_LANES, PLUGIN, Control, Entity, Scene, front_extent
-from sim_nodes.world.entity_state import Bounds, EntityState
 from sim_nodes.world.lookahead import nearest_obstacle, next_stop, next_yield
 from sim_nodes.world.motion import count_stillness, drive_on_lanes, drive_straight
 from sim_nodes.world.routes import fill_straight_on
 from sim_nodes.world.signals import AMBER, ASPECTS, DARK, GREEN, RED, STOP_SIGN
+from sim_nodes.world.view import WorldView, entity_state
 from sim_nodes.world.world import World
 
 _HORIZON = 200.0  # m
@@ -38,37 +38,18 @@ class _Exchange(Row):
     lateral_speed: float
 
 
-class _Input:
+class _Input(WorldView):
     """A `ControllerInput`. It has a copy of the entities, and reads only what a controller asks for."""
 
     def __init__(self, world: World) -> None:
-        self.time = to_seconds(world.time)
+        super().__init__(world.map, world.time, world.names, copy_table(world.entities), world.ego)
         self.step = to_seconds(world.step)
-        self._map = world.map
-        self._names = world.names
-        self._entities = copy_table(world.entities)
         self._signals = world.signals.copy()
 
     @cached_property
-    def entities(self) -> dict[str, EntityState]:
-        return {name: self.state(n) for n, name in enumerate(self._names) if self._entities["present"][n]}
-
-    @cached_property
     def signals(self) -> dict[str, str]:
-        shown = zip(self._map.signals, self._signals.tolist(), strict=True)
+        shown = zip(self.map.signals, self._signals.tolist(), strict=True)
         return {signal.id: _ASPECT_NAMES[value & ASPECTS] for signal, value in shown}
-
-    def bounds(self, name: str) -> Bounds:
-        entity = self._entities[self._names.index(name)]
-        return Bounds(tuple(entity["box_centre"].tolist()), tuple(entity["box_size"].tolist()))
-
-    def state(self, n: int) -> EntityState:
-        entity = self._entities[n]
-        position = None
-        if entity["lane"] >= 0:
-            position = LanePosition(self._map.lane_ids[entity["lane"]], float(entity["s"]), float(entity["offset"]))
-        values = {name: float(entity[name]) for name in (*Pose._fields, "speed", "acceleration")}
-        return EntityState(name=self._names[n], lane_position=position, **values)
 
 
 class PluginRunner:
@@ -98,7 +79,7 @@ class PluginRunner:
             rows_of.setdefault(self._chosen[n], []).append(n)
         for controller, rows in rows_of.items():
             given = _Input(world)
-            entities = tuple(self._controlled(given, n) for n in rows)
+            entities = tuple(self._controlled(n) for n in rows)
             outputs = self._ask(controller, entities, given)
             for n, entity, output in zip(rows, entities, outputs, strict=True):
                 world.controls["next_speed"][n] = _next_speed(entity, output, given.step)
@@ -113,7 +94,7 @@ class PluginRunner:
     def _driven(self) -> list[int]:
         return self._exchange["is_driven"].nonzero()[0].tolist()
 
-    def _controlled(self, given: _Input, n: int) -> ControlledEntity:
+    def _controlled(self, n: int) -> ControlledEntity:
         world = self._world
         control = world.controls[n]
         seen = self._exchange[n]
@@ -121,7 +102,7 @@ class PluginRunner:
         if seen["leader"] >= 0:
             leader = Leader(world.names[seen["leader"]], float(seen["gap"]), float(seen["leader_speed"]))
         return ControlledEntity(
-            state=given.state(n),
+            state=entity_state(world.map, world.names[n], world.entities, n),
             target_speed=float(seen["target_speed"]),
             target_rate=None if math.isnan(control["ramp"]) else float(control["ramp"]),
             max_speed=float(control["max_speed"]),

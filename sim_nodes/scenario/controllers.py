@@ -109,7 +109,7 @@ def _unknown(name: str, controller: Controller, dialect: Dialect, plugins: Plugi
         advice = ""
     else:
         problem = f"the controller '{controller.name}' is unknown"
-        advice = "; if it is a plug-in, name its file with `plugins`"
+        advice = "; if it is a plug-in, name its file with --plugin or `plugins`"
     names = [known for known in registry if controller_named(plugins, known)]
     if dialect.direct_control:
         outcome = "keeps its lane and speed; to have it driven, name it with --ego"

@@ -8,7 +8,8 @@ from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.tables import Table
 from sim_nodes.geometry.rotations import from_euler, rotate
 from sim_nodes.geometry.vectors import Vector
-from sim_nodes.road.road_map import LanePosition, RoadMap
+from sim_nodes.road.lanes import LanePosition
+from sim_nodes.road.road_map import RoadMap
 from sim_nodes.vehicle.motion import Motion
 from sim_nodes.world.columns import row_reader
 from sim_nodes.world.entities import ENTITY, Entity
