@@ -21,7 +21,7 @@ class TimeTailgating(Condition):
     def __init__(self, call: Call, entity: str) -> None:
         self.entity = call.entity(entity)
         self.headway: float = call.settings.tailgating_headway
-        self.seconds = 0.0
+        self.ticks = 0
 
     def update(self, run: RunView) -> None:
         follower = run.entity(self.entity)
@@ -30,10 +30,10 @@ class TimeTailgating(Condition):
         others = [other for other in run.entities.values() if other.name != self.entity]
         gaps = [free_space_ahead(run, follower, other) for other in others]
         if min(gaps, default=math.inf) < self.headway * follower.speed:
-            self.seconds += run.step
+            self.ticks += 1
 
     def value(self, run: RunView) -> float:
-        return self.seconds
+        return self.ticks * run.step
 
 
 def free_space_ahead(run: RunView, own: EntityState, other: EntityState) -> float:
