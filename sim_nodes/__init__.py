@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from sim_nodes.sensors.lidar.occupancy import OccupancyGrid
     from sim_nodes.simulation.api import Simulation, Snapshot
     from sim_nodes.simulation.readings import ImuReading, ImuSample, WheelSpeed
+    from sim_nodes.vehicle.books import Books
     from sim_nodes.vehicle.commands import Gear
-    from sim_nodes.vehicle.port_hamiltonian.books import Books
     from sim_nodes.world.entity_state import Bounds, EntityState
 
 __all__ = [
@@ -63,7 +63,7 @@ _HOMES = {
     "sensors.gnss.receiver": ("GnssFix",),
     "simulation.readings": ("ImuReading", "ImuSample", "WheelSpeed"),
     "controllers.navigator.state": ("NavigatorBooks",),
-    "vehicle.port_hamiltonian.books": ("Books",),
+    "vehicle.books": ("Books",),
     "vehicle.commands": ("Gear",),
 }
 

@@ -30,7 +30,7 @@ class Periodic:
 class Pacer:
     """Says how long to wait so that simulated time runs at `factor` times the wall clock (0 is flat out)."""
 
-    MAX_BACKLOG = 0.25  # s; after a longer hiccup we carry on from here, where catching up would flood subscribers
+    MAX_BACKLOG = 0.25  # s. After a longer delay we carry on from here, since catching up would flood subscribers.
 
     def __init__(self, factor: float) -> None:
         self._factor = factor

@@ -23,8 +23,7 @@ from numpy.typing import NDArray
 
 from sim_nodes.core import limits
 from sim_nodes.core.clock import SECOND
-from sim_nodes.core.csv_columns import TIME, Column
-from sim_nodes.core.csv_header import Columns, Header, find_header
+from sim_nodes.core.csv_columns import TIME, Column, Columns, Header, find_header
 from sim_nodes.core.csv_text import NUMBER, cells_of, opened
 from sim_nodes.core.errors import UnreadableFileError
 
@@ -43,8 +42,8 @@ _DECIMAL_DIGITS = 38
 class Chunk:
     """Some rows of a file. `chunk[name]` is a column in SI units, and `name in chunk` says whether the file has it."""
 
-    lines: NDArray[np.int64]  # The line of each row, counted from 1.
-    nanoseconds: NDArray[np.int64]  # The time column, exact even since 1970. It is 0 where there is no time.
+    lines: NDArray[np.int64]  # These are the rows' lines, counted from 1.
+    nanoseconds: NDArray[np.int64]  # This is the time column, exact even since 1970. It is 0 where there is no time.
     columns: dict[str, NDArray[np.float64]]
 
     def __len__(self) -> int:
@@ -110,7 +109,8 @@ def _rows_in(header: Header, first: int, block: bytes) -> tuple[NDArray[np.bool_
     codes = np.frombuffer(block, np.uint8)
     ends = np.flatnonzero(codes == ord("\n"))
     starts = np.append(0, ends[:-1] + 1)
-    is_row = _IS_DIGIT[codes[starts + _MAY_PRECEDE_DIGIT[codes[starts]]]]
+    first_digits = np.where(_MAY_PRECEDE_DIGIT[codes[starts]], starts + 1, starts)
+    is_row = _IS_DIGIT[codes[first_digits]]
     for n in np.flatnonzero(~is_row | (ends - starts > limits.LINE_CHARACTERS)):
         line = block[starts[n] : ends[n]].decode()
         if len(line) > limits.LINE_CHARACTERS:
@@ -240,8 +240,8 @@ class _Numbers:
         if cells is not written or self._decimal_mark != ".":
             self._check_decimal_mark(lines, column, written)
         values = parsed.to_numpy(zero_copy_only=False)
-        if column.finite and not (is_finite := np.isfinite(values)).all():
-            row = int(np.argmin(is_finite))
+        if column.finite and not np.isfinite(values).all():
+            row = int(np.argmin(np.isfinite(values)))
             raise self._not_a_number(lines[row], column, written[row], "a finite number")
         return cells, values
 
@@ -266,7 +266,8 @@ class _Numbers:
     ) -> NDArray[np.int64]:
         """Return times, whose unit is `unit` nanoseconds, as integers."""
         values = np.where(np.isnan(values), 0, values)
-        if (is_late := np.abs(values) >= _LATEST / unit).any():
+        is_late = np.abs(values) >= _LATEST / unit
+        if is_late.any():
             row = np.argmax(is_late)
             raise self._header.error(
                 lines[row],
@@ -280,5 +281,6 @@ class _Numbers:
         if again.any():
             kind = pa.decimal128(_DECIMAL_DIGITS, round(math.log10(unit)))
             decimals = cells.filter(again).cast(kind, safe=False)
-            times[again] = np.frombuffer(decimals.buffers()[1], np.int64, 2 * len(decimals))[::2]  # The low 64 bits.
+            # These are the low 64 bits.
+            times[again] = np.frombuffer(decimals.buffers()[1], np.int64, 2 * len(decimals))[::2]
         return times

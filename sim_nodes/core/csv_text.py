@@ -9,14 +9,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
+import charset_normalizer
+
 from sim_nodes.core.errors import UnreadableFileError
 from sim_nodes.core.files import check_size
 
 NUMBER = re.compile(r"[+\u2212-]?((\d+([.,]\d*)?|[.,]\d+)(e[+\u2212-]?\d+)?|nan|inf|infinity)", re.I | re.A)
 _QUOTED = re.compile(r'"[^"]*"')  # The sniffer would take the padding beside a quote for the separator.
 _SAMPLE_BYTES = 1 << 16
-# CSV cannot declare its encoding. These are what loggers, PowerShell and Excel write, the likeliest first.
-_ENCODINGS = {"utf_8": "utf-8-sig", "utf_32": "utf-32", "utf_16": "utf-16", "cp1252": "cp1252"}
+# CSV cannot declare its encoding. These are what loggers, PowerShell and Excel write, each with the codec that reads
+# it and drops its byte-order mark.
+_CODECS = {"utf_8": "utf-8-sig", "utf_32": "utf-32", "utf_16": "utf-16", "cp1252": "cp1252"}
 _SNIFFED_CHARACTERS = 2000  # The sniffer's time grows with the square of a line's length.
 
 
@@ -30,21 +33,19 @@ def opened(path: Path, most_bytes: int | None) -> Iterator[IO[str]]:
             sample = raw.peek(_SAMPLE_BYTES)  # type: ignore[attr-defined]
             if sample.startswith(b"PK\3\4"):
                 raise UnreadableFileError(f"{path}: a workbook or zip archive; save the table as CSV")
-            yield io.TextIOWrapper(raw, _encoding_of(sample), errors="replace")
+            yield io.TextIOWrapper(raw, _codec_of(path, sample), errors="replace")
     except OSError as error:
         raise UnreadableFileError(f"{path}: {str(error.strerror).lower()}") from error
 
 
-def _encoding_of(sample: bytes) -> str:
-    if sample.isascii():
-        return "utf-8"
-    import charset_normalizer  # It loads slowly, and few files need it.
-
-    if len(sample) == _SAMPLE_BYTES:  # Half a character at its end would rule UTF-8 out.
-        sample = sample.rstrip(bytes(range(128, 256))).ljust(_SAMPLE_BYTES)
-    matches = charset_normalizer.from_bytes(sample, cp_isolation=list(_ENCODINGS), threshold=math.inf)
-    possible = {name for match in matches for name in match.could_be_from_charset}
-    return next((codec for name, codec in _ENCODINGS.items() if name in possible), "utf-8-sig")
+def _codec_of(path: Path, sample: bytes) -> str:
+    # Rows of numbers are no prose, so the judging of text is cut to one character. The first encoding that fits wins.
+    match = charset_normalizer.from_bytes(
+        sample, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=list(_CODECS), preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise UnreadableFileError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252; save the table as UTF-8 CSV")
+    return _CODECS[match.encoding]
 
 
 def separator_of(line: str, candidates: str) -> str:

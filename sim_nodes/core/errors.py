@@ -99,10 +99,11 @@ def is_full_disk(error: Exception) -> bool:
 
 def message_of(error: Exception) -> str:
     """Return the line that the user is shown."""
-    if is_full_disk(error):  # under standard output, the cache or a temporary file; our outputs name themselves
+    if is_full_disk(error):  # The disk is that of standard output, the cache or TMPDIR. Our outputs name themselves.
         return f"cannot write ({str(error).partition('] ')[2]}); make room for the output, the cache and TMPDIR"
-    unexpected = f"{type(error).__name__}: {error} (this is a bug; --debug shows where)"
-    return str(error) if isinstance(error, SimError) else " ".join(unexpected.split())
+    if isinstance(error, SimError):
+        return str(error)
+    return " ".join(f"{type(error).__name__}: {error} (this is a bug; --debug shows where)".split())
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 Content = bytes | mmap.mmap
-_HEAD = 1 << 18  # bytes; a report's style sheet comes before its mark
-_TAIL = 1 << 26  # bytes; a long bag's index comes after its mark
+_HEAD = 1 << 18  # bytes. A report's style sheet comes before its mark.
+_TAIL = 1 << 26  # bytes. A long bag's index comes after its mark.
 _MCAP_HEADER = rb"\x89MCAP0\r\n\x01.{8}\x04\0\0\0ros2.{4}"
 _IMU_COLUMNS = b"time,ax,ay,az,gx,gy,gz"
-_WALL_STAMPS = 1e8  # s; no run lasts this long, and every stamp since 1970 is above it
+_WALL_STAMPS = 1e8  # s. No run lasts this long, and every stamp since 1970 is above it.
 
 
 class FileKind(NamedTuple):
-    name: str  # as messages say it
-    marks: Callable[[Content], bool]  # true for the content of such a file
-    members: re.Pattern[str] | None = None  # if the output is a folder, the names that its files get
+    name: str  # Messages call it this.
+    marks: Callable[[Content], bool]  # This is true for the content of such a file.
+    members: re.Pattern[str] | None = None  # If the output is a folder, its files get such names.
 
     def describes(self, path: Path) -> bool:
         """Say whether this is a regular file of this kind. One that cannot be read is of none."""
@@ -90,7 +90,7 @@ FILTERED_IMU = FileKind("a filtered IMU log", _is_filtered_imu)
 FILTERED_BAG = FileKind("a filtered bag", _is_filtered_bag)
 LEARNED_MODEL = FileKind("a learned model", _begins(rb'{\n "format": "sim_nodes learned plant"'))
 
-# What a run writes, by the name of the argument.
+# These are what a run writes, by the name of the argument.
 OF_A_RUN = {
     "trace": TRACE,
     "imu": IMU,

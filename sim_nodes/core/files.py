@@ -42,7 +42,7 @@ def read_bytes(path: Path, most_bytes: int = limits.FILE_BYTES) -> bytes:
             raise MissingFileError(f"{path}: a link to {path.readlink()}, which does not exist") from error
         kind = MissingFileError if isinstance(error, FileNotFoundError) else UnreadableFileError
         raise kind(f"{path}: {str(error.strerror).lower()}") from error
-    except ValueError as error:  # a NUL, or a letter that this locale lacks
+    except ValueError as error:  # The name has a NUL, or a letter that this locale lacks.
         raise MissingFileError(f"{str(path)!r}: no file can have this name here") from error
     if not content or content.isspace():
         raise UnreadableFileError(f"{path}: the file is empty")
@@ -52,7 +52,8 @@ def read_bytes(path: Path, most_bytes: int = limits.FILE_BYTES) -> bytes:
 
 
 def check_size(path: Path, most_bytes: int) -> None:
-    if (size := path.stat().st_size) > most_bytes:
+    size = path.stat().st_size
+    if size > most_bytes:
         raise UnreadableFileError(f"{path}: the file has {size} bytes; one of its kind may have {most_bytes}")
 
 
@@ -69,7 +70,7 @@ def locate(folder: Path, reference: str) -> Path:
     """Return what a file in `folder` refers to. Windows has backslashes, and it and macOS overlook case."""
     try:
         return _located(folder, reference)
-    except ValueError:  # no file can have this name, which reading it will say
+    except ValueError:  # No file can have this name, which reading it will say.
         return folder / reference
 
 
@@ -79,9 +80,11 @@ def expanded(path: str | Path) -> Path:
 
 
 def _located(folder: Path, reference: str) -> Path:
-    if os.access(path := folder / expanded(reference), os.F_OK):
+    path = folder / expanded(reference)
+    if os.access(path, os.F_OK):
         return path
-    path, found = folder / expanded(reference.replace("\\", "/")), Path()
+    path = folder / expanded(reference.replace("\\", "/"))
+    found = Path()
     for part in path.parts:
         alike = [part]
         if not os.access(found / part, os.F_OK):
@@ -123,19 +126,22 @@ def _descriptor(path: Path) -> int | None:
 def check_writable(path: Path, is_folder: bool = False) -> None:
     """Raise now what writing would raise after the work, a full disk included. It leaves nothing behind."""
     try:
-        target = Path(os.path.realpath(path := expanded(path)))
-        if not is_folder and (descriptor := _descriptor(path)) is not None:
+        path = expanded(path)
+        target = Path(os.path.realpath(path))
+        descriptor = _descriptor(path)
+        if descriptor is not None and not is_folder:
             os.fstat(descriptor)
             return
         if path.exists():
             if path.is_dir() != is_folder:
                 raise _os_error(errno.ENOTDIR if is_folder else errno.EISDIR)
-            if not os.access(path, os.W_OK):  # replacing a file would get round its being read-only
+            if not os.access(path, os.W_OK):  # Replacing a file would get round its being read-only.
                 raise _os_error(errno.EACCES)
             if not (is_folder or path.is_file()):
                 return
         folders = (target, *target.parents) if is_folder else target.parents
-        with tempfile.TemporaryFile(buffering=0, dir=next(filter(Path.exists, folders))) as probe:
+        nearest_folder = next(folder for folder in folders if folder.exists())
+        with tempfile.TemporaryFile(buffering=0, dir=nearest_folder) as probe:
             probe.write(b"\0")
     except OSError as error:
         raise unwritable(path, error) from error
@@ -150,7 +156,8 @@ class OutputFile:
 
     def __init__(self, path: Path) -> None:
         check_writable(path)
-        self._path = path = expanded(path)
+        path = expanded(path)
+        self._path = path
         self._direct = is_stream(path)
         self._target = Path(os.path.realpath(path))
         self._draft = path if self._direct else Path(f"{_draft_stem(path, os.getpid())}{next(_DRAFTS)}.part")
@@ -188,7 +195,7 @@ class OutputFile:
 
 def _draft_stem(path: Path, pid: int) -> Path:
     target = Path(os.path.realpath(expanded(path)))
-    return target.with_name(f".{target.name[:50]}.{pid}.")  # the name may be as long as any
+    return target.with_name(f".{target.name[:50]}.{pid}.")  # The name may already be as long as a name can be.
 
 
 def remove_drafts(path: Path, pid: int) -> None:
@@ -200,6 +207,7 @@ def remove_drafts(path: Path, pid: int) -> None:
 
 
 def write_whole(path: Path, content: bytes) -> None:
+    """Write a file so that it appears whole or not at all."""
     file = OutputFile(path)
     try:
         file.write(content)

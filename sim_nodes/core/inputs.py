@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from pathlib import Path
 
-MIRROR = "SIM_NODES_MIRROR"  # names a folder that stands for the root of the sender's disk
+MIRROR = "SIM_NODES_MIRROR"  # This variable names a folder that stands for the root of the sender's disk.
 _noted: ContextVar[set[Path] | None] = ContextVar("noted", default=None)
 
 
@@ -25,12 +25,15 @@ def noting_inputs(apart: bool = False) -> Iterator[set[Path]]:
 
 def note_inputs(*paths: Path) -> None:
     """`read_bytes` calls this. So must whatever answers from a cache in place of reading."""
-    if (noted := _noted.get()) is not None:
+    noted = _noted.get()
+    if noted is not None:
         noted.update(paths)
 
 
 def mirrored(path: Path) -> Path:
     """Return the copy of a file or folder that the sender knows by this absolute path, if there is one."""
-    if (root := os.environ.get(MIRROR)) and path.is_absolute() and (copy := Path(root + str(path))).exists():
-        return copy
-    return path
+    root = os.environ.get(MIRROR)
+    if not root or not path.is_absolute():
+        return path
+    copy = Path(root + str(path))
+    return copy if copy.exists() else path

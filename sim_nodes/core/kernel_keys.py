@@ -16,14 +16,14 @@ from functools import cache
 
 from sim_nodes.core.paths import PACKAGE, digest
 
-_COMPILED = "sim_nodes.core.jit"
+_JIT = "sim_nodes.core.jit"
 _IMPORT = re.compile(r"^from (sim_nodes[\w.]*) import (\([^)]*\)|.*)", re.M)
 
 
 @cache
 def key_of(module: str) -> str:
     """Return the key of one file's kernels. It imports that file."""
-    files = sorted(_reached([_COMPILED, module], _kernel_imports))
+    files = sorted(_reached([_JIT, module], _kernel_imports))
     # Compiled code names its module, so a file that has moved needs another key.
     return _key([*files, *map(_source, files), *map(_constants_of, files)])
 
@@ -36,8 +36,9 @@ def key_of_all() -> str:
 
 
 def kernel_modules() -> list[str]:
+    """Return the modules that import the compiler."""
     names = (".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts) for path in PACKAGE.rglob("*.py"))
-    return sorted(name for name in names if f"\nfrom {_COMPILED} import" in _source(name))
+    return sorted(name for name in names if f"\nfrom {_JIT} import" in _source(name))
 
 
 def _key(parts: Iterable[str]) -> str:
@@ -72,7 +73,10 @@ def _source(module: str) -> str:
 def _imports(module: str) -> frozenset[str]:
     found = set()
     for origin, names in _IMPORT.findall(_source(module)):
-        found |= {origin} if _source(origin) else {f"{origin}.{name}" for name in re.findall(r"\w+", names)}
+        if _source(origin):
+            found.add(origin)
+        else:  # The origin is a package, so the names may be its modules.
+            found |= {f"{origin}.{name}" for name in re.findall(r"\w+", names)}
     return frozenset(found)
 
 

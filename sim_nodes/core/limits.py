@@ -4,6 +4,8 @@ ALL: list["Limit"] = []
 
 
 class Limit(int):
+    """A number that knows what it limits, for the table in the docs."""
+
     what: str
 
 

@@ -13,7 +13,7 @@ _Identity = tuple[int, int] | Path
 
 
 class Output(NamedTuple):
-    name: str  # of the flag or argument
+    name: str  # This is the name of the flag or argument.
     path: str | Path
     kind: FileKind
 
@@ -26,17 +26,17 @@ def check_files(outputs: Iterable[Output], inputs: Iterable[str | Path]) -> None
 
     An input need not exist, and a folder stands for all that is in it. Links of both kinds are seen through.
     """
-    claims = _Claims(inputs)
+    used = _UsedPaths(inputs)
     for output in outputs:
         try:
-            claims.add(output)
+            used.add(output)
         except OSError as error:
             raise unwritable(output.path, error) from error
-        except ValueError as error:  # a NUL, or a letter that this locale lacks
+        except ValueError as error:  # The name has a NUL, or a letter that this locale lacks.
             raise UnwritableFileError(f"{output.name}: no file can have the name {str(output.path)!r}") from error
 
 
-class _Claims:
+class _UsedPaths:
     """What each file and folder is already wanted for."""
 
     def __init__(self, inputs: Iterable[str | Path]) -> None:
@@ -84,7 +84,7 @@ class _Claims:
         writer = self._folders.get(file.parent)
         if writer and writer.kind.members and writer.kind.members.fullmatch(file.name):
             raise _clash(output, f"is also an output of {writer.name}")
-        self._need(file.parent, output)
+        self._require_folder(file.parent, output)
         self._files[identity] = f"the output of {output.name}"
         # A sweep has thousands of files in one folder, and one trial there speaks for all that are new.
         if file.exists() or file.parent not in self._tried:
@@ -100,13 +100,13 @@ class _Claims:
         writer = self._folders.get(folder)
         if writer and writer.kind.members:
             raise _clash(output, f"is also the folder of another run's {writer.name}")
-        self._need(folder, output)
+        self._require_folder(folder, output)
         check_writable(Path(output.path), is_folder=True)
         for member in _members(output, folder):
             self._add_file(member, _real(expanded(member.path)))
         self._folders[folder] = output
 
-    def _need(self, folder: Path, output: Output) -> None:
+    def _require_folder(self, folder: Path, output: Output) -> None:
         for outer in (folder, *folder.parents):
             if outer in self._folders:
                 return
@@ -121,8 +121,10 @@ class _Claims:
 def _members(output: Output, folder: Path) -> Iterator[Output]:
     """Yield the files already in an output's folder that it may come to replace."""
     names = output.kind.members
-    for file in sorted(folder.iterdir()) if folder.is_dir() else ():
-        if names and names.fullmatch(file.name):
+    if names is None or not folder.is_dir():
+        return
+    for file in sorted(folder.iterdir()):
+        if names.fullmatch(file.name):
             yield output._replace(path=Path(output.path, file.name))
 
 

@@ -13,7 +13,8 @@ import msgpack
 import numpy as np
 
 _PLAIN_ARRAYS = [np.dtype(name) for name in ("f8", "i8")]
-_TUPLE, _ARRAY, _FIRST_TYPE = 0, 1, 2
+# Each list begins with a code that says what it stands for.
+_TUPLE, _ARRAY, _FIRST_TYPE = range(3)
 
 
 class Packer:
@@ -36,7 +37,9 @@ class Packer:
         if kind is np.ndarray:
             # Comparing tables field by field is slow, and they are nearly always the very same object.
             code = next((n for n, dtype in enumerate(self._dtypes) if dtype is value.dtype), None)
-            return [_ARRAY, self._dtypes.index(value.dtype) if code is None else code, value.tobytes(), *value.shape]
+            if code is None:
+                code = self._dtypes.index(value.dtype)
+            return [_ARRAY, code, value.tobytes(), *value.shape]
         if isinstance(value, np.generic):
             return value.item()
         if isinstance(value, enum.Enum):
@@ -49,6 +52,6 @@ class Packer:
         if items[0] == _TUPLE:
             return tuple(items[1:])
         if items[0] == _ARRAY:
-            # A writable copy, since a read-only array is another type to numba and would be compiled for anew.
+            # The copy is writable, since to numba a read-only array is another type, which it would compile anew.
             return np.frombuffer(bytearray(items[2]), self._dtypes[items[1]]).reshape(items[3:])
         return self._types[items[0] - _FIRST_TYPE](*items[1:])

@@ -6,10 +6,12 @@ import os
 import sys
 from collections.abc import Iterator
 
-_is_ours = _has_kernels = False
+_is_ours = False
+_has_kernels = False
 
 
 def own_process() -> None:
+    """Declare that this process is one of ours, and no user's program."""
     global _is_ours
     _is_ours = True
 
@@ -28,7 +30,7 @@ def importing(kernels: bool = True) -> Iterator[None]:
     gc.disable()
     try:
         if kernels:
-            _has_kernels = True  # nothing heavy comes after them
+            _has_kernels = True  # Nothing heavy is imported after them.
             _import_numba()
         yield
     finally:
@@ -37,8 +39,8 @@ def importing(kernels: bool = True) -> Iterator[None]:
 
 
 def _import_numba() -> None:
-    """It would import coverage, where that is installed, only to see whether it is on."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no run needs its threads, which spin while starting
+    """Import numba without coverage, which it would load only to see whether that is on."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # No run needs its threads, which spin while starting.
     is_hidden = sys.modules.setdefault("coverage", None) is None  # type: ignore[arg-type]
     try:
         import numba  # noqa: F401

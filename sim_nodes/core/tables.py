@@ -11,7 +11,7 @@ A plain `float` or `int` has eight bytes. `Annotated` gives another type and the
 No instance of such a class exists: it gives the dtype, and lets mypy check the columns that code names.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast, get_args, get_type_hints, overload
 
 import numpy as np
@@ -58,12 +58,23 @@ else:
 
 
 def dtype_of(row: type[Row]) -> np.dtype[Any]:
-    """Return the same object for a class each time. Its rows have attributes with or without the compiler."""
+    """Return the dtype of a class's tables. It is the same object each time."""
     if row not in _DTYPES:
         hints = get_type_hints(row, include_extras=True)
-        columns = [(name, _column_type(hint)) for name, hint in hints.items()]
-        _DTYPES[row] = np.dtype((np.record, np.dtype(columns, align=True)))
+        _DTYPES[row] = dtype_with_columns(hints)
     return _DTYPES[row]
+
+
+def dtype_with_columns(hints: Mapping[str, Any]) -> np.dtype[Any]:
+    """Return a dtype for columns that are annotated as a `Row`'s are. Its rows have attributes in Python too."""
+    columns = [(name, _column_type(hint)) for name, hint in hints.items()]
+    return np.dtype((np.record, np.dtype(columns, align=True)))
+
+
+def table_of(row: type[_Row], rows: Sequence[Mapping[str, Any]]) -> Table[_Row]:
+    """Return a table of these rows, each of which gives every column by its name."""
+    dtype = dtype_of(row)
+    return cast(Table[_Row], np.array([tuple(values[name] for name in dtype.names or ()) for values in rows], dtype))
 
 
 def new_table(row: type[_Row], length: int) -> Table[_Row]:

@@ -12,7 +12,7 @@ from sim_nodes.core.files import read_bytes
 
 _TOO_DEEP = f"nested more than {limits.DEPTH} levels deep"
 _TOO_LONG = f"XML entities expand to more than {limits.ENTITY_CHARACTERS} characters"
-# What to say when libxml2's message matches. Its own limits are above ours.
+# These are what to say when libxml2's message matches. Its own limits are above ours.
 _CAUSES = {
     r"Excessive depth": _TOO_DEEP,
     r"amplification": _TOO_LONG,

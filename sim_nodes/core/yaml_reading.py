@@ -119,7 +119,8 @@ def entries(source: Path | str, mapping: Node, twice: Callable[[str, int, int], 
         if name is None:
             raise UnreadableFileError(f"{source}:{line}: a key must be a name")
         if name == "<<":
-            for other in reversed(value.value) if isinstance(value, SequenceNode) else [value]:
+            others = value.value if isinstance(value, SequenceNode) else [value]
+            for other in reversed(others):
                 merged |= entries(source, other, twice)
             continue
         if name in own:

@@ -27,36 +27,45 @@ _WITH_ORIGIN = {
 def read_as_carla(text: str, offset: HeaderOffset | None) -> tuple[GeoProjection, GeoLocation]:
     import pyproj
 
-    words = dict(words_of(text))  # the last of a repeated key counts
-    name, ellipsoid = words.get("proj", ""), _ellipsoid(words)
-    shape = f"+R={ellipsoid.a!r}" if is_sphere(ellipsoid) else "+a={!r} +rf={!r}".format(*ellipsoid)
-    kind, origin, shift = ProjectionKind.TRANSVERSE_MERCATOR, (0.0, 0.0), (0.0, 0.0, 0.0, 0.0)
+    words = dict(words_of(text))  # The last of a repeated key counts.
+    name = words.get("proj", "")
+    ellipsoid = _ellipsoid(words)
+    shape = (
+        f"+R={ellipsoid.a!r}" if is_sphere(ellipsoid) else f"+a={ellipsoid.a!r} +rf={ellipsoid.inverse_flattening!r}"
+    )
+    kind = ProjectionKind.TRANSVERSE_MERCATOR
+    origin = 0.0, 0.0
+    shift = 0.0, 0.0, 0.0, 0.0
     operation = f"+proj=tmerc {shape}"
     if name in _WITH_ORIGIN:
         values = {key: number(key, words.get(key, default)) for key, default in _WITH_ORIGIN[name].items()}
-        kind, origin = ProjectionKind(name), (values["lat_0"], values["lon_0"])
+        kind = ProjectionKind(name)
+        origin = values["lat_0"], values["lon_0"]
         operation = f"+proj={name} {' '.join(f'+{key}={value!r}' for key, value in values.items())} {shape}"
-    elif name == "utm":  # spelled out, because PROJ's utm takes no sphere
-        kind, origin = ProjectionKind.UNIVERSAL_TRANSVERSE_MERCATOR, utm_origin(words)
+    elif name == "utm":  # It is spelled out as tmerc, because PROJ's utm takes no sphere.
+        kind = ProjectionKind.UNIVERSAL_TRANSVERSE_MERCATOR
+        origin = utm_origin(words)
         northing = 10_000_000 if "south" in words else 0
         operation = f"+proj=tmerc +lon_0={6 * zone_of(words) - 183} +k=0.9996 +x_0=500000 +y_0={northing} {shape}"
-        if offset:  # R(-hdg) (p + o)
+        if offset:  # CARLA computes R(-hdg) (p + offset).
             cos, sin = math.cos(offset.hdg), math.sin(offset.hdg)
             shift = (cos * offset.x + sin * offset.y, cos * offset.y - sin * offset.x, offset.z, -offset.hdg)
     elif name == "merc":
-        kind, operation = ProjectionKind.WEB_MERCATOR, f"+proj=merc +R={ellipsoid.a!r}"
+        kind = ProjectionKind.WEB_MERCATOR
+        operation = f"+proj=merc +R={ellipsoid.a!r}"
     try:
         pyproj.Transformer.from_pipeline(operation)
     except pyproj.exceptions.ProjError as error:
         cause = str(error).rpartition("): ")[2].rstrip(")")
         raise InvalidMapError(f"geoReference: '{operation}' is degenerate ({cause})") from error
     known = name in ("tmerc", "lcc", "utm", "merc")
+    warnings = () if known else ("the map is not geo-referenced: CARLA's rules need +proj=tmerc, utm, merc or lcc",)
     projection = GeoProjection(
         kind,
         ellipsoid,
         GeoReference(operation, operation, *shift),
         is_geo_referenced=known,
-        warnings=() if known else ("the map is not geo-referenced: CARLA's rules need +proj=tmerc, utm, merc or lcc",),
+        warnings=warnings,
         rounds_to_float32=name == "utm" and offset is not None,
     )
     return projection, GeoLocation(*origin)
@@ -67,7 +76,8 @@ def _ellipsoid(words: dict[str, str]) -> Ellipsoid:
     a, inverse = named or ELLIPSOIDS["wgs84"]
     given = {key: number(key, words[key]) for key in ("a", "b", "f", "rf") if key in words}
     if "a" in given:
-        a, inverse = given["a"], inverse if named else math.inf
+        a = given["a"]
+        inverse = inverse if named else math.inf
     if "b" in given:
         inverse = a / (a - given["b"]) if given["b"] != a else math.inf
     if "f" in given:

@@ -17,14 +17,14 @@ from sim_nodes.geo.standard_rules import read_as_standard
 
 RULES = ("standard", "carla")
 _SAME_PLACE = 0.01  # m
-_SPAN = 1000.0  # m from the map's middle to the points where the rule sets are compared
+_SPAN = 1000.0  # m. The two sets of rules are compared this far from the map's middle.
 
 
 class _Header(NamedTuple):
     text: str
     offset: HeaderOffset | None = None
     middle: tuple[float, float] = (0.0, 0.0)
-    where: str = ""  # the start of a message about it
+    where: str = ""  # A message about the header starts with this.
 
 
 def parse_geo_reference(
@@ -58,7 +58,9 @@ def projection_of(root: Any, path: Path, rules: str = "standard") -> GeoProjecti
 
 
 def _read(header: _Header, rules: str) -> tuple[GeoProjection, GeoLocation]:
-    text, shift, near = " ".join(header.text.split()), header.offset, header.middle
+    text = " ".join(header.text.split())
+    shift = header.offset
+    near = header.middle
     if shift and not all(map(math.isfinite, shift)):
         raise InvalidMapError(f"{header.where}the header's offset is {tuple(shift)}; expected finite numbers")
 
@@ -69,16 +71,23 @@ def _read(header: _Header, rules: str) -> tuple[GeoProjection, GeoLocation]:
         projection, reference = read(rules)
     except InvalidMapError as error:
         raise InvalidMapError(f"{header.where}{error}") from error
-    other = RULES[1 - RULES.index(rules)]
+    other = "carla" if rules == "standard" else "standard"
     try:
         gap = _gap(projection, read(other)[0], near)
-        how = "far" if math.isinf(gap) else f"{gap / 1000:.0f} km" if gap >= 1e4 else f"{gap:.2f} m"
-        difference = f"the '{other}' geo-reference rules would put this map {how} away" if gap > _SAME_PLACE else ""
+        difference = ""
+        if gap > _SAME_PLACE:
+            difference = f"the '{other}' geo-reference rules would put this map {_in_words(gap)} away"
     except InvalidMapError as error:
         difference = f"the '{other}' geo-reference rules would refuse this map ({error})"
     if difference:
         projection = dataclasses.replace(projection, warnings=(*projection.warnings, difference))
     return projection, reference
+
+
+def _in_words(distance: float) -> str:
+    if math.isinf(distance):
+        return "far"
+    return f"{distance / 1000:.0f} km" if distance >= 1e4 else f"{distance:.2f} m"
 
 
 def _document(text: str) -> Any:
@@ -94,7 +103,9 @@ def _document(text: str) -> Any:
 def _header(root: Any, where: str) -> _Header:
     if root.tag.rpartition("}")[2] != "OpenDRIVE":
         raise UnreadableFileError(f"{where}{root.sourceline}: found <{root.tag}>; expected <OpenDRIVE>")
-    reference, shift, offset = root.find("{*}header/{*}geoReference"), root.find("{*}header/{*}offset"), None
+    reference = root.find("{*}header/{*}geoReference")
+    shift = root.find("{*}header/{*}offset")
+    offset = None
     if shift is not None:
         try:
             offset = HeaderOffset(*(float(shift.get(name, 0)) for name in HeaderOffset._fields))
@@ -103,15 +114,19 @@ def _header(root: Any, where: str) -> _Header:
                 f"{where}{shift.sourceline}: <offset> has {shift.attrib}; expected numbers"
             ) from error
     line = next(element for element in (reference, shift, root) if element is not None).sourceline
-    return _Header("" if reference is None else reference.text or "", offset, _middle(root), f"{where}{line}: ")
+    text = "" if reference is None else reference.text
+    return _Header(text or "", offset, _middle(root), f"{where}{line}: ")
 
 
 def _middle(root: Any) -> tuple[float, float]:
     points = []
     for start in root.iterfind("{*}road/{*}planView/{*}geometry"):
-        with contextlib.suppress(ValueError):  # the reader of roads reports these
+        with contextlib.suppress(ValueError):  # The reader of roads reports these.
             points.append((float(start.get("x", "")), float(start.get("y", ""))))
-    xs, ys = zip(*([point for point in points if math.isfinite(sum(point))] or [(0.0, 0.0)]), strict=True)
+    finite = [point for point in points if math.isfinite(sum(point))]
+    if not finite:
+        return 0.0, 0.0
+    xs, ys = zip(*finite, strict=True)
     return statistics.median(xs), statistics.median(ys)
 
 
@@ -121,6 +136,11 @@ def _gap(one: GeoProjection, other: GeoProjection, near: tuple[float, float]) ->
 
     gaps = []
     for east, north in ((0, 0), (_SPAN, 0), (0, _SPAN)):
-        a, b = (each.geo_reference.to_geo(near[0] + east, near[1] + north, 0.0) for each in (one, other))
-        gaps.append(math.hypot(pyproj.Geod(ellps="WGS84").inv(a[1], a[0], b[1], b[0])[2], a[2] - b[2]))
+        x, y = near[0] + east, near[1] + north
+        a = GeoLocation(*one.geo_reference.to_geo(x, y, 0.0))
+        b = GeoLocation(*other.geo_reference.to_geo(x, y, 0.0))
+        _, _, distance = pyproj.Geod(ellps="WGS84").inv(
+            a.longitude_degrees, a.latitude_degrees, b.longitude_degrees, b.latitude_degrees
+        )
+        gaps.append(math.hypot(distance, a.altitude_meters - b.altitude_meters))
     return max(gaps) if all(map(math.isfinite, gaps)) else math.inf

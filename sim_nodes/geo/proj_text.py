@@ -12,7 +12,8 @@ _DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 def words_of(text: str) -> list[tuple[str, str]]:
     """Return each key with its value, which is empty for a flag. Only blanks end a value, so 4.9e+1 stays whole."""
     joined = re.sub(r"\s*=\s*(?!\+[a-zA-Z]|\s)", "=", text)
-    return [(key, value.strip('"')) for key, _, value in (word.lstrip("+").partition("=") for word in joined.split())]
+    words = (word.lstrip("+").partition("=") for word in joined.split())
+    return [(key, value.strip('"')) for key, _, value in words]
 
 
 def number(key: str, value: str) -> float:
@@ -34,4 +35,5 @@ def zone_of(words: dict[str, str]) -> int:
 
 
 def utm_origin(words: dict[str, str]) -> tuple[float, float]:
-    return 0.0, 6.0 * zone_of(words) - 183 if "zone" in words else 0.0
+    longitude = 6.0 * zone_of(words) - 183 if "zone" in words else 0.0
+    return 0.0, longitude

@@ -28,7 +28,7 @@ class HeaderOffset(NamedTuple):
 
 class Ellipsoid(NamedTuple):
     a: float  # m
-    inverse_flattening: float  # infinite for a sphere
+    inverse_flattening: float  # This is infinite for a sphere.
 
 
 class ProjectionKind(enum.Enum):
@@ -36,7 +36,7 @@ class ProjectionKind(enum.Enum):
     UNIVERSAL_TRANSVERSE_MERCATOR = "utm"
     WEB_MERCATOR = "webmerc"
     LAMBERT_CONFORMAL_CONIC = "lcc"
-    OTHER = "other"  # one that PROJ has and CARLA lacks
+    OTHER = "other"  # PROJ has this one, and CARLA lacks it.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,9 +46,9 @@ class GeoProjection:
     kind: ProjectionKind
     ellipsoid: Ellipsoid
     geo_reference: GeoReference
-    is_geo_referenced: bool = True  # if not, this is the default projection about latitude 0, longitude 0
+    is_geo_referenced: bool = True  # If not, this is the default projection about latitude 0, longitude 0.
     warnings: tuple[str, ...] = ()
-    rounds_to_float32: bool = False  # as CARLA does to a point before it adds the header's offset
+    rounds_to_float32: bool = False  # CARLA rounds a point so before it adds the header's offset.
 
     def transform_to_geo_location(self, point: Any) -> GeoLocation:
         """Return the place of a map point (x, y, z), or of each row of an array of them."""

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from sim_nodes.core.errors import InvalidMapError
+from sim_nodes.core.immutable import Immutable
 
 MGRS_SQUARE = 100_000.0  # m
 _BANDS = "CDEFGHJKLMNPQRSTUVWX"
@@ -15,7 +16,7 @@ _ROWS = "ABCDEFGHJKLMNPQRSTUV"
 
 
 @dataclasses.dataclass(frozen=True)
-class GeoReference:
+class GeoReference(Immutable):
     """Ties the map frame to WGS 84:  operation(longitude, latitude) = R(heading) (x, y) + offset.
 
     The altitude is z + offset_z, with no geoid.
@@ -38,10 +39,13 @@ class GeoReference:
         """Return latitude, longitude and altitude."""
         x, y = _turned(x, y, self.heading)
         x, y, z = x + self.offset_x, y + self.offset_y, z + self.offset_z
-        east, north, up = x, y, z
+        east, north = x, y
+        up = z
         longitude, latitude, altitude = self._transformer.transform(east, north, up, direction="INVERSE")
+        if "proj=pipeline" not in self.operation:
+            return latitude, longitude, z
         # A tangent plane's own z is not the altitude, and a datum shift's inverse is off by millimetres.
-        for _ in range(3 if "proj=pipeline" in self.operation else 0):
+        for _ in range(3):
             up = up + z - altitude
             longitude, latitude, altitude = self._transformer.transform(east, north, up, direction="INVERSE")
             again = self._transformer.transform(longitude, latitude, altitude)
@@ -122,7 +126,7 @@ def _utm(zone: int, south: bool) -> GeoReference:
 
 
 def _zone_of(latitude: float, longitude: float) -> int:
-    if 56 <= latitude < 64 and 3 <= longitude < 12:  # the standard's exceptions: Norway, then Svalbard
+    if 56 <= latitude < 64 and 3 <= longitude < 12:  # The standard's exceptions are Norway and then Svalbard.
         return 32
     if latitude >= 72 and 0 <= longitude < 42:
         return 31 + 2 * int((longitude + 3) // 12)

@@ -13,16 +13,17 @@ from sim_nodes.geo.reference import GeoReference
 _DEFAULT = "+proj=tmerc +datum=WGS84"
 _ANGLES = ("lat_0", "lon_0", "lat_1", "lat_2", "lat_ts")
 _NUMBERS = ("k", "k_0", "x_0", "y_0", "a", "b", "f", "rf", "R")
-_SEXAGESIMAL = re.compile(r"[+-]?[\d.]+([dD°]([\d.]+')?([\d.]+\")?|[rR])?[NSEWnsew]?")  # PROJ reads 8d30'W
+# PROJ reads angles such as 8d30'W.
+_SEXAGESIMAL = re.compile(r"[+-]?[\d.]+([dD°]([\d.]+')?([\d.]+\")?|[rR])?[NSEWnsew]?")
 _DATUMS = ("WGS84", "GGRS87", "NAD83", "NAD27", "potsdam", "carthage", "hermannskogel", "ire65", "nzgd49", "OSGB36")
-_UTM_EASTINGS = (100_000, 900_000)  # m; a zone is at most 166 to 834 km
+_UTM_EASTINGS = (100_000, 900_000)  # m. A zone reaches at most from 166 to 834 km.
 
 
 def read_as_standard(text: str, offset: HeaderOffset, near: tuple[float, float]) -> tuple[GeoProjection, GeoLocation]:
     import pyproj
 
     warnings: list[str] = []
-    words = dict(reversed(words_of(text)))  # the first of a repeated key counts
+    words = dict(reversed(words_of(text)))  # The first of a repeated key counts.
     definition = _definition(text, words, warnings)
     crs = _crs(definition) if definition else None
     if crs is None:
@@ -44,11 +45,11 @@ def read_as_standard(text: str, offset: HeaderOffset, near: tuple[float, float])
     name = (definition or "") if known else _DEFAULT
     geo = GeoReference(name if name.startswith("+") else crs.name, _operation(crs, east, north), *offset)
     with python_warnings.catch_warnings():
-        python_warnings.simplefilter("ignore")  # that a PROJ string says less than a CRS; we want only a few keys
+        python_warnings.simplefilter("ignore")  # It warns that a PROJ string says less than a CRS. We need few keys.
         resolved = crs.to_dict()
     kind = next((kind for kind in ProjectionKind if kind.value == resolved.get("proj")), ProjectionKind.OTHER)
     if resolved.get("proj") == "merc" and resolved.get("nadgrids") == "@null":
-        kind = ProjectionKind.WEB_MERCATOR  # PROJ's older spelling
+        kind = ProjectionKind.WEB_MERCATOR  # This is PROJ's older spelling.
     origin = (float(resolved.get("lat_0", 0)), float(resolved.get("lon_0", 0)))
     if kind is ProjectionKind.UNIVERSAL_TRANSVERSE_MERCATOR:
         origin = utm_origin(words if words.get("proj") == "utm" else {"zone": str(resolved["zone"])})
@@ -64,9 +65,9 @@ def read_as_standard(text: str, offset: HeaderOffset, near: tuple[float, float])
 
 def _definition(text: str, words: dict[str, str], warnings: list[str]) -> str | None:
     """Return what to give PROJ, or None if the text names no place."""
-    if re.fullmatch(r"[A-Za-z]+:[\w:.+]+|[A-Z_]+\s*\[.*\]", text, re.DOTALL):  # an authority's code, or WKT
+    if re.fullmatch(r"[A-Za-z]+:[\w:.+]+|[A-Z_]+\s*\[.*\]", text, re.DOTALL):  # It is an authority's code, or WKT.
         return text
-    if "init" in words:  # anything but a code would name a file
+    if "init" in words:  # Anything but a code would name a file.
         return words["init"].upper() if re.fullmatch(r"[A-Za-z]+:\d+", words["init"]) else None
     if not words.keys() & {"proj", "lat_0", "lon_0"}:
         return None
@@ -80,12 +81,12 @@ def _definition(text: str, words: dict[str, str], warnings: list[str]) -> str | 
         if not (key in _ANGLES and _SEXAGESIMAL.fullmatch(clean[key])):
             clean[key] = repr(number(key, clean[key]))
     if clean["proj"] == "utm":
-        _mend_utm(clean, warnings)
-    _mend_names(clean, warnings)
+        _repair_utm(clean, warnings)
+    _repair_names(clean, warnings)
     return " ".join(f"+{key}={value}" if value else f"+{key}" for key, value in clean.items() if key)
 
 
-def _mend_utm(words: dict[str, str], warnings: list[str]) -> None:
+def _repair_utm(words: dict[str, str], warnings: list[str]) -> None:
     zone = zone_of(words)
     if "zone" not in words:
         warnings.append(f"the geoReference names no UTM zone; zone {zone} is used")
@@ -93,17 +94,19 @@ def _mend_utm(words: dict[str, str], warnings: list[str]) -> None:
         warnings.append(f"+zone={words['zone']} is read as zone {zone} north; the southern one needs +south")
     words["zone"] = str(zone)
     unused = {key: words.pop(key) for key in ("lat_0", "lon_0", "x_0", "y_0") if key in words}
-    if ignored := [f"+{key}" for key, value in unused.items() if number(key, value)]:
+    ignored = [f"+{key}" for key, value in unused.items() if number(key, value)]
+    if ignored:
         warnings.append(f"UTM ignores the geoReference's {' and '.join(ignored)}; zone {zone} alone places the map")
 
 
-def _mend_names(words: dict[str, str], warnings: list[str]) -> None:
+def _repair_names(words: dict[str, str], warnings: list[str]) -> None:
     """PROJ minds the case of names, and takes no ellipsoid's name as a datum."""
     import pyproj
 
     ellipsoids = {name.lower(): name for name in pyproj.get_ellps_map()}
     datums = {name.lower(): name for name in _DATUMS}
-    if (datum := words.get("datum", "").lower()) in ellipsoids.keys() - datums.keys():
+    datum = words.get("datum", "").lower()
+    if datum in ellipsoids.keys() - datums.keys():
         del words["datum"]
         words.setdefault("ellps", datum)
     for key, names in (("ellps", ellipsoids), ("datum", datums)):

@@ -17,8 +17,8 @@ from sim_nodes.geometry.images import (
     encode_instance,
     encode_normal,
 )
-from sim_nodes.geometry.integer_vector import Vector3DInt
 from sim_nodes.geometry.maths import (
+    Vector3DInt,
     clamp,
     distance,
     distance_2d,
@@ -33,10 +33,9 @@ from sim_nodes.geometry.maths import (
     rotate_point_on_origin_2d,
     vector_angle,
 )
-from sim_nodes.geometry.mesh import Material, Mesh, RenderBuffers
+from sim_nodes.geometry.mesh import Material, Mesh, RenderBuffers, Simplification
 from sim_nodes.geometry.point_cloud import LidarDetection, SemanticLidarDetection, dump, save_to_disk
 from sim_nodes.geometry.rtrees import PointCloudRtree, PointElement, SegmentCloudRtree, SegmentElement
-from sim_nodes.geometry.simplification import Simplification
 from sim_nodes.geometry.tags import SemanticTag
 from sim_nodes.geometry.transforms import (
     Quaternion,

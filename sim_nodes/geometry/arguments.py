@@ -1,13 +1,11 @@
 """Turns what a caller hands to a public geometry function into arrays, or refuses it."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from sim_nodes.core.errors import InvalidGeometryError
+from sim_nodes.core.tables import Array
 
-Array = NDArray[Any]
 Point = tuple[float, float, float]
 
 

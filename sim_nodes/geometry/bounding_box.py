@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sim_nodes.core.errors import InvalidGeometryError
-from sim_nodes.geometry.arguments import Array, Point, finite, point
+from sim_nodes.core.tables import Array
+from sim_nodes.geometry.arguments import Point, finite, point
 from sim_nodes.geometry.transforms import Rotation, Transform
 
-CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))  # ---, --+, -+-, ... +++
+CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))  # The signs run ---, --+, -+-, ... +++.
 
 
 class OrientedBox(NamedTuple):
     centre: Array
-    axes: Array  # a unit vector in each row
+    axes: Array  # Each row is a unit vector.
     half_size: Array
 
 

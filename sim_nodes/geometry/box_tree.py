@@ -8,10 +8,12 @@ from fractions import Fraction
 
 import numpy as np
 
-from sim_nodes.geometry.arguments import Array, Point
+from sim_nodes.core.tables import Array
+from sim_nodes.geometry.arguments import Point
 
-Bounds = tuple[float, ...]  # the least x, y and z, then the greatest
-FEWEST, MOST = 4, 16  # entries in a node
+Bounds = tuple[float, ...]  # It holds the least x, y and z, and then the greatest.
+FEWEST = 4  # A node has from this many entries to MOST.
+MOST = 16
 
 
 class Node:
@@ -20,7 +22,9 @@ class Node:
     __slots__ = ("bounds", "children", "number")
 
     def __init__(self, bounds: Bounds, children: list["Node"], number: int = -1) -> None:
-        self.bounds, self.children, self.number = bounds, children, number
+        self.bounds = bounds
+        self.children = children
+        self.number = number
 
 
 class BoxTree:
@@ -43,7 +47,8 @@ class BoxTree:
             for bounds in boxes.tolist():
                 self.insert(tuple(bounds))
             return
-        level = [*self._entries(), *(Node(tuple(box), [], n) for n, box in enumerate(boxes.tolist(), self._count))]
+        added = [Node(tuple(box), [], n) for n, box in enumerate(boxes.tolist(), self._count)]
+        level = self._entries() + added
         self._count = len(level)
         while len(level) > 1:
             level = _packed(level)
@@ -65,12 +70,14 @@ class BoxTree:
                 for child in node.children:
                     heapq.heappush(queue, (_lower_bound(point, child.bounds), -1, next(order), child))
             elif (exact := key(node.number)) is not None:
-                heapq.heappush(queue, (float(exact), exact, node.number, None))  # the float only compares faster
+                # The float is there only because it compares faster.
+                heapq.heappush(queue, (float(exact), exact, node.number, None))
 
     def overlapping(self, box: Bounds) -> list[int]:
         """Return the numbers of the boxes that touch this one, in order."""
         x0, y0, z0, x1, y1, z1 = box
-        found, waiting = [], [self.root] if self.root else []
+        found = []
+        waiting = [self.root] if self.root else []
         while waiting:
             node = waiting.pop()
             b = node.bounds
@@ -90,10 +97,16 @@ class BoxTree:
 def _lower_bound(point: Point, b: Bounds) -> float:
     """Return a little less than the squared distance to the box, whatever rounding and underflow have done."""
     x, y, z = point
-    dx = b[0] - x if x < b[0] else x - b[3] if x > b[3] else 0.0
-    dy = b[1] - y if y < b[1] else y - b[4] if y > b[4] else 0.0
-    dz = b[2] - z if z < b[2] else z - b[5] if z > b[5] else 0.0
+    dx = _outside(x, b[0], b[3])
+    dy = _outside(y, b[1], b[4])
+    dz = _outside(z, b[2], b[5])
     return (dx * dx + dy * dy + dz * dz) * (1 - 1e-14) - 1e-300
+
+
+def _outside(value: float, low: float, high: float) -> float:
+    if value < low:
+        return low - value
+    return value - high if value > high else 0.0
 
 
 def _parent(children: list[Node]) -> Node:
@@ -105,15 +118,15 @@ def _union(a: Bounds, b: Bounds) -> Bounds:
     return min(a[0], b[0]), min(a[1], b[1]), min(a[2], b[2]), max(a[3], b[3]), max(a[4], b[4]), max(a[5], b[5])
 
 
-def _measures(b: Bounds) -> Point:
+def _volume_area_length(b: Bounds) -> Point:
     x, y, z = b[3] - b[0], b[4] - b[1], b[5] - b[2]
     return x * y * z, x * y + y * z + z * x, x + y + z
 
 
 def _cost(node: Node, bounds: Bounds) -> tuple[float, ...]:
     """Rank a home for a box. Roads are flat and often straight, so volume alone would be 0 everywhere."""
-    volume, area, length = _measures(node.bounds)
-    grown = _measures(_union(node.bounds, bounds))
+    volume, area, length = _volume_area_length(node.bounds)
+    grown = _volume_area_length(_union(node.bounds, bounds))
     return grown[0] - volume, volume, grown[1] - area, area, grown[2] - length, length, len(node.children)
 
 
@@ -126,9 +139,10 @@ def _insert(node: Node, entry: Node) -> Node | None:
         node.children.append(sibling)
     if len(node.children) <= MOST:
         return None
-    kept, parted = _split(node)
-    node.bounds, node.children = kept.bounds, kept.children
-    return parted
+    kept, sibling = _split(node)
+    node.bounds = kept.bounds
+    node.children = kept.children
+    return sibling
 
 
 def _split(node: Node) -> list[Node]:
@@ -136,8 +150,8 @@ def _split(node: Node) -> list[Node]:
     halves = [_parent([seed]) for seed in seeds]
     rest = [child for child in node.children if child not in seeds]
     for done, child in enumerate(rest):
-        starved = [half for half in halves if len(half.children) + len(rest) - done <= FEWEST]
-        half = min(starved or halves, key=lambda half: _cost(half, child.bounds))
+        underfull = [half for half in halves if len(half.children) + len(rest) - done <= FEWEST]
+        half = min(underfull or halves, key=lambda half: _cost(half, child.bounds))
         half.bounds = _union(half.bounds, child.bounds)
         half.children.append(child)
     return halves
@@ -152,14 +166,16 @@ def _seeds(node: Node) -> tuple[Node, Node]:
         size = node.bounds[axis + 3] - node.bounds[axis]
         return (last.bounds[axis] - first.bounds[axis + 3]) / size if size else -math.inf, first, last
 
-    return max(map(along, range(3)), key=lambda found: found[0])[1:]
+    _, first, last = max(map(along, range(3)), key=lambda found: found[0])
+    return first, last
 
 
 def _packed(nodes: Sequence[Node]) -> list[Node]:
     """Return parents for these nodes, by halving them along their widest axis until each part fits in one."""
     bounds = np.array([node.bounds for node in nodes])
     centres = bounds[:, :3] + bounds[:, 3:]
-    parents, waiting = [], [np.arange(len(nodes))]
+    parents = []
+    waiting = [np.arange(len(nodes))]
     while waiting:
         part = waiting.pop()
         if len(part) <= MOST:

@@ -9,9 +9,11 @@ from sim_nodes.geometry.vectors import Vector, cross, dot, plus
 
 
 class Rectangle(NamedTuple):
-    x: float  # of the centre
+    """A rectangle by its centre, and the cosine and sine of its heading."""
+
+    x: float
     y: float
-    cos: float  # of the heading
+    cos: float
     sin: float
     half_length: float
     half_width: float
@@ -46,7 +48,7 @@ def gap_along(a: Box, b: Box, axes: tuple[Vector, ...], axis: Vector) -> float:
     reach = 0.0
     for k in range(6):
         reach += half_sizes[k] * abs(dot(axes[k], axis))
-    return abs(dot(plus(b.centre, a.centre, -1.0), axis)) - (reach + 1e-9)  # The margin disarms a null axis.
+    return abs(dot(plus(b.centre, a.centre, -1.0), axis)) - (reach + 1e-9)  # A null axis gives no gap.
 
 
 @kernel
@@ -59,17 +61,18 @@ def axes_of(box: Box) -> tuple[Vector, Vector, Vector]:
 def gaps(a: Rectangle, b: Rectangle) -> tuple[float, float]:
     """Return the free space from `a` to `b` along a's axes: negative behind or to the right, and 0 on overlap."""
     dx, dy = b.x - a.x, b.y - a.y
-    c, s = abs(a.cos * b.cos + a.sin * b.sin), abs(a.cos * b.sin - a.sin * b.cos)
-    along, across = dx * a.cos + dy * a.sin, dy * a.cos - dx * a.sin
-    return (
-        math.copysign(max(abs(along) - a.half_length - c * b.half_length - s * b.half_width, 0.0), along),
-        math.copysign(max(abs(across) - a.half_width - s * b.half_length - c * b.half_width, 0.0), across),
-    )
+    cos = abs(a.cos * b.cos + a.sin * b.sin)
+    sin = abs(a.cos * b.sin - a.sin * b.cos)
+    along = dx * a.cos + dy * a.sin
+    across = dy * a.cos - dx * a.sin
+    gap_ahead = max(abs(along) - a.half_length - cos * b.half_length - sin * b.half_width, 0.0)
+    gap_aside = max(abs(across) - a.half_width - sin * b.half_length - cos * b.half_width, 0.0)
+    return math.copysign(gap_ahead, along), math.copysign(gap_aside, across)
 
 
 @kernel
 def distance_between(a: Rectangle, b: Rectangle) -> float:
-    if gaps(a, b) + gaps(b, a) == (0.0, 0.0, 0.0, 0.0):
+    if gaps(a, b) == (0.0, 0.0) and gaps(b, a) == (0.0, 0.0):
         return 0.0
     return min(_distance_to_corners(a, b), _distance_to_corners(b, a))
 

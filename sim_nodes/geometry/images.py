@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sim_nodes.core.errors import InvalidGeometryError
-from sim_nodes.geometry.arguments import Array, finite, floats, whole_numbers
+from sim_nodes.core.tables import Array
+from sim_nodes.geometry.arguments import finite, floats, whole_numbers
 from sim_nodes.geometry.tags import PALETTE
 
-FAR = 1000.0  # m, the greatest depth
+FAR = 1000.0  # m. This is the greatest depth.
 _STEPS = 2**24 - 1
 _BLUE, _GREEN, _RED = range(3)
 

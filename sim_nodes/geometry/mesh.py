@@ -1,16 +1,25 @@
-"""CARLA's triangle mesh: vertices, normals, UVs, indices that count from 1, and named ranges of them."""
+"""CARLA's triangle mesh: vertices, normals, UVs, indices that count from 1, and named ranges of them.
 
+It is simplified by Sven Forstmann's quadric edge collapse, by way of pyfqmr, with CARLA's thresholds.
+"""
+
+import dataclasses
+import math
+import numbers
+import threading
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sim_nodes.core.errors import InvalidGeometryError
+from sim_nodes.core.errors import InvalidGeometryError, MissingDependencyError
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry import mesh_text
-from sim_nodes.geometry.arguments import Array, finite, whole_numbers
+from sim_nodes.geometry.arguments import finite, whole_numbers
 from sim_nodes.geometry.transforms import mirror_vector
 
-_SWAPPED = [0, 2, 1]  # y for z, or a triangle's other winding
+_SWAPPED = [0, 2, 1]  # This order swaps y for z, or gives a triangle the other winding.
+_IN_USE = threading.Lock()  # pyfqmr keeps its mesh in global variables.
 
 
 class Material(NamedTuple):
@@ -35,7 +44,8 @@ class _Rows:
     """An array that is cheap to append to."""
 
     def __init__(self, first: Array) -> None:
-        self._parts, self.count = [first.copy()], len(first)
+        self._parts = [first.copy()]
+        self.count = len(first)
 
     def add(self, rows: Array) -> None:
         self._parts.append(rows.copy())
@@ -54,7 +64,8 @@ class Mesh:
         self, vertices: ArrayLike = (), indices: ArrayLike = (), normals: ArrayLike = (), uvs: ArrayLike = ()
     ) -> None:
         self.set_geometry(vertices, indices)
-        self._normals, self._uvs = _Rows(_rows("normals", normals, 3)), _Rows(_rows("uvs", uvs, 2))
+        self._normals = _Rows(_rows("normals", normals, 3))
+        self._uvs = _Rows(_rows("uvs", uvs, 2))
         self._materials: list[Material] = []
 
     @property
@@ -90,7 +101,8 @@ class Mesh:
 
     def set_geometry(self, vertices: ArrayLike, indices: ArrayLike) -> None:
         """Replace the vertices and indices, and nothing else."""
-        self._vertices, self._indices = _Rows(_rows("vertices", vertices, 3)), _Rows(_indices(indices))
+        self._vertices = _Rows(_rows("vertices", vertices, 3))
+        self._indices = _Rows(_indices(indices))
 
     def add_vertices(self, vertices: ArrayLike) -> None:
         self._vertices.add(_rows("vertices", vertices, 3))
@@ -119,7 +131,8 @@ class Mesh:
 
     def add_triangle_strip(self, vertices: ArrayLike) -> None:
         """Add vertices, and the triangles (1, 2, 3), (4, 3, 2), (3, 4, 5), ... between them."""
-        if len(rows := _rows("vertices", vertices, 3)):
+        rows = _rows("vertices", vertices, 3)
+        if len(rows):
             faces = np.arange(len(rows) - 2)[:, None] + (1, 2, 3)
             faces[1::2] = faces[1::2, ::-1]
             self._add_triangles(rows, faces)
@@ -134,11 +147,13 @@ class Mesh:
 
         As in CARLA, the shift of its materials leaves the seam out, so they start that much early.
         """
-        count, links = self._vertices.count, 0
+        count = self._vertices.count
+        links = 0
         if other.is_valid():
             links = int(whole_numbers("link_count", link_count, 0, min(count, other._vertices.count)))
         ours = count - links
-        self._append(other, np.arange(1, links)[:, None] + (ours, ours + 1, count, ours + 1, count + 1, count))
+        seam = np.arange(1, links)[:, None] + (ours, ours + 1, count, ours + 1, count + 1, count)
+        self._append(other, seam)
 
     def __iadd__(self, other: "Mesh") -> "Mesh":
         self._append(other, np.zeros(0, np.int64))
@@ -168,7 +183,8 @@ class Mesh:
         """Return an OBJ of the vertices and faces alone, with y up."""
         if not self.is_valid():
             return ""
-        faces, nothing = self.indices.reshape(-1, 3)[:, _SWAPPED], np.zeros(0)
+        faces = self.indices.reshape(-1, 3)[:, _SWAPPED]
+        nothing = np.zeros(0)
         return mesh_text.obj(self.vertices[:, _SWAPPED], nothing, nothing, faces, self._first_faces())
 
     def generate_ply(self) -> str:
@@ -178,12 +194,12 @@ class Mesh:
     def render_buffers(self) -> RenderBuffers:
         """Return a mesh that is in CARLA's frame for three.js, where y is up."""
         self._require_valid()
-        positions, normals, uvs = (
-            rows.astype(np.float32).ravel()
-            for rows in (self.vertices[:, _SWAPPED], self.normals[:, _SWAPPED], self.uvs)
-        )
         return RenderBuffers(
-            positions, normals, uvs, self.faces()[:, _SWAPPED].astype(np.uint32).ravel(), self.materials
+            positions=self.vertices[:, _SWAPPED].astype(np.float32).ravel(),
+            normals=self.normals[:, _SWAPPED].astype(np.float32).ravel(),
+            uvs=self.uvs.astype(np.float32).ravel(),
+            indices=self.faces()[:, _SWAPPED].astype(np.uint32).ravel(),
+            groups=self.materials,
         )
 
     def _require_valid(self) -> None:
@@ -205,10 +221,12 @@ class Mesh:
         self._vertices.add(vertices)
 
     def _append(self, other: "Mesh", seam: Array) -> None:
-        shift, theirs = self._indices.count, other.materials
+        shift = self._indices.count
+        theirs = other.materials
         if theirs:
             self.end_material()
-        self._materials += [Material(name, a + shift, None if b is None else b + shift) for name, a, b in theirs]
+        for name, start, end in theirs:
+            self._materials.append(Material(name, start + shift, None if end is None else end + shift))
         self._indices.add(np.concatenate([seam.ravel(), other.indices + self._vertices.count]))
         self._vertices.add(other.vertices)
         self._normals.add(other.normals)
@@ -221,3 +239,40 @@ def _rows(name: str, values: ArrayLike, width: int) -> Array:
 
 def _indices(values: ArrayLike) -> Array:
     return whole_numbers("indices", values, 1, 2**32 - 1).ravel()
+
+
+@dataclasses.dataclass(frozen=True)
+class Simplification:
+    """Aims to keep the share `rate` of a mesh's triangles. No edge that touches the border collapses."""
+
+    rate: float
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.rate, numbers.Real) and 0 <= self.rate < math.inf):
+            raise InvalidGeometryError(f"rate: got {self.rate!r}; expected the share of triangles to keep, as 0.5")
+
+    def simplificate(self, mesh: Mesh) -> None:
+        """Replace the vertices and indices. Normals, UVs and materials are left, and no longer match them."""
+        try:
+            import pyfqmr
+        except ImportError as error:
+            raise MissingDependencyError(f"simplifying a mesh needs pyfqmr: pip install pyfqmr ({error})") from error
+
+        if len(mesh.indices) < 2:
+            raise InvalidGeometryError(f"a mesh with {len(mesh.indices)} indices has nothing to simplify")
+        faces = mesh.faces().astype(np.int32)
+        with _IN_USE:
+            simplifier = pyfqmr.Simplify()
+            simplifier.setMesh(mesh.vertices, faces)
+            simplifier.simplify_mesh(
+                target_count=int(min(self.rate, 1) * len(faces)),
+                max_iterations=100,
+                update_rate=5,
+                alpha=1e-9,  # The error allowed in round n is alpha (n + K) ** aggressiveness.
+                K=3,
+                aggressiveness=7,
+                preserve_border=True,
+                verbose=False,
+            )
+            vertices, faces, _ = simplifier.getMesh()
+        mesh.set_geometry(vertices, faces + 1)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from sim_nodes.geometry.arguments import Array
+from sim_nodes.core.tables import Array
 
-_CHUNK = 50_000  # rows formatted by one call
+_CHUNK = 50_000  # One call formats this many rows.
 
 
 def lines(template: str, rows: Array) -> str:
@@ -15,7 +15,8 @@ def lines(template: str, rows: Array) -> str:
 
 def obj(vertices: Array, uvs: Array, normals: Array, faces: Array, materials: Iterable[tuple[str, int]]) -> str:
     """`faces` count from 1, and each material comes with the row of its first face."""
-    body, done = "", 0
+    body = ""
+    done = 0
     for name, first in materials:
         body += lines("f %d %d %d\n", faces[done:first]) + f"\nusemtl {name}\n"
         done = first

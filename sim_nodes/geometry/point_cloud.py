@@ -9,8 +9,9 @@ import numpy as np
 
 from sim_nodes.core.errors import InvalidGeometryError, UnwritableFileError
 from sim_nodes.core.files import write_whole
+from sim_nodes.core.tables import Array
 from sim_nodes.geometry import mesh_text
-from sim_nodes.geometry.arguments import Array, floats, whole_numbers
+from sim_nodes.geometry.arguments import floats, whole_numbers
 
 _XYZ = ("property float32 x", "property float32 y", "property float32 z")
 
@@ -44,7 +45,7 @@ class SemanticLidarDetection(NamedTuple):
         return *_XYZ, "property float32 CosAngle", "property uint32 ObjIdx", "property uint32 ObjTag"
 
 
-_OURS = {4: LidarDetection, 6: SemanticLidarDetection}  # by their number of columns
+_DETECTION_TYPES = {4: LidarDetection, 6: SemanticLidarDetection}  # The key is the number of columns.
 
 
 def dump(detections: Iterable[Any], kind: Any = None) -> str:
@@ -75,13 +76,16 @@ def save_to_disk(path: str | os.PathLike[str], detections: Iterable[Any], kind: 
 
 def _kind_of(items: Array | list[Any]) -> Any:
     if isinstance(items, np.ndarray):
-        if items.ndim != 2 or items.shape[1] not in _OURS:
+        if items.ndim != 2 or items.shape[1] not in _DETECTION_TYPES:
             raise InvalidGeometryError(f"detections: got shape {items.shape}; expected rows of 4 or of 6 numbers")
-        return _OURS[items.shape[1]]
+        return _DETECTION_TYPES[items.shape[1]]
     if not items:
         raise InvalidGeometryError("an empty cloud needs its type, as in dump([], LidarDetection)")
     kind = type(items[0])
-    if not (issubclass(kind, tuple(_OURS.values())) or (hasattr(kind, "ply_properties") and hasattr(kind, "ply_row"))):
+    if not (
+        issubclass(kind, tuple(_DETECTION_TYPES.values()))
+        or (hasattr(kind, "ply_properties") and hasattr(kind, "ply_row"))
+    ):
         raise InvalidGeometryError(f"{kind.__name__} is no detection: it needs ply_properties() and ply_row()")
     return kind
 

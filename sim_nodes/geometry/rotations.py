@@ -44,7 +44,9 @@ def inverse(q: Quaternion) -> Quaternion:
 
 @kernel
 def compose(a: Quaternion, b: Quaternion) -> Quaternion:
-    u, v = (a[0], a[1], a[2]), (b[0], b[1], b[2])
+    """Return the rotation `b`, and then `a`."""
+    u = (a[0], a[1], a[2])
+    v = (b[0], b[1], b[2])
     x, y, z = plus(plus(cross(u, v), v, a[3]), u, b[3])
     return x, y, z, a[3] * b[3] - dot(u, v)
 
@@ -68,6 +70,7 @@ def turn_between(a: Quaternion, b: Quaternion) -> Vector:
 
 @kernel
 def halfway(a: Quaternion, b: Quaternion) -> Quaternion:
+    """Return the rotation half way along the shortest turn from `a` to `b`."""
     sign = math.copysign(1.0, a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3])
     x, y, z, w = a[0] + sign * b[0], a[1] + sign * b[1], a[2] + sign * b[2], a[3] + sign * b[3]
     norm = math.sqrt(x * x + y * y + z * z + w * w)
@@ -78,5 +81,6 @@ def halfway(a: Quaternion, b: Quaternion) -> Quaternion:
 def tilt_on_slope(slope_x: float, slope_y: float, yaw: float) -> tuple[float, float]:
     """Return the roll and pitch of a body that lies on a plane of this gradient. Pitch is negative uphill."""
     c, s = math.cos(yaw), math.sin(yaw)
-    ahead, left = slope_x * c + slope_y * s, slope_y * c - slope_x * s
+    ahead = slope_x * c + slope_y * s
+    left = slope_y * c - slope_x * s
     return math.atan(left / math.sqrt(1 + ahead * ahead)), -math.atan(ahead)

@@ -1,9 +1,13 @@
-"""R-trees of points and of segments. Their answers are those of brute force in exact arithmetic."""
+"""R-trees of points and of segments. Their answers are those of brute force in exact arithmetic.
+
+Every float is an integer over a power of two. Over a common one, sums and products are Python's exact integers, so
+nothing is lost at any size: not a gap of 1e-45 beside a segment, nor a small box on a segment 7e38 long.
+"""
 
 import itertools
 import numbers
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Generic, NamedTuple, TypeVar
 
@@ -11,11 +15,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sim_nodes.core.errors import InvalidGeometryError
-from sim_nodes.geometry import arguments, exact
-from sim_nodes.geometry.arguments import Array, Point
+from sim_nodes.core.tables import Array
+from sim_nodes.geometry import arguments
+from sim_nodes.geometry.arguments import Point
 from sim_nodes.geometry.box_tree import BoxTree
 
-_LARGEST = float(np.finfo(np.float32).max)  # the cube of twice this still fits in a float64
+_LARGEST = float(np.finfo(np.float32).max)  # The cube of twice this still fits in a float64.
 
 
 class PointElement(NamedTuple):
@@ -54,8 +59,8 @@ class _Cloud(Generic[_Element]):
             if accepts is not None and not accepts(element):
                 return None
             if isinstance(element, SegmentElement):
-                return exact.squared_distance(at, element.start, element.end)
-            return exact.squared_distance(at, element.point, element.point)
+                return _squared_distance(at, element.start, element.end)
+            return _squared_distance(at, element.point, element.point)
 
         return [self._elements[n] for n in itertools.islice(self._tree.nearest(at, key), min(k, len(self)))]
 
@@ -80,14 +85,16 @@ class SegmentCloudRtree(_Cloud[SegmentElement]):
     """Segments in 3D, with an integer of the caller's for each end."""
 
     def insert_element(self, start: ArrayLike, end: ArrayLike, start_value: int, end_value: int) -> None:
-        starts, ends = arguments.floats("start", start)[None], arguments.floats("end", end)[None]
+        starts = arguments.floats("start", start)[None]
+        ends = arguments.floats("end", end)[None]
         self.insert_elements(starts, ends, [start_value], [end_value])
 
     def insert_elements(
         self, starts: ArrayLike, ends: ArrayLike, start_values: ArrayLike, end_values: ArrayLike
     ) -> None:
         """Insert rows of segments in order, far faster than one at a time."""
-        a, b = _rows("starts", starts), _rows("ends", ends)
+        a = _rows("starts", starts)
+        b = _rows("ends", ends)
         if len(a) != len(b):
             raise InvalidGeometryError(f"got {len(a)} starts and {len(b)} ends")
         values = _values(start_values, len(a)), _values(end_values, len(a))
@@ -100,7 +107,7 @@ class SegmentCloudRtree(_Cloud[SegmentElement]):
             raise InvalidGeometryError("box: expected its least and its greatest corner, without NaN")
         low, high = corners.tolist()
         near = (self._elements[n] for n in self._tree.overlapping((*low, *high)))
-        return [element for element in near if exact.segment_meets_box(element.start, element.end, low, high)]
+        return [element for element in near if _segment_meets_box(element.start, element.end, low, high)]
 
 
 def _coordinates(name: str, values: ArrayLike) -> Array:
@@ -111,7 +118,8 @@ def _coordinates(name: str, values: ArrayLike) -> Array:
 
 
 def _rows(name: str, values: ArrayLike) -> Array:
-    if (array := _coordinates(name, values)).ndim != 2:
+    array = _coordinates(name, values)
+    if array.ndim != 2:
         raise InvalidGeometryError(f"{name}: got shape {array.shape}; expected rows of x, y and z")
     return array
 
@@ -128,3 +136,42 @@ def _values(values: ArrayLike, count: int) -> list[int]:
     if len(found) != count:
         raise InvalidGeometryError(f"got {len(found)} values for {count} elements")
     return found
+
+
+def _squared_distance(point: Point, start: Point, end: Point) -> Fraction:
+    """Return the squared distance to a segment, which may be a single point."""
+    (px, py, pz, ax, ay, az, bx, by, bz), scale = _integers(point + start + end)
+    px, py, pz = px - ax, py - ay, pz - az
+    bx, by, bz = bx - ax, by - ay, bz - az
+    to_start = px * px + py * py + pz * pz
+    along = px * bx + py * by + pz * bz
+    size = bx * bx + by * by + bz * bz
+    if along <= 0:
+        return Fraction(to_start, scale * scale)
+    if along >= size:
+        return Fraction(to_start - 2 * along + size, scale * scale)
+    return Fraction(to_start * size - along * along, size * scale * scale)
+
+
+def _segment_meets_box(start: Point, end: Point, low: Sequence[float], high: Sequence[float]) -> bool:
+    """Say whether some point of the segment is inside the box or on a face. The box may be empty or unbounded."""
+    enter = Fraction(0)
+    leave = Fraction(1)
+    for a, b, first, last in zip(start, end, low, high, strict=True):
+        first = max(first, min(a, b))
+        last = min(last, max(a, b))
+        if first > last:
+            return False
+        if (first, last) == (min(a, b), max(a, b)):
+            continue  # This slab holds the whole segment.
+        (origin, goal, *faces), _ = _integers((a, b, first, last))
+        near, far = sorted(Fraction(face - origin, goal - origin) for face in faces)
+        enter = max(enter, near)
+        leave = min(leave, far)
+    return enter <= leave
+
+
+def _integers(values: Sequence[float]) -> tuple[list[int], int]:
+    ratios = [value.as_integer_ratio() for value in values]
+    scale = max(denominator for _, denominator in ratios)
+    return [numerator * (scale // denominator) for numerator, denominator in ratios], scale

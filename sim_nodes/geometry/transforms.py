@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sim_nodes.geometry.arguments import Array, Point, floats, point
+from sim_nodes.core.tables import Array
+from sim_nodes.geometry.arguments import Point, floats, point
 
 
 def mirror_vector(vectors: ArrayLike) -> Array:
     """Take points, velocities or normals from CARLA's frame to ROS's, or back."""
-    return floats("vectors", vectors, 3) * (1, -1, 1) + 0.0  # adding 0 turns -0 into 0
+    return floats("vectors", vectors, 3) * (1, -1, 1) + 0.0  # Adding 0 turns -0 into 0.
 
 
 def mirror_angular_velocity(vectors: ArrayLike) -> Array:
@@ -27,7 +28,8 @@ def mirror_angular_velocity(vectors: ArrayLike) -> Array:
 def euler_matrix(roll: ArrayLike, pitch: ArrayLike, yaw: ArrayLike) -> Array:
     """Return Rz(yaw) Ry(pitch) Rx(roll) for angles in radians, in the last two axes."""
     angles = np.broadcast_arrays(roll, pitch, yaw)
-    (cr, cp, cy), (sr, sp, sy) = np.cos(angles), np.sin(angles)
+    cr, cp, cy = np.cos(angles)
+    sr, sp, sy = np.sin(angles)
     rows = [
         [cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr],
         [sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr],
@@ -139,7 +141,7 @@ class Quaternion(NamedTuple):
 
     @classmethod
     def from_rotation(cls, rotation: Rotation) -> "Quaternion":
-        from sim_nodes.geometry.rotations import from_euler  # it brings in numba, which loads slowly
+        from sim_nodes.geometry.rotations import from_euler  # It brings in numba, which loads slowly.
 
         return cls(*from_euler(*rotation.to_ros()))
 
@@ -174,5 +176,7 @@ def transforms_equal(a: Transform, b: Transform) -> bool:
 def _wrap(angle: float) -> float:
     if not math.isfinite(angle):
         return math.nan
-    rest = math.fmod(angle, 360.0)  # exact, where (angle + 180) % 360 would lose a tiny angle
-    return rest - 360 if rest >= 180 else rest + 360 if rest < -180 else rest
+    rest = math.fmod(angle, 360.0)  # This is exact, where (angle + 180) % 360 would lose a tiny angle.
+    if rest >= 180:
+        return rest - 360
+    return rest + 360 if rest < -180 else rest

@@ -44,7 +44,9 @@ def plus(a: Vector, b: Vector, factor: float) -> Vector:
 def solve(columns: tuple[Vector, Vector, Vector], b: Vector) -> Vector:
     """Return x with A x = b, by Cramer's rule."""
     c0, c1, c2 = columns
-    r0, r1, r2 = cross(c1, c2), cross(c2, c0), cross(c0, c1)
+    r0 = cross(c1, c2)
+    r1 = cross(c2, c0)
+    r2 = cross(c0, c1)
     return scaled((dot(r0, b), dot(r1, b), dot(r2, b)), 1.0 / dot(r0, c0))
 
 

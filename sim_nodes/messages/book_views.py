@@ -6,7 +6,7 @@ from typing import Any
 from sim_nodes.messages.cdr import serialise
 from sim_nodes.messages.fields import diagnostic_msgs, header, key_values
 from sim_nodes.messages.views import ERROR, OK
-from sim_nodes.vehicle.port_hamiltonian.ledger import Ledger
+from sim_nodes.vehicle.books import Ledger
 
 
 def energy_books(time: int, ledger: Ledger) -> bytes:

@@ -7,8 +7,8 @@ from sim_nodes.plant.steps import Rollout, Step
 from sim_nodes.vehicle.port_hamiltonian.exact_step import State as SingleTrackState
 from sim_nodes.vehicle.port_hamiltonian.four_wheel import FourWheelState
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters, load_parameters
-from sim_nodes.vehicle.port_hamiltonian.ports import Port
 from sim_nodes.vehicle.port_hamiltonian.reference_step import ReferenceBooks, ReferenceState
+from sim_nodes.vehicle.ports import Port
 
 __all__ = [
     "FourWheel",

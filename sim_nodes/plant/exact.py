@@ -1,16 +1,17 @@
-"""The two plants that drive the ego, a step at a time."""
+"""The two plants that drive the ego, a step at a time or many steps in one call."""
 
 import abc
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sim_nodes.core.errors import InvalidCommandError, InvalidSettingError
+from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array, new_table
-from sim_nodes.plant import rollouts
+from sim_nodes.geometry.vectors import store
 from sim_nodes.plant.form import Contacts, Parts, Rates, axle_contacts, parts_of, rates_of
 from sim_nodes.plant.steps import (
     Car,
@@ -21,30 +22,44 @@ from sim_nodes.plant.steps import (
     checked_state,
     checked_step,
     parameters_of,
-    require_finite,
 )
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.road.surface import ground_at
-from sim_nodes.vehicle.commands import Gear, Placement, checked
-from sim_nodes.vehicle.motion import Motion
-from sim_nodes.vehicle.port_hamiltonian.books import Books
-from sim_nodes.vehicle.port_hamiltonian.exact_step import State, exact_step, frame_on, loaded_axles
-from sim_nodes.vehicle.port_hamiltonian.four_wheel import SCRATCH, FourWheelState, four_wheel_step
+from sim_nodes.vehicle.books import Books
+from sim_nodes.vehicle.commands import Gear, Placement, checked, require_finite
+from sim_nodes.vehicle.motion import Motion, frame_on
+from sim_nodes.vehicle.port_hamiltonian.exact_step import State, exact_step, loaded_axles
+from sim_nodes.vehicle.port_hamiltonian.four_wheel import SCRATCH, FourWheelState, four_wheel_step, pose_of, twist_of
 from sim_nodes.vehicle.port_hamiltonian.four_wheel_plant import FourWheelPlant
-from sim_nodes.vehicle.port_hamiltonian.ports import NO_LOAD, Port, wrench
-from sim_nodes.vehicle.port_hamiltonian.road_contact import flat_contact, road_contact_of
-from sim_nodes.vehicle.port_hamiltonian.running_gear import BRAKING, Input
+from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
+from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact, flat_contact, road_contact_of
+from sim_nodes.vehicle.port_hamiltonian.running_gear import BRAKING, Actuation, Input
 from sim_nodes.vehicle.port_hamiltonian.settings import FRICTION_SCALE
 from sim_nodes.vehicle.port_hamiltonian.single_track_plant import SingleTrackPlant
 from sim_nodes.vehicle.port_hamiltonian.wheels import corners_at, masses, wheels_at
+from sim_nodes.vehicle.ports import NO_LOAD, Port, wrench
 
 _State = TypeVar("_State", State, FourWheelState)
 
 
-class _Exact(abc.ABC, Generic[_State]):
-    _kind: type[_State]
-    _model: Any
-    _loop: Any
+class _RolloutArrays(NamedTuple):
+    commands: Array  # Each row has a step's steering and acceleration.
+    states: Array  # The kernel fills in these and the books.
+    books: Array
+    scratch: Array
+
+
+class _Form(NamedTuple):
+    parts: Parts
+    gravity: Array  # This is the force of gravity and the springs.
+    ahead: tuple[float, float]  # This and `left` are the horizontal parts of the body's axes.
+    left: tuple[float, float]
+
+
+class _ExactPlant(abc.ABC, Generic[_State]):
+    _state_type: type[_State]
+    _plant_type: Any
+    _roll_out: Any
 
     def __init__(
         self,
@@ -55,14 +70,18 @@ class _Exact(abc.ABC, Generic[_State]):
         friction_scale: float = 1.0,
         slope_gravity: bool = True,
     ) -> None:
-        scales = {k: FRICTION_SCALE.check(f"lane_friction of lane {k}", v) for k, v in (lane_friction or {}).items()}
+        scales = {
+            lane: FRICTION_SCALE.check(f"lane_friction of lane {lane}", scale)
+            for lane, scale in (lane_friction or {}).items()
+        }
         if road_map is None and scales:
             raise InvalidSettingError("lane_friction: flat ground has no lanes; give a road_map")
         self.parameters = parameters_of(parameters)
         self._contact = flat_contact() if road_map is None else road_contact_of(road_map, scales)
-        self._plant = self._model(self.parameters, self._contact, slope_gravity)
-        self._p = self._plant.record
-        self._friction, self._gravity = FRICTION_SCALE.check("friction_scale", friction_scale), float(slope_gravity)
+        self._plant = self._plant_type(self.parameters, self._contact, slope_gravity)
+        self._record = self._plant.record
+        self._friction = FRICTION_SCALE.check("friction_scale", friction_scale)
+        self._gravity = float(slope_gravity)
 
     def place(
         self, x: float = 0.0, y: float = 0.0, heading: float = 0.0, *, z: float | None = None, speed: float = 0.0
@@ -72,16 +91,16 @@ class _Exact(abc.ABC, Generic[_State]):
         return self._plant.placed(at, new_table(Motion, 1))
 
     def hamiltonian(self, state: _State) -> float:
-        return self._plant.energy(checked_state(state, self._kind))
+        return self._plant.energy(checked_state(state, self._state_type))
 
     def parts(self, state: _State, *, gear: Gear = Gear.DRIVE) -> Parts:
         """Return the form at this state. Under braking, `u` is the force of brakes that slip."""
-        return self._form(checked_state(state, self._kind), self._input(0.0, 0.0, gear, ()))[0]
+        return self._form(checked_state(state, self._state_type), self._input(0.0, 0.0, gear, ())).parts
 
     def rates(self, state: _State, *, gear: Gear = Gear.DRIVE, ports: Sequence[Port] = ()) -> Rates:
         u = self._input(0.0, 0.0, gear, ports)
-        parts, gravity, ahead, left = self._form(checked_state(state, self._kind), u)
-        return rates_of(parts, gravity, wrench(u.load, ahead, left))
+        form = self._form(checked_state(state, self._state_type), u)
+        return rates_of(form.parts, form.gravity, wrench(u.load, form.ahead, form.left))
 
     def step(
         self,
@@ -95,7 +114,7 @@ class _Exact(abc.ABC, Generic[_State]):
     ) -> Step:
         """Make one step of `h` seconds. A negative acceleration brakes."""
         u = self._input(steering, acceleration, gear, ports)
-        return Step(*self._step(checked_state(state, self._kind), u, checked_step(h)))
+        return Step(*self._step(checked_state(state, self._state_type), u, checked_step(h)))
 
     def rollout(
         self,
@@ -111,15 +130,19 @@ class _Exact(abc.ABC, Generic[_State]):
         commands = _commands(steering, acceleration)
         if gear == Gear.PARK:
             commands[:, 1] = self.parameters.min_acceleration
-        states, books = np.zeros((len(commands) + 1, len(state))), np.zeros((len(commands), len(Books._fields)))
-        states[0] = state = checked_state(state, self._kind)
+        states = np.zeros((len(commands) + 1, len(state)))
+        books = np.zeros((len(commands), len(Books._fields)))
+        state = checked_state(state, self._state_type)
+        states[0] = state
         u = self._input(0.0, 0.0, gear, ports)
-        self._loop(self._p, self._contact, state, u, checked_step(h), (commands, states, books, np.zeros(SCRATCH)))
-        return Rollout(self._kind._make(states.T), Books._make(books.T))
+        arrays = _RolloutArrays(commands, states, books, np.zeros(SCRATCH))
+        self._roll_out(self._record, self._contact, state, u, checked_step(h), arrays)
+        return Rollout(self._state_type._make(states.T), Books._make(books.T))
 
     def _input(self, steering: float, acceleration: float, gear: Gear, ports: Sequence[Port]) -> Input:
         if not math.isfinite(steering + acceleration):
-            require_finite(steering=steering, acceleration=acceleration)
+            require_finite("steering", steering)
+            require_finite("acceleration", acceleration)
         gear = checked_gear(gear)
         push = self.parameters.min_acceleration if gear is Gear.PARK else float(acceleration)
         load = checked_load(ports) if ports else NO_LOAD
@@ -129,45 +152,88 @@ class _Exact(abc.ABC, Generic[_State]):
     def _step(self, s: _State, u: Input, h: float) -> tuple[_State, Books, tuple[float, ...]]: ...
 
     @abc.abstractmethod
-    def _form(self, s: _State, u: Input) -> tuple[Parts, Array, tuple[float, float], tuple[float, float]]:
-        """Return the parts, the force of gravity and springs, and the horizontal parts of the body's axes."""
+    def _form(self, s: _State, u: Input) -> _Form:
+        """Return the plant's equation at this state."""
 
 
-class SingleTrack(_Exact[State]):
+@kernel
+def _roll_out_single_track(
+    p: PlantParameters, contact: RoadContact, s: State, u: Input, h: float, arrays: _RolloutArrays
+) -> None:
+    for n in range(len(arrays.commands)):
+        s, books, _ = exact_step(p, contact, s, _commanded(u, arrays.commands[n]), h)
+        store(arrays.states[n + 1], s)
+        store(arrays.books[n], books)
+
+
+@kernel
+def _roll_out_four_wheel(
+    p: PlantParameters, contact: RoadContact, s: FourWheelState, u: Input, h: float, arrays: _RolloutArrays
+) -> None:
+    for n in range(len(arrays.commands)):
+        s, books, _ = four_wheel_step(p, contact, s, _commanded(u, arrays.commands[n]), h, arrays.scratch)
+        store(arrays.states[n + 1], s)
+        store(arrays.books[n], books)
+
+
+@kernel
+def _commanded(u: Input, command: Array) -> Input:
+    return Input(command[0], command[1], u.direction, u.load, u.friction, u.slope_gravity)
+
+
+class SingleTrack(_ExactPlant[State]):
     """`ph_single_track` on a map's surface, or else on flat ground."""
 
-    _kind, _model, _loop = State, SingleTrackPlant, staticmethod(rollouts.single_track)
+    _state_type = State
+    _plant_type = SingleTrackPlant
+    _roll_out = staticmethod(_roll_out_single_track)
 
     def _step(self, s: State, u: Input, h: float) -> tuple[State, Books, tuple[float, ...]]:
-        return exact_step(self._p, self._contact, s, u, h)
+        return exact_step(self._record, self._contact, s, u, h)
 
-    def _form(self, s: State, u: Input) -> tuple[Parts, Array, tuple[float, float], tuple[float, float]]:
-        p, ground, v = self._p, ground_at(self._contact.surface, s.x, s.y, s.z), np.array(s[4:7])
-        a, loads = loaded_axles(p, self._contact, ground, s, u, (s.steering, s.push))
-        parts = parts_of(p, masses(p)[:3], v, _slipping(axle_contacts(p, a, loads), v, s.push), a.weight)
-        ahead, left, _ = frame_on(ground.x, ground.y, s.heading)
-        uphill = np.array([ahead, left, (0.0, 0.0)]) @ (ground.x, ground.y)
-        return parts, -u.slope_gravity * p.mass * p.gravity * uphill, ahead, left
+    def _form(self, s: State, u: Input) -> _Form:
+        p = self._record
+        ground = ground_at(self._contact.surface, s.x, s.y, s.z)
+        v = np.array([s.vx, s.vy, s.yaw_rate])
+        axles, loads = loaded_axles(p, self._contact, ground, s, u, Actuation(s.steering, s.push))
+        contacts = _slipping(axle_contacts(p, axles, loads), v, s.push)
+        parts = parts_of(p, (p.mass, p.mass, p.yaw_inertia), v, contacts, axles.weight)
+        frame = frame_on(ground.x, ground.y, s.heading)
+        uphill = np.array([frame.ahead, frame.left, (0.0, 0.0)]) @ (ground.x, ground.y)
+        return _Form(parts, -u.slope_gravity * p.mass * p.gravity * uphill, frame.ahead, frame.left)
 
 
-class FourWheel(_Exact[FourWheelState]):
+class FourWheel(_ExactPlant[FourWheelState]):
     """`ph_four_wheel` on a map's surface, or else on flat ground."""
 
-    _kind, _model, _loop = FourWheelState, FourWheelPlant, staticmethod(rollouts.four_wheel)
+    _state_type = FourWheelState
+    _plant_type = FourWheelPlant
+    _roll_out = staticmethod(_roll_out_four_wheel)
 
     def _step(self, s: FourWheelState, u: Input, h: float) -> tuple[FourWheelState, Books, tuple[float, ...]]:
-        return four_wheel_step(self._p, self._contact, s, u, h, self._plant.scratch)
+        return four_wheel_step(self._record, self._contact, s, u, h, self._plant.scratch)
 
-    def _form(self, s: FourWheelState, u: Input) -> tuple[Parts, Array, tuple[float, float], tuple[float, float]]:
-        p, v, weight = self._p, np.array(s[6:12]), self._p.mass * self._p.gravity
-        corners = corners_at(p, self._contact, s[:6])
-        wheels = wheels_at(p, self._contact, corners, s[6:12], u, (s.steering, s.push))
-        roll, side, away, loads, forces, grips, _, dampers = map(np.array, zip(*wheels, strict=True))
-        parts = parts_of(p, masses(p), v, _slipping(Contacts(roll, side, forces, loads, grips), v, s.push), weight)
+    def _form(self, s: FourWheelState, u: Input) -> _Form:
+        p = self._record
+        v = np.array(twist_of(s))
+        weight = p.mass * p.gravity
+        corners = corners_at(p, self._contact, pose_of(s))
+        wheels = wheels_at(p, self._contact, corners, twist_of(s), u, Actuation(s.steering, s.push))
+        contacts = Contacts(
+            roll=np.array([wheel.roll for wheel in wheels]),
+            side=np.array([wheel.side for wheel in wheels]),
+            forces=np.array([wheel.force for wheel in wheels]),
+            loads=np.array([wheel.load for wheel in wheels]),
+            grips=np.array([wheel.grip for wheel in wheels]),
+        )
+        away = np.array([wheel.away for wheel in wheels])
+        dampers = np.array([wheel.damper for wheel in wheels])
+        parts = parts_of(p, masses(p), v, _slipping(contacts, v, s.push), weight)
+        parts = parts._replace(R=parts.R + away.T * dampers @ away)
         gravity = away.T @ [corner.spring for corner in corners] - (0.0, 0.0, 0.0, weight, 0.0, 0.0)
         gravity[:3] *= u.slope_gravity
         cos, sin = math.cos(s.heading), math.sin(s.heading)
-        return parts._replace(R=parts.R + away.T * dampers @ away), gravity, (cos, sin), (-sin, cos)
+        return _Form(parts, gravity, (cos, sin), (-sin, cos))
 
 
 def _slipping(contacts: Contacts, v: Array, push: float) -> Contacts:
@@ -177,11 +243,14 @@ def _slipping(contacts: Contacts, v: Array, push: float) -> Contacts:
 
 
 def _commands(steering: ArrayLike, acceleration: ArrayLike) -> Array:
+    """Return a row of steering and acceleration for each step."""
     columns = np.asarray(steering, float), np.asarray(acceleration, float)
-    if len(shapes := {column.shape for column in columns} - {()}) != 1 or len(shapes.pop()) != 1:
+    shapes = [column.shape for column in columns if column.ndim]
+    if len(set(shapes)) != 1 or len(shapes[0]) != 1:
         found = " and ".join(str(column.shape) for column in columns)
         raise InvalidCommandError(f"refused: the commands' shapes are {found}; expected (steps,), or one constant")
     commands = np.column_stack(np.broadcast_arrays(*columns))
-    for n, column in np.argwhere(~np.isfinite(commands))[:1]:
+    if not np.isfinite(commands).all():
+        n, column = np.argwhere(~np.isfinite(commands))[0]
         raise InvalidCommandError(f"refused: {('steering', 'acceleration')[column]}[{n}] is {commands[n, column]}")
     return commands

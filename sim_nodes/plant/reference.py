@@ -7,8 +7,8 @@ import numpy as np
 
 from sim_nodes.core.errors import InvalidCommandError
 from sim_nodes.plant.form import Parts, Rates, axle_contacts, parts_of, rates_of
-from sim_nodes.plant.steps import Car, Step, checked_load, checked_state, checked_step, parameters_of, require_finite
-from sim_nodes.vehicle.port_hamiltonian.ports import Port, wrench
+from sim_nodes.plant.steps import Car, Step, checked_load, checked_state, checked_step, parameters_of
+from sim_nodes.vehicle.commands import require_finite
 from sim_nodes.vehicle.port_hamiltonian.reference_step import (
     ReferenceBooks,
     ReferenceInput,
@@ -18,6 +18,7 @@ from sim_nodes.vehicle.port_hamiltonian.reference_step import (
 )
 from sim_nodes.vehicle.port_hamiltonian.running_gear import record_of
 from sim_nodes.vehicle.port_hamiltonian.single_track import axle_loads
+from sim_nodes.vehicle.ports import Port, wrench
 
 
 class Reference:
@@ -25,20 +26,24 @@ class Reference:
 
     def __init__(self, parameters: Car = "sedan", *, reverse: bool = False) -> None:
         self.parameters = parameters_of(parameters)
-        self._p, self._min_speed = record_of(self.parameters), -self.parameters.max_speed / 4 if reverse else 0.0
+        self._record = record_of(self.parameters)
+        self._min_speed = -self.parameters.max_speed / 4 if reverse else 0.0
 
     def hamiltonian(self, state: ReferenceState) -> float:
-        s, p = checked_state(state, ReferenceState), self.parameters
+        s = checked_state(state, ReferenceState)
+        p = self.parameters
         return (p.mass * (s.vx**2 + s.vy**2) + p.yaw_inertia * s.yaw_rate**2) / 2
 
     def parts(self, state: ReferenceState) -> Parts:
-        s, p = checked_state(state, ReferenceState), self._p
+        s = checked_state(state, ReferenceState)
+        p = self._record
         a = reference_axles(p, s.steering, s.push)
         contacts = axle_contacts(p, a, axle_loads(p, p.gravity, s.push))
-        return parts_of(p, (p.mass, p.mass, p.yaw_inertia), np.array(s[3:6]), contacts, a.weight)
+        return parts_of(p, (p.mass, p.mass, p.yaw_inertia), np.array([s.vx, s.vy, s.yaw_rate]), contacts, a.weight)
 
     def rates(self, state: ReferenceState, *, grade: float = 0.0, ports: Sequence[Port] = ()) -> Rates:
-        parts, p = self.parts(state), self.parameters
+        parts = self.parts(state)
+        p = self.parameters
         cos, sin = math.cos(state.heading), math.sin(state.heading)
         gravity = np.array([-p.mass * p.gravity * _checked_grade(grade), 0.0, 0.0])
         return rates_of(parts, gravity, wrench(checked_load(ports), (cos, sin), (-sin, cos)))
@@ -55,15 +60,18 @@ class Reference:
         max_step: float = math.inf,
     ) -> Step:
         """Advance by `h` seconds under a held command: in one step, or in equal ones of at most `max_step`."""
-        require_finite(steering=steering, acceleration=acceleration)
-        state, books, h = checked_state(state, ReferenceState), ReferenceBooks(), checked_step(h)
+        require_finite("steering", steering)
+        require_finite("acceleration", acceleration)
+        state = checked_state(state, ReferenceState)
+        books = ReferenceBooks()
+        h = checked_step(h)
         count = 1 if max_step >= h else math.ceil(round(h / checked_step(max_step, "max_step"), 9))
         u = ReferenceInput(
             float(steering), float(acceleration), _checked_grade(grade), self._min_speed, checked_load(ports)
         )
         for _ in range(count):
-            state, booked, free = reference_step(self._p, state, u, h / count)
-            books = books.then(booked)
+            state, step_books, free = reference_step(self._record, state, u, h / count)
+            books = books.then(step_books)
         return Step(state, books, free)
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeVar
 
 from sim_nodes.core.errors import InvalidCommandError
-from sim_nodes.vehicle.commands import Gear
+from sim_nodes.vehicle.commands import Gear, require_finite
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters, load_parameters
-from sim_nodes.vehicle.port_hamiltonian.ports import Load, Port, checked_port, load_of
+from sim_nodes.vehicle.ports import Load, Port, checked_port, load_of
 
 Car = PlantParameters | str | os.PathLike[str]
 _State = TypeVar("_State", bound=NamedTuple)
@@ -17,7 +17,7 @@ _State = TypeVar("_State", bound=NamedTuple)
 class Step(NamedTuple):
     state: Any
     books: Any
-    free_twist: Any  # before the speed limit, the blend or the hold
+    free_twist: Any  # This is the twist before the speed limit, the blend or the hold.
 
 
 class Rollout(NamedTuple):
@@ -35,14 +35,9 @@ def checked_state(state: object, kind: type[_State]) -> _State:
     if not isinstance(state, kind):
         raise InvalidCommandError(f"refused: got a {type(state).__name__}; expected this plant's {kind.__name__}")
     if not math.isfinite(sum(state)):
-        require_finite(**state._asdict())
+        for name, value in state._asdict().items():
+            require_finite(name, value)
     return kind._make(map(float, state))
-
-
-def require_finite(**values: float) -> None:
-    for name, value in values.items():
-        if not math.isfinite(value):
-            raise InvalidCommandError(f"refused: {name} is {value}")
 
 
 def checked_step(h: float, name: str = "h") -> float:

@@ -10,7 +10,7 @@ from sim_nodes.core.clock import to_seconds
 from sim_nodes.core.file_kinds import OF_A_RUN, FileKind
 from sim_nodes.recording.plugin import RunFile, Writer
 from sim_nodes.recording.result import Result
-from sim_nodes.vehicle.port_hamiltonian.books import Books
+from sim_nodes.vehicle.books import Books
 
 if TYPE_CHECKING:
     from sim_nodes.simulation.records import Frame

@@ -5,22 +5,30 @@ the costly exact projection is seldom needed for more than one lane.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from sim_nodes.core.errors import InvalidGeometryError
-from sim_nodes.core.jit import Row, kernel, table
-from sim_nodes.core.tables import Array, Table
+from sim_nodes.core.immutable import Immutable
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.geometry.grid import Slot, cell_keys, index_cells, rows_in_cell
 from sim_nodes.geometry.vectors import clip
-from sim_nodes.road.lanes import Road, foot_on
+from sim_nodes.road.lanes import Knot, LaneRow, Road, foot_on
 from sim_nodes.road.matching import END_SLACK, Match, Matcher, cost_of
 from sim_nodes.road.surface import ground_at
 
 _CELL = 1.0  # m
-_PASS = table(s="f8", least="f4", lane="i4")  # a lane near a cell: no point of the cell is nearer to it than `least`
 _CLOSE = 1e-3  # m
+
+
+class _Pass(Row):
+    """A place where a lane comes closest to a cell."""
+
+    s: float
+    least: Annotated[float, "f4"]  # No point of the cell is nearer to the lane than this.
+    lane: Annotated[int, "i4"]
 
 
 class LaneMatches(NamedTuple):
@@ -32,15 +40,17 @@ class LaneMatches(NamedTuple):
 
 
 class _Index(NamedTuple):
-    slots: Table[Slot]  # cell -> rows of `passes`
-    passes: Array
+    slots: Table[Slot]  # These give each cell's rows of `passes`.
+    passes: Table[_Pass]
 
 
-class BatchMatcher:
+class BatchMatcher(Immutable):
     def __init__(self, road: Road, matcher: Matcher) -> None:
-        self._road, self._matcher = road, matcher
-        count = _list_passes(road, matcher, np.zeros((0, 2), np.int64), np.zeros(0, _PASS))
-        cells, passes = np.zeros((count, 2), np.int64), np.zeros(count, _PASS)
+        self._road = road
+        self._matcher = matcher
+        count = _list_passes(road, matcher, np.zeros((0, 2), np.int64), new_table(_Pass, 0))
+        cells = np.zeros((count, 2), np.int64)
+        passes = new_table(_Pass, count)
         _list_passes(road, matcher, cells, passes)
         keys = cell_keys(*cells.T)
         order = np.lexsort((passes["least"], keys))
@@ -60,28 +70,40 @@ class BatchMatcher:
 
 
 @kernel
-def _list_passes(road: Road, matcher: Matcher, cells: Array, passes: Array) -> int:
+def _list_passes(road: Road, matcher: Matcher, cells: Array, passes: Table[_Pass]) -> int:
     """Count the places where a lane comes closest to a cell's middle, and store them if there is room."""
-    count, span = 0, math.ceil((matcher.distance + 0.5) / _CELL)
+    count = 0
+    span = math.ceil((matcher.distance + 0.5) / _CELL)
     for lane in range(len(road.lanes)):
         row = road.lanes[lane]
+        if not row.kind & matcher.kinds:
+            continue
         knots = road.knots[row.knots[0] : row.knots[1]]
-        for n in range(len(knots) if row.kind & matcher.kinds else 0):
-            here, before, after = knots[n], knots[max(n - 1, 0)], knots[min(n + 1, len(knots) - 1)]
+        for n in range(len(knots)):
+            here = knots[n]
+            before = knots[max(n - 1, 0)]
+            after = knots[min(n + 1, len(knots) - 1)]
             for i in range(math.floor(here.x / _CELL) - span, math.floor(here.x / _CELL) + span + 1):
                 for j in range(math.floor(here.y / _CELL) - span, math.floor(here.y / _CELL) + span + 1):
-                    square = _square(here, i, j)
-                    if square <= _square(after, i, j) and (n == 0 or square < _square(before, i, j)):
-                        least = math.sqrt(max(square - row.spacing**2 / 2, 0.0)) - _CELL * 0.71
-                        if least <= matcher.distance and count < len(passes):
-                            cells[count, 0], cells[count, 1] = i, j
-                            passes[count].s, passes[count].least, passes[count].lane = n * row.spacing, least, lane
-                        count += least <= matcher.distance
+                    square = _squared_distance(here, i, j)
+                    if square > _squared_distance(after, i, j) or (n > 0 and square >= _squared_distance(before, i, j)):
+                        continue
+                    least = math.sqrt(max(square - row.spacing**2 / 2, 0.0)) - _CELL * 0.71
+                    if least > matcher.distance:
+                        continue
+                    if count < len(passes):
+                        cells[count, 0] = i
+                        cells[count, 1] = j
+                        passes[count].s = n * row.spacing
+                        passes[count].least = least
+                        passes[count].lane = lane
+                    count += 1
     return count
 
 
 @kernel
-def _square(knot: Row, i: int, j: int) -> float:
+def _squared_distance(knot: Knot, i: int, j: int) -> float:
+    """Return the squared distance from a knot to the middle of cell (i, j)."""
     return (knot.x - (i + 0.5) * _CELL) ** 2 + (knot.y - (j + 0.5) * _CELL) ** 2
 
 
@@ -104,23 +126,28 @@ def _match_all(road: Road, index: _Index, places: Array, headings: Array, matche
                 s, offset, centre = foot_on(road.knots, row, s, x, y, _CLOSE)
                 cost = cost_of(Match(near.lane, s, offset), row.length, centre, (x, y, z), facing, matcher, END_SLACK)
                 if cost < least:
-                    least, out.lane[n], out.s[n], out.offset[n] = cost, near.lane, clip(s, 0.0, row.length), offset
+                    least = cost
+                    out.lane[n] = near.lane
+                    out.s[n] = clip(s, 0.0, row.length)
+                    out.offset[n] = offset
 
 
 @kernel
-def _estimate(knots: Array, row: Row, s: float, x: float, y: float) -> tuple[float, float]:
+def _estimate(knots: Table[Knot], row: LaneRow, s: float, x: float, y: float) -> tuple[float, float]:
     """Return a lower bound on the point's offset from a lane, and nearly its s. Beyond the ends it is infinite."""
-    per_metre, last = 1 / row.spacing, row.knots[1] - row.knots[0] - 1
+    per_metre = 1 / row.spacing
+    last = row.knots[1] - row.knots[0] - 1
     for _ in range(4):
         n = min(max(int(s * per_metre + 0.5), 0), last)
         knot = knots[row.knots[0] + n]
-        ex, ey, pace = x - knot.x, y - knot.y, knot.dx * knot.dx + knot.dy * knot.dy
-        firmness = pace - ex * knot.ddx - ey * knot.ddy
-        step = (ex * knot.dx + ey * knot.dy) / max(firmness, 0.3 * pace)
+        ex, ey = x - knot.x, y - knot.y
+        speed_squared = knot.dx * knot.dx + knot.dy * knot.dy
+        hessian = speed_squared - ex * knot.ddx - ey * knot.ddy
+        step = (ex * knot.dx + ey * knot.dy) / max(hessian, 0.3 * speed_squared)
         s = n * row.spacing + step
         if (n == 0 and step < -0.5) or (n == last and step > 0.5):
-            return (math.inf if firmness > 0.5 else 0.0), s
+            return (math.inf if hessian > 0.5 else 0.0), s
         if abs(step) < 0.6:
-            offset = abs(knot.dx * ey - knot.dy * ex) / math.sqrt(pace)
+            offset = abs(knot.dx * ey - knot.dy * ex) / math.sqrt(speed_squared)
             return offset - step * step * row.max_curvature * (1 + 3 * offset * row.max_curvature) - 1e-4, s
     return 0.0, s

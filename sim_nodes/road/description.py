@@ -3,6 +3,7 @@
 import dataclasses
 import enum
 
+from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.tables import Array
 from sim_nodes.geo.reference import GeoReference
 
@@ -20,51 +21,51 @@ class LaneKind(enum.IntFlag):
 
 
 @dataclasses.dataclass(frozen=True)
-class Lane:
+class Lane(Immutable):
     """One lane in one direction. Links are indices into the map's lanes."""
 
     id: str
     kind: LaneKind
     speed_limit: float  # m/s
-    turn: str = ""  # straight, left, right, or empty where the map does not say
+    turn: str = ""  # This is one of TURNS, or empty where the map does not say.
     successors: tuple[int, ...] = ()
-    left: int = -1  # the neighbour that runs the same way, or -1
+    left: int = -1  # This is the neighbour that runs the same way, or -1.
     right: int = -1
     may_change_left: bool = False
     may_change_right: bool = False
-    conflicts: tuple[int, ...] = ()  # lanes and crosswalks that share some of its ground
+    conflicts: tuple[int, ...] = ()  # These lanes and crosswalks share some of its ground.
     yields_to: tuple[int, ...] = ()
-    reverse_of: int = -1  # a two-way lane is two lanes, and the second names the first
-    type: str = ""  # the map's own word for its kind, where the format has one
-    junction: str = ""  # the id of the junction that it lies in, where the format has them
+    reverse_of: int = -1  # A two-way lane is two lanes, and the second names the first.
+    type: str = ""  # This is the map's own word for its kind, where the format has one.
+    junction: str = ""  # This is the id of the junction that it lies in, where the format has junctions.
 
 
 @dataclasses.dataclass(frozen=True)
-class Outline:
+class Outline(Immutable):
     """A lane's polylines as (n, 3) arrays, all in the direction of travel."""
 
     left: Array
     right: Array
     centre: Array | None = None
     # With stations the outline is exact, not drawn: its three lines have a point in each of many cross-sections.
-    stations: Array | None = None  # the map's own coordinate along the road
-    kerbs: Array | None = None  # (n, 2): how far the left and the right bound are raised above the surface
-    weight: float = 1.0  # its say in the smoothing, where it meets other lanes
+    stations: Array | None = None  # These are the map's own coordinates along the road.
+    kerbs: Array | None = None  # Each row says how far the left and the right bound are above the surface.
+    weight: float = 1.0  # This is its weight in the smoothing, where it meets other lanes.
 
 
 Polyline = tuple[tuple[float, float, float], ...]
 
 
 @dataclasses.dataclass(frozen=True)
-class Regulation:
+class Regulation(Immutable):
     """A rule that applies on some lanes: a traffic light, a stop sign, or one that we only carry along."""
 
     id: str
-    kind: str  # traffic_light and stop_sign are acted on; others keep the map's name, such as detection_area
+    kind: str  # We act on traffic_light and stop_sign. Others keep the map's name, such as detection_area.
     lanes: tuple[int, ...]
-    stop_line: Polyline = ()  # without one, traffic stops at the lane's end
-    members: tuple[tuple[str, Polyline], ...] = ()  # id and shape of each light, sign or area
-    stations: tuple[float, ...] = ()  # where it is on each of its lanes, if their outlines have stations
+    stop_line: Polyline = ()  # Without one, traffic stops at the lane's end.
+    members: tuple[tuple[str, Polyline], ...] = ()  # These are the id and the shape of each light, sign or area.
+    stations: tuple[float, ...] = ()  # These say where it is on each of its lanes, if their outlines have stations.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Controller:
 
     id: str
     name: str
-    signals: tuple[str, ...]  # ids of regulations
+    signals: tuple[str, ...]  # These are the ids of regulations.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -90,7 +91,7 @@ class Marking:
 
     colour: str
     width: float
-    dash: float  # m of paint and then of gap, from the first point on; both are 0 for a solid line
+    dash: float  # m. Paint and gap alternate from the first point on. Both are 0 for a solid line.
     gap: float
     points: Array  # (n, 3)
 
@@ -100,14 +101,15 @@ class MapObject:
     """Something that stands beside or over the road, as a box. A repeated or outlined object is many, with one id."""
 
     id: str
-    kind: str  # building, pole, barrier, vegetation, tree, obstacle, traffic_light, traffic_sign, or the map's own word
-    centre: tuple[float, float, float]  # the middle of the box
-    size: tuple[float, float, float]  # length, width and height, all above zero
-    angles: tuple[float, float, float] = (0.0, 0.0, 0.0)  # roll, pitch and heading, as in a Pose
+    # This is building, pole, barrier, vegetation, tree, obstacle, traffic_light, traffic_sign, or the map's own word.
+    kind: str
+    centre: tuple[float, float, float]
+    size: tuple[float, float, float]  # The length, width and height are all above zero.
+    angles: tuple[float, float, float] = (0.0, 0.0, 0.0)  # These are roll, pitch and heading, as in a Pose.
 
 
 @dataclasses.dataclass(frozen=True)
-class MapDescription:
+class MapDescription(Immutable):
     format: str
     lanes: tuple[Lane, ...]
     regulations: tuple[Regulation, ...]

@@ -15,8 +15,8 @@ from sim_nodes.road.polylines import plan_lengths
 
 FARTHEST = 4.0  # m. A point that is farther outside reads as this far.
 _CELL = 16.0  # m
-_PIECE = 8.0  # m of lane in one polygon
-_STOREY = 2.0  # m above or below a polygon from which a point is on another level
+_PIECE = 8.0  # m. One polygon holds this much of a lane.
+_MAX_HEIGHT_GAP = 2.0  # m. A point this far above or below a polygon is on another level.
 _DRIVABLE_KINDS = LaneKind.ROAD | LaneKind.SHOULDER | LaneKind.BICYCLE
 _RESERVED_TYPES = ("bus", "taxi", "hov", "bus_lane", "emergency_lane")  # These are paved for some vehicles.
 
@@ -82,7 +82,8 @@ def _lane_pieces(outline: Outline) -> list[Array]:
     """Cut a lane across, so that each polygon has few edges and lies at one height."""
     count = max(math.ceil(plan_lengths(outline.left)[-1] / _PIECE), 1)
     cuts = np.linspace(0.0, 1.0, count + 1)
-    sides, corners = [], []
+    sides = []
+    corners = []
     for bound in (outline.left, outline.right):
         along = plan_lengths(bound)
         marks = cuts * along[-1]
@@ -127,11 +128,12 @@ def distance_outside(area: DrivableArea, point: Vector) -> float:
 
 @kernel
 def _is_near(polygon: Polygon, point: Vector, reach: float) -> bool:
-    low, high = polygon.low, polygon.high
+    low = polygon.low
+    high = polygon.high
     return (
         low[0] - reach <= point[0] <= high[0] + reach
         and low[1] - reach <= point[1] <= high[1] + reach
-        and low[2] - _STOREY < point[2] < high[2] + _STOREY
+        and low[2] - _MAX_HEIGHT_GAP < point[2] < high[2] + _MAX_HEIGHT_GAP
     )
 
 

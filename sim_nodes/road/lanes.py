@@ -131,7 +131,8 @@ def centre_at(road: Road, lane: int, s: float) -> Centre:
 def _centre(knots: Table[Knot], row: LaneRow, s: float) -> Centre:
     inside = clip(s, 0.0, row.length)
     n = min(int(inside / row.spacing), row.knots[1] - row.knots[0] - 2)
-    a, b = knots[row.knots[0] + n], knots[row.knots[0] + n + 1]
+    a = knots[row.knots[0] + n]
+    b = knots[row.knots[0] + n + 1]
     t = inside / row.spacing - n
     x, dx, ddx = _quintic((a.x, a.dx, a.ddx), (b.x, b.dx, b.ddx), row.spacing, t)
     y, dy, ddy = _quintic((a.y, a.dy, a.ddy), (b.y, b.dy, b.ddy), row.spacing, t)
@@ -159,13 +160,17 @@ def pose_on_lane(road: Road, lane: int, s: float, offset: float, yaw: float) -> 
     """Return the pose on the surface at a lane position, turned by `yaw` from the lane's direction."""
     c = centre_at(road, lane, s)
     side = offset / math.hypot(c.dx, c.dy)
-    p = pose_on_ground(road.surface, c.x - side * c.dy, c.y + side * c.dx, c.z, wrap(math.atan2(c.dy, c.dx) + yaw))
+    heading = wrap(math.atan2(c.dy, c.dx) + yaw)
+    p = pose_on_ground(road.surface, c.x - side * c.dy, c.y + side * c.dx, c.z, heading)
     return Pose(p.x, p.y, p.z + _kerb(knot_near(road, lane, s), offset), p.roll, p.pitch, p.heading)
 
 
 @kernel
 def _kerb(knot: Knot, offset: float) -> float:
-    if (knot.left_kerb == 0 and knot.right_kerb == 0) or not -knot.right - 0.01 <= offset <= knot.left + 0.01:
+    """Return how far a pavement is above the surface at this offset, which is 0 beside it."""
+    if knot.left_kerb == 0 and knot.right_kerb == 0:
+        return 0.0
+    if not -knot.right - 0.01 <= offset <= knot.left + 0.01:
         return 0.0
     share = clip((offset + knot.right) / (knot.left + knot.right + 1e-9), 0.0, 1.0)
     return knot.right_kerb + share * (knot.left_kerb - knot.right_kerb)
@@ -174,24 +179,29 @@ def _kerb(knot: Knot, offset: float) -> float:
 @kernel
 def project(road: Road, lane: int, s: float, x: float, y: float) -> tuple[float, float]:
     """Return the s and offset of the point's foot on the centre line near `s`. The foot may lie beyond the ends."""
-    return foot_on(road.knots, road.lanes[lane], s, x, y)[:2]
+    s, offset, _ = foot_on(road.knots, road.lanes[lane], s, x, y)
+    return s, offset
 
 
 @kernel
 def foot_on(
     knots: Table[Knot], row: LaneRow, s: float, x: float, y: float, close: float = 1e-7
 ) -> tuple[float, float, Centre]:
-    """As `project`, with the centre line within `close` of the foot. The errors are about the square of that."""
+    """Return what `project` does, and the centre line within `close` of the foot.
+
+    The errors of s and offset are about the square of `close`.
+    """
     offset = 0.0
     for _ in range(30):
         c = _centre(knots, row, s)
-        ex, ey, pace = x - c.x, y - c.y, c.dx * c.dx + c.dy * c.dy
-        offset = (c.dx * ey - c.dy * ex) / math.sqrt(pace)
-        # Newton's method, kept from flying off near a bend's centre.
-        firmness = pace - ex * c.ddx - ey * c.ddy
-        step = (ex * c.dx + ey * c.dy) / max(firmness, 0.3 * pace)
+        ex, ey = x - c.x, y - c.y
+        speed_squared = c.dx * c.dx + c.dy * c.dy
+        offset = (c.dx * ey - c.dy * ex) / math.sqrt(speed_squared)
+        # This is Newton's method. The floor keeps it from flying off near a bend's centre.
+        hessian = speed_squared - ex * c.ddx - ey * c.ddy
+        step = (ex * c.dx + ey * c.dy) / max(hessian, 0.3 * speed_squared)
         s += step
-        if abs(step) < (close if firmness > 0.6 else 1e-7):
+        if abs(step) < (close if hessian > 0.6 else 1e-7):
             break
     return s, offset, c
 
@@ -199,9 +209,14 @@ def foot_on(
 @kernel
 def _quintic(a: tuple[float, ...], b: tuple[float, ...], size: float, t: float) -> tuple[float, float, float]:
     """Return the value and two derivatives of the Hermite piece that has the values `a` and `b` at its ends."""
-    c1, c2 = a[1] * size, a[2] * size * size / 2
-    gap, turn, bend = b[0] - a[0] - c1 - c2, b[1] * size - c1 - 2 * c2, b[2] * size * size - 2 * c2
-    c3, c4, c5 = 10 * gap - 4 * turn + bend / 2, 7 * turn - 15 * gap - bend, 6 * gap - 3 * turn + bend / 2
+    c1 = a[1] * size
+    c2 = a[2] * size * size / 2
+    gap = b[0] - a[0] - c1 - c2
+    turn = b[1] * size - c1 - 2 * c2
+    bend = b[2] * size * size - 2 * c2
+    c3 = 10 * gap - 4 * turn + bend / 2
+    c4 = 7 * turn - 15 * gap - bend
+    c5 = 6 * gap - 3 * turn + bend / 2
     return (
         a[0] + t * (c1 + t * (c2 + t * (c3 + t * (c4 + t * c5)))),
         (c1 + t * (2 * c2 + t * (3 * c3 + t * (4 * c4 + t * 5 * c5)))) / size,

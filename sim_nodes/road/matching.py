@@ -10,18 +10,18 @@ from typing import NamedTuple
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array
 from sim_nodes.geometry.grid import rows_in_cell
-from sim_nodes.geometry.vectors import Vector
+from sim_nodes.geometry.vectors import Vector, clip
 from sim_nodes.road.lanes import Centre, Pose, Road, centre_at, foot_on, project
 
 NEARBY_CELL = 4.0  # m
-MAX_MATCHING_DISTANCE = 4.0  # m; the index lists the lanes this close to each cell
+MAX_MATCHING_DISTANCE = 4.0  # m. The index lists the lanes this close to each cell.
 _MAX_HEIGHT_GAP = 1.0  # m
-_JOINT_SLACK = 0.02  # m that an entity may be short of its lane's start before the match goes back
+_JOINT_SLACK = 0.02  # m. An entity may be this far short of its lane's start before the match goes back.
 END_SLACK = 1e-6  # m
 
 
 class Match(NamedTuple):
-    lane: int  # -1 if there is none
+    lane: int  # This is -1 if there is none.
     s: float
     offset: float
 
@@ -33,31 +33,38 @@ class Matcher(NamedTuple):
     """How one entity is matched."""
 
     distance: float
-    kinds: int  # LaneKind flags
+    kinds: int  # These are flags of LaneKind.
     any_heading: bool
 
 
 @kernel
 def match_afresh(road: Road, pose: Pose, matcher: Matcher) -> Match:
-    best, least = Match(-1, 0.0, 0.0), math.inf
+    """Return the best match among all lanes near the pose."""
+    best = Match(-1, 0.0, 0.0)
+    least = math.inf
     first, stop = rows_in_cell(road.nearby_slots, math.floor(pose.x / NEARBY_CELL), math.floor(pose.y / NEARBY_CELL))
+    point = pose.x, pose.y, pose.z
     facing = math.cos(pose.heading), math.sin(pose.heading)
     for n in range(first, stop):
         lane = road.nearby[n].lane
         row = road.lanes[lane]
         if row.kind & matcher.kinds:
             s, offset, centre = foot_on(road.knots, row, road.nearby[n].s, pose.x, pose.y)
-            cost = cost_of(Match(lane, s, offset), row.length, centre, pose[:3], facing, matcher, END_SLACK)
+            cost = cost_of(Match(lane, s, offset), row.length, centre, point, facing, matcher, END_SLACK)
             if cost < least:
-                best, least = Match(lane, min(max(s, 0.0), row.length), offset), cost
+                best = Match(lane, clip(s, 0.0, row.length), offset)
+                least = cost
     return best
 
 
 @kernel
 def match_onward(road: Road, pose: Pose, matcher: Matcher, last: Match, route: Array) -> Match:
     """Return the match of an entity that was last at `last` and means to drive the lanes of `route`."""
-    lane, s = last.lane, last.s
-    for _ in range(8 if lane >= 0 else 0):  # one step may pass several short lanes
+    lane = last.lane
+    s = last.s
+    for _ in range(8):  # One step may pass several short lanes.
+        if lane < 0:
+            break
         row = road.lanes[lane]
         s, offset, centre = foot_on(road.knots, row, s, pose.x, pose.y)
         if s > row.length + END_SLACK:
@@ -67,33 +74,35 @@ def match_onward(road: Road, pose: Pose, matcher: Matcher, last: Match, route: A
             lane = _best_link(road, row.predecessors, s, pose, route)
             s += road.lanes[lane].length
         else:
+            point = pose.x, pose.y, pose.z
             facing = math.cos(pose.heading), math.sin(pose.heading)
-            if cost_of(Match(lane, s, offset), row.length, centre, pose[:3], facing, matcher, _JOINT_SLACK) < math.inf:
-                return Match(lane, min(max(s, 0.0), row.length), offset)
-            break
-        if lane < 0:
+            if cost_of(Match(lane, s, offset), row.length, centre, point, facing, matcher, _JOINT_SLACK) < math.inf:
+                return Match(lane, clip(s, 0.0, row.length), offset)
             break
     return match_afresh(road, pose, matcher)
 
 
 @kernel
-def _best_link(road: Road, run: Array, s: float, pose: Pose, route: Array) -> int:
-    """Return the lane of `run` that comes first on the route, or else the nearest. A negative s counts from its end."""
+def _best_link(road: Road, links: Array, s: float, pose: Pose, route: Array) -> int:
+    """Return the linked lane that comes first on the route, or else the nearest. A negative s counts from its end."""
     for planned in route:
-        for n in range(run[0], run[1]):
+        for n in range(links[0], links[1]):
             if road.links[n] == planned:
                 return planned
-    best, least = -1, math.inf
-    for n in range(run[0], run[1]):
+    best = -1
+    least = math.inf
+    for n in range(links[0], links[1]):
         lane = road.links[n]
         # Branches coincide at their joint, so compare them a little farther on, where the entity is heading.
-        centre = centre_at(road, lane, s if s >= 0 else s + road.lanes[lane].length)
+        on_lane = s if s >= 0 else s + road.lanes[lane].length
+        centre = centre_at(road, lane, on_lane)
         ahead = math.copysign(2.0, s * (centre.dx * math.cos(pose.heading) + centre.dy * math.sin(pose.heading)))
-        start = (s if s >= 0 else s + road.lanes[lane].length) + math.copysign(2.0, s)
         x, y = pose.x + ahead * math.cos(pose.heading), pose.y + ahead * math.sin(pose.heading)
-        offset = abs(project(road, lane, start, x, y)[1])
+        _, offset = project(road, lane, on_lane + math.copysign(2.0, s), x, y)
+        offset = abs(offset)
         if offset < least:
-            best, least = lane, offset
+            best = lane
+            least = offset
     return best
 
 
@@ -107,9 +116,10 @@ def cost_of(
     if (
         -slack <= match.s <= length + slack
         and abs(match.offset) <= matcher.distance
-        and ex * ex + ey * ey <= (matcher.distance + 1e-6) ** 2  # in case the foot was not found
+        and ex * ex + ey * ey <= (matcher.distance + 1e-6) ** 2  # The foot may not have been found.
         and abs(point[2] - c.z) <= _MAX_HEIGHT_GAP
         and (matcher.any_heading or abs(alignment) >= math.sqrt(0.5))
     ):
-        return abs(match.offset) + 0.01 * (1 - alignment)  # of two lanes on the same ground, the one that we face along
+        # Of two lanes on the same ground, the one that the entity faces along wins.
+        return abs(match.offset) + 0.01 * (1 - alignment)
     return math.inf

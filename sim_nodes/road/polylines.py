@@ -7,7 +7,7 @@ import numpy as np
 from sim_nodes.core.tables import Array
 from sim_nodes.road.description import Outline
 
-_MAX_BULGE = 0.03  # m; a chord that would need more is taken to be drawn straight on purpose
+_MAX_BULGE = 0.03  # m. A chord that would need more is taken to be drawn straight on purpose.
 
 
 def plan_lengths(points: Array) -> Array:
@@ -30,8 +30,9 @@ def resample(points: Array, count: int) -> Array:
     if len(points) > 3:
         bend = 2 * np.diff(np.diff(points, axis=0) / chord, axis=0) / (chord[1:] + chord[:-1])
         bend = np.concatenate([bend[1:2], bend, bend[-2:-1]])
-        for axes in (slice(0, 2), slice(2, 3)):  # plan and height on their own, whatever the map's heading
-            before, after = bend[:-1, axes], bend[1:, axes]
+        for axes in (slice(0, 2), slice(2, 3)):  # Plan and height bend on their own, whatever the map's heading.
+            before = bend[:-1, axes]
+            after = bend[1:, axes]
             sizes = np.linalg.norm(before, axis=1), np.linalg.norm(after, axis=1)
             share = 2 * np.minimum(*sizes) / np.maximum(sizes[0] + sizes[1], 1e-30)
             wanted = (before + after) / 2 * share[:, None] * chord**2 / 8

@@ -14,11 +14,12 @@ from sim_nodes.road.opendrive.records import RoadRecords
 
 
 def read_map(file: Path) -> tuple[MapDescription, Road, DrivableArea, tuple[Outline, ...], RoadRecords | None]:
-    root, records = read_xml(file), None
+    root = read_xml(file)
+    records = None
     if root.tag == "OpenDRIVE":
         description, outlines, records = read_opendrive(file, root)
     elif root.tag == "osm":
-        from sim_nodes.road.lanelet.reader import read_lanelet2  # the lanelet2 library loads slowly
+        from sim_nodes.road.lanelet.reader import read_lanelet2  # The lanelet2 library loads slowly.
 
         description, outlines = read_lanelet2(file)
     else:

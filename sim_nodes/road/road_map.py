@@ -48,7 +48,7 @@ _PACKER = Packer(
         *(MapDescription, Lane, LaneKind, Regulation, MapObject, Marking, Controller, GeoReference, Road, Surface),
         *(Outline, RoadRecords, layout.Layout, RoadInfo, SignalInfo, Span, Area, DrivableArea),
     ],
-    [*map(dtype_of, (LaneRow, Knot, StopLine, NearbyLane, Slot, Edge, Polygon)), *layout.TABLES],
+    [*map(dtype_of, (LaneRow, Knot, StopLine, NearbyLane, Slot, Edge, Polygon)), *map(dtype_of, layout.ROWS)],
 )
 _VEHICLE_LANES = LaneKind.ROAD | LaneKind.SHOULDER | LaneKind.BICYCLE
 
@@ -77,7 +77,7 @@ class RoadMap(Immutable):
         self.description = description
         self.tables = tables
         self.drivable = drivable
-        self.outlines = outlines  # each lane's bounds as drawn, for the mesh
+        self.outlines = outlines  # These are the lanes' bounds as drawn, for the mesh.
         self.lane_ids = tuple(lane.id for lane in description.lanes)
         self.signals = tuple(rule for rule in description.regulations if rule.kind == "traffic_light")
         self.router = Router(description.lanes, tables.lanes["length"].tolist())
@@ -88,13 +88,16 @@ class RoadMap(Immutable):
     @cached_property
     def opendrive(self) -> OpenDrive | None:
         """The map in OpenDRIVE's own coordinates, or None if it has another format."""
-        return self._records and OpenDrive(self._records, self.tables, self.lane_ids)
+        if self._records is None:
+            return None
+        return OpenDrive(self._records, self.tables, self.lane_ids)
 
     @property
     def geo_reference(self) -> GeoReference | None:
         return self.description.geo_reference
 
     def lane_index(self, lane: str) -> int:
+        """Return the row of the lane with this id."""
         try:
             return self._index[str(lane)]
         except KeyError:
@@ -105,11 +108,13 @@ class RoadMap(Immutable):
         return float(self.tables.lanes["length"][self.lane_index(lane)])
 
     def knots(self, lane: int) -> Table[Knot]:
-        return self.tables.knots[slice(*self.tables.lanes["knots"][lane])]
+        first, stop = self.tables.lanes["knots"][lane]
+        return self.tables.knots[first:stop]
 
     def pose(self, position: LanePosition) -> Pose:
         """Return the pose on the surface at a lane position, facing along the lane."""
-        return pose_on_lane(self.tables, *self._checked(position), 0.0)
+        at = self._checked(position)
+        return pose_on_lane(self.tables, at.lane, at.s, at.offset, 0.0)
 
     def height(self, x: float, y: float, near: float = 0.0) -> float:
         """Return the height of the surface. Where roads cross over each other, that of the one nearest to `near`."""
@@ -152,20 +157,27 @@ class RoadMap(Immutable):
     def route_poses(self, route: Route, start: float, goal: float, spacing: float = 1.0) -> list[Pose]:
         """Return poses along a route, from `start` on its first lane to `goal` on its last. Lane changes ease over."""
         lengths = self.tables.lanes["length"]
-        stretches = [[route.lanes[0]]]  # each is one lane, or several side by side
+        stretches = [[route.lanes[0]]]  # Each is one lane, or several side by side.
         for before, lane in zip(route.lanes, route.lanes[1:], strict=False):
             if lane in self.description.lanes[before].successors:
                 stretches.append([])
             stretches[-1].append(lane)
         poses = []
-        for n, (first, last) in enumerate((stretch[0], stretch[-1]) for stretch in stretches):
-            begin, end = start / lengths[first] if n == 0 else 0.0, 1.0
-            if final := n == len(stretches) - 1:
-                end = goal / lengths[last]
+        for n, stretch in enumerate(stretches):
+            first = stretch[0]
+            last = stretch[-1]
+            is_final = n == len(stretches) - 1
+            begin = start / lengths[first] if n == 0 else 0.0
+            end = goal / lengths[last] if is_final else 1.0
             count = max(math.ceil((end - begin) * lengths[last] / spacing), 1)
-            for t in np.linspace(0, 1, count + 1)[: None if final else -1]:
-                fraction, ease = begin + t * (end - begin), t * t * (3 - 2 * t)
-                a, b = (pose_on_lane(self.tables, k, fraction * lengths[k], 0.0, 0.0) for k in (first, last))
+            shares = np.linspace(0, 1, count + 1)
+            if not is_final:  # The next stretch begins where this one ends.
+                shares = shares[:-1]
+            for t in shares:
+                fraction = begin + t * (end - begin)
+                ease = t * t * (3 - 2 * t)
+                a = pose_on_lane(self.tables, first, fraction * lengths[first], 0.0, 0.0)
+                b = pose_on_lane(self.tables, last, fraction * lengths[last], 0.0, 0.0)
                 x, y = a.x + ease * (b.x - a.x), a.y + ease * (b.y - a.y)
                 poses.append(b._replace(x=x, y=y, z=self.height(x, y, b.z)))
         return poses
@@ -189,9 +201,10 @@ def load_map(path: str | os.PathLike[str] = "") -> RoadMap:
 
 @lru_cache(maxsize=8)
 def _load(file: Path, cached: Path) -> RoadMap:
-    with contextlib.suppress(OSError, ValueError, TypeError, IndexError):  # absent or damaged: build it again
+    # A file that is absent or damaged is built again.
+    with contextlib.suppress(OSError, ValueError, TypeError, IndexError):
         return RoadMap(file, *_PACKER.unpack(cached.read_bytes()))
-    from sim_nodes.road.reading import read_map  # this brings in scipy, which loads slowly
+    from sim_nodes.road.reading import read_map  # It brings in scipy, which loads slowly.
 
     packed = _PACKER.pack(read_map(file))
     with contextlib.suppress(UnwritableFileError):

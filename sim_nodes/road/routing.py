@@ -4,14 +4,16 @@ import heapq
 import math
 from collections.abc import Iterator, Sequence
 
+from sim_nodes.core.immutable import Immutable
 from sim_nodes.road.description import Lane, LaneKind
 
 _LANE_CHANGE_COST = 10.0  # m
 
 
-class Router:
+class Router(Immutable):
     def __init__(self, lanes: Sequence[Lane], lengths: Sequence[float]) -> None:
-        self._lanes, self._lengths = lanes, lengths
+        self._lanes = lanes
+        self._lengths = lengths
 
     def chain(self, start: int, goal: int, lane_changes: bool, onward: bool = False) -> tuple[int, ...] | None:
         """Return the shortest chain of lanes. With `onward` it leaves the first stretch of road, as for a goal behind.
@@ -30,10 +32,11 @@ class Router:
                 continue
             seen.add((lane, may_end))
             steps = [(n, (self._cost(lane) + self._cost(n)) / 2, True) for n in self._lanes[lane].successors]
-            steps += [(n, _LANE_CHANGE_COST, may_end) for n in self._changes(lane) if lane_changes]
-            for n, more, may_end_there in steps:
+            if lane_changes:
+                steps += [(n, _LANE_CHANGE_COST, may_end) for n in self._changes(lane)]
+            for n, step_cost, may_end_there in steps:
                 if self._may_enter(n, lane, goal):
-                    heapq.heappush(queue, (cost + more, (*lanes, n), may_end_there))
+                    heapq.heappush(queue, (cost + step_cost, (*lanes, n), may_end_there))
         return None
 
     def reach(self, usable: Sequence[bool]) -> list[float]:
@@ -44,7 +47,8 @@ class Router:
             for m in successors:
                 before[m].append(n)
         # Peel the network from its dead ends. What is never peeled leads to a loop.
-        reach, waiting = [math.inf] * len(onward), [len(successors) for successors in onward]
+        reach = [math.inf] * len(onward)
+        waiting = [len(successors) for successors in onward]
         ends = [n for n, count in enumerate(waiting) if count == 0]
         while ends:
             n = ends.pop()
@@ -60,6 +64,7 @@ class Router:
         return self._lengths[lane] * (3 if self._lanes[lane].kind == LaneKind.SHOULDER else 1)
 
     def _changes(self, lane: int) -> Iterator[int]:
+        """Yield the neighbours that one may change to."""
         this = self._lanes[lane]
         for beside, allowed in ((this.left, this.may_change_left), (this.right, this.may_change_right)):
             # The line between a road and its shoulder is solid, yet pulling over and out crosses it.

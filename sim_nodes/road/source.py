@@ -29,14 +29,14 @@ def is_opendrive(path: str | os.PathLike[str]) -> bool:
     """Tell by the first of the two formats' root elements. What cannot be read is reported when it is loaded."""
     try:
         with map_file(path).open("rb") as file:
-            start = file.read(1 << 16).replace(b"\0", b"")  # so that UTF-16 reads as ASCII
+            start = file.read(1 << 16).replace(b"\0", b"")  # Without its NULs, UTF-16 reads as ASCII.
     except (OSError, UnreadableFileError):
         return False
     return b"<OpenDRIVE" in start.partition(b"<osm")[0]
 
 
 def maps_in(folder: Path) -> list[Path]:
-    files = sorted(folder.glob("[!.]*"))  # macOS leaves a ._NAME beside each file
+    files = sorted(folder.glob("[!.]*"))  # macOS leaves a ._NAME beside each file.
     osm, xodr = ([file for file in files if file.suffix.lower() == suffix] for suffix in MAP_SUFFIXES)
     return osm or xodr
 

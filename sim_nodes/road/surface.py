@@ -8,10 +8,12 @@ the coefficients come from a coarse terrain, which keeps the ground smooth for a
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array, Table
 from sim_nodes.geometry.grid import Slot, rows_in_cell
-from sim_nodes.geometry.vectors import clip
+from sim_nodes.geometry.vectors import clip, store
 
 CELL = 2.0  # m
 
@@ -27,7 +29,7 @@ class Surface(NamedTuple):
 
 
 class Ground(NamedTuple):
-    """Height and its first and second derivatives at one point."""
+    """The height z at one point. `x` is dz/dx, `xy` is d²z/dxdy, and so on."""
 
     z: float
     x: float
@@ -54,10 +56,12 @@ def basis(t: float) -> tuple[Weights, Weights, Weights]:
 @kernel
 def terrain_height(surface: Surface, i: int, j: int) -> float:
     """Return the coefficient of a node that no road fixes."""
-    terrain, frame = surface.terrain, surface.terrain_frame
+    terrain = surface.terrain
+    frame = surface.terrain_frame
     u = clip((i - frame[0]) / frame[2], 0.0, terrain.shape[0] - 1.0)
     v = clip((j - frame[1]) / frame[2], 0.0, terrain.shape[1] - 1.0)
-    a, b = min(int(u), terrain.shape[0] - 2), min(int(v), terrain.shape[1] - 2)
+    a = min(int(u), terrain.shape[0] - 2)
+    b = min(int(v), terrain.shape[1] - 2)
     near = terrain[a, b] + (v - b) * (terrain[a, b + 1] - terrain[a, b])
     far = terrain[a + 1, b] + (v - b) * (terrain[a + 1, b + 1] - terrain[a + 1, b])
     return near + (u - a) * (far - near)
@@ -66,7 +70,7 @@ def terrain_height(surface: Surface, i: int, j: int) -> float:
 @kernel
 def ground_at(surface: Surface, x: float, y: float, hint: float) -> Ground:
     """Return the surface at (x, y) whose height is nearest to `hint`."""
-    if len(surface.patches) == 0:  # a level map
+    if len(surface.patches) == 0:  # The map is level.
         return Ground(surface.terrain[0, 0], 0.0, 0.0, 0.0, 0.0, 0.0)
     i, j = math.floor(x / CELL), math.floor(y / CELL)
     u, v = x / CELL - i, y / CELL - j
@@ -79,26 +83,39 @@ def ground_at(surface: Surface, x: float, y: float, hint: float) -> Ground:
     return best
 
 
+def grounds_at(surface: Surface, points: Array) -> Ground:
+    """Return the ground at each row of x, y and a hint. Each of its fields is an array."""
+    out = np.empty((len(points), len(Ground._fields)))
+    ground_along(surface, points, out)
+    return Ground(*out.T)
+
+
 @kernel
 def ground_along(surface: Surface, points: Array, out: Array) -> None:
-    """Fill a row of `out` with the ground at each (x, y, hint)."""
+    """Fill a row of `out` with the ground at each row of x, y and a hint."""
     for n in range(len(points)):
-        ground = ground_at(surface, points[n, 0], points[n, 1], points[n, 2])
-        for k in range(6):
-            out[n, k] = ground[k]
+        store(out[n], ground_at(surface, points[n, 0], points[n, 1], points[n, 2]))
 
 
 @kernel
 def _evaluate(surface: Surface, patch: int, i: int, j: int, u: float, v: float) -> Ground:
+    """Return the ground at the fractions (u, v) of cell (i, j). A `patch` of -1 stands for the terrain."""
     bu, du, ddu = basis(u)
     bv, dv, ddv = basis(v)
     # Summing differences from one coefficient makes level ground exactly level, at any altitude.
     level = surface.patches[patch, 1, 1] if patch >= 0 else terrain_height(surface, i, j)
-    z = zx = zy = zxx = zxy = zyy = 0.0
+    z = 0.0
+    zx, zy = 0.0, 0.0
+    zxx = 0.0
+    zxy = 0.0
+    zyy = 0.0
     for a in range(4):
-        row = slope = bend = 0.0
+        row = 0.0
+        slope = 0.0
+        bend = 0.0
         for b in range(4):
-            c = (surface.patches[patch, a, b] if patch >= 0 else terrain_height(surface, i + a - 1, j + b - 1)) - level
+            node = surface.patches[patch, a, b] if patch >= 0 else terrain_height(surface, i + a - 1, j + b - 1)
+            c = node - level
             row += bv[b] * c
             slope += dv[b] * c
             bend += ddv[b] * c

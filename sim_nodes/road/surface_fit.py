@@ -25,20 +25,31 @@ from sim_nodes.road.description import Outline
 from sim_nodes.road.polylines import cross_sections
 from sim_nodes.road.surface import CELL, Surface, basis, terrain_height
 
-SMOOTHING = 1.0  # m, the l above
+SMOOTHING = 1.0  # m. This is l in the formula above.
 _SPACING = 0.5  # m between cross-sections
-_STRIP = 8  # cross-sections in a strip
-_MARGIN = 0.75  # m beyond a lane's edge that still count as its own
-_KERB, _BANK = 0.4, 0.15  # strips meet if their heights differ by less than _KERB + _BANK * distance
-_HEADROOM = 1.5  # m; closer than this to a road, no second layer is made up
+_STRIP = 8  # A strip has this many cross-sections.
+_MARGIN = 0.75  # m. This much beyond a lane's edge still counts as its own.
+# Two strips meet if their heights differ by less than _KERB + _BANK * distance.
+_KERB = 0.4  # m
+_BANK = 0.15
+_HEADROOM = 1.5  # m. Closer than this to a road, no second layer is made up.
 _STEPS = np.arange(-1, 3)
 
 
 class _Samples(NamedTuple):
     points: Array  # (n, 3)
-    weights: Array  # the area that each stands for; 0 in the margin
+    weights: Array  # Each is the area that its point stands for, and 0 in the margin.
     strips: Array
-    strip_points: Array  # (strips, 9, 3): corners, edge middles and centre
+    strip_points: Array  # Each strip has nine: its corners, the middles of its edges and its centre.
+
+
+class _FringeNodes(NamedTuple):
+    """Each array has a row for each patch of the fringe, and a column for each of its 16 nodes."""
+
+    first: Array  # The fitted heights at a node run from here to `stop`.
+    stop: Array
+    i: Array
+    j: Array
 
 
 def fit_surface(outlines: Sequence[Outline]) -> Surface:
@@ -47,16 +58,18 @@ def fit_surface(outlines: Sequence[Outline]) -> Surface:
         return Surface(index_cells(np.zeros(0, np.int64)), np.zeros((0, 4, 4)), np.full((2, 2), levels[0]), np.ones(3))
     samples = _sample(outlines)
     cells = cell_keys(*np.floor(samples.points[:, :2] / CELL).T)
-    tiles, tile_of_sample = _unique_pairs(cells, samples.strips)  # a tile is one strip's part of one cell
+    tiles, tile_of_sample = _unique_pairs(cells, samples.strips)  # A tile is one strip's part of one cell.
     node_keys, tile_nodes = _share_nodes(tiles, samples.strip_points)
     heights = _solve(samples, tile_nodes, tile_of_sample, len(node_keys))
-    bare = Surface(new_table(Slot, 0), np.zeros((0, 4, 4)), *_terrain(node_keys, heights))
-    keys, patches = _patches(bare, node_keys, heights, tile_nodes)
-    return bare._replace(slots=index_cells(keys), patches=patches)
+    terrain_only = Surface(new_table(Slot, 0), np.zeros((0, 4, 4)), *_terrain(node_keys, heights))
+    keys, patches = _patches(terrain_only, node_keys, heights, tile_nodes)
+    return terrain_only._replace(slots=index_cells(keys), patches=patches)
 
 
 def _sample(outlines: Sequence[Outline]) -> _Samples:
-    points, weights, strips = [], [], []
+    points = []
+    weights = []
+    strips = []
     strip_points: list[Array] = []
     for outline in outlines:
         left, right = cross_sections(outline, _SPACING)
@@ -64,8 +77,8 @@ def _sample(outlines: Sequence[Outline]) -> _Samples:
         across = np.linspace(0, 1, max(math.ceil(width.max() / 0.9), 2) + 1)
         fractions = np.hstack([-_MARGIN / width, np.tile(across, (len(left), 1)), 1 + _MARGIN / width])
         grid = left[:, None] + fractions[..., None] * (right - left)[:, None]
-        pace = np.linalg.norm(np.gradient(grid[..., :2], axis=0), axis=2)
-        area = outline.weight * pace * width * np.pad(_trapezoid(len(across)), 1) / (len(across) - 1)
+        step = np.linalg.norm(np.gradient(grid[..., :2], axis=0), axis=2)
+        area = outline.weight * step * width * np.pad(_trapezoid(len(across)), 1) / (len(across) - 1)
         edges = np.linspace(0, len(grid) - 1, math.ceil((len(grid) - 1) / _STRIP) + 1).round().astype(int)
         for start, end in itertools.pairwise(edges):
             rows = slice(start, end + 1)
@@ -89,33 +102,37 @@ def _unique_pairs(major: Array, minor: Array) -> tuple[Array, Array]:
 
 
 def _nodes_of(cells: Array) -> Array:
+    """Return the keys of the 16 nodes that each cell uses."""
     i, j = key_cells(cells)
     return cell_keys(i[:, None, None] + _STEPS[:, None], j[:, None, None] + _STEPS).reshape(-1, 16)
 
 
 def _share_nodes(tiles: Array, strip_points: Array) -> tuple[Array, Array]:
     """Return the grid key of each unknown, in order, and the 16 unknowns of each tile."""
-    claims, claim_of = _unique_pairs(_nodes_of(tiles[:, 0]).ravel(), np.repeat(tiles[:, 1], 16))
-    rivals = [np.zeros((0, 2), int)]
-    for gap in range(1, len(claims)):
-        same_node = np.flatnonzero(claims[gap:, 0] == claims[:-gap, 0])
+    uses, use_of = _unique_pairs(_nodes_of(tiles[:, 0]).ravel(), np.repeat(tiles[:, 1], 16))
+    candidates = [np.zeros((0, 2), int)]
+    for gap in range(1, len(uses)):
+        same_node = np.flatnonzero(uses[gap:, 0] == uses[:-gap, 0])
         if not len(same_node):
             break
-        rivals.append(np.column_stack([same_node, same_node + gap]))
-    a, b = np.concatenate(rivals).T
+        candidates.append(np.column_stack([same_node, same_node + gap]))
+    a, b = np.concatenate(candidates).T
     if len(a):
-        strip_pairs, pair_of = _unique_pairs(claims[a, 1], claims[b, 1])
+        strip_pairs, pair_of = _unique_pairs(uses[a, 1], uses[b, 1])
         chunks = np.array_split(strip_pairs, len(strip_pairs) // 20_000 + 1)
         meet = np.concatenate([_meet(strip_points[c[:, 0]], strip_points[c[:, 1]]) for c in chunks])[pair_of]
-        a, b = a[meet], b[meet]
-    links = sparse.coo_matrix((np.ones(len(a)), (a, b)), shape=(len(claims), len(claims)))
-    count, unknown = connected_components(links, directed=False)  # numbered by first claim, so still in key order
+        a = a[meet]
+        b = b[meet]
+    links = sparse.coo_matrix((np.ones(len(a)), (a, b)), shape=(len(uses), len(uses)))
+    # They are numbered by their first use, and so are still in the order of the keys.
+    count, unknown = connected_components(links, directed=False)
     keys = np.zeros(count, np.int64)
-    keys[unknown] = claims[:, 0]
-    return keys, unknown[claim_of].reshape(-1, 16)
+    keys[unknown] = uses[:, 0]
+    return keys, unknown[use_of].reshape(-1, 16)
 
 
 def _meet(a: Array, b: Array) -> Array:
+    """Say, for pairs of strips, whether they are at about one height where they come closest."""
     gaps = (a[:, :, None] - b[:, None, :]).reshape(len(a), -1, 3)
     distance = np.hypot(gaps[..., 0], gaps[..., 1])
     closest = distance <= distance.min(axis=1, keepdims=True) + 1.0
@@ -123,12 +140,16 @@ def _meet(a: Array, b: Array) -> Array:
 
 
 def _solve(samples: _Samples, tile_nodes: Array, tile_of_sample: Array, count: int) -> Array:
-    level = float(np.median(samples.points[:, 2]))  # solving for the difference from it keeps digits at any altitude
+    """Return the height of each of the `count` unknowns."""
+    # Solving for the difference from this keeps the digits at any altitude.
+    level = float(np.median(samples.points[:, 2]))
     patch_nodes, patch_of_tile = np.unique(tile_nodes, axis=0, return_inverse=True)
     patches = patch_of_tile.ravel()[tile_of_sample]
-    rows, columns = np.repeat(patch_nodes, 16, axis=1).ravel(), np.tile(patch_nodes, 16).ravel()
+    rows = np.repeat(patch_nodes, 16, axis=1).ravel()
+    columns = np.tile(patch_nodes, 16).ravel()
     penalty = SMOOTHING**6 * _roughness(3) + 1e-3 * _roughness(2) + 1e-7 * _roughness(1)
-    blocks, loads = np.tile(penalty, (len(patch_nodes), 1, 1)), np.zeros((len(patch_nodes), 16))
+    blocks = np.tile(penalty, (len(patch_nodes), 1, 1))
+    loads = np.zeros((len(patch_nodes), 16))
     _add_samples(samples.points - [0, 0, level], samples.weights + 1e-9, patches, blocks, loads)
     matrix = sparse.csc_matrix((blocks.ravel(), (rows, columns)), shape=(count, count))
     factors = splu(matrix, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
@@ -149,9 +170,11 @@ def _roughness(order: int) -> Array:
 
 @kernel
 def _add_samples(points: Array, weights: Array, patches: Array, blocks: Array, loads: Array) -> None:
+    """Add each sample to the normal equations of its patch."""
     for n in range(len(points)):
         u, v = points[n, 0] / CELL, points[n, 1] / CELL
-        bu, bv = basis(u - math.floor(u))[0], basis(v - math.floor(v))[0]
+        bu = basis(u - math.floor(u))[0]
+        bv = basis(v - math.floor(v))[0]
         for p in range(16):
             share = weights[n] * bu[p // 4] * bv[p % 4]
             loads[patches[n], p] += share * points[n, 2]
@@ -175,27 +198,32 @@ def _terrain(node_keys: Array, heights: Array) -> tuple[Array, Array]:
     return level + terrain, np.array([*corner, stride], float)
 
 
-def _patches(bare: Surface, node_keys: Array, heights: Array, tile_nodes: Array) -> tuple[Array, Array]:
+def _patches(terrain_only: Surface, node_keys: Array, heights: Array, tile_nodes: Array) -> tuple[Array, Array]:
     """Return the cell and the coefficients of every patch: the roads' own, and a fringe that meets the terrain."""
     own_nodes = np.unique(tile_nodes, axis=0)
-    own_cells, own = node_keys[own_nodes[:, 5]], heights[own_nodes]
+    own_cells = node_keys[own_nodes[:, 5]]
+    own = heights[own_nodes]
     i, j = key_cells(node_keys)
     touched = cell_keys(i[:, None, None] - _STEPS[:, None], j[:, None, None] - _STEPS).ravel()
     # A road's own patch counts with every coefficient, since on a steep bank they are farther apart than layers.
     cells = np.concatenate([np.repeat(own_cells, 16), touched])
     levels = np.concatenate([own.ravel(), np.repeat(heights, 16)])
     order = np.lexsort((levels, cells))
-    cells, levels, is_own = cells[order], levels[order], order < own.size
+    cells = cells[order]
+    levels = levels[order]
+    is_own = order < own.size
     # In each cell, heights with no gap of _HEADROOM between them are one layer. It needs a fringe if no road has it.
     starts = np.flatnonzero((np.diff(cells, prepend=-1) != 0) | (np.diff(levels, prepend=0) > _HEADROOM))
     needed = ~np.logical_or.reduceat(is_own, starts)
     layer_levels = np.add.reduceat(levels, starts) / np.diff(starts, append=len(levels))
-    fringe_cells, hints = cells[starts[needed]], layer_levels[needed]
+    fringe_cells = cells[starts[needed]]
+    hints = layer_levels[needed]
 
     wanted = _nodes_of(fringe_cells)
     fringe = np.empty(wanted.shape)
-    first, stop = np.searchsorted(node_keys, wanted), np.searchsorted(node_keys, wanted, side="right")
-    _fill_fringe(bare, heights, (first, stop, *key_cells(wanted)), hints, fringe)
+    first = np.searchsorted(node_keys, wanted)
+    stop = np.searchsorted(node_keys, wanted, side="right")
+    _fill_fringe(terrain_only, heights, _FringeNodes(first, stop, *key_cells(wanted)), hints, fringe)
     # Beside a bridge, a fringe would ramp up to the other layer, and a car there could slip from one to the other.
     layered = np.isin(fringe_cells, cells[starts[1:]][np.diff(cells[starts]) == 0])
     fringe[layered] = np.clip(fringe, hints[:, None] - _HEADROOM / 4, hints[:, None] + _HEADROOM / 4)[layered]
@@ -205,11 +233,12 @@ def _patches(bare: Surface, node_keys: Array, heights: Array, tile_nodes: Array)
 
 
 @kernel
-def _fill_fringe(bare: Surface, heights: Array, nodes: tuple[Array, ...], hints: Array, out: Array) -> None:
+def _fill_fringe(terrain_only: Surface, heights: Array, nodes: _FringeNodes, hints: Array, out: Array) -> None:
+    """Give each node the fitted height that is nearest to its patch's hint, or else the terrain's."""
     first, stop, i, j = nodes
     for n in range(len(out)):
         for k in range(16):
-            best = heights[first[n, k]] if first[n, k] < stop[n, k] else terrain_height(bare, i[n, k], j[n, k])
+            best = heights[first[n, k]] if first[n, k] < stop[n, k] else terrain_height(terrain_only, i[n, k], j[n, k])
             for other in range(first[n, k] + 1, stop[n, k]):
                 if abs(heights[other] - hints[n]) < abs(best - hints[n]):
                     best = heights[other]

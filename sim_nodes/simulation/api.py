@@ -40,11 +40,11 @@ from sim_nodes.simulation.sources import LoadedScenario
 from sim_nodes.simulation.spawnables import spawnable
 from sim_nodes.simulation.stages import LocalStages
 from sim_nodes.simulation.state import State
+from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import Command, ControlCommand, Gear, Placement, SpeedCommand, checked
 from sim_nodes.vehicle.controls import Source
-from sim_nodes.vehicle.port_hamiltonian.books import Books
-from sim_nodes.vehicle.port_hamiltonian.ports import Port, checked_port
 from sim_nodes.vehicle.port_hamiltonian.settings import FRICTION_SCALE
+from sim_nodes.vehicle.ports import Port, checked_port
 from sim_nodes.vehicle.settings import ALL_PLANTS
 from sim_nodes.world.entity_state import Bounds, EntityState
 from sim_nodes.world.view import WorldView

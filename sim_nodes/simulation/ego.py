@@ -10,13 +10,13 @@ from sim_nodes.simulation.records import HELD, RESUMES, SHADOWED, EgoReport, Ext
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.simulation.vehicle_plugin import VehicleStep, slope_gravity
 from sim_nodes.vehicle import commands
+from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import Command, ControlCommand, Gear, Placement, SpeedController, gear_for
 from sim_nodes.vehicle.controls import Controls, Source, VehicleStatus
 from sim_nodes.vehicle.kinematic import MAX_STEERING
 from sim_nodes.vehicle.levelling import levelled
 from sim_nodes.vehicle.motion import ModelInput, ModelOutput, Motion, move_to, spread_times
-from sim_nodes.vehicle.port_hamiltonian.books import Books
-from sim_nodes.vehicle.port_hamiltonian.ports import Port
+from sim_nodes.vehicle.ports import Port
 from sim_nodes.vehicle.settings import KINEMATIC_MODELS
 from sim_nodes.world.trajectory.follower import TrajectorySample
 

@@ -7,7 +7,7 @@ from sim_nodes.simulation.records import ExternalInputs
 from sim_nodes.vehicle.commands import AckermannCommand, Command, Gear, Placement, SpeedCommand, checked, clip_command
 from sim_nodes.vehicle.controls import VehicleStatus
 from sim_nodes.vehicle.kinematic import MAX_STEERING
-from sim_nodes.vehicle.port_hamiltonian.ports import Port, checked_port
+from sim_nodes.vehicle.ports import Port, checked_port
 from sim_nodes.world.bodies import Body, Category, Kind
 
 Event = dict[str, Any]

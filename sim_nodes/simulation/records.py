@@ -8,13 +8,13 @@ from sim_nodes.core.tables import Array, Table, dtype_of
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.sensors.imu.errors import ImuOutput
 from sim_nodes.sensors.scheduler import Sample, SensorChanges
+from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import AckermannCommand, Command, ControlCommand, Gear, Placement, SpeedCommand
 from sim_nodes.vehicle.controls import VehicleStatus
 from sim_nodes.vehicle.motion import ModelInput, ModelOutput, Motion
-from sim_nodes.vehicle.port_hamiltonian.books import Books
 from sim_nodes.vehicle.port_hamiltonian.exact_step import State
 from sim_nodes.vehicle.port_hamiltonian.four_wheel import FourWheelState
-from sim_nodes.vehicle.port_hamiltonian.ports import Port
+from sim_nodes.vehicle.ports import Port
 from sim_nodes.world.entities import CONTROL, ENTITY, Entity, Scene
 from sim_nodes.world.trajectory.follower import TrajectorySample
 from sim_nodes.world.view import WorldView

@@ -13,7 +13,7 @@ import numpy as np
 
 from sim_nodes.core.errors import InvalidCommandError, MissingDependencyError
 
-Tensor = Any  # a number, or an array of NumPy, JAX or PyTorch
+Tensor = Any  # It is a number, or an array of NumPy, JAX or PyTorch.
 _COMPLEX_STEP = 1e-30
 
 
@@ -27,26 +27,31 @@ class Arrays:
         except ValueError:
             shapes = sorted({tuple(leaf.shape) for leaf in found})
             raise InvalidCommandError(f"refused: the shapes {shapes} do not broadcast to one batch") from None
-        leading = [leaf for leaf in found if not isinstance(leaf, np.ndarray | np.generic)] or found or [np.zeros(())]
-        self.xp = xp = _namespace(leading[0])
+        foreign = [leaf for leaf in found if not isinstance(leaf, np.ndarray | np.generic)]
+        leading = foreign or found or [np.zeros(())]  # The arrays of JAX or PyTorch outrank NumPy's.
+        xp = _namespace(leading[0])
+        self.xp = xp
         inexact = {leaf.dtype for leaf in leading if xp.isdtype(leaf.dtype, ("real floating", "complex floating"))}
         self.dtype = xp.result_type(*inexact) if inexact else xp.asarray(0.0).dtype
         self.epsilon = float(xp.finfo(self.dtype).eps)
         self._complex = xp.isdtype(self.dtype, "complex floating")
-        self._device = {"device": leading[0].device} if "torch" in xp.__name__ else {}  # JAX places arrays itself
+        self._device = {"device": leading[0].device} if "torch" in xp.__name__ else {}  # JAX places arrays itself.
 
     def array(self, value: Tensor) -> Tensor:
         if getattr(value, "dtype", None) is self.dtype and not isinstance(value, np.ndarray | np.generic):
             return value
-        if hasattr(value, "requires_grad"):  # PyTorch's asarray would cut the graph
+        if hasattr(value, "requires_grad"):  # PyTorch's asarray would cut the graph.
             return self.xp.astype(value, self.dtype)
         return self.xp.asarray(value, dtype=self.dtype, **self._device)
 
     def batch(self, value: Tensor, shape: tuple[int, ...] | None = None) -> Tensor:
-        value, shape = self.array(value), shape or self.shape
+        """Return the value as an array of the batch's shape, or of `shape`."""
+        value = self.array(value)
+        shape = shape or self.shape
         return value if tuple(value.shape) == shape else self.xp.broadcast_to(value, shape)
 
     def stack(self, *parts: Tensor) -> Tensor:
+        """Return the parts as the components of one array."""
         shape = np.broadcast_shapes(self.shape, *(tuple(getattr(part, "shape", ())) for part in parts))
         return self.xp.stack([self.batch(part, shape) for part in parts])
 
@@ -56,7 +61,7 @@ class Arrays:
     def real(self, value: Tensor) -> Tensor:
         return self.xp.real(value) if self._complex else value
 
-    def size(self, value: Tensor) -> Tensor:
+    def magnitude(self, value: Tensor) -> Tensor:
         """Return the absolute value, for conditions only."""
         return self.xp.abs(self.real(value))
 
@@ -64,7 +69,7 @@ class Arrays:
         return self.xp.where(condition, self.array(yes), self.array(no))
 
     def at_least(self, value: Tensor, low: Tensor) -> Tensor:
-        """Like `clip`, it lets NaN through."""
+        """Return the greater of the two. Like `clip`, it lets NaN through."""
         return self.where(self.real(value - low) < 0, low, value)
 
     def clip(self, value: Tensor, low: Tensor, high: Tensor) -> Tensor:
@@ -83,7 +88,7 @@ class Arrays:
 
     def scan(self, body: Callable[[Any, Any], tuple[Any, Any]], carry: Any, count: int) -> tuple[Any, Any]:
         """Run `carry, row = body(carry, n)` for each n. Return the last carry, and the rows, a flat tuple, stacked."""
-        if self.xp.__name__ == "jax.numpy":  # unrolled, a loop takes JAX far longer to compile
+        if self.xp.__name__ == "jax.numpy":  # Unrolled, a loop takes JAX far longer to compile.
             return importlib.import_module("jax.lax").scan(body, carry, self.xp.arange(count))
         rows = []
         for n in range(count):
@@ -93,7 +98,7 @@ class Arrays:
 
     def repeat(self, body: Callable[[Any], tuple[Any, Any]], carry: Any, count: int) -> tuple[Any, Any]:
         """Like `scan`, but return the last row only."""
-        if "Tracer" in type(carry[0]).__name__:  # outside JAX's transforms, a scan would compile at every call
+        if "Tracer" in type(carry[0]).__name__:  # Outside JAX's transforms, a scan would compile at every call.
             carry, rows = self.scan(lambda carry, _: body(carry), carry, count)
             return carry, tuple(column[-1] for column in rows)
         for _ in range(count):
@@ -102,12 +107,14 @@ class Arrays:
 
     def solve(self, matrix: Tensor, sides: Sequence[Tensor], basis: Tensor = None) -> list[Tensor]:
         """Solve for each right-hand side. With `basis`, a projection, solve among the twists that it keeps."""
-        xp, batch = self.xp, tuple(range(2, 2 + len(self.shape)))
+        xp = self.xp
+        batch = tuple(range(2, 2 + len(self.shape)))
         a, b = (xp.permute_dims(m, (*batch, 0, 1)) for m in (matrix, xp.stack(list(sides), axis=1)))
         if basis is None:
             x = xp.linalg.solve(a, b)
         else:
-            eye, p = self.array(np.eye(len(matrix))), xp.permute_dims(basis, (*batch, 0, 1))
+            eye = self.array(np.eye(len(matrix)))
+            p = xp.permute_dims(basis, (*batch, 0, 1))
             onto = xp.matrix_transpose(p)
             x = p @ xp.linalg.solve(onto @ a @ p + eye * (1 - p), onto @ b)
         return list(xp.permute_dims(x, (len(batch) + 1, len(batch), *range(len(batch)))))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sim_nodes.twin.arrays import Arrays, Tensor
 
-_LEAST_CLEARANCE = 1e-6  # m; below it the barrier goes on in a straight line
+_LEAST_CLEARANCE = 1e-6  # m. Below this, the barrier goes on in a straight line.
 
 
 class Obstacle(NamedTuple):
@@ -32,14 +32,18 @@ class Potential(NamedTuple):
     def __call__(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return U and its derivatives in x and y. The navigation force is minus those."""
         a = Arrays(self, x, y)
-        x, y, stiffness, reach = a.batch(x), a.batch(y), a.array(self.stiffness), a.array(self.reach)
+        x = a.batch(x)
+        y = a.batch(y)
+        stiffness = a.array(self.stiffness)
+        reach = a.array(self.reach)
         dx, dy = x - a.array(self.goal[0]), y - a.array(self.goal[1])
         total = stiffness * a.stack((dx * dx + dy * dy) / 2, dx, dy)
         if self.obstacles:
             obstacles = Obstacle._make(a.stack(*field) for field in zip(*self.obstacles, strict=True))
             clearance, east, north = _clearance(a, obstacles, x, y)
             at = a.clip(clearance, _LEAST_CLEARANCE, reach)
-            short, log = at - reach, a.xp.log(at / reach)
+            short = at - reach
+            log = a.xp.log(at / reach)
             slope = -2 * short * log - short * short / at
             height = slope * (clearance - at) - short * short * log
             total = total + a.combine(a.stack(height, slope * east, slope * north), obstacles.weight)
@@ -52,7 +56,8 @@ def _clearance(a: Arrays, o: Obstacle, x: Tensor, y: Tensor) -> tuple[Tensor, Te
     offset = a.stack((x - o.x) * cos + (y - o.y) * sin, (y - o.y) * cos - (x - o.x) * sin)
     signs = a.where(a.real(offset) >= 0, 1.0, -1.0)
     gaps = signs * offset - a.stack(o.length, o.width) / 2
-    beyond, outside = a.at_least(gaps, 0.0), a.xp.any(a.real(gaps) > 0, axis=0)
+    beyond = a.at_least(gaps, 0.0)
+    outside = a.xp.any(a.real(gaps) > 0, axis=0)
     distance = a.xp.sqrt(a.where(outside, a.dot(beyond, beyond), 1.0))
     lengthwise = a.where(a.real(gaps[0] - gaps[1]) > 0, 1.0, 0.0)
     nearest = a.stack(lengthwise, 1 - lengthwise)

@@ -28,23 +28,29 @@ class MapSurface:
         self._cells = [(math.floor(low / CELL), math.ceil(high / CELL)) for low, high in (x, y)]
         table = np.zeros((4, 4, *(stop - first for first, stop in self._cells)))
         _copy_pieces(road_map.tables.surface, self._cells[0][0], self._cells[1][0], float(near), table)
-        self._pieces, self._columns = table.reshape(16, -1), table.shape[3]
+        self._pieces = table.reshape(16, -1)
+        self._columns = table.shape[3]
 
     def __call__(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return the height and its derivatives in x and y."""
         a = Arrays(x, y)
-        (i, u, du), (j, v, dv) = _splines(a, a.batch(x), *self._cells[0]), _splines(a, a.batch(y), *self._cells[1])
+        i, u, du = _splines(a, a.batch(x), *self._cells[0])
+        j, v, dv = _splines(a, a.batch(y), *self._cells[1])
         index = a.xp.reshape(a.xp.astype(i * self._columns + j, a.xp.int32), (-1,))
         c = a.xp.reshape(a.xp.take(a.array(self._pieces), index, axis=1), (4, 4, *a.shape))
-        rows, slopes = a.combine(c - c[1, 1], v), a.combine(c - c[1, 1], dv)  # so that level ground is exactly level
+        differences = c - c[1, 1]  # These keep level ground exactly level.
+        rows = a.combine(differences, v)
+        slopes = a.combine(differences, dv)
         return c[1, 1] + a.dot(rows, u), a.dot(rows, du), a.dot(slopes, u)
 
 
 def _splines(a: Arrays, at: Tensor, first: int, stop: int) -> tuple[Tensor, Tensor, Tensor]:
     """Return the cell along one axis, counted from `first`, its four cubic B-splines, and their slopes."""
     place = a.clip(at / CELL, first, stop)
-    cell = a.xp.floor(a.real(a.where(a.real(place) < stop, place, stop - 1)))  # NaN too must get a cell
-    t, u, rate = place - cell, 1 - (place - cell), a.where(a.real(at / CELL - place) == 0, 1 / CELL, 0.0)
+    cell = a.xp.floor(a.real(a.where(a.real(place) < stop, place, stop - 1)))  # NaN too must get a cell.
+    t = place - cell
+    u = 1 - (place - cell)
+    rate = a.where(a.real(at / CELL - place) == 0, 1 / CELL, 0.0)
     values = a.stack(u * u * u, 4 + t * t * (3 * t - 6), 4 + u * u * (3 * u - 6), t * t * t) / 6
     return cell - first, values, rate * a.stack(-u * u / 2, t * (1.5 * t - 2), u * (2 - 1.5 * u), t * t / 2)
 

@@ -9,22 +9,23 @@ from sim_nodes.core.errors import InvalidCommandError, InvalidSettingError, sugg
 from sim_nodes.plant.steps import Car, Rollout, Step, checked_step, parameters_of
 from sim_nodes.twin.arrays import Arrays, Tensor
 from sim_nodes.twin.four_wheel import four_wheel_step
-from sim_nodes.twin.laws import Call, Friction, Surface
+from sim_nodes.twin.laws import Friction, StepContext, Surface
 from sim_nodes.twin.single_track import exact_step, reference_step
+from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import Gear
-from sim_nodes.vehicle.port_hamiltonian.books import Books
 from sim_nodes.vehicle.port_hamiltonian.exact_step import State
 from sim_nodes.vehicle.port_hamiltonian.four_wheel import FourWheelState
-from sim_nodes.vehicle.port_hamiltonian.ports import Port
 from sim_nodes.vehicle.port_hamiltonian.reference_step import ReferenceBooks, ReferenceState
+from sim_nodes.vehicle.ports import Port
 
-Control = Callable[[Any, Any], tuple[Tensor, Tensor]]  # state, step's number -> steering, acceleration
+# It turns a state and a step's number into the steering and the acceleration.
+Control = Callable[[Any, Any], tuple[Tensor, Tensor]]
 Ports = Sequence[Port] | Callable[[Any, Any], Sequence[Port]]
 
 
 class _Twin:
-    _kind: Any
-    _books: Any = Books
+    _state_type: Any
+    _books_type: Any = Books
     step: Callable[..., Step]
 
     def __init__(
@@ -34,15 +35,22 @@ class _Twin:
         surface: Surface | None,
         friction: Friction | None,
     ) -> None:
-        self._overrides, self._surface, self._friction = dict(overrides or {}), surface, friction
+        self._overrides = dict(overrides or {})
+        self._surface = surface
+        self._friction = friction
         plain = {name: value for name, value in self._overrides.items() if isinstance(value, numbers.Real)}
         self.parameters = parameters_of(parameters).changed(**plain)
         tunable = self.parameters.specs().keys() - {"passes"}
         self._overrides = {name: value for name, value in self._overrides.items() if name not in plain}
-        for name in self._overrides.keys() - tunable:
-            raise InvalidSettingError(f"overrides: '{name}' cannot be an array; {suggestion(name, tunable)}")
+        unknown = sorted(self._overrides.keys() - tunable)
+        if unknown:
+            raise InvalidSettingError(
+                f"overrides: '{unknown[0]}' cannot be an array; {suggestion(unknown[0], tunable)}"
+            )
 
-    def rollout(self, state: Any, control: Control, steps: int, h: float, *, ports: Ports = (), **more: Any) -> Rollout:
+    def rollout(
+        self, state: Any, control: Control, steps: int, h: float, *, ports: Ports = (), **options: Any
+    ) -> Rollout:
         """Make `steps` steps under `control(state, n)`, which returns the steering and the acceleration.
 
         `ports` may be such a function too, and other keywords go to `step`. Time is the first axis of the result.
@@ -55,27 +63,38 @@ class _Twin:
 
         def advance(s: Any, n: Any) -> tuple[Any, tuple[Tensor, ...]]:
             command, forces = given(s, n)
-            after, books, _ = self.step(s, *command, h, ports=forces, **more)
+            after, books, _ = self.step(s, *command, h, ports=forces, **options)
             return after, (*after, *books)
 
-        command, forces = given(state, 0)  # these may widen the batch, which must then stay as it is
-        call, start = self._call(state, (*command, *more.values()), h, forces)
-        columns, xp = call.a.scan(advance, start, steps)[1], call.a.xp
-        states = (xp.concat([first[None], rest]) for first, rest in zip(start, columns, strict=False))
-        return Rollout(self._kind._make(states), self._books._make(columns[len(start) :]))
+        command, forces = given(state, 0)  # These may widen the batch, which must then stay as it is.
+        context, start = self._context(state, (*command, *options.values()), h, forces)
+        _, columns = context.arrays.scan(advance, start, steps)
+        states = (context.arrays.xp.concat([first[None], rest]) for first, rest in zip(start, columns, strict=False))
+        return Rollout(self._state_type._make(states), self._books_type._make(columns[len(start) :]))
 
-    def _call(self, state: Any, command: tuple[Tensor, ...], h: float, ports: Sequence[Port]) -> tuple[Call, Any]:
+    def _context(
+        self, state: Any, command: tuple[Tensor, ...], h: float, ports: Sequence[Port]
+    ) -> tuple[StepContext, Any]:
         """Bring everything to one library and one batch. `command` may hold more than steering and acceleration."""
-        if not isinstance(state, self._kind):
-            raise InvalidCommandError(f"refused: got a {type(state).__name__}; expected a {self._kind.__name__}")
+        if not isinstance(state, self._state_type):
+            raise InvalidCommandError(f"refused: got a {type(state).__name__}; expected a {self._state_type.__name__}")
         given = state, command, ports, tuple(self._overrides.values())
         a = Arrays(given)
-        if fields := [field for field in (self._surface, self._friction) if field]:  # they may hold a batch too
+        fields = [field for field in (self._surface, self._friction) if field]
+        if fields:  # They may hold a batch too.
             a = Arrays(given, [field(a.batch(state.x), a.batch(state.y)) for field in fields])
-        p = SimpleNamespace(**self.parameters.values() | {k: a.array(v) for k, v in self._overrides.items()})
-        ports = [Port._make((*map(a.array, port[:5]), port.in_body)) for port in ports]
-        call = Call(a, p, checked_step(h), a.batch(command[0]), a.batch(command[1]), ports)
-        return call._replace(surface=self._surface, friction=self._friction), self._kind._make(map(a.batch, state))
+        overrides = {name: a.array(value) for name, value in self._overrides.items()}
+        context = StepContext(
+            arrays=a,
+            parameters=SimpleNamespace(**self.parameters.values() | overrides),
+            h=checked_step(h),
+            steering=a.batch(command[0]),
+            acceleration=a.batch(command[1]),
+            ports=[Port._make(map(a.array, port))._replace(in_body=port.in_body) for port in ports],
+            surface=self._surface,
+            friction=self._friction,
+        )
+        return context, self._state_type._make(map(a.batch, state))
 
 
 class _ExactTwin(_Twin):
@@ -104,31 +123,34 @@ class _ExactTwin(_Twin):
         ports: Sequence[Port] = (),
     ) -> Step:
         """Make one step of `h` seconds. `gear` may be an array of the gears' numbers."""
-        call, state = self._call(state, (steering, acceleration, gear), h, ports)
-        a, gear = call.a, call.a.array(float(gear) if isinstance(gear, int) else gear)
+        context, state = self._context(state, (steering, acceleration, gear), h, ports)
+        a = context.arrays
+        gear = context.arrays.array(float(gear) if isinstance(gear, int) else gear)
         direction = a.where(gear == float(Gear.DRIVE), 1.0, a.where(gear == float(Gear.REVERSE), -1.0, 0.0))
-        push = a.where(gear == float(Gear.PARK), call.p.min_acceleration, call.acceleration)
-        return self._step(
-            call._replace(acceleration=push, direction=direction, slope_gravity=self._slope_gravity), state
-        )
+        push = a.where(gear == float(Gear.PARK), context.parameters.min_acceleration, context.acceleration)
+        context = context._replace(acceleration=push, direction=direction, slope_gravity=self._slope_gravity)
+        return self._step(context, state)
 
 
 class SingleTrackTwin(_ExactTwin):
     """The twin of `sim_nodes.plant.SingleTrack`."""
 
-    _kind, _step = State, staticmethod(exact_step)
+    _state_type = State
+    _step = staticmethod(exact_step)
 
 
 class FourWheelTwin(_ExactTwin):
     """The twin of `sim_nodes.plant.FourWheel`."""
 
-    _kind, _step = FourWheelState, staticmethod(four_wheel_step)
+    _state_type = FourWheelState
+    _step = staticmethod(four_wheel_step)
 
 
 class ReferenceTwin(_Twin):
     """The twin of `sim_nodes.plant.Reference`."""
 
-    _kind, _books = ReferenceState, ReferenceBooks
+    _state_type = ReferenceState
+    _books_type = ReferenceBooks
 
     def __init__(
         self,
@@ -151,5 +173,6 @@ class ReferenceTwin(_Twin):
         grade: Tensor = 0.0,
         ports: Sequence[Port] = (),
     ) -> Step:
-        call, state = self._call(state, (steering, acceleration, grade), h, ports)
-        return reference_step(call, state, call.a.array(grade), -call.p.max_speed / 4 if self._reverse else 0.0)
+        context, state = self._context(state, (steering, acceleration, grade), h, ports)
+        min_speed = -context.parameters.max_speed / 4 if self._reverse else 0.0
+        return reference_step(context, state, context.arrays.array(grade), min_speed)

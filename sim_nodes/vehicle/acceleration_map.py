@@ -1,6 +1,5 @@
 """The table of DELAY_STEER_MAP_ACC_GEARED: the acceleration that each command achieves at each speed."""
 
-import itertools
 import math
 import re
 from collections.abc import Sequence
@@ -36,9 +35,13 @@ def _rows(path: Path) -> dict[int, list[str]]:
         for number, line in enumerate(text.split("\n"), 1)
         if _HAS_NUMBER.search(line) and not line.lstrip().startswith("#")
     }
-    separator = separator_of(lines[max(lines)] if lines else "", _SEPARATORS)
-    cells = ((number, cells_of(line, separator)) for number, line in lines.items())
-    rows = dict(itertools.dropwhile(lambda row: _is_title(row[1]), cells))
+    last_line = lines[max(lines)] if lines else ""
+    separator = separator_of(last_line, _SEPARATORS)
+    rows: dict[int, list[str]] = {}
+    for number, line in lines.items():
+        cells = cells_of(line, separator)
+        if rows or not _is_title(cells):
+            rows[number] = cells
     if not rows:
         raise UnreadableFileError(f"{path}: there is no table of numbers")
     rows[min(rows)][0] = "0"

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, TypeVar
 
 from sim_nodes.core.errors import InvalidCommandError
 
-GRAVITY = 9.81  # m/s², as the vehicle models have it
+GRAVITY = 9.81  # m/s²
 MAX_SPEED = 100.0  # m/s
 MAX_ACCELERATION = 30.0  # m/s²
 _MAX_YAW_RATE = 10.0  # rad/s
-_FARTHEST = 1e7  # m
-_HOLD = -3.0  # m/s² of brake that keeps a car still on any real road
-_BRISK = 2.0  # m/s², the most that the speed controller asks for unless told otherwise
+_MAX_COORDINATE = 1e7  # m
+_HOLDING_ACCELERATION = -3.0  # m/s². This much brake keeps a car still on any real road.
+_USUAL_ACCELERATION = 2.0  # m/s². The speed controller asks for no more, unless it is told to.
 
 
 class Gear(enum.IntEnum):
@@ -26,7 +26,10 @@ class Gear(enum.IntEnum):
 
     @property
     def direction(self) -> float:
-        return 1.0 if self is Gear.DRIVE else -1.0 if self is Gear.REVERSE else 0.0
+        """The way that the gear drives: 1, -1, or 0 in neutral and park."""
+        if self is Gear.DRIVE:
+            return 1.0
+        return -1.0 if self is Gear.REVERSE else 0.0
 
 
 class Command(NamedTuple):
@@ -35,8 +38,9 @@ class Command(NamedTuple):
     steering: float
     acceleration: float
     gear: Gear = Gear.DRIVE
-    speed: float | None = None  # what a model that is driven by speed obeys in place of the acceleration
-    raw: bool = False  # as a stack sent it. Our own commands count on the gear, even in a model that has none.
+    speed: float | None = None  # A model that is driven by speed obeys this in place of the acceleration.
+    # This is true of a command as a stack sent it. Our own commands count on the gear, even in a model that has none.
+    raw: bool = False
 
 
 class SpeedCommand(NamedTuple):
@@ -68,38 +72,42 @@ class Placement(NamedTuple):
     speed: float = 0.0
 
 
-def clip_command(order: _Command, max_steering: float) -> tuple[_Command, str]:
+def clip_command(command: _Command, max_steering: float) -> tuple[_Command, str]:
     """Return the command clipped and rounded to float32, as Autoware's are, and a warning if it was clipped."""
     limits = {"steering": max_steering, "acceleration": MAX_ACCELERATION, "speed": MAX_SPEED, "yaw_rate": _MAX_YAW_RATE}
     values: list[Any] = []
-    clipped = []
-    for name, value in zip(order._fields, order, strict=True):
+    warnings = []
+    for name, value in zip(command._fields, command, strict=True):
         if name in limits and value is not None:
-            _require_finite(name, value)
+            require_finite(name, value)
             limit = limits[name]
             if abs(value) > limit + 1e-6:
-                clipped.append(f"{name} {value:g} is clipped to {math.copysign(limit, value):g}")
+                warnings.append(f"{name} {value:g} is clipped to {math.copysign(limit, value):g}")
             value = _float32(min(max(value, -limit), limit))
         values.append(value)
-    return type(order)(*values), "; ".join(clipped)
+    return type(command)(*values), "; ".join(warnings)
 
 
 def checked(placement: Placement) -> Placement:
-    for name, value in zip(placement._fields, placement, strict=True):
-        _require_finite(name, value)
-    if max(map(abs, placement[:3])) > _FARTHEST or abs(placement.speed) > MAX_SPEED:
-        raise InvalidCommandError(f"refused {placement}: beyond {_FARTHEST:g} m or {MAX_SPEED:g} m/s")
+    """Return the placement with plain floats, or refuse it."""
+    for name, value in placement._asdict().items():
+        require_finite(name, value)
+    farthest = max(abs(placement.x), abs(placement.y), abs(placement.z))
+    if farthest > _MAX_COORDINATE or abs(placement.speed) > MAX_SPEED:
+        raise InvalidCommandError(f"refused {placement}: beyond {_MAX_COORDINATE:g} m or {MAX_SPEED:g} m/s")
     return Placement(*map(float, placement))
 
 
 def gear_for(speed: float) -> Gear:
-    return Gear.PARK if speed == 0 else Gear.DRIVE if speed > 0 else Gear.REVERSE
+    if speed == 0:
+        return Gear.PARK
+    return Gear.DRIVE if speed > 0 else Gear.REVERSE
 
 
-def stop(steering: float, speed: float, braking: float = -_HOLD) -> Command:
+def stop(steering: float, speed: float, braking: float = -_HOLDING_ACCELERATION) -> Command:
     """Return the command that brakes to rest and stays there."""
     if abs(speed) <= 0.01:
-        return Command(steering, _HOLD, Gear.PARK)
+        return Command(steering, _HOLDING_ACCELERATION, Gear.PARK)
     return Command(steering, -braking, gear_for(speed))
 
 
@@ -110,24 +118,34 @@ class SpeedController:
     INTEGRAL_GAIN = 0.5  # 1/s²
 
     def __init__(self, wheel_base: float, max_steering: float, gravity: float) -> None:
-        self._wheel_base, self._max_steering, self._gravity = wheel_base, max_steering, gravity
+        self._wheel_base = wheel_base
+        self._max_steering = max_steering
+        self._gravity = gravity
         self.integral = 0.0
 
     def update(
         self, wanted: SpeedCommand | AckermannCommand, speed: float, pitch: float, last: Command, dt: float
     ) -> Command:
-        steering, limit = self._steering(wanted, last), abs(getattr(wanted, "acceleration", 0.0))
-        slope, direction = self._gravity * math.sin(pitch), math.copysign(1.0, wanted.speed)
-        if wanted.speed == 0 or (direction * speed < -0.01 and last.gear.direction != direction):  # stop to change gear
+        """Return the command for the next `dt` seconds. `last` is the one that this returned before."""
+        steering = self._steering(wanted, last)
+        limit = abs(wanted.acceleration) if isinstance(wanted, AckermannCommand) else 0.0
+        max_acceleration = limit or _USUAL_ACCELERATION
+        max_braking = limit or -_HOLDING_ACCELERATION
+        slope = self._gravity * math.sin(pitch)
+        direction = math.copysign(1.0, wanted.speed)
+        must_change_gear = direction * speed < -0.01 and last.gear.direction != direction
+        if wanted.speed == 0 or must_change_gear:
             self.integral = 0.0
-            command = stop(steering, speed, (limit or -_HOLD) + math.copysign(1.0, speed) * slope)
+            command = stop(steering, speed, max_braking + math.copysign(1.0, speed) * slope)
         else:
             error = direction * (wanted.speed - speed)
-            if abs(error) < 0.5:  # only near the target, so that it does not wind up on the way there
+            if abs(error) < 0.5:  # Farther from the target, the integral would wind up.
                 self.integral += self.INTEGRAL_GAIN * error * dt
-            push = min(max(self.GAIN * error + self.integral, -limit or _HOLD), limit or _BRISK)
+            push = min(max(self.GAIN * error + self.integral, -max_braking), max_acceleration)
             command = Command(steering, push - direction * slope, gear_for(direction))
-        return command if limit or command.gear == Gear.PARK else command._replace(speed=wanted.speed)
+        if limit or command.gear == Gear.PARK:
+            return command
+        return command._replace(speed=wanted.speed)
 
     def _steering(self, wanted: SpeedCommand | AckermannCommand, last: Command) -> float:
         if isinstance(wanted, AckermannCommand):
@@ -138,7 +156,7 @@ class SpeedController:
         return min(max(steering, -self._max_steering), self._max_steering)
 
 
-def _require_finite(name: str, value: float) -> None:
+def require_finite(name: str, value: float) -> None:
     if not math.isfinite(value):
         raise InvalidCommandError(f"refused: {name} is {value}")
 

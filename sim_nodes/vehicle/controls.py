@@ -6,9 +6,9 @@ from typing import NamedTuple
 from sim_nodes.core.errors import InvalidCommandError
 from sim_nodes.vehicle.commands import Command, ControlCommand, Gear
 
-UNSET = -1  # a lever that nobody has touched
+UNSET = -1  # Nobody has touched a lever that has this position.
 _NO_GEAR = 0
-# Autoware's numbers. It has 18 drive gears, two low ones and two for reverse.
+# These are Autoware's numbers. It has 18 drive gears, two low ones and two for reverse.
 _GEARS = {
     _NO_GEAR: Gear.PARK,
     **dict.fromkeys((*range(2, 20), 23, 24), Gear.DRIVE),
@@ -19,7 +19,7 @@ _HIGHEST = {"gear": max(_GEARS), "manual_gear": max(_GEARS), "turn": 3, "hazard"
 
 
 class Source(enum.IntEnum):
-    """Where a command came from. Of those that are fresh the first counts; in manual mode, only the last."""
+    """Where a command received_at from. Of those that are fresh the first counts; in manual mode, only the last."""
 
     PYTHON = 0
     CONTROL = 1
@@ -35,14 +35,17 @@ class VehicleStatus(NamedTuple):
     turn: int
     hazard: int
     manual: bool
-    commanded: bool  # a command has come from outside in this run
+    commanded: bool  # A command has come from outside in this run.
 
 
 class Controls:
+    """The levers, and the last command from each source."""
+
     def __init__(self, engaged: bool) -> None:
-        self.engaged, self.manual = engaged, False
+        self.engaged = engaged
+        self.manual = False
         self._levers = dict.fromkeys(_HIGHEST, UNSET)
-        self._commands: dict[Source, tuple[ControlCommand, int]] = {}  # With the time at which each came.
+        self._commands: dict[Source, tuple[ControlCommand, int]] = {}  # Each has the time at which it received_at.
         self.time = 0
 
     @property
@@ -59,15 +62,18 @@ class Controls:
         """When the last command came on a topic that counts in autonomous mode, or None if that mode has had none."""
         if self.manual or Source.PYTHON in self._commands:
             return None
-        return max((time for source, (_, time) in self._commands.items() if source != Source.MANUAL), default=None)
+        times = [time for source, (_, time) in self._commands.items() if source != Source.MANUAL]
+        return max(times, default=None)
 
-    def take(self, source: Source, order: ControlCommand) -> None:
-        self._commands[source] = order, self.time
+    def take(self, source: Source, command: ControlCommand) -> None:
+        self._commands[source] = command, self.time
 
     def set_clock(self, time: int) -> None:
         """Count from another time, as at the end of a hold. Each command keeps its age."""
         shift = time - self.time
-        self._commands = {source: (order, came + shift) for source, (order, came) in self._commands.items()}
+        self._commands = {
+            source: (command, received_at + shift) for source, (command, received_at) in self._commands.items()
+        }
         self.time = time
 
     def forget(self) -> None:
@@ -75,21 +81,28 @@ class Controls:
         self._commands.clear()
 
     def pick(self, timeout: int) -> ControlCommand | None:
-        """A command from a topic goes stale after `timeout`."""
+        """Return the command that counts now. One from a topic goes stale after `timeout` nanoseconds."""
         for source in sorted(self._commands):
-            order, came = self._commands[source]
-            is_fresh = source == Source.PYTHON or self.time < came + timeout
-            if is_fresh and self.manual == (source == Source.MANUAL):
-                return self._in_gear(order) if isinstance(order, Command) and source != Source.PYTHON else order
+            command, received_at = self._commands[source]
+            is_fresh = source == Source.PYTHON or self.time < received_at + timeout
+            suits_mode = self.manual == (source == Source.MANUAL)
+            if is_fresh and suits_mode:
+                if isinstance(command, Command) and source != Source.PYTHON:
+                    return self._in_gear(command)
+                return command
         return None
 
     def status(self) -> VehicleStatus:
-        gear = max(self._lever(), _NO_GEAR)
-        return VehicleStatus(gear, self._levers["turn"], self._levers["hazard"], self.manual, self.commanded)
+        return VehicleStatus(
+            self._gear_lever(), self._levers["turn"], self._levers["hazard"], self.manual, self.commanded
+        )
 
-    def _lever(self) -> int:
-        return self._levers["manual_gear" if self.manual else "gear"]
+    def _gear_lever(self) -> int:
+        position = self._levers["manual_gear" if self.manual else "gear"]
+        return _NO_GEAR if position == UNSET else position
 
     def _in_gear(self, command: Command) -> Command:
-        lever = max(self._lever(), _NO_GEAR)
-        return command._replace(gear=_GEARS[lever], acceleration=command.acceleration if lever != _NO_GEAR else 0.0)
+        """A stack's command has no gear of its own, and takes that of the lever."""
+        lever = self._gear_lever()
+        acceleration = 0.0 if lever == _NO_GEAR else command.acceleration
+        return command._replace(gear=_GEARS[lever], acceleration=acceleration)

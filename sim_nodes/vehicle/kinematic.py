@@ -1,37 +1,262 @@
-"""Autoware's eight kinematic vehicle models: which law and which of the settings each of them uses."""
+"""Autoware's eight kinematic vehicle models: bicycles about the rear axle, here on the 3D surface.
+
+    yaw rate = v tan(d) / (L + k_us v^2),    d' = sat(-e / tau_d)
+
+e is the steering error after its dead time, less the dead band; an ideal model's d is the command. With u for the
+commanded acceleration plus gravity along the slope, after its dead time, the speed follows one of these laws:
+
+    SPEED                 v  = v_cmd
+    ACCELERATION          v' = u
+    LAGGED_SPEED          v' = sat((v_cmd - v) / tau_v)
+    LAGGED_ACCELERATION   v' = a,    a' = (u - a) / tau_a
+    MAPPED                v' = a,    a' = (table(u, v) - a) / tau_a
+    PEDAL                 v' = +-a + gravity,    a' = (a_cmd - a) / tau_a,    where a < 0 is a brake
+
+A gear lets the car move one way only; otherwise it stands. The laws and the settings' names are those of Autoware's
+simple_planning_simulator. A sub-step is one of the classical Runge-Kutta method.
+"""
 
 import math
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sim_nodes.core.clock import to_seconds
-from sim_nodes.road.surface import Surface
-from sim_nodes.vehicle import bicycle
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Table
+from sim_nodes.geometry.vectors import clip
+from sim_nodes.road.surface import Surface, ground_at
 from sim_nodes.vehicle.acceleration_map import read_acceleration_map
-from sim_nodes.vehicle.bicycle import ACCELERATION, LAGGED_ACCELERATION, LAGGED_SPEED, MAPPED, PEDAL, SPEED
-from sim_nodes.vehicle.commands import Gear
-from sim_nodes.vehicle.motion import ModelInput, ModelOutput, begin_motion
-from sim_nodes.vehicle.settings import KINEMATIC_MODELS, KinematicSettings
-
-MAX_STEERING = 1.5  # rad that a stack may ask of any of them; the tangent has a pole beyond
-_MIN_TIME_CONSTANT = 0.03  # s
-_EXACT = np.array([[0.0, 0.0, 1.0], [-128.0] * 3, [128.0] * 3])  # a table in which each command achieves itself
-_LAWS = dict(
-    zip(
-        KINEMATIC_MODELS,
-        (SPEED, ACCELERATION, ACCELERATION, LAGGED_SPEED, LAGGED_ACCELERATION, LAGGED_ACCELERATION, MAPPED, PEDAL),
-        strict=True,
-    )
+from sim_nodes.vehicle.commands import Command, Gear
+from sim_nodes.vehicle.motion import (
+    ModelInput,
+    ModelOutput,
+    Motion,
+    begin_motion,
+    frame_on,
+    move_on_ground,
+    pose_rates,
+    stand_still,
 )
+from sim_nodes.vehicle.settings import KinematicSettings
+
+SPEED, ACCELERATION, LAGGED_SPEED, LAGGED_ACCELERATION, MAPPED, PEDAL = range(6)
+MAX_STEERING = 1.5  # rad. A stack may ask this of any model. The tangent has a pole just beyond.
+_MIN_TIME_CONSTANT = 0.03  # s
+_IDENTITY_MAP = np.array([[0.0, 0.0, 1.0], [-128.0] * 3, [128.0] * 3])  # In this table, each command achieves itself.
+_LAWS = {
+    "IDEAL_STEER_VEL": SPEED,
+    "IDEAL_STEER_ACC": ACCELERATION,
+    "IDEAL_STEER_ACC_GEARED": ACCELERATION,
+    "DELAY_STEER_VEL": LAGGED_SPEED,
+    "DELAY_STEER_ACC": LAGGED_ACCELERATION,
+    "DELAY_STEER_ACC_GEARED": LAGGED_ACCELERATION,
+    "DELAY_STEER_MAP_ACC_GEARED": MAPPED,
+    "DELAY_STEER_ACC_GEARED_WO_FALL_GUARD": PEDAL,
+}
 
 
-def parameters_of(model: str, s: KinematicSettings, wheel_base: float, gravity: float) -> bicycle.Parameters:
+class KinematicParameters(NamedTuple):
+    law: int
+    wheel_base: float
+    understeer: float
+    gravity: float
+    max_speed: float
+    max_acceleration: float
+    max_steering: float
+    steering_rate: float
+    drive_lag: float
+    steering_lag: float  # This is 0 for an ideal model.
+    dead_band: float
+    bias: float
+    drive_scale: float
+    steering_scale: float
+    speed_preview: float  # s. LAGGED_SPEED accelerates at a when it is asked for this much of a more than it has.
+    table: Array  # It has the speeds in its first row, and the commands in its first column.
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "KinematicParameters":
+        return self  # A run never changes them, so its snapshots share them.
+
+
+class _Input(NamedTuple):
+    steering: float
+    acceleration: float
+    speed: float  # If this is NaN, the model follows the acceleration.
+    direction: float  # This is the gear's direction.
+    parked: bool
+    geared: bool
+
+
+class _Bicycle(NamedTuple):
+    x: float
+    y: float
+    heading: float
+    speed: float
+    steering: float
+    acceleration: float
+
+
+class KinematicState(NamedTuple):
+    bicycle: _Bicycle
+    substeps: int  # This counts the sub-steps so far, and so gives the place in the two ring buffers of dead time.
+    drives: Array
+    steerings: Array
+
+
+class _SubstepInput(NamedTuple):
+    """What stays the same through a sub-step."""
+
+    steering: float
+    drive: float  # This is u, or v_cmd or a_cmd where the law takes that.
+    pedal: float  # Under PEDAL, v' = pedal * a + pull.
+    pull: float
+    z: float
+
+
+@kernel
+def _run(
+    p: KinematicParameters, surface: Surface, state: KinematicState, given: _Input, h: float, motion: Table[Motion]
+) -> _Bicycle:
+    """Take a sub-step of `h` seconds for each row of `motion` after the first, and fill it in."""
+    b = state.bicycle
+    for n in range(1, len(motion)):
+        before = motion[n - 1]
+        z = before.position[2]
+        slope = p.gravity * math.sin(before.euler[1])
+        steering = _delayed(state.steerings, state.substeps + n, given.steering)
+        drive = _delayed(state.drives, state.substeps + n, _drive(p, b, given, slope, h))
+        pedal, pull = _pedal(b, given, slope)
+        if p.steering_lag == 0:  # An ideal model obeys at once.
+            b = _Bicycle(b.x, b.y, b.heading, drive if p.law == SPEED else b.speed, steering, 0.0)
+        moved = _runge_kutta(p, surface, b, _SubstepInput(steering, drive, pedal, pull, z), h)
+
+        held_by_gear = given.geared and moved.speed * given.direction <= 0
+        held_by_brake = p.law == PEDAL and moved.speed * b.speed <= 0 and -moved.acceleration >= abs(slope)
+        if held_by_gear or held_by_brake or moved.speed == b.speed == 0:
+            b = _Bicycle(b.x, b.y, b.heading, 0.0, moved.steering, moved.acceleration if p.law == PEDAL else 0.0)
+            stand_still(motion[n], before, h)
+            continue
+        speed = clip(moved.speed, -p.max_speed, p.max_speed)
+        b = _Bicycle(moved.x, moved.y, moved.heading, speed, moved.steering, moved.acceleration)
+        ground = ground_at(surface, b.x, b.y, z)
+        dx, dy, _ = pose_rates(frame_on(ground.x, ground.y, b.heading), (b.speed, 0.0, 0.0))
+        move_on_ground(motion[n], before, h, ground, (b.x, b.y, b.heading), (dx, dy))
+    return b
+
+
+@kernel
+def _drive(p: KinematicParameters, b: _Bicycle, given: _Input, slope: float, h: float) -> float:
+    """Return what enters the drive's dead time: u, v_cmd or a_cmd."""
+    u = (-given.acceleration if given.direction < 0 else given.acceleration) + slope
+    if p.law in (SPEED, LAGGED_SPEED):
+        return b.speed + u * max(p.speed_preview, h) if math.isnan(given.speed) else given.speed
+    return given.acceleration if p.law == PEDAL else u
+
+
+@kernel
+def _pedal(b: _Bicycle, given: _Input, slope: float) -> tuple[float, float]:
+    """Return PEDAL's factor on a, and the slope's pull. A brake acts against the motion, and may hold the car."""
+    if b.acceleration >= 0:
+        return given.direction, 0.0 if given.parked else slope
+    if b.speed != 0:
+        return math.copysign(1.0, b.speed), slope
+    return 0.0, 0.0 if -b.acceleration >= abs(slope) else slope
+
+
+@kernel
+def _delayed(ring: Array, count: int, value: float) -> float:
+    """Put a value into a ring buffer, and return the oldest one."""
+    if len(ring) == 0:
+        return value
+    oldest = ring[count % len(ring)]
+    ring[count % len(ring)] = value
+    return oldest
+
+
+@kernel
+def _runge_kutta(p: KinematicParameters, surface: Surface, b: _Bicycle, u: _SubstepInput, h: float) -> _Bicycle:
+    k1 = _derivative(p, surface, b, u)
+    k2 = _derivative(p, surface, _plus(b, k1, h / 2), u)
+    k3 = _derivative(p, surface, _plus(b, k2, h / 2), u)
+    k4 = _derivative(p, surface, _plus(b, k3, h), u)
+    return _plus(b, _plus(_plus(_plus(k1, k2, 2.0), k3, 2.0), k4, 1.0), h / 6)
+
+
+@kernel
+def _derivative(p: KinematicParameters, surface: Surface, b: _Bicycle, u: _SubstepInput) -> _Bicycle:
+    ground = ground_at(surface, b.x, b.y, u.z)
+    speed = clip(b.speed, -p.max_speed, p.max_speed)
+    steering = clip(b.steering, -p.max_steering, p.max_steering) if p.law == LAGGED_SPEED else b.steering
+    twist = speed, 0.0, speed * math.tan(steering) / (p.wheel_base + p.understeer * speed * speed)
+    dx, dy, turn = pose_rates(frame_on(ground.x, ground.y, b.heading), twist)
+    acceleration = clip(b.acceleration, -p.max_acceleration, p.max_acceleration)
+    acceleration, jerk = _longitudinal_rates(p, speed, acceleration, u)
+    if p.steering_lag == 0:
+        return _Bicycle(dx, dy, turn, acceleration, 0.0, jerk)
+    error = b.steering + p.bias - p.steering_scale * clip(u.steering, -p.max_steering, p.max_steering)
+    error -= clip(error, -p.dead_band, p.dead_band)
+    steering_rate = clip(-error / p.steering_lag, -p.steering_rate, p.steering_rate)
+    return _Bicycle(dx, dy, turn, acceleration, steering_rate, jerk)
+
+
+@kernel
+def _longitudinal_rates(p: KinematicParameters, v: float, a: float, u: _SubstepInput) -> tuple[float, float]:
+    """Return v' and a'."""
+    if p.law == SPEED:
+        return 0.0, 0.0
+    if p.law == ACCELERATION:
+        return u.drive, 0.0
+    if p.law == LAGGED_SPEED:
+        wanted = (clip(u.drive, -p.max_speed, p.max_speed) - v) / p.drive_lag
+        return clip(wanted, -p.max_acceleration, p.max_acceleration), 0.0
+    wanted = clip(u.drive, -p.max_acceleration, p.max_acceleration)
+    wanted = _look_up(p.table, wanted, v) if p.law == MAPPED else p.drive_scale * wanted
+    speed_rate = u.pedal * a + u.pull if p.law == PEDAL else a
+    return speed_rate, (wanted - a) / p.drive_lag
+
+
+@kernel
+def _look_up(table: Array, command: float, speed: float) -> float:
+    """Interpolate bilinearly. Beyond its edges, the table keeps their values."""
+    row, down = _interval_of(table[:, 0], command)
+    column, across = _interval_of(table[0, :], speed)
+    upper = (1 - across) * table[row, column] + across * table[row, column + 1]
+    lower = (1 - across) * table[row + 1, column] + across * table[row + 1, column + 1]
+    return (1 - down) * upper + down * lower
+
+
+@kernel
+def _interval_of(axis: Array, value: float) -> tuple[int, float]:
+    """Return the interval that holds a value, and the share of the way through it. axis[0] is no part of the axis."""
+    n = 1
+    while n < len(axis) - 2 and axis[n + 1] < value:
+        n += 1
+    return n, clip((value - axis[n]) / (axis[n + 1] - axis[n]), 0.0, 1.0)
+
+
+@kernel
+def _plus(a: _Bicycle, b: _Bicycle, k: float) -> _Bicycle:
+    """Return a + k b."""
+    return _Bicycle(
+        a.x + k * b.x,
+        a.y + k * b.y,
+        a.heading + k * b.heading,
+        a.speed + k * b.speed,
+        a.steering + k * b.steering,
+        a.acceleration + k * b.acceleration,
+    )
+
+
+def parameters_of(model: str, s: KinematicSettings, wheel_base: float, gravity: float) -> KinematicParameters:
+    """Return the law of a model, with those of the settings that it uses."""
     law = _LAWS[model]
-    ideal, by_speed, scaled = law in (SPEED, ACCELERATION), law == LAGGED_SPEED, law in (LAGGED_ACCELERATION, PEDAL)
+    ideal = law in (SPEED, ACCELERATION)
+    by_speed = law == LAGGED_SPEED
+    scaled = law in (LAGGED_ACCELERATION, PEDAL)
     mapped = law == MAPPED and s.acceleration_map_path
     drive_lag = max(s.vel_time_constant if by_speed else s.acc_time_constant, _MIN_TIME_CONSTANT)
-    return bicycle.Parameters(
+    return KinematicParameters(
         law=law,
         wheel_base=wheel_base,
         understeer=s.k_us if law == PEDAL else 0.0,
@@ -46,40 +271,52 @@ def parameters_of(model: str, s: KinematicSettings, wheel_base: float, gravity: 
         bias=0.0 if ideal else s.steer_bias,
         drive_scale=s.debug_acc_scaling_factor if scaled else 1.0,
         steering_scale=s.debug_steer_scaling_factor if scaled else 1.0,
-        foresight=drive_lag + s.vel_time_delay if by_speed else 0.0,
-        table=read_acceleration_map(Path(s.acceleration_map_path)) if mapped else _EXACT,
+        speed_preview=drive_lag + s.vel_time_delay if by_speed else 0.0,
+        table=read_acceleration_map(Path(s.acceleration_map_path)) if mapped else _IDENTITY_MAP,
     )
 
 
 def dead_times(model: str, s: KinematicSettings) -> tuple[float, float]:
-    """Return that of the drive and that of the steering."""
-    if _LAWS[model] in (SPEED, ACCELERATION):
+    """Return the dead times of the drive and of the steering, in seconds."""
+    law = _LAWS[model]
+    if law in (SPEED, ACCELERATION):
         return 0.0, 0.0
-    return s.vel_time_delay if _LAWS[model] == LAGGED_SPEED else s.acc_time_delay, s.steer_time_delay
+    drive = s.vel_time_delay if law == LAGGED_SPEED else s.acc_time_delay
+    return drive, s.steer_time_delay
 
 
 class KinematicModel:
+    """One of the eight models. `delays` is what `dead_times` returns, and `substep` is in seconds."""
+
     def __init__(
-        self, model: str, parameters: bicycle.Parameters, delays: tuple[float, float], surface: Surface, substep: float
+        self, model: str, parameters: KinematicParameters, delays: tuple[float, float], surface: Surface, substep: float
     ) -> None:
-        self._parameters, self._surface = parameters, surface
-        self._geared, self._by_speed = model.endswith("_GEARED"), parameters.law in (SPEED, LAGGED_SPEED)
-        self._delays = [round(delay / substep) for delay in delays]
+        self._parameters = parameters
+        self._surface = surface
+        self._geared = model.endswith("_GEARED")
+        self._by_speed = parameters.law in (SPEED, LAGGED_SPEED)
+        self._drive_delay, self._steering_delay = (round(delay / substep) for delay in delays)  # sub-steps
 
     def __call__(self, given: ModelInput) -> ModelOutput:
-        if (at := given.placement) is not None:
-            drives = np.full(self._delays[0], at.speed if self._by_speed else 0.0)
-            start = bicycle.Bicycle(at.x, at.y, at.heading, at.speed, 0.0, 0.0)
-            state = bicycle.State(start, 0, drives, np.zeros(self._delays[1]))
-        else:
-            old = given.state
-            state = old._replace(drives=old.drives.copy(), steerings=old.steerings.copy())
-        c = given.command
-        geared = c.speed is None if self._by_speed else self._geared or not c.raw
-        speed = math.nan if c.speed is None else c.speed
-        u = bicycle.Input(c.steering, c.acceleration, speed, c.gear.direction, c.gear == Gear.PARK, geared)
+        state = self._state_at_start(given)
         motion = begin_motion(self._surface, given)
         h = to_seconds(given.end - given.start) / max(given.substeps, 1)
-        after = bicycle.run(self._parameters, self._surface, state, u, h, motion)
-        state = state._replace(bicycle=after, substeps=state.substeps + given.substeps)
-        return ModelOutput(state, motion, after.steering + self._parameters.bias, None)
+        bicycle = _run(self._parameters, self._surface, state, self._input(given.command), h, motion)
+        state = KinematicState(bicycle, state.substeps + given.substeps, state.drives, state.steerings)
+        return ModelOutput(state, motion, bicycle.steering + self._parameters.bias, None)
+
+    def _state_at_start(self, given: ModelInput) -> KinematicState:
+        """Return a state with ring buffers of its own, since the kernel writes to them."""
+        at = given.placement
+        if at is None:
+            old = given.state
+            return KinematicState(old.bicycle, old.substeps, old.drives.copy(), old.steerings.copy())
+        bicycle = _Bicycle(at.x, at.y, at.heading, at.speed, 0.0, 0.0)
+        drives = np.full(self._drive_delay, at.speed if self._by_speed else 0.0)
+        return KinematicState(bicycle, 0, drives, np.zeros(self._steering_delay))
+
+    def _input(self, command: Command) -> _Input:
+        geared = command.speed is None if self._by_speed else (self._geared or not command.raw)
+        speed = math.nan if command.speed is None else command.speed
+        parked = command.gear == Gear.PARK
+        return _Input(command.steering, command.acceleration, speed, command.gear.direction, parked, geared)

@@ -2,7 +2,7 @@
 
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.jit import kernel
-from sim_nodes.core.tables import Array, Table, new_table
+from sim_nodes.core.tables import Table, new_table
 from sim_nodes.geometry.rotations import from_euler, inverse, quaternion, rotate
 from sim_nodes.geometry.vectors import store, vector
 from sim_nodes.road.lanes import Pose
@@ -10,7 +10,7 @@ from sim_nodes.vehicle.motion import Motion, move_to
 
 
 def levelled(motion: Table[Motion], last: Table[Motion]) -> Table[Motion]:
-    """`last` is the last row that this returned, if there is one."""
+    """Return the motion without roll or pitch. `last` holds the last row that this returned, if there is one."""
     level = new_table(Motion, len(motion))
     if not motion["jump"][0]:
         level[:1] = last
@@ -19,16 +19,18 @@ def levelled(motion: Table[Motion], last: Table[Motion]) -> Table[Motion]:
 
 
 @kernel
-def _level(motion: Array, level: Array) -> None:
+def _level(motion: Table[Motion], level: Table[Motion]) -> None:
     for n in range(len(motion)):
-        row, out = motion[n], level[n]
-        out.time, out.jump = row.time, row.jump
-        (x, y, z), heading = vector(row.position), row.euler[2]
+        row = motion[n]
+        out = level[n]
+        out.time = row.time
+        out.jump = row.jump
+        x, y, z = vector(row.position)
+        heading = row.euler[2]
         velocity = rotate(quaternion(row.orientation), vector(row.velocity))
         if n > 0:
-            move_to(
-                out, level[n - 1], (row.time - level[n - 1].time) / SECOND, Pose(x, y, z, 0.0, 0.0, heading), velocity
-            )
+            h = (row.time - level[n - 1].time) / SECOND
+            move_to(out, level[n - 1], h, Pose(x, y, z, 0.0, 0.0, heading), velocity)
         elif row.jump:
             store(out.position, (x, y, z))
             store(out.euler, (0.0, 0.0, heading))

@@ -14,7 +14,8 @@ def measured(state: Array, steering: float, settings: ReportSettings, seed: int)
         return state, steering
     state = copy_table(state)
     row = state[0]
-    x, y, speed, yaw, tyre = np.random.default_rng([stream_seed(seed, "reports"), int(row["time"])]).normal(size=5)
+    random = np.random.default_rng([stream_seed(seed, "reports"), int(row["time"])])
+    x, y, speed, yaw, tyre = random.normal(size=5)
     row["position"][:2] += settings.pos_noise_stddev * np.array([x, y])
     row["velocity"][0] += settings.vel_noise_stddev * speed
     row["euler"][2] += settings.rpy_noise_stddev * yaw

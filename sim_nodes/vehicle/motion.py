@@ -11,11 +11,11 @@ from typing import Annotated, Any, NamedTuple
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.geometry.rotations import from_euler, halfway, inverse, quaternion, rotate, tilt_on_slope, turn_between
-from sim_nodes.geometry.vectors import Vector, plus, scaled, store, vector, wrap
+from sim_nodes.geometry.vectors import Vector, cross, plus, scaled, store, vector, wrap
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.surface import Ground, Surface, ground_at
 from sim_nodes.vehicle.commands import Command, Placement
-from sim_nodes.vehicle.port_hamiltonian.ports import Port
+from sim_nodes.vehicle.ports import Port
 
 
 class Motion(Row):
@@ -35,23 +35,31 @@ class Motion(Row):
 class ModelInput(NamedTuple):
     """All that a vehicle model needs for one tick. Models keep nothing between ticks."""
 
-    state: Any  # what the model returned last, or None at first
-    last: Table[Motion]  # the last row of motion, or none at first
-    placement: Placement | None  # takes effect at `start`
+    state: Any  # This is what the model returned last, or None at first.
+    last: Table[Motion]  # This holds the last row of motion, or no row at first.
+    placement: Placement | None  # It takes effect at `start`.
     command: Command
     start: int
     end: int
     substeps: int
-    ports: tuple[Port, ...] = ()  # forces from outside; this and the next reach only the plants
-    friction: float = 1.0  # the road-wide factor on the tyres' friction
+    ports: tuple[Port, ...] = ()  # These forces from outside reach only the plants.
+    friction: float = 1.0  # This is the road-wide factor on the tyres' friction. It too reaches only the plants.
 
 
 class ModelOutput(NamedTuple):
     state: Any
     motion: Table[Motion]
     steering: float
-    books: Any  # the tick's `Books`, or None for a model that has none
-    ports: tuple[Port, ...] = ()  # those that a node added from its topic
+    books: Any  # These are the tick's `Books`, or None for a model that has none.
+    ports: tuple[Port, ...] = ()  # A node added these from its topic.
+
+
+class Frame(NamedTuple):
+    """The horizontal parts of the body's x and y axes, and the heading's rate per unit yaw rate."""
+
+    ahead: tuple[float, float]
+    left: tuple[float, float]
+    turn: float
 
 
 def begin_motion(surface: Surface, given: ModelInput) -> Table[Motion]:
@@ -66,20 +74,41 @@ def begin_motion(surface: Surface, given: ModelInput) -> Table[Motion]:
 
 
 @kernel
+def frame_on(slope_x: float, slope_y: float, heading: float) -> Frame:
+    """Return the frame of a body that lies on a plane of this gradient."""
+    c, s = math.cos(heading), math.sin(heading)
+    rise = slope_x * c + slope_y * s
+    up = scaled((-slope_x, -slope_y, 1.0), 1 / math.sqrt(1 + slope_x**2 + slope_y**2))
+    ahead = scaled((c, s, rise), 1 / math.sqrt(1 + rise**2))
+    left = cross(up, ahead)
+    return Frame((ahead[0], ahead[1]), (left[0], left[1]), up[2] * (1 + rise**2))
+
+
+@kernel
+def pose_rates(frame: Frame, twist: Vector) -> Vector:
+    """Return the rates of x, y and heading for a twist in the tangent plane."""
+    vx, vy, yaw_rate = twist
+    return frame.ahead[0] * vx + frame.left[0] * vy, frame.ahead[1] * vx + frame.left[1] * vy, frame.turn * yaw_rate
+
+
+@kernel
 def move_on_ground(
     row: Motion, before: Motion, h: float, ground: Ground, at: Vector, rate: tuple[float, float]
 ) -> None:
     """Fill `row` for a body on the ground at (x, y, heading), whose x and y change at `rate`."""
-    roll, pitch = tilt_on_slope(ground.x, ground.y, at[2])
-    velocity = (rate[0], rate[1], ground.x * rate[0] + ground.y * rate[1])
-    move_to(row, before, h, Pose(at[0], at[1], ground.z, roll, pitch, at[2]), velocity)
+    x, y, heading = at
+    dx, dy = rate
+    roll, pitch = tilt_on_slope(ground.x, ground.y, heading)
+    velocity = (dx, dy, ground.x * dx + ground.y * dy)
+    move_to(row, before, h, Pose(x, y, ground.z, roll, pitch, heading), velocity)
 
 
 @kernel
 def move_to(row: Motion, before: Motion, h: float, pose: Pose, velocity: Vector) -> None:
     """Fill `row`, `h` seconds after `before`, from a pose and a velocity in the map frame."""
     _set_pose(row, pose)
-    old, new = quaternion(before.orientation), quaternion(row.orientation)
+    old = quaternion(before.orientation)
+    new = quaternion(row.orientation)
     change = plus(velocity, rotate(old, vector(before.velocity)), -1.0)
     spin = scaled(turn_between(old, new), 1 / h)
     store(row.velocity, rotate(inverse(new), velocity))
@@ -124,5 +153,6 @@ def _place(surface: Surface, motion: Table[Motion], at: Placement) -> None:
 
 @kernel
 def spread_times(motion: Table[Motion], start: int, end: int) -> None:
+    """Give the rows evenly spaced times from `start` to `end`."""
     for n in range(len(motion)):
         motion[n].time = start + (end - start) * n // max(len(motion) - 1, 1)

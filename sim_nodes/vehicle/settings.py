@@ -4,7 +4,8 @@ import dataclasses
 
 from sim_nodes.core.settings import Section, When, setting, when_one_of, when_set
 
-PH_SINGLE_TRACK, PH_FOUR_WHEEL = "ph_single_track", "ph_four_wheel"
+PH_SINGLE_TRACK = "ph_single_track"
+PH_FOUR_WHEEL = "ph_four_wheel"
 PLANTS = (PH_SINGLE_TRACK, PH_FOUR_WHEEL)
 KINEMATIC_MODELS = (
     "IDEAL_STEER_VEL",
@@ -16,9 +17,9 @@ KINEMATIC_MODELS = (
     "DELAY_STEER_MAP_ACC_GEARED",
     "DELAY_STEER_ACC_GEARED_WO_FALL_GUARD",
 )
-MODELS = (*PLANTS, *KINEMATIC_MODELS)  # those that need no file
+MODELS = (*PLANTS, *KINEMATIC_MODELS)  # These need no file.
 LEARNED = "learned"
-ALL_PLANTS = (*PLANTS, LEARNED)  # these run in `ph_plant` and keep energy books
+ALL_PLANTS = (*PLANTS, LEARNED)  # These run in `ph_plant` and keep energy books.
 
 
 def _models(*names: str) -> When:

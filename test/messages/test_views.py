@@ -12,7 +12,7 @@ from sim_nodes.sensors.imu.settings import ImuSettings
 from sim_nodes.simulation.api import observed_simulation
 from sim_nodes.simulation.publishers import markers
 from sim_nodes.simulation.settings import load_settings
-from sim_nodes.vehicle.port_hamiltonian.ledger import Ledger
+from sim_nodes.vehicle.books import Ledger
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from support.plants import HUMVEE, NO_RESISTANCE, error, measured, swerve
 
 from sim_nodes.plant import Port, Reference, ReferenceBooks, ReferenceState
 from sim_nodes.vehicle.port_hamiltonian import reference_step as kernels
-from sim_nodes.vehicle.port_hamiltonian.ports import NO_LOAD
+from sim_nodes.vehicle.ports import NO_LOAD
 
 WHEEL_TYRES = interpreted(kernels.tyres)
 LINES = ("dH", "dissipated", "supplied", "floor", "grade", "limiter", "residual")

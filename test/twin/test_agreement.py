@@ -24,10 +24,10 @@ from sim_nodes.plant import (
 from sim_nodes.twin import FourWheelTwin, MapSurface, ReferenceTwin, SingleTrackTwin
 from sim_nodes.vehicle.port_hamiltonian.exact_step import exact_step
 from sim_nodes.vehicle.port_hamiltonian.four_wheel import SCRATCH, four_wheel_step
-from sim_nodes.vehicle.port_hamiltonian.ports import load_of
 from sim_nodes.vehicle.port_hamiltonian.reference_step import ReferenceInput, reference_step
 from sim_nodes.vehicle.port_hamiltonian.road_contact import uniform_contact
 from sim_nodes.vehicle.port_hamiltonian.running_gear import Input
+from sim_nodes.vehicle.ports import load_of
 
 H, GRADE, ROWS = 0.02, 0.05, 10
 SURFACE, CONTACT = MapSurface(HILLS, (-110, 110), (-110, 110)), uniform_contact(HILLS.tables.surface)

@@ -4,7 +4,7 @@ import pytest
 
 from sim_nodes import Simulation
 from sim_nodes.core.clock import to_ns
-from sim_nodes.vehicle.port_hamiltonian.ledger import Ledger
+from sim_nodes.vehicle.books import Ledger
 
 
 @pytest.fixture(scope="module")

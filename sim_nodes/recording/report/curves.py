@@ -12,8 +12,8 @@ from sim_nodes.core.tables import Array
 from sim_nodes.evaluation.proximity import Proximity
 from sim_nodes.recording.report.packing import column
 from sim_nodes.simulation.records import EgoReport, Frame
+from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import Gear
-from sim_nodes.vehicle.port_hamiltonian.books import Books
 from sim_nodes.world.world import World
 
 MOST_POINTS = 8000  # A curve is thinned to this many points.

@@ -13,7 +13,7 @@ from sim_nodes.road.lanelet.osm import Element, Osm
 
 _POLYGON_TYPES = ("parking_lot", "parking_space", "intersection_area", "hatched_road_markings")
 _AREA_SUBTYPES = ("parking", "freespace", "vehicle", "exit")
-_SPACE_WIDTH = 2.5  # m, for a parking space that gives none
+_SPACE_WIDTH = 2.5  # m. This holds for a parking space that gives none.
 
 
 def read_areas(osm: Osm, points: Mapping[str, Array], warnings: list[str]) -> tuple[Area, ...]:
@@ -27,7 +27,8 @@ def read_areas(osm: Osm, points: Mapping[str, Array], warnings: list[str]) -> tu
             if np.ptp(np.concatenate(lines), axis=0).max() > LARGEST_AREA:
                 raise InvalidMapError(f"{element.where} is over {LARGEST_AREA:.0f} m across")
         except InvalidMapError as error:
-            warnings.append(f"{str(error).removeprefix(f'{osm.path}:').partition(': ')[2]}, so the area is left out")
+            _, _, problem = str(error).removeprefix(f"{osm.path}:").partition(": ")
+            warnings.append(f"{problem}, so the area is left out")
         else:
             areas.append(Area(element.id, tuple(map(_polyline, lines))))
     return tuple(areas)

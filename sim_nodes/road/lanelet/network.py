@@ -24,10 +24,11 @@ _HEADROOM = 2.5  # m
 
 
 class Network:
-    """The lanes of a map as library objects: a lane a lanelet, then the way back along each two-way road."""
+    """The lanes of a map as library objects: one for each lanelet, and then the way back along each two-way road."""
 
     def __init__(self, osm: Osm, points: Mapping[str, Array]) -> None:
-        self._osm, self._positions = osm, points
+        self._osm = osm
+        self._positions = points
         self._points: dict[str, Any] = {}
         self._lines: dict[str, Any] = {}
         self._vehicle = traffic_rules.create(traffic_rules.Locations.Germany, traffic_rules.Participants.Vehicle)
@@ -52,8 +53,10 @@ class Network:
         self._graph = lanelet2.routing.RoutingGraph(self._map, self._vehicle)
 
     def outline(self, lane: int) -> Outline:
-        lanelet, source = self._lanelets[lane], self.sources[lane]
-        left, right = _array(lanelet.leftBound), _array(lanelet.rightBound)
+        lanelet = self._lanelets[lane]
+        source = self.sources[lane]
+        left = _array(lanelet.leftBound)
+        right = _array(lanelet.rightBound)
         if not source.refs("centerline", "way"):
             return Outline(left, right)
         centre = _array(self._line(source, "centerline"))
@@ -73,10 +76,12 @@ class Network:
     def neighbour(self, lane: int, side: str) -> tuple[int, bool]:
         """Return the lane beside `lane` on the "left" or "right", or -1, and whether the line may be crossed."""
         lanelet = self._lanelets[lane]
-        if (open_to := getattr(self._graph, side)(lanelet)) is not None:
-            return self._lanes([open_to])[0], True
-        if (closed := getattr(self._graph, f"adjacent{side.title()}")(lanelet)) is not None:
-            return self._lanes([closed])[0], False
+        reachable = self._graph.left(lanelet) if side == "left" else self._graph.right(lanelet)
+        if reachable is not None:
+            return self._lanes([reachable])[0], True
+        adjacent = self._graph.adjacentLeft(lanelet) if side == "left" else self._graph.adjacentRight(lanelet)
+        if adjacent is not None:
+            return self._lanes([adjacent])[0], False
         return -1, False
 
     def conflicts(self, lane: int) -> tuple[int, ...]:
@@ -93,14 +98,15 @@ class Network:
         return _KINDS.get(subtype) or (LaneKind.ROAD if self._vehicle.canPass(lanelet) else LaneKind.OTHER)
 
     def _lanelet(self, source: Element) -> Any:
-        left, right = self._line(source, "left"), self._line(source, "right")
+        left = self._line(source, "left")
+        right = self._line(source, "right")
         # A file lists each bound in either direction. Turn them so that each has the other on its proper side.
         if _side_of(left, right) > 0:
             left = left.invert()
         if _side_of(right, left) < 0:
             right = right.invert()
         tags = {key: value for key, value in source.tags.items() if not key.startswith("speed_limit")}
-        # Fresh ids, since a file's may be negative, not numbers, or close to the library's largest.
+        # The ids are fresh, since a file's may be negative, not numbers, or close to the library's largest.
         return core.Lanelet(core.getId(), left, right, core.AttributeMap(tags))
 
     def _line(self, source: Element, role: str) -> Any:

@@ -13,9 +13,9 @@ from sim_nodes.core.xml_reading import read_xml
 class Element:
     type: str
     id: str
-    where: str  # file, line and name: the start of any message about it
-    tags: dict[str, str]  # a node's lat and lon too
-    members: tuple[tuple[str, str, str], ...]  # role, type and id; a way's nodes have no role
+    where: str  # Any message about it starts with this: the file, the line and its name.
+    tags: dict[str, str]  # A node's lat and lon are among them.
+    members: tuple[tuple[str, str, str], ...]  # Each is a role, a type and an id. A way's nodes have no role.
 
     def number(self, key: str, limit: float, default: float | None = None) -> float:
         text = self.tags.get(key, "").strip()
@@ -60,7 +60,7 @@ def read_osm(path: Path) -> Osm:
         raise InvalidMapError(f"{path}: not a Lanelet2 map; its root element is <{root.tag}>, not <osm>")
     layers: dict[str, dict[str, Element]] = {"node": {}, "way": {}, "relation": {}}
     for xml in root:
-        if xml.tag in layers and xml.get("action") != "delete":  # JOSM keeps deleted elements in the file
+        if xml.tag in layers and xml.get("action") != "delete":  # JOSM keeps deleted elements in the file.
             element = _element(path, xml)
             if not element.id or element.id in layers[xml.tag]:
                 raise InvalidMapError(f"{element.where} needs an id that no other {xml.tag} has")

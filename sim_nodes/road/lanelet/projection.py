@@ -38,8 +38,9 @@ def locate_nodes(osm: Osm, warnings: list[str]) -> tuple[dict[str, Array], GeoRe
         for node, reach in zip(nodes, np.hypot(x - np.median(x), y - np.median(y)), strict=True):
             if not reach < 5 * reference.MGRS_SQUARE:
                 raise InvalidMapError(f"{node.where} is over 500 km from the rest of the map; check its lat and lon")
-        warnings += _doubts(nodes, np.column_stack([x, y]), geo)
-        if (drop := geo.drop(latitude, longitude, z).max()) > 0.1:
+        warnings += _warnings_about(nodes, np.column_stack([x, y]), geo)
+        drop = geo.drop(latitude, longitude, z).max()
+        if drop > 0.1:
             warnings.append(f"z is the ele tag here; Autoware's z, from the tangent plane, is up to {drop:.2f} m lower")
     return dict(zip((node.id for node in nodes), np.column_stack([x, y, z]), strict=True)), geo
 
@@ -52,7 +53,7 @@ def _geo_reference(osm: Osm, nodes: list[Element]) -> GeoReference | None:
         return _mgrs_around(osm, nodes)
     info = read_yaml(path)
     kind = str(info.get("projector_type", "")) if isinstance(info, dict) else ""
-    if kind in ("Local", "local"):  # Autoware still takes the older spelling
+    if kind in ("Local", "local"):  # Autoware still takes the older spelling.
         return None
     if kind not in _TYPES:
         raise InvalidMapError(f"{path}: projector_type '{kind}' is unknown; {suggestion(kind, _TYPES)}")
@@ -63,7 +64,7 @@ def _geo_reference(osm: Osm, nodes: list[Element]) -> GeoReference | None:
             return reference.mgrs(str(info["mgrs_grid"]))
         except InvalidMapError as error:
             raise InvalidMapError(f"{path}: {error}") from error
-    origin = info.get("map_origin")  # Autoware ignores its altitude, and so do we
+    origin = info.get("map_origin")  # Autoware ignores its altitude, and so do we.
     latitude, longitude = _entry(path, origin, "latitude", -90, 90), _entry(path, origin, "longitude", -180, 180)
     if kind == "LocalCartesianUTM":
         return reference.local_utm(latitude, longitude)
@@ -101,16 +102,16 @@ def _local_tags(nodes: list[Element]) -> Array:
     return np.array([(node.number("local_x", _FARTHEST), node.number("local_y", _FARTHEST)) for node in nodes])
 
 
-def _doubts(nodes: list[Element], xy: Array, geo: GeoReference) -> list[str]:
-    doubts = []
+def _warnings_about(nodes: list[Element], xy: Array, geo: GeoReference) -> list[str]:
+    warnings = []
     tagged = [n for n, node in enumerate(nodes) if node.tags.get("local_x") and node.tags.get("local_y")]
     if tagged:
         gap = np.linalg.norm(_local_tags([nodes[n] for n in tagged]) - xy[tagged], axis=1).max()
         if gap > 0.1:
-            doubts.append(
+            warnings.append(
                 f"local_x and local_y differ from lat and lon by up to {gap:.1f} m. As in Autoware, lat and lon count; "
                 f"to use the tags, put 'projector_type: Local' in {PROJECTOR_INFO} beside the map"
             )
     if geo.name.startswith("MGRS") and not (xy.min() > -1e-3 and xy.max() < reference.MGRS_SQUARE):
-        doubts.append(f"the map leaves the square {geo.name}; coordinates run on here, where Autoware's wrap around")
-    return doubts
+        warnings.append(f"the map leaves the square {geo.name}; coordinates run on here, where Autoware's wrap around")
+    return warnings

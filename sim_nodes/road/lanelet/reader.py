@@ -26,7 +26,8 @@ def read_lanelet2(path: Path) -> tuple[MapDescription, list[Outline]]:
     rules = Rules(osm, points, network.sources, warnings)
     priorities = rules.priorities()
 
-    lanes, outlines = [], []
+    lanes = []
+    outlines = []
     for n, source in enumerate(network.sources):
         outlines.append(_checked(network.outline(n), source))
         left, may_change_left = network.neighbour(n, "left")
@@ -58,9 +59,10 @@ def read_lanelet2(path: Path) -> tuple[MapDescription, list[Outline]]:
 def _checked(outline: Outline, source: Element) -> Outline:
     lines = [line[:, :2] for line in (outline.left, outline.right, outline.centre) if line is not None]
     lengths = [np.linalg.norm(np.diff(line, axis=0), axis=1).sum() for line in lines]
-    if max(lengths[:2]) < 0.01 or min(lengths[2:], default=1) < 0.01:
+    left_length, right_length, *centre_length = lengths
+    if max(left_length, right_length) < 0.01 or any(length < 0.01 for length in centre_length):
         raise InvalidMapError(f"{source.where} has no length; its bounds or its centre line stay at one point")
-    width = np.linalg.norm(lines[0][[0, -1]] - lines[1][[0, -1]], axis=1).max()
+    width = np.linalg.norm(outline.left[[0, -1], :2] - outline.right[[0, -1], :2], axis=1).max()
     if max(lengths) > _LONGEST or width > _WIDEST:
         raise InvalidMapError(
             f"{source.where} is {max(lengths):.0f} m long and {width:.0f} m wide; "

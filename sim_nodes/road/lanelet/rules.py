@@ -11,20 +11,21 @@ from sim_nodes.road.lanelet.osm import Element, Osm
 
 _STOP_SIGNS = ("stop_sign", "de206", "usR1-1")
 _SPEED_UNITS = {"": 1 / 3.6, "km/h": 1 / 3.6, "kmh": 1 / 3.6, "mph": 0.44704, "m/h": 0.44704, "m/s": 1.0, "mps": 1.0}
-_GERMAN_LIMITS = {"de274": 30, "de274_1": 30, "de274_1-20": 20, "de310": 50}  # km/h; the others are de274-<km/h>
+_GERMAN_LIMITS = {"de274": 30, "de274_1": 30, "de274_1-20": 20, "de310": 50}  # km/h. The others are de274-<km/h>.
 
 
 class Rules:
     """The regulatory elements of a map. `lanelets` gives the source of each lane; the two ways of one share it."""
 
     def __init__(self, osm: Osm, points: Mapping[str, Array], lanelets: Sequence[Element], warnings: list[str]) -> None:
-        self._osm, self._points = osm, points
+        self._osm = osm
+        self._points = points
         self._lanes_of: dict[str, list[int]] = defaultdict(list)
         self._users: dict[str, list[int]] = defaultdict(list)
         for lane, lanelet in enumerate(lanelets):
             self._lanes_of[lanelet.id].append(lane)
             if len(self._lanes_of[lanelet.id]) > 1:
-                continue  # a rule is meant for the direction in which its lanelet is drawn
+                continue  # A rule is meant for the direction in which its lanelet is drawn.
             for ref in lanelet.refs("regulatory_element", "relation"):
                 if ref in osm.relations:
                     self._users[ref].append(lane)
@@ -69,11 +70,12 @@ class Rules:
 
     def _all_way_stop(self, element: Element, lines: list[Element]) -> list[Regulation]:
         """Return a stop sign for each approach. The stop lines are listed in the order of the lanelets."""
-        return [
-            Regulation(element.id, "stop_sign", (self._lanes_of[ref][0],), self._shape(lines[n]) if lines[n:] else ())
-            for n, ref in enumerate(element.refs("yield", "relation"))
-            if self._lanes_of[ref]
-        ]
+        found = []
+        for n, ref in enumerate(element.refs("yield", "relation")):
+            if self._lanes_of[ref]:
+                stop_line = self._shape(lines[n]) if n < len(lines) else ()
+                found.append(Regulation(element.id, "stop_sign", (self._lanes_of[ref][0],), stop_line))
+        return found
 
     def _member_lanes(self, element: Element, role: str) -> list[int]:
         return [lane for ref in element.refs(role, "relation") for lane in self._lanes_of[ref]]

@@ -6,6 +6,7 @@ begins. The coefficients and the widths are cubics in s.
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import Polynomial
@@ -13,17 +14,28 @@ from numpy.polynomial import Polynomial
 from sim_nodes.road.opendrive.node import Node
 
 _SPACING = 1.0  # m between shapes
-_REACH = 200.0  # m to the right, where the first cubic of a shape begins
+_REACH = 200.0  # m. The first cubic of a shape begins this far to the right.
 _TERMS = ("constant", "linear", "quadratic", "cubic")
 
 
-def shapes_of(surface: Node, length: float) -> Iterator[tuple[float, list[tuple[float, ...]]]]:
+class CubicRecord(NamedTuple):
+    """A row of the layout's cubics, as it is read."""
+
+    s: float
+    a: float
+    b: float = 0.0
+    c: float = 0.0
+    d: float = 0.0
+
+
+def shapes_of(surface: Node, length: float) -> Iterator[tuple[float, list[CubicRecord]]]:
     """Yield each s with its cubics in t, from right to left."""
     stations = np.linspace(0, length, math.ceil(length / _SPACING) + 1)
 
     def profile(node: Node | None, name: str) -> list[float]:
         values = np.zeros(len(stations))
-        for row in sorted(node.all(f"{name}/coefficients") if node else [], key=lambda row: row.number("s")):
+        rows = node.all(f"{name}/coefficients") if node else []
+        for row in sorted(rows, key=lambda row: row.number("s")):
             ds = stations - row.number("s")
             values = np.where(ds >= 0, Polynomial([row.number(key, 0.0) for key in "abcd"])(ds), values)
         return values.tolist()
@@ -34,18 +46,22 @@ def shapes_of(surface: Node, length: float) -> Iterator[tuple[float, list[tuple[
     for n, (s, middle) in enumerate(zip(stations.tolist(), profile(surface, "tOffset"), strict=True)):
         cubics = []
         for side in (-1, 1):
-            inner, edge = Polynomial(terms[side][n]), middle + side * widths[side][n]
+            inner = Polynomial(terms[side][n])
+            edge = middle + side * widths[side][n]
+            reach = _REACH if side < 0 else 0.0
             if 2 * side not in strips:
-                cubics.append(_from(inner, middle, middle - _REACH * (side < 0)))
+                cubics.append(_from(inner, middle, middle - reach))
                 continue
             outer = Polynomial(terms[2 * side][n])
             if strips[2 * side].choice("mode", ("independent", "relative"), "independent") == "relative":
                 outer = outer + inner(edge - middle)
-            pair = _from(inner, middle, min(middle, edge)), _from(outer, edge, edge - _REACH * (side < 0))
-            cubics += pair[::side]
+            inner_cubic = _from(inner, middle, min(middle, edge))
+            outer_cubic = _from(outer, edge, edge - reach)
+            cubics += [outer_cubic, inner_cubic] if side < 0 else [inner_cubic, outer_cubic]
         yield s, cubics
 
 
-def _from(cubic: Polynomial, origin: float, start: float) -> tuple[float, ...]:
-    """Return the start and the coefficients about it, of a cubic in t - origin."""
-    return start, *(float(cubic.deriv(n)(start - origin)) / math.factorial(n) for n in range(4))
+def _from(cubic: Polynomial, origin: float, start: float) -> CubicRecord:
+    """Return a cubic in t - origin as one in t - start."""
+    a, b, c, d = (float(cubic.deriv(n)(start - origin)) / math.factorial(n) for n in range(4))
+    return CubicRecord(start, a, b, c, d)

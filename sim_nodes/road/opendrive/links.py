@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_nodes.road.description import LaneKind
-from sim_nodes.road.opendrive.layout import Layout, reference_at
+from sim_nodes.road.opendrive.layout import MIDDLE, XY, XYZ, Layout, reference_at
 from sim_nodes.road.opendrive.node import Node
-from sim_nodes.road.opendrive.pieces import Piece
+from sim_nodes.road.opendrive.pieces import LEFT, RIGHT, Piece
 from sim_nodes.road.opendrive.roads import Section, SourceRoad
 
-_SLACK = 0.5  # m between the nearest borders of lanes that are said to meet
+_SLACK = 0.5  # m. The nearest borders of two linked lanes may be this far apart.
 _NOTABLE_GAP = 0.1  # m
 
 
@@ -36,9 +36,10 @@ def forks_of(roads: Mapping[str, SourceRoad]) -> dict[str, list[float]]:
 class Links:
     def __init__(self, root: Node, roads: Mapping[str, SourceRoad], layout: Layout, pieces: Sequence[Piece]) -> None:
         self.successors: dict[Piece, list[Piece]] = {piece: [] for piece in pieces}
-        self._roads, self._layout = roads, layout
+        self._roads = roads
+        self._layout = layout
         self._junctions = {node.text("id"): node for node in map(Node.owned, root.all("junction"))}
-        self._judged: set[tuple[Piece, Piece]] = set()
+        self._considered: set[tuple[Piece, Piece]] = set()
         self._pieces: dict[tuple[int, int], list[Piece]] = defaultdict(list)
         for piece in pieces:
             self._pieces[piece.section.row, piece.lane].append(piece)
@@ -57,22 +58,24 @@ class Links:
 
     def _within(self, road: SourceRoad) -> None:
         for before, after in itertools.pairwise(road.sections):
-            here, there = _Place(road, before, before.end), _Place(road, after, after.start)
+            here = _Place(road, before, before.end)
+            there = _Place(road, after, after.start)
             self._follow(here, "successor", there)
             self._follow(there, "predecessor", here)
-            for id, strip in after.strips.items():
-                if strip.carried:
-                    self._join(strip.node, (here, id), (there, id))
-            self._mend(here, there)
+            for id, lane in after.lanes.items():
+                if lane.carried:
+                    self._join(lane.node, (here, id), (there, id))
+            self._join_unlinked(here, there)
 
-    def _mend(self, here: _Place, there: _Place) -> None:
+    def _join_unlinked(self, here: _Place, there: _Place) -> None:
         """The standard wants lanes that go on to be linked. Where two sections have no link at all, see which do."""
         sides = ((here.section, "link/successor"), (there.section, "link/predecessor"))
-        if any(strip.carried or strip.node.all(path) for side, path in sides for strip in side.strips.values()):
+        if any(lane.carried or lane.node.all(path) for side, path in sides for lane in side.lanes.values()):
             return
-        for id in sorted((here.section.strips.keys() & there.section.strips.keys()) - {0}):
-            a, b = self._pieces[here.section.row, id][-1], self._pieces[there.section.row, id][0]
-            middles = a.trace[1, -1 if a.forward else 0, :3], b.trace[1, 0 if b.forward else -1, :3]
+        for id in sorted((here.section.lanes.keys() & there.section.lanes.keys()) - {0}):
+            a = self._pieces[here.section.row, id][-1]
+            b = self._pieces[there.section.row, id][0]
+            middles = a.samples[MIDDLE, -1 if a.forward else 0, XYZ], b.samples[MIDDLE, 0 if b.forward else -1, XYZ]
             if a.type == b.type and math.dist(*middles) < _NOTABLE_GAP:
                 here.road.node.warn("has lane sections without links; lanes that meet there are joined")
                 self._join(here.road.node, (here, id), (there, id))
@@ -82,13 +85,15 @@ class Links:
             road.node.warn(f"belongs to junction {road.junction}, which is not in the file")
         for role, here in zip(("predecessor", "successor"), _ends(road), strict=True):
             for link in road.node.all(f"link/{role}"):
-                type, id = link.choice("elementType", ("road", "junction"), "road"), link.text("elementId")
+                type = link.choice("elementType", ("road", "junction"), "road")
+                id = link.text("elementId")
                 if id not in (self._roads if type == "road" else self._junctions):
                     link.warn(f"names {type} {id}, which is not in the file; the road ends here")
                 elif link.text("elementS") and type == "road":
-                    other, s = self._roads[id], link.number("elementS")
+                    other = self._roads[id]
+                    s = link.number("elementS")
                     self._follow(here, role, _Place(other, other.section_at(s), s))
-                    if other.section_at(s).start == s > 0:
+                    if s > 0 and other.section_at(s).start == s:  # The section before ends here too.
                         self._follow(here, role, _Place(other, other.section_at(s - 1e-9), s))
                 elif type == "road":
                     self._follow(here, role, self._contact(link, self._roads[id], here))
@@ -96,8 +101,9 @@ class Links:
     def _through(self, junction: Node, connection: Node) -> None:
         ids = connection.text("incomingRoad"), connection.text("connectingRoad") or connection.text("linkedRoad")
         if connection.text("type") == "virtual" or (junction.text("type") == "virtual" and ids[0] in ("", "-1")):
-            return  # the first has no ground to drive on, and the second is linked by its own road
-        if missing := [id for id in ids if id not in self._roads]:
+            return  # The first has no ground to drive on, and the second is linked by its own road.
+        missing = [id for id in ids if id not in self._roads]
+        if missing:
             connection.warn(f"names road {missing[0] or '(none)'}, which is not in the file; it is left out")
             return
         incoming, onward = (self._roads[id] for id in ids)
@@ -114,38 +120,47 @@ class Links:
         for link in connection.all("laneLink"):
             self._join(link, (here, link.integer("from")), (there, link.integer("to")))
         if not connection.all("laneLink") and connection.text("linkedRoad"):
-            for id in here.section.strips.keys() & there.section.strips.keys():
+            for id in here.section.lanes.keys() & there.section.lanes.keys():
                 self._join(connection, (here, id), (there, id))
 
     def _contact(self, link: Node, road: SourceRoad, origin: _Place) -> _Place:
+        """Return the end of `road` that a link names, or else the one that is nearer to `origin`."""
         if link.text("contactPoint"):
-            return _ends(road)[link.choice("contactPoint", ("start", "end")) == "end"]
+            start, end = _ends(road)
+            return end if link.choice("contactPoint", ("start", "end")) == "end" else start
         return min(_ends(road), key=lambda end: self._distance(origin, end))
 
     def _distance(self, a: _Place, b: _Place) -> float:
-        return math.dist(*(reference_at(self._layout, place.road.row, place.s)[:2] for place in (a, b)))
+        ax, ay, _, _ = reference_at(self._layout, a.road.row, a.s)
+        bx, by, _, _ = reference_at(self._layout, b.road.row, b.s)
+        return math.dist((ax, ay), (bx, by))
 
     def _follow(self, here: _Place, role: str, there: _Place) -> None:
         """Join the lanes of one section to those that they name as their predecessors or successors."""
-        for id, strip in here.section.strips.items():
-            goes_on = there.road is here.road and id in there.section.strips and there.section.strips[id].carried
-            if id and not (strip.carried if role == "predecessor" else goes_on and there.s == here.s):
-                for link in strip.node.all(f"link/{role}"):
+        for id, lane in here.section.lanes.items():
+            # A lane that is carried past a section has no link of its own at that boundary.
+            if role == "predecessor":
+                is_carried = lane.carried
+            else:
+                is_next = there.road is here.road and there.s == here.s
+                is_carried = is_next and id in there.section.lanes and there.section.lanes[id].carried
+            if id and not is_carried:
+                for link in lane.node.all(f"link/{role}"):
                     self._join(link, (here, id), (there, link.integer("id")))
 
     def _join(self, link: Node, one: tuple[_Place, int], other: tuple[_Place, int]) -> None:
         """A link has no direction. Whichever of the two lanes ends here leads to the one that starts."""
         for place, id in (one, other):
-            if id and id not in place.section.strips:
+            if id and id not in place.section.lanes:
                 link.warn(f"names lane {id} of road {place.road.id}, which has none at s = {place.s:.2f}")
         for (a, lane_a), (b, lane_b) in ((one, other), (other, one)):
             ending = [p for p in self._pieces[a.section.row, lane_a] if (p.end if p.forward else p.start) == a.s]
             starting = [p for p in self._pieces[b.section.row, lane_b] if (p.start if p.forward else p.end) == b.s]
-            for pair in itertools.product(ending, starting):
-                if pair not in self._judged and _in_order(*pair, a.s, b.s):
-                    self._judged.add(pair)
-                    if _meet(link, *pair):
-                        self.successors[pair[0]].append(pair[1])
+            for before, after in itertools.product(ending, starting):
+                if (before, after) not in self._considered and _in_order(before, after, a.s, b.s):
+                    self._considered.add((before, after))
+                    if _meet(link, before, after):
+                        self.successors[before].append(after)
 
 
 def _ends(road: SourceRoad) -> tuple[_Place, _Place]:
@@ -160,11 +175,12 @@ def _in_order(a: Piece, b: Piece, leaves_at: float, enters_at: float) -> bool:
 
 
 def _meet(link: Node, a: Piece, b: Piece) -> bool:
+    """Say whether the end of one piece is at the start of the other. For road lanes, warn of a gap."""
     if (a.kind == LaneKind.WALKWAY) != (b.kind == LaneKind.WALKWAY):
         return False
-    gap = float(np.linalg.norm(a.trace[1, -1, :3] - b.trace[1, 0, :3]))
+    gap = float(np.linalg.norm(a.samples[MIDDLE, -1, XYZ] - b.samples[MIDDLE, 0, XYZ]))
     widths = a.widths()[-1], b.widths()[0]
-    across = [(piece.trace[0, n, :2] - piece.trace[2, n, :2]) for piece, n in ((a, -1), (b, 0))]
+    across = [(piece.samples[LEFT, n, XY] - piece.samples[RIGHT, n, XY]) for piece, n in ((a, -1), (b, 0))]
     turns_back = min(widths) > 0.1 and np.dot(*across) < 0
     meet = gap <= sum(widths) / 2 + _SLACK and not turns_back
     # Where a lane opens or closes, its middle is not that of the lane which it leaves or joins.

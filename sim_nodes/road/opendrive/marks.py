@@ -3,47 +3,70 @@
 import itertools
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from sim_nodes.core.tables import Array
 from sim_nodes.road.description import Marking
-from sim_nodes.road.opendrive.layout import Layout, trace_strip
+from sim_nodes.road.opendrive.layout import INNER, OUTER, Layout, sample_lane
 from sim_nodes.road.opendrive.node import Node
 from sim_nodes.road.opendrive.roads import Section, SourceRoad
 
-_WIDTHS = {"standard": 0.12, "bold": 0.25}  # m, where a mark gives none
-_DASHES = {"solid": (0.0, 0.0), "broken": (3.0, 6.0), "botts": (0.1, 0.9)}  # m of paint and of gap, likewise
+_WIDTHS = {"standard": 0.12, "bold": 0.25}  # m. These hold where a mark gives no width.
+# m of paint and of gap. These hold where a mark gives none.
+_DASHES = {"solid": (0.0, 0.0), "broken": (3.0, 6.0), "botts": (0.1, 0.9)}
 _SPACING = 1.0  # m
+
+
+class _Line(NamedTuple):
+    """One painted line of a mark."""
+
+    t_offset: float
+    s_offset: float
+    length: float
+    dash: float
+    gap: float
+    style: Node  # This element has its width and colour.
 
 
 def read_marks(layout: Layout, road: SourceRoad) -> Iterator[Marking]:
     for section in road.sections:
-        for id, strip in section.strips.items():
-            for (start, mark), (end, _) in itertools.pairwise([*strip.records("roadMark"), (section.end, strip.node)]):
-                for line in _lines(mark, 1 if id > 0 else -1):
-                    offset, delay, length, dashes, style = line
-                    span = max(start + delay, section.start), min(start + delay + length, end, section.end)
-                    if span[1] - span[0] > 0.01 and any(section.strips):
-                        width = style.number("width", 0.0) or _width(mark)
-                        colour = style.text("color", mark.text("color", "standard")).replace("standard", "white")
-                        yield Marking(colour, width, *dashes, _border(layout, road, section, id, span, offset))
+        if not any(section.lanes):  # It has only the centre lane.
+            continue
+        for id, lane in section.lanes.items():
+            for (start, mark), (end, _) in itertools.pairwise([*lane.records("roadMark"), (section.end, lane.node)]):
+                for line in _lines(mark, outward=1 if id > 0 else -1):
+                    first = max(start + line.s_offset, section.start)
+                    last = min(start + line.s_offset + line.length, end, section.end)
+                    if last - first > 0.01:
+                        width = line.style.number("width", 0.0) or _width(mark)
+                        colour = line.style.text("color", mark.text("color", "standard")).replace("standard", "white")
+                        points = _border(layout, road, section, id, (first, last), line.t_offset)
+                        yield Marking(colour, width, line.dash, line.gap, points)
 
 
-def _lines(mark: Node, outward: int) -> Iterator[tuple[float, float, float, tuple[float, float], Node]]:
-    """Yield each line's t and s offset, its length, its dashes, and the element that has its width and colour."""
-    repeated, single = mark.all("type/line"), mark.all("explicit/line")
-    words = [word for word in mark.text("type").split() if word in _DASHES]
+def _lines(mark: Node, outward: int) -> Iterator[_Line]:
+    """Yield the lines that a mark lists, or else those that its type names."""
     if mark.text("type") == "none":
         return
+    repeated = mark.all("type/line")
+    single = mark.all("explicit/line")
     for line in repeated:
-        paint, gap = line.number("length", 0.0), line.number("space", 0.0)
-        dashes = (paint, gap) if paint > 0 and gap > 0 else (0.0, 0.0)
-        yield line.number("tOffset", 0.0), line.number("sOffset", 0.0), math.inf, dashes, line
+        dash = line.number("length", 0.0)
+        gap = line.number("space", 0.0)
+        if dash <= 0 or gap <= 0:
+            dash = 0.0
+            gap = 0.0
+        yield _Line(line.number("tOffset", 0.0), line.number("sOffset", 0.0), math.inf, dash, gap, line)
     for line in single:
-        yield line.number("tOffset", 0.0), line.number("sOffset", 0.0), line.number("length"), (0.0, 0.0), line
-    for n, word in enumerate(words if not repeated and not single else ()):
-        yield outward * (2 * n + 1 - len(words)) * _width(mark), 0.0, math.inf, _DASHES[word], mark
+        yield _Line(line.number("tOffset", 0.0), line.number("sOffset", 0.0), line.number("length"), 0.0, 0.0, line)
+    if repeated or single:
+        return
+    words = [word for word in mark.text("type").split() if word in _DASHES]
+    for n, word in enumerate(words):
+        dash, gap = _DASHES[word]
+        yield _Line(outward * (2 * n + 1 - len(words)) * _width(mark), 0.0, math.inf, dash, gap, mark)
 
 
 def _width(mark: Node) -> float:
@@ -55,9 +78,11 @@ def _border(
 ) -> Array:
     """Return points `offset` to the left of a lane's outer border. The centre lane's is its neighbour's inner one."""
     stations = np.linspace(span[0] + 1e-6, span[1] - 1e-6, math.ceil((span[1] - span[0]) / _SPACING) + 1)
-    trace = np.empty((3, len(stations), 5))
-    strip = section.strips[id or min((other for other in section.strips if other), key=abs)]
-    trace_strip(layout, road.row, section.row, strip.row, stations, trace)
-    x, y, z, kerb, _ = trace[2 if id else 0].T
+    if id:
+        x, y, z, kerb, _ = sample_lane(layout, road.row, section.row, section.lanes[id].row, stations)[OUTER].T
+        z = z + kerb
+    else:
+        neighbour = section.lanes[min((other for other in section.lanes if other), key=abs)]
+        x, y, z, _, _ = sample_lane(layout, road.row, section.row, neighbour.row, stations)[INNER].T
     heading = np.arctan2(np.gradient(y), np.gradient(x))
-    return np.column_stack([x - offset * np.sin(heading), y + offset * np.cos(heading), z + kerb * bool(id)])
+    return np.column_stack([x - offset * np.sin(heading), y + offset * np.cos(heading), z])

@@ -15,8 +15,8 @@ _LARGEST = 1e9
 class Node:
     xml: Any
     path: Path
-    warnings: list[str]  # of the whole file
-    owner: str = ""  # such as "road 12"
+    warnings: list[str]  # These are the warnings of the whole file.
+    owner: str = ""  # This is what messages name, such as "road 12".
 
     def all(self, path: str) -> list["Node"]:
         return [Node(xml, self.path, self.warnings, self.owner) for xml in self.xml.iterfind(path)]
@@ -56,7 +56,8 @@ class Node:
             value = math.nan
         if not (math.isfinite(value) and abs(value) <= limit):
             found = f"{name}='{text}'" if text else f"no {name}"
-            raise self.error(f"has {found}; expected a finite number" + (f" up to {limit:g}" * math.isfinite(value)))
+            bound = f" up to {limit:g}" if math.isfinite(value) else ""
+            raise self.error(f"has {found}; expected a finite number{bound}")
         return value
 
     def integer(self, name: str) -> int:
@@ -65,10 +66,11 @@ class Node:
         return int(self.number(name))
 
     def error(self, text: str) -> InvalidMapError:
-        return InvalidMapError(f"{self.path}:{self._said(text)}")
+        return InvalidMapError(f"{self.path}:{self._located(text)}")
 
     def warn(self, text: str) -> None:
-        self.warnings.append(f"line {self._said(text)}")
+        self.warnings.append(f"line {self._located(text)}")
 
-    def _said(self, text: str) -> str:
-        return f"{self.xml.sourceline}: {self.owner}{': ' * bool(self.owner)}<{self.xml.tag}> {text}"
+    def _located(self, text: str) -> str:
+        owner = f"{self.owner}: " if self.owner else ""
+        return f"{self.xml.sourceline}: {owner}<{self.xml.tag}> {text}"

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,69 +14,82 @@ from sim_nodes.road.opendrive import rules
 from sim_nodes.road.opendrive.layout import Layout, edges_of, point_at, reference_at, station_at
 from sim_nodes.road.opendrive.node import Node
 from sim_nodes.road.opendrive.roads import SourceRoad
-from sim_nodes.road.opendrive.signs import Placement
+from sim_nodes.road.opendrive.signs import SignalPlacement
 
-_THIN = 0.1  # m, for a size that the file leaves out, and for walls
-_PANEL = 2.0  # m; a continuous object is a row of boxes this long
+_THIN = 0.1  # m. This is the size of a wall, and any size that the file leaves out.
+_PANEL = 2.0  # m. A continuous object is a row of boxes this long.
 _LARGEST_CROSSWALK = 200.0  # m
 _MOST_REPEATS = 100_000
+_HEIGHT = 3  # A corner of an outline has x, y and z, and then the object's height there.
 _PAINT = ("crosswalk", "parkingSpace", "roadMark", "patch", "roadSurface")
+
+
+class _Rectangle(NamedTuple):
+    centre: Array
+    size: tuple[float, float]
+    heading: float
 
 
 class Roadside:
     """What stands on and beside one road."""
 
     def __init__(self, layout: Layout, road: SourceRoad) -> None:
-        self._layout, self._road = layout, road
+        self._layout = layout
+        self._road = road
 
     def boxes(self) -> Iterator[MapObject]:
         for node in self._road.node.all("objects/object"):
             if node.text("type") in _PAINT:
                 continue
-            for repeat in node.all("repeat"):
-                yield from self._repeated(node, repeat)
-            if not node.all("repeat"):
+            if node.all("repeat"):
+                for repeat in node.all("repeat"):
+                    yield from self._repeated(node, repeat)
+            elif _outlines(node):
                 for outline in _outlines(node):
                     yield from self._outlined(node, outline)
-                if not _outlines(node) and node.number("height", 0.0) > 0:
-                    yield self._upright(node, node.number("s"), {})
+            elif node.number("height", 0.0) > 0:
+                yield self._upright(node, node.number("s"), {})
 
     def signal_box(self, node: Node, kind: str, roads: Mapping[str, SourceRoad]) -> MapObject:
-        size = (node.number("length", 0.0), node.number("width", 0.0), node.number("height", 0.0))
-        size = (max(size[0], _THIN), size[1] if size[1] > 0 else 0.5, size[2] if size[2] > 0 else 0.5)
+        length = node.number("length", 0.0)
+        width = node.number("width", 0.0)
+        height = node.number("height", 0.0)
+        size = (max(length, _THIN), width if width > 0 else 0.5, height if height > 0 else 0.5)
         if place := node.first("positionInertial"):
-            foot, heading = np.array([place.number(axis) for axis in "xyz"]), place.number("hdg", 0.0)
+            foot = np.array([place.number(axis) for axis in "xyz"])
+            heading = place.number("hdg", 0.0)
         else:
             place = node.first("positionRoad") or node
             side = Roadside(self._layout, roads.get(place.text("roadId"), self._road))
             foot = side._point(place.number("s"), place.number("t"), place.number("zOffset", 0.0))
             heading = side._heading(place.number("s")) + place.number("hOffset", 0.0)
-            heading += math.pi * (node.text("orientation") == "+")  # it faces the traffic that it is for
+            if node.text("orientation") == "+":  # A signal faces the traffic that it is for.
+                heading += math.pi
         kind = "traffic_light" if kind.endswith("_light") else "traffic_sign"
         return _box(node.text("id"), kind, foot, size, (place.number("roll", 0.0), place.number("pitch", 0.0), heading))
 
     def crosswalks(self) -> Iterator[Outline]:
         for node in self._road.node.all("objects/object[@type='crosswalk']"):
             s = node.number("s")
-            corners = [self._corners(node, outline)[:, :3] for outline in _outlines(node)]
-            if not corners:
-                half = node.number("length", 0.0) / 2, node.number("width", 0.0) / 2
-                signs = itertools.product((-1, 1), repeat=2)
-                corners = [np.array([self._local(node, u * half[0], v * half[1], 0.0) for u, v in signs])]
-            if len(corners[0]) < 3 or min((rectangle := _rectangle(corners[0]))[1]) < _THIN:
+            corners = self._crosswalk_corners(node)
+            rectangle = _rectangle(corners) if len(corners) >= 3 else None
+            if rectangle is None or min(rectangle.size) < _THIN:
                 node.warn("is a crosswalk without an area, and is left out")
                 continue
-            centre, (length, width), heading = rectangle
-            if max(length, width, np.abs(corners[0] - self._ground(s, 0.0)).max()) > _LARGEST_CROSSWALK:
+            length, width = rectangle.size
+            heading = rectangle.heading
+            if max(length, width, np.abs(corners - self._ground(s, 0.0)).max()) > _LARGEST_CROSSWALK:
                 raise node.error(
                     f"is a crosswalk that reaches over {_LARGEST_CROSSWALK:.0f} m; check its size and place"
                 )
-            if abs(math.cos(heading - self._heading(s))) > math.sqrt(0.5):  # people walk across the road
-                length, width, heading = width, length, heading + math.pi / 2
-            along, aside = np.array([[math.cos(heading), math.sin(heading)], [-math.sin(heading), math.cos(heading)]])
-            middle = centre + np.outer([-0.5, 0.5], length * along)
-            heights = [corners[0][np.argmin(np.hypot(*(corners[0][:, :2] - end).T)), 2] for end in middle]
-            left, right = (np.column_stack([middle + side * width * aside, heights]) for side in (0.5, -0.5))
+            if abs(math.cos(heading - self._heading(s))) > math.sqrt(0.5):  # People walk across the road.
+                length, width = width, length
+                heading += math.pi / 2
+            along = np.array([math.cos(heading), math.sin(heading)])
+            aside = np.array([-math.sin(heading), math.cos(heading)])
+            ends = rectangle.centre + np.outer([-0.5, 0.5], length * along)
+            heights = [corners[np.argmin(np.hypot(*(corners[:, :2] - end).T)), 2] for end in ends]
+            left, right = (np.column_stack([ends + side * width * aside, heights]) for side in (0.5, -0.5))
             yield Outline(left, right, weight=1e-4)
 
     def parking_areas(self) -> Iterator[Area]:
@@ -86,17 +100,28 @@ class Roadside:
                 else:
                     yield Area(node.text("id"), (tuple(map(tuple, np.vstack([ring, ring[:1]]).tolist())),))
 
-    def painted_crosswalk(self, marking: Placement) -> Outline | None:
+    def painted_crosswalk(self, marking: SignalPlacement) -> Outline | None:
         """Return the crosswalk of a marking, whose value is its width, over the lanes that are driven."""
         width = marking.signal.number("value", 4.0) * (-1 if marking.node.text("orientation") == "-" else 1)
         ends = np.clip(sorted((marking.s, marking.s + width)), 0, self._road.length).tolist()
-        at, strips = station_at(self._layout, self._road.row, marking.s), self._road.section_at(marking.s).strips
-        driven = [strip for id, strip in strips.items() if id and rules.kind_of(strip.node) == LaneKind.ROAD]
-        edges = [t for strip in driven for t in edges_of(self._layout, at, strip.row)]
+        at = station_at(self._layout, self._road.row, marking.s)
+        lanes = self._road.section_at(marking.s).lanes
+        driven = [lane for id, lane in lanes.items() if id and rules.kind_of(lane.node) == LaneKind.ROAD]
+        edges = [t for lane in driven for t in edges_of(self._layout, at, lane.row)]
         if not edges or ends[1] - ends[0] < _THIN:
             return None
         left, right = (np.array([self._ground(s, t) for t in (min(edges) - 1, max(edges) + 1)]) for s in ends)
         return Outline(left, right, weight=1e-4)
+
+    def _crosswalk_corners(self, node: Node) -> Array:
+        """Return the corners of an object's first outline, or else of its rectangle."""
+        outlines = [self._corners(node, outline)[:, :3] for outline in _outlines(node)]
+        if outlines:
+            return outlines[0]
+        half_length = node.number("length", 0.0) / 2
+        half_width = node.number("width", 0.0) / 2
+        signs = itertools.product((-1, 1), repeat=2)
+        return np.array([self._local(node, u * half_length, v * half_width, 0.0) for u, v in signs])
 
     def _parking_rings(self, node: Node) -> Iterator[Array]:
         if not node.all("repeat"):
@@ -129,7 +154,8 @@ class Roadside:
 
     def _repeats(self, node: Node, repeat: Node) -> list[tuple[float, dict[str, float]]]:
         """Return s and the values there: of each object, or of each joint between a continuous one's panels."""
-        start, gap = repeat.number("s", node.number("s", 0.0)), repeat.number("distance", 0.0)
+        start = repeat.number("s", node.number("s", 0.0))
+        gap = repeat.number("distance", 0.0)
         span = max(repeat.number("length"), 0.0)
         length = max(min(span, self._road.length - start), 0.0)
         if gap < 0 or length / (gap or _PANEL) > _MOST_REPEATS:
@@ -153,9 +179,10 @@ class Roadside:
         if repeat.number("distance", 0.0):
             yield from (self._upright(node, s, given) for s, given in places if given["height"] > 0)
             return
-        for ends in itertools.pairwise(places):
-            a, b = (self._point(s, given["t"], given["zOffset"]) for s, given in ends)
-            middle = {name: (value + ends[1][1][name]) / 2 for name, value in ends[0][1].items()}
+        for (s_a, at_a), (s_b, at_b) in itertools.pairwise(places):
+            a = self._point(s_a, at_a["t"], at_a["zOffset"])
+            b = self._point(s_b, at_b["t"], at_b["zOffset"])
+            middle = {name: (at_a[name] + at_b[name]) / 2 for name in at_a}
             yield from _wall(node, a, b, middle["width"] or 2 * middle["radius"], middle["height"])
 
     def _upright(self, node: Node, s: float, given: Mapping[str, float]) -> MapObject:
@@ -173,16 +200,20 @@ class Roadside:
         """A rectangle is one box. Any other outline is a wall along each edge."""
         corners = self._corners(node, outline)
         closed = len(corners) > 2 and outline.text("closed", "true") != "false"
-        if closed and corners[:, 3].min() > 0:
+        if closed and corners[:, _HEIGHT].min() > 0:
             centre, size, heading = _rectangle(corners)
             x, y = (corners[:, :2] - centre).T
-            if abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2 > 0.98 * size[0] * size[1] > 0:
-                bottom, top = corners[:, 2].min(), (corners[:, 2] + corners[:, 3]).max()
-                foot, kind = np.append(centre, bottom), node.text("type", "none")
+            area = abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2
+            if area > 0.98 * size[0] * size[1] > 0:
+                bottom = corners[:, 2].min()
+                top = (corners[:, 2] + corners[:, _HEIGHT]).max()
+                foot = np.append(centre, bottom)
+                kind = node.text("type", "none")
                 yield _box(node.text("id"), kind, foot, (*size, float(top - bottom)), (0.0, 0.0, heading))
                 return
-        for a, b in itertools.pairwise([*corners, *corners[: int(closed)]]):
-            yield from _wall(node, a[:3], b[:3], _THIN, (a[3] + b[3]) / 2)
+        path = [*corners, corners[0]] if closed else list(corners)
+        for a, b in itertools.pairwise(path):
+            yield from _wall(node, a[:3], b[:3], _THIN, (a[_HEIGHT] + b[_HEIGHT]) / 2)
 
     def _corners(self, node: Node, outline: Node) -> Array:
         """Return x, y, z and the height at each corner."""
@@ -233,12 +264,13 @@ def _wall(node: Node, a: Array, b: Array, width: float, height: float) -> Iterat
         yield _box(node.text("id"), node.text("type", "none"), (a + b) / 2, size, angles)
 
 
-def _rectangle(corners: Array) -> tuple[Array, tuple[float, float], float]:
-    """Return the centre, size and heading of the least rectangle round the corners that lies along one of the edges."""
+def _rectangle(corners: Array) -> _Rectangle:
+    """Return the least rectangle round the corners that lies along one of the edges."""
     points = corners[:, 0] + 1j * corners[:, 1]
     headings = np.angle(np.roll(points, -1) - points)
     turned = np.exp(-1j * headings)[:, None] * (points - points[0])
     n = int(np.argmin(np.ptp(turned.real, axis=1) * np.ptp(turned.imag, axis=1)))
     u, v = turned[n].real, turned[n].imag
     centre = points[0] + complex(u.min() + u.max(), v.min() + v.max()) / 2 * np.exp(1j * headings[n])
-    return np.array([centre.real, centre.imag]), (float(np.ptp(u)), float(np.ptp(v))), float(headings[n])
+    size = float(np.ptp(u)), float(np.ptp(v))
+    return _Rectangle(np.array([centre.real, centre.imag]), size, float(headings[n]))

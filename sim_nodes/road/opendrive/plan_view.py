@@ -1,79 +1,121 @@
 """A road's reference line. Each of the five kinds of geometry becomes a chain of short clothoids."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import Polynomial
 from scipy.interpolate import CubicHermiteSpline
 
-from sim_nodes.core.tables import Array
+from sim_nodes.core.tables import Array, Table, joined, new_table
+from sim_nodes.road.opendrive.layout import Clothoid
 from sim_nodes.road.opendrive.node import Node
 
 LONGEST = 100_000.0  # m
 _KINDS = ("line", "arc", "spiral", "poly3", "paramPoly3")
-_TURN = 0.2  # rad in one clothoid, over which four Gauss points are exact to rounding
-_CUBIC_STEP = 0.5  # m; a clothoid this long follows a road's cubic to micrometres
-SHORTEST = 1e-6  # m; exporters leave such crumbs by the dozen
+_TURN = 0.2  # rad. Over this much, in one clothoid, four Gauss points are exact to rounding.
+_CUBIC_STEP = 0.5  # m. A clothoid this long follows a road's cubic to micrometres.
+SHORTEST = 1e-6  # m. Exporters leave shorter geometries by the dozen.
 _NOTABLE_GAP = 0.05  # m
 _AT, _WEIGHTS = np.polynomial.legendre.leggauss(4)
 
 
-def read_plan_view(road: Node) -> tuple[Array, float]:
-    """Return rows with the columns of SEGMENT, and the s at which they end."""
-    chains: list[Array] = []
-    end, reached = 0j, 0.0
-    crumbs = []
+class _Chain(NamedTuple):
+    """One geometry in its own frame. The first three have an entry for each joint, the next two for each clothoid."""
+
+    along: Array
+    points: Array  # u + iv
+    headings: Array
+    curvatures: Array
+    sharpnesses: Array
+    stretch: float
+
+
+def read_plan_view(road: Node) -> tuple[Table[Clothoid], float]:
+    """Return the clothoids, and the s at which they end."""
+    parts: list[Table[Clothoid]] = []
+    too_short: list[Table[Clothoid]] = []
+    end = 0j
+    reached = 0.0
     for node in sorted(road.all("planView/geometry"), key=lambda node: node.number("s")):
-        s, length = node.number("s", limit=LONGEST), node.number("length", limit=LONGEST)
-        start, heading = complex(node.number("x"), node.number("y")), node.number("hdg")
+        s = node.number("s", limit=LONGEST)
+        length = node.number("length", limit=LONGEST)
+        start = complex(node.number("x"), node.number("y"))
+        heading = node.number("hdg")
         if length < 0:
             raise node.error(f"has length='{node.text('length')}'; expected a length above zero")
         if length == 0:
             node.warn("has no length, and is left out")
         if length < SHORTEST:
-            crumbs.append([0.0, start.real, start.imag, heading, 0.0, 0.0, 1.0])
+            too_short.append(_straight(start, heading))
             continue
         if abs(s - reached) > _NOTABLE_GAP:
             node.warn(f"starts at s = {s:.3f}, but the reference line has come to s = {reached:.3f}")
-        elif chains and abs(start - end) > _NOTABLE_GAP:
+        elif parts and abs(start - end) > _NOTABLE_GAP:
             node.warn(f"starts {abs(start - end):.2f} m from the end of the one before it")
-        along, points, headings, bends, pace = _local(node, length)
-        points = start + points * np.exp(1j * heading)
-        columns = s + along[:-1], points.real[:-1], points.imag[:-1], heading + headings[:-1], *bends
-        chains.append(np.column_stack([*columns, np.full(len(along) - 1, pace)]))
-        end, reached = points[-1], s + length
-    if not chains:
-        if not crumbs:
+        chain = _local(node, length)
+        points = start + chain.points * np.exp(1j * heading)
+        rows = new_table(Clothoid, len(points) - 1)
+        rows["s"] = s + chain.along[:-1]
+        rows["x"], rows["y"] = points.real[:-1], points.imag[:-1]
+        rows["heading"] = heading + chain.headings[:-1]
+        rows["curvature"] = chain.curvatures
+        rows["sharpness"] = chain.sharpnesses
+        rows["stretch"] = chain.stretch
+        parts.append(rows)
+        end = points[-1]
+        reached = s + length
+    if not parts:
+        if not too_short:
             raise road.error("has no reference line; expected a <geometry> in its <planView>")
-        return np.array(crumbs[:1]), 0.0
-    rows = np.concatenate(chains)
-    next_starts = np.repeat([*(chain[0, 0] for chain in chains[1:]), math.inf], [len(chain) for chain in chains])
-    return rows[rows[:, 0] < next_starts], reached
+        return too_short[0], 0.0
+    # A geometry that runs on past the start of the next one is cut off there.
+    next_starts = [*(rows["s"][0] for rows in parts[1:]), math.inf]
+    kept = [rows[rows["s"] < next_start] for rows, next_start in zip(parts, next_starts, strict=True)]
+    return joined(Clothoid, kept), reached
 
 
-_Chain = tuple[Array, Array, Array, tuple[Array, Array], float]
+def _straight(start: complex, heading: float) -> Table[Clothoid]:
+    rows = new_table(Clothoid, 1)
+    rows["x"], rows["y"] = start.real, start.imag
+    rows["heading"] = heading
+    rows["stretch"] = 1.0
+    return rows
 
 
 def _local(geometry: Node, length: float) -> _Chain:
-    """Return s, u + iv and the heading at each joint, each clothoid's curvature and sharpness, and the pace."""
     node = next((child for child in geometry.all("*") if child.xml.tag in _KINDS), None)
     if node is None:
         raise geometry.error(f"holds none of {', '.join(_KINDS)}")
+    if node.xml.tag == "line":
+        return _spiral(node, 0.0, 0.0, length)
+    if node.xml.tag == "arc":
+        return _spiral(node, node.number("curvature"), node.number("curvature"), length)
+    if node.xml.tag == "spiral":
+        return _spiral(node, node.number("curvStart"), node.number("curvEnd"), length)
     if node.xml.tag == "poly3":
         return _cubic(node, Polynomial([0, 1]), _polynomial(node, ""), length, None)
-    if node.xml.tag == "paramPoly3":
-        by_length = node.choice("pRange", ("normalized", "arcLength"), "normalized") == "arcLength"
-        return _cubic(node, _polynomial(node, "U"), _polynomial(node, "V"), length, length if by_length else 1.0)
-    names = {"line": (), "arc": ("curvature", "curvature"), "spiral": ("curvStart", "curvEnd")}[node.xml.tag]
-    first, last = [node.number(name) for name in names] or (0.0, 0.0)
+    by_length = node.choice("pRange", ("normalized", "arcLength"), "normalized") == "arcLength"
+    return _cubic(node, _polynomial(node, "U"), _polynomial(node, "V"), length, length if by_length else 1.0)
+
+
+def _spiral(node: Node, first: float, last: float, length: float) -> _Chain:
+    """Return a curve whose curvature runs evenly from `first` to `last`."""
     turn = max(abs(first), abs(last)) * length
     if turn > 1000:
         raise node.error(f"turns by up to {turn:.0f} rad; a curvature is in 1/m")
-    along, sharpness = np.linspace(0, length, math.ceil(turn / _TURN) + 2), (last - first) / length
-    inner = along[:-1, None] + along[1] * (_AT + 1) / 2
-    steps = np.exp(1j * inner * (first + inner * sharpness / 2)) @ _WEIGHTS * along[1] / 2
-    bends = first + along[:-1] * sharpness, np.full(len(steps), sharpness)
-    return along, np.append(0, np.cumsum(steps)), along * (first + along * sharpness / 2), bends, 1.0
+    along = np.linspace(0, length, math.ceil(turn / _TURN) + 2)
+    sharpness = (last - first) / length
+    gauss_points = along[:-1, None] + along[1] * (_AT + 1) / 2
+    steps = np.exp(1j * gauss_points * (first + gauss_points * sharpness / 2)) @ _WEIGHTS * along[1] / 2
+    return _Chain(
+        along=along,
+        points=np.append(0, np.cumsum(steps)),
+        headings=along * (first + along * sharpness / 2),
+        curvatures=first + along[:-1] * sharpness,
+        sharpnesses=np.full(len(steps), sharpness),
+        stretch=1.0,
+    )
 
 
 def _polynomial(node: Node, suffix: str) -> Polynomial:
@@ -89,10 +131,19 @@ def _cubic(node: Node, u: Polynomial, v: Polynomial, length: float, last: float 
     total = arc[-1] if last else length
     if not (np.isfinite(arc[-1]) and np.all(np.diff(arc) > 0) and abs(total - length) < length / 2 + 0.01):
         raise node.error(f"is {arc[-1]:.6g} m long, but its geometry says {length:.6g} m; check pRange")
-    rate = 1 / np.maximum(np.abs(velocity(p)), np.gradient(arc, p) / 3)  # the floor keeps a standing start monotonic
+    rate = 1 / np.maximum(np.abs(velocity(p)), np.gradient(arc, p) / 3)  # The floor keeps a standing start monotonic.
     joints = CubicHermiteSpline(arc, p, rate)(np.linspace(0, total, 2 * count + 1))
     tangents = velocity(joints + 1e-9 * (joints[-1] / 2 - joints))
-    headings, step = np.unwrap(np.angle(tangents)), total / count
-    start, middle, end = headings[:-2:2], headings[1::2], headings[2::2]
-    bends = (4 * middle - 3 * start - end) / step, 4 * (start - 2 * middle + end) / step**2
-    return np.linspace(0, length, count + 1), (u + 1j * v)(joints[::2]), headings[::2], bends, total / length
+    headings = np.unwrap(np.angle(tangents))
+    step = total / count
+    start = headings[:-2:2]
+    middle = headings[1::2]
+    end = headings[2::2]
+    return _Chain(
+        along=np.linspace(0, length, count + 1),
+        points=(u + 1j * v)(joints[::2]),
+        headings=headings[::2],
+        curvatures=(4 * middle - 3 * start - end) / step,
+        sharpnesses=4 * (start - 2 * middle + end) / step**2,
+        stretch=total / length,
+    )

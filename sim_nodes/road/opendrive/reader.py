@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -10,8 +11,8 @@ import numpy as np
 from sim_nodes.core.errors import InvalidMapError
 from sim_nodes.geo.opendrive import projection_of
 from sim_nodes.road.description import Lane, LaneKind, MapDescription, Outline, Regulation
-from sim_nodes.road.opendrive.courses import Course, join_pieces
-from sim_nodes.road.opendrive.layout import Layout
+from sim_nodes.road.opendrive.chains import LaneChain, join_pieces
+from sim_nodes.road.opendrive.layout import MIDDLE, XY, Layout
 from sim_nodes.road.opendrive.links import Links, forks_of
 from sim_nodes.road.opendrive.marks import read_marks
 from sim_nodes.road.opendrive.node import Node
@@ -21,7 +22,7 @@ from sim_nodes.road.opendrive.records import RoadInfo, RoadRecords, SignalInfo, 
 from sim_nodes.road.opendrive.regulations import Regulations, priorities, read_controllers
 from sim_nodes.road.opendrive.roads import SourceRoad, read_roads
 from sim_nodes.road.opendrive.rules import DEFAULT_SPEED
-from sim_nodes.road.opendrive.signs import Placement, read_placements
+from sim_nodes.road.opendrive.signs import SignalPlacement, read_placements
 from sim_nodes.road.overlaps import find_overlaps
 
 _TURNING = math.radians(30)
@@ -35,7 +36,8 @@ def read_opendrive(path: Path, xml: object) -> tuple[MapDescription, list[Outlin
     projection = projection_of(xml, path)
     root.warnings.extend(projection.warnings)
     roads, layout = read_roads(root)
-    placements, forks = read_placements(roads), forks_of(roads)
+    placements = read_placements(roads)
+    forks = forks_of(roads)
     speed_signs = [sign for sign in placements if sign.kind.startswith("speed_limit")]
     pieces = [
         piece
@@ -44,39 +46,41 @@ def read_opendrive(path: Path, xml: object) -> tuple[MapDescription, list[Outlin
     ]
     successors = Links(root, roads, layout, pieces).successors
     carry_limits(successors)
-    courses, course_of = join_pieces(successors)
-    if not courses:
+    chains, chain_of = join_pieces(successors)
+    if not chains:
         raise InvalidMapError(f"{path}: no lanes; an OpenDRIVE map has a <road> with a <lane> that has a width")
-    courses.sort(key=lambda course: (course.first.twin is not None, course.first.kind != LaneKind.ROAD))
-    index = {course: n for n, course in enumerate(courses)}
-    lanes, outlines = [_lane(course, index, course_of) for course in courses], [course.outline() for course in courses]
+    chains.sort(key=lambda chain: (chain.first.reverse_of is not None, chain.first.kind != LaneKind.ROAD))
+    index = {chain: n for n, chain in enumerate(chains)}
+    lanes = [_lane(chain, index, chain_of) for chain in chains]
+    outlines = [chain.outline() for chain in chains]
 
-    sides = {id: Roadside(layout, road) for id, road in roads.items()}
-    for id, outline in _crosswalks(sides, placements).items():
+    roadsides = {id: Roadside(layout, road) for id, road in roads.items()}
+    for id, outline in _crosswalks(roadsides, placements).items():
         lanes.append(Lane(id, LaneKind.CROSSWALK, _WALKING_SPEED, type="crosswalk"))
         outlines.append(outline)
     signals = [sign for sign in placements if sign.node is sign.signal]
-    boxes = [sides[sign.road.id].signal_box(sign.signal, sign.kind, roads) for sign in signals]
+    boxes = [roadsides[sign.road.id].signal_box(sign.signal, sign.kind, roads) for sign in signals]
     standing = [(sign, box) for sign, box in zip(signals, boxes, strict=True) if not _is_paint(sign)]
-    meanings = Regulations(courses, placements)
-    regulations = tuple(meanings.of_signal(sign.signal, sign.kind, box) for sign, box in standing)
+    rules = Regulations(chains, placements)
+    regulations = tuple(rules.of_signal(sign.signal, sign.kind, box) for sign, box in standing)
     description = MapDescription(
-        f"OpenDRIVE {version}".strip(),
-        _with_right_of_way(root, lanes, outlines, courses, regulations),
-        regulations,
-        projection.geo_reference,
-        (),
-        (*(box for side in sides.values() for box in side.boxes()), *(box for _, box in standing)),
-        tuple(mark for road in roads.values() for mark in read_marks(layout, road)),
-        read_controllers(root, {sign.signal.text("id") for sign in signals}),
-        tuple(area for side in sides.values() for area in side.parking_areas()),
+        format=f"OpenDRIVE {version}".strip(),
+        lanes=_with_right_of_way(root, lanes, outlines, chains, regulations),
+        regulations=regulations,
+        geo_reference=projection.geo_reference,
+        warnings=(),  # Reading the rest adds to them, so they are filled in last.
+        objects=(*(box for each in roadsides.values() for box in each.boxes()), *(box for _, box in standing)),
+        markings=tuple(mark for road in roads.values() for mark in read_marks(layout, road)),
+        controllers=read_controllers(root, {sign.signal.text("id") for sign in signals}),
+        areas=tuple(area for each in roadsides.values() for area in each.parking_areas()),
     )
-    records = _records(root, roads, layout, signals, {piece: index[course] for piece, course in course_of.items()})
+    records = _records(root, roads, layout, signals, {piece: index[chain] for piece, chain in chain_of.items()})
     return dataclasses.replace(description, warnings=tuple(dict.fromkeys(root.warnings))), outlines, records
 
 
 def _version(root: Node) -> str:
-    for include in root.all(".//include"):
+    include = root.first(".//include")
+    if include:
         raise include.error(f"names the file '{include.text('file')}'; only maps in one file are supported")
     header = root.first("header")
     if header is None or not header.text("revMinor"):
@@ -87,67 +91,74 @@ def _version(root: Node) -> str:
     return version
 
 
-def _lane(course: Course, index: Mapping[Course, int], course_of: Mapping[Piece, Course]) -> Lane:
-    first = course.first
+def _lane(chain: LaneChain, index: Mapping[LaneChain, int], chain_of: Mapping[Piece, LaneChain]) -> Lane:
+    first = chain.first
 
     def abreast(piece: Piece | None) -> int:
         """Return the lane of a piece beside this lane, if it is as long: a lane change must work all along."""
-        other = course_of.get(piece) if piece else None
+        other = chain_of.get(piece) if piece else None
         if other is None or other.first.road is not first.road:
             return -1
         return index[other] if np.allclose(sorted(other.stations[[0, -1]]), span, rtol=0, atol=0.5) else -1
 
-    span = sorted(course.stations[[0, -1]])
-    longest = max(course.pieces, key=lambda piece: piece.end - piece.start)
+    span = sorted(chain.stations[[0, -1]])
+    longest = max(chain.pieces, key=lambda piece: piece.end - piece.start)
     left, right = map(abreast, longest.beside)
-    changes = [
+    may_change_left, may_change_right = (
         n >= 0 and allowed and beside is not None and beside.kind == first.kind
         for n, allowed, beside in zip((left, right), longest.may_change, longest.beside, strict=True)
-    ]
+    )
     return Lane(
         id=first.id,
         kind=first.kind,
-        speed_limit=_speed_limit(course),
-        turn=_turn(course) if first.road.junction else "",
-        successors=tuple(sorted(index[other] for other in course.successors)),
+        speed_limit=_speed_limit(chain),
+        turn=_turn(chain) if first.road.junction else "",
+        successors=tuple(sorted(index[other] for other in chain.successors)),
         left=left,
         right=right,
-        may_change_left=changes[0],
-        may_change_right=changes[1],
-        reverse_of=abreast(longest.twin),
+        may_change_left=may_change_left,
+        may_change_right=may_change_right,
+        reverse_of=abreast(longest.reverse_of),
         type=first.type,
         junction=first.road.junction,
     )
 
 
-def _speed_limit(course: Course) -> float:
+def _speed_limit(chain: LaneChain) -> float:
     """A junction's lane without a limit takes the lower of those before and after it."""
-    around = course.predecessors + course.successors if course.first.road.junction else []
+    around = chain.predecessors + chain.successors if chain.first.road.junction else []
     limits = [other.first.speed_limit or DEFAULT_SPEED for other in around if not other.first.road.junction]
-    return course.first.speed_limit or min(limits, default=DEFAULT_SPEED)
+    return chain.first.speed_limit or min(limits, default=DEFAULT_SPEED)
 
 
-def _turn(course: Course) -> str:
-    dx, dy = np.diff(course.trace[1, :, :2], axis=0).T
+def _turn(chain: LaneChain) -> str:
+    dx, dy = np.diff(chain.samples[MIDDLE, :, XY], axis=0).T
     headings = np.unwrap(np.arctan2(dy, dx))
     turn = headings[-1] - headings[0]
-    return "straight" if abs(turn) < _TURNING else "left" if turn > 0 else "right"
+    if abs(turn) < _TURNING:
+        return "straight"
+    return "left" if turn > 0 else "right"
 
 
-def _is_paint(sign: Placement) -> bool:
+def _is_paint(sign: SignalPlacement) -> bool:
     """Some exporters list arrows and other paint as signals that lie on the ground."""
     flat = sign.signal.number("zOffset", 0.0) + sign.signal.number("height", 0.0) < 0.1
     return sign.kind in _PAINTED or (sign.kind == "traffic_sign" and flat)
 
 
-def _crosswalks(sides: Mapping[str, Roadside], placements: Sequence[Placement]) -> dict[str, Outline]:
-    found = [(road, outline) for road, side in sides.items() for outline in side.crosswalks()]
+def _crosswalks(roadsides: Mapping[str, Roadside], placements: Sequence[SignalPlacement]) -> dict[str, Outline]:
+    """Return the crosswalks by their ids, which count from 0 on each road."""
+    found = [(road, outline) for road, roadside in roadsides.items() for outline in roadside.crosswalks()]
     for sign in placements:
-        if sign.kind == "crosswalk_marking" and (painted := sides[sign.road.id].painted_crosswalk(sign)):
-            found.append((sign.road.id, painted))
-    named: dict[str, Outline] = {}
+        if sign.kind == "crosswalk_marking":
+            painted = roadsides[sign.road.id].painted_crosswalk(sign)
+            if painted:
+                found.append((sign.road.id, painted))
+    named = {}
+    counts: Counter[str] = Counter()
     for road, outline in found:
-        named[next(id for n in range(len(found)) if (id := f"{road}/crosswalk/{n}") not in named)] = outline
+        named[f"{road}/crosswalk/{counts[road]}"] = outline
+        counts[road] += 1
     return named
 
 
@@ -155,14 +166,14 @@ def _with_right_of_way(
     root: Node,
     lanes: Sequence[Lane],
     outlines: Sequence[Outline],
-    courses: Sequence[Course],
+    chains: Sequence[LaneChain],
     rules: Sequence[Regulation],
 ) -> tuple[Lane, ...]:
     conflicts = find_overlaps(lanes, outlines)
-    yields = priorities(root, courses, conflicts, rules) + [()] * (len(lanes) - len(courses))
+    yields = priorities(root, chains, conflicts, rules) + [()] * (len(lanes) - len(chains))
     return tuple(
-        dataclasses.replace(lane, conflicts=rivals, yields_to=first)
-        for lane, rivals, first in zip(lanes, conflicts, yields, strict=True)
+        dataclasses.replace(lane, conflicts=others, yields_to=first)
+        for lane, others, first in zip(lanes, conflicts, yields, strict=True)
     )
 
 
@@ -170,7 +181,7 @@ def _records(
     root: Node,
     roads: Mapping[str, SourceRoad],
     layout: Layout,
-    signals: Sequence[Placement],
+    signals: Sequence[SignalPlacement],
     lane_of: Mapping[Piece, int],
 ) -> RoadRecords:
     def link(road: SourceRoad, role: str) -> tuple[str, str, str] | None:
@@ -182,14 +193,24 @@ def _records(
         links = link(road, "predecessor"), link(road, "successor")
         return RoadInfo(road.id, road.node.text("name"), road.length, road.junction, road.left_hand, *links)
 
-    def signal(sign: Placement) -> SignalInfo:
+    def signal(sign: SignalPlacement) -> SignalInfo:
         node = sign.signal
-        id, name, country, type, subtype, value, unit = map(node.text, SignalInfo._fields[:7])
-        place = sign.road.id, sign.s, node.number("t")
-        return SignalInfo(id, name, country, type, subtype, value, unit, node.flag("dynamic"), *place)
+        return SignalInfo(
+            id=node.text("id"),
+            name=node.text("name"),
+            country=node.text("country"),
+            type=node.text("type"),
+            subtype=node.text("subtype"),
+            value=node.text("value"),
+            unit=node.text("unit"),
+            dynamic=node.flag("dynamic"),
+            road=sign.road.id,
+            s=sign.s,
+            t=node.number("t"),
+        )
 
     spans = (
-        Span(p.road.row, p.section.strips[p.lane].row, p.start, p.end, p.forward, lane) for p, lane in lane_of.items()
+        Span(p.road.row, p.section.lanes[p.lane].row, p.start, p.end, p.forward, lane) for p, lane in lane_of.items()
     )
     junctions = tuple((node.text("id"), node.text("type", "default")) for node in root.all("junction"))
     return RoadRecords(layout, tuple(map(info, roads.values())), tuple(map(signal, signals)), tuple(spans), junctions)

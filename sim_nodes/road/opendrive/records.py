@@ -11,7 +11,7 @@ class RoadInfo(NamedTuple):
     id: str
     name: str
     length: float
-    junction: str  # empty outside junctions
+    junction: str  # This is empty outside junctions.
     left_hand: bool
     predecessor: tuple[str, str, str] | None
     successor: tuple[str, str, str] | None
@@ -34,10 +34,13 @@ class SignalInfo(NamedTuple):
 
 
 class Span(NamedTuple):
-    """The stretch of a strip that a lane of the road model covers. `road` and `strip` are rows of the layout."""
+    """The stretch of a section's lane that a lane of the road model covers.
+
+    `road` and `section_lane` are rows of the layout.
+    """
 
     road: int
-    strip: int
+    section_lane: int
     start: float
     end: float
     forward: bool
@@ -48,5 +51,5 @@ class RoadRecords(NamedTuple):
     layout: Layout
     roads: tuple[RoadInfo, ...]
     signals: tuple[SignalInfo, ...]
-    spans: tuple[Span, ...]  # a two-way lane's usual direction comes first
-    junctions: tuple[tuple[str, str], ...]  # id and type
+    spans: tuple[Span, ...]  # A two-way lane's usual direction comes first.
+    junctions: tuple[tuple[str, str], ...]  # Each is an id and a type.

@@ -6,25 +6,23 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
-from sim_nodes.road.opendrive.cross_section import shapes_of
-from sim_nodes.road.opendrive.layout import TABLES, Layout
+from sim_nodes.core.tables import Table, joined, new_table, table_of
+from sim_nodes.road.opendrive.cross_section import CubicRecord, shapes_of
+from sim_nodes.road.opendrive.layout import Clothoid, Cubic, Layout, RoadRow, SectionLaneRow, SectionRow, Shape
 from sim_nodes.road.opendrive.node import Node
 from sim_nodes.road.opendrive.plan_view import LONGEST, SHORTEST, read_plan_view
 
-_Cubic = tuple[float, float, float, float, float]
-_Run = tuple[int, int]
+_RowRange = tuple[int, int]
 
 
 @dataclasses.dataclass(frozen=True)
-class Strip:
+class SectionLane:
     """One lane in one lane section."""
 
     node: Node
-    row: int  # in the layout; -1 for the centre lane
-    origin: float  # the s from which its records count
-    carried: bool = False  # it goes on from the section before, past a section that has only the other side
+    row: int  # This is its row in the layout, or -1 for the centre lane.
+    origin: float  # Its records count from this s.
+    carried: bool = False  # It goes on from the section before, past a section that has only the other side.
 
     def records(self, path: str) -> list[tuple[float, Node]]:
         found = [(self.origin + node.number("sOffset", 0.0), node) for node in self.node.all(path)]
@@ -33,11 +31,11 @@ class Strip:
 
 @dataclasses.dataclass(frozen=True)
 class Section:
-    number: int  # in its road
-    row: int  # in the layout
+    number: int  # This is its place in its road.
+    row: int  # This is its row in the layout.
     start: float
     end: float
-    strips: dict[int, Strip]
+    lanes: dict[int, SectionLane]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,7 +44,7 @@ class SourceRoad:
     row: int
     id: str
     length: float
-    junction: str  # empty outside junctions
+    junction: str  # This is empty outside junctions.
     left_hand: bool
     sections: tuple[Section, ...]
 
@@ -55,115 +53,163 @@ class SourceRoad:
 
 
 def read_roads(root: Node) -> tuple[dict[str, SourceRoad], Layout]:
-    tables, roads = _Tables(), {}
-    lines: dict[str, int] = {}
+    builder = _LayoutBuilder()
+    roads: dict[str, SourceRoad] = {}
     for node in map(Node.owned, root.all("road")):
-        if (id := node.text("id")) in lines:
-            raise node.error(f"has the id of the road on line {lines[id]}; each needs its own")
-        lines[id] = node.xml.sourceline
-        roads[id] = tables.add_road(node)
-    return roads, Layout(*(np.array(rows, dtype) for rows, dtype in zip(tables.rows.values(), TABLES, strict=True)))
+        id = node.text("id")
+        if id in roads:
+            raise node.error(f"has the id of the road on line {roads[id].node.xml.sourceline}; each needs its own")
+        roads[id] = builder.add_road(node)
+    return roads, builder.layout()
 
 
-class _Tables:
+class _LayoutBuilder:
+    """Collects the rows of a layout, road by road."""
+
     def __init__(self) -> None:
-        self.rows: dict[str, list[Any]] = {name: [] for name in Layout._fields}
+        self._roads: list[dict[str, Any]] = []
+        self._clothoids: list[Table[Clothoid]] = [new_table(Clothoid, 0)]
+        self._clothoid_count = 0
+        self._cubics: list[dict[str, Any]] = []
+        self._shapes: list[dict[str, Any]] = []
+        self._sections: list[dict[str, Any]] = []
+        self._lanes: list[dict[str, Any]] = []
+
+    def layout(self) -> Layout:
+        return Layout(
+            roads=table_of(RoadRow, self._roads),
+            clothoids=joined(Clothoid, self._clothoids),
+            cubics=table_of(Cubic, self._cubics),
+            shapes=table_of(Shape, self._shapes),
+            sections=table_of(SectionRow, self._sections),
+            lanes=table_of(SectionLaneRow, self._lanes),
+        )
 
     def add_road(self, node: Node) -> SourceRoad:
-        segments, drawn = read_plan_view(node)
-        length = node.number("length", drawn, LONGEST)
-        if length < 0:
-            raise node.error(f"has length='{node.text('length')}'; expected a length above zero")
-        if abs(length - drawn) > 0.05:
-            if not drawn:
-                raise node.error(f"has length {length:.3f}, but its <planView> has no <geometry> with a length")
-            node.warn(f"has length {length:.3f}, but its reference line ends at s = {drawn:.3f}, which is used")
-            length = drawn
-        elif not length:
-            node.warn("has no length, and only passes its links on")
-        length = max(length, SHORTEST)  # so that its two ends differ
+        clothoids, drawn_length = read_plan_view(node)
+        length = _length_of(node, drawn_length)
         if not node.all("lanes/laneSection"):
             raise node.error("has no <laneSection> in its <lanes>")
         for surface in node.all("surface/CRG"):
             surface.warn("is not read, so the road lacks its fine texture")
 
-        first_section = len(self.rows["sections"])
-        sections = self._sections(node, length)
+        first_section = len(self._sections)
+        sections = self._add_sections(node, length)
         falls = [
             (fall.choice("side", ("left", "right", "both")), fall) for fall in node.all("lateralProfile/crossfall")
         ]
-        row = (
-            length,
-            self._add("segments", map(tuple, segments.tolist())),
-            (first_section, first_section + len(sections)),
-            self._shapes(node, length),
-            self._add("cubics", _cubics(node.all("elevationProfile/elevation"), "s")),
-            self._from_zero(_cubics(node.all("lateralProfile/superelevation"), "s")),
-            self._from_zero(_cubics(node.all("lanes/laneOffset"), "s")),
-            self._from_zero(_cubics([fall for side, fall in falls if side != "right"], "s")),
-            self._from_zero(_cubics([fall for side, fall in falls if side != "left"], "s")),
-        )
+        row = {
+            "length": length,
+            "clothoids": self._add_clothoids(clothoids),
+            "sections": (first_section, len(self._sections)),
+            "shapes": self._add_shapes(node, length),
+            "elevation": self._add_cubics(_cubics(node.all("elevationProfile/elevation"), "s")),
+            "roll": self._add_profile(_cubics(node.all("lateralProfile/superelevation"), "s")),
+            "offset": self._add_profile(_cubics(node.all("lanes/laneOffset"), "s")),
+            "left_fall": self._add_profile(_cubics([fall for side, fall in falls if side != "right"], "s")),
+            "right_fall": self._add_profile(_cubics([fall for side, fall in falls if side != "left"], "s")),
+        }
+        self._roads.append(row)
         junction = "" if node.text("junction") == "-1" else node.text("junction")
         left_hand = node.choice("rule", ("RHT", "LHT"), "RHT") == "LHT"
-        return SourceRoad(node, self._add("roads", [row])[0], node.text("id"), length, junction, left_hand, sections)
+        return SourceRoad(node, len(self._roads) - 1, node.text("id"), length, junction, left_hand, sections)
 
-    def _sections(self, road: Node, length: float) -> tuple[Section, ...]:
+    def _add_sections(self, road: Node, length: float) -> tuple[Section, ...]:
         nodes = sorted(road.all("lanes/laneSection"), key=lambda node: node.number("s"))
         starts = [0.0, *(min(max(node.number("s"), 0.0), length) for node in nodes[1:])]
         sections: list[Section] = []
         for node, (start, end) in zip(nodes, itertools.pairwise([*starts, length]), strict=True):
             if start == end:
                 node.warn("has no length, and only passes its links on")
-            strips = {0: Strip(centre, -1, start)} if (centre := node.first("center/lane")) else {}
-            runs = []
+            centre = node.first("center/lane")
+            lanes = {0: SectionLane(centre, -1, start)} if centre else {}
+            row: dict[str, Any] = {"s": start}
             for side, sign in (("left", 1), ("right", -1)):
-                lanes = [Strip(lane, -1, start) for lane in node.all(f"{side}/lane")]
-                if not lanes and sections and node.flag("singleSide"):
-                    before = (strip for id, strip in sections[-1].strips.items() if id * sign > 0)
-                    lanes = [dataclasses.replace(strip, carried=True) for strip in before]
-                first = len(self.rows["strips"])
-                for strip in sorted(lanes, key=lambda strip: abs(strip.node.integer("id"))):
-                    if (id := strip.node.integer("id")) * sign <= 0 or id in strips:
-                        raise strip.node.error(f"has id {id}; ids are unique, above 0 on the left, below on the right")
-                    strips[id] = dataclasses.replace(strip, row=self._strip(id, strip))
-                runs.append((first, len(self.rows["strips"])))
-            sections.append(Section(len(sections), self._add("sections", [(start, *runs)])[0], start, end, strips))
+                on_side = [SectionLane(lane, -1, start) for lane in node.all(f"{side}/lane")]
+                if not on_side and sections and node.flag("singleSide"):
+                    before = (lane for id, lane in sections[-1].lanes.items() if id * sign > 0)
+                    on_side = [dataclasses.replace(lane, carried=True) for lane in before]
+                first = len(self._lanes)
+                for lane in sorted(on_side, key=lambda lane: abs(lane.node.integer("id"))):
+                    id = lane.node.integer("id")
+                    if id * sign <= 0 or id in lanes:
+                        raise lane.node.error(f"has id {id}; ids are unique, above 0 on the left, below on the right")
+                    lanes[id] = dataclasses.replace(lane, row=self._add_lane(id, lane))
+                row[side] = first, len(self._lanes)
+            sections.append(Section(len(sections), len(self._sections), start, end, lanes))
+            self._sections.append(row)
         return tuple(sections)
 
-    def _strip(self, id: int, strip: Strip) -> int:
-        widths, borders = strip.node.all("width"), strip.node.all("border")
+    def _add_lane(self, id: int, lane: SectionLane) -> int:
+        widths = lane.node.all("width")
+        borders = lane.node.all("border")
         if not widths and not borders:
-            strip.node.warn(f"{id} has neither <width> nor <border>, and is left out")
-        edge = self._add("cubics", _cubics(widths or borders, "sOffset", strip.origin))
-        inner, outer = (
-            self._from_zero([(s, node.number(name, 0.0), 0, 0, 0) for s, node in strip.records("height")], strip.origin)
-            for name in ("inner", "outer")
-        )
-        row = id, bool(borders and not widths), strip.node.flag("level"), edge, inner, outer
-        return self._add("strips", [row])[0]
+            lane.node.warn(f"{id} has neither <width> nor <border>, and is left out")
 
-    def _shapes(self, road: Node, length: float) -> _Run:
-        if surface := road.first("lateralProfile/crossSectionSurface"):
-            return self._add("shapes", [(s, self._add("cubics", cubics)) for s, cubics in shapes_of(surface, length)])
-        nodes = sorted(road.all("lateralProfile/shape"), key=lambda node: node.number("s"))
-        groups = itertools.groupby(nodes, lambda node: node.number("s"))
-        return self._add("shapes", [(s, self._add("cubics", _cubics(group, "t"))) for s, group in groups])
+        def heights(border: str) -> list[CubicRecord]:
+            return [CubicRecord(s, node.number(border, 0.0)) for s, node in lane.records("height")]
 
-    def _from_zero(self, cubics: Sequence[_Cubic], start: float = 0.0) -> _Run:
+        row = {
+            "id": id,
+            "is_border": bool(borders and not widths),
+            "level": lane.node.flag("level"),
+            "edge": self._add_cubics(_cubics(widths or borders, "sOffset", lane.origin)),
+            "inner_height": self._add_profile(heights("inner"), lane.origin),
+            "outer_height": self._add_profile(heights("outer"), lane.origin),
+        }
+        self._lanes.append(row)
+        return len(self._lanes) - 1
+
+    def _add_shapes(self, road: Node, length: float) -> _RowRange:
+        surface = road.first("lateralProfile/crossSectionSurface")
+        if surface:
+            shapes = list(shapes_of(surface, length))
+        else:
+            nodes = sorted(road.all("lateralProfile/shape"), key=lambda node: node.number("s"))
+            groups = itertools.groupby(nodes, lambda node: node.number("s"))
+            shapes = [(s, _cubics(group, "t")) for s, group in groups]
+        first = len(self._shapes)
+        self._shapes += [{"s": s, "cubics": self._add_cubics(cubics)} for s, cubics in shapes]
+        return first, len(self._shapes)
+
+    def _add_profile(self, cubics: Sequence[CubicRecord], start: float = 0.0) -> _RowRange:
         """Add a profile that is zero until its first record."""
-        late = bool(cubics) and cubics[0][0] > start + 1e-3
-        return self._add("cubics", [(start, 0, 0, 0, 0)] * late + list(cubics))
+        if cubics and cubics[0].s > start + 1e-3:
+            cubics = [CubicRecord(start, 0.0), *cubics]
+        return self._add_cubics(cubics)
 
-    def _add(self, table: str, rows: Iterable[Any]) -> _Run:
-        first = len(self.rows[table])
-        self.rows[table] += rows
-        return first, len(self.rows[table])
+    def _add_cubics(self, cubics: Iterable[CubicRecord]) -> _RowRange:
+        first = len(self._cubics)
+        self._cubics += [cubic._asdict() for cubic in cubics]
+        return first, len(self._cubics)
+
+    def _add_clothoids(self, clothoids: Table[Clothoid]) -> _RowRange:
+        first = self._clothoid_count
+        self._clothoids.append(clothoids)
+        self._clothoid_count += len(clothoids)
+        return first, self._clothoid_count
 
 
-def _cubics(nodes: Iterable[Node], start: str, origin: float = 0.0) -> list[_Cubic]:
+def _length_of(road: Node, drawn: float) -> float:
+    """Return a road's own length, unless that is far from the length of its reference line."""
+    length = road.number("length", drawn, LONGEST)
+    if length < 0:
+        raise road.error(f"has length='{road.text('length')}'; expected a length above zero")
+    if abs(length - drawn) > 0.05:
+        if not drawn:
+            raise road.error(f"has length {length:.3f}, but its <planView> has no <geometry> with a length")
+        road.warn(f"has length {length:.3f}, but its reference line ends at s = {drawn:.3f}, which is used")
+        length = drawn
+    elif not length:
+        road.warn("has no length, and only passes its links on")
+    return max(length, SHORTEST)  # Its two ends must differ.
+
+
+def _cubics(nodes: Iterable[Node], start: str, origin: float = 0.0) -> list[CubicRecord]:
+    """Return the records in order. `start` names the attribute that says where each begins."""
     found = []
     for node in nodes:
-        # A record that is a hair long can have huge coefficients.
+        # A very short record can have huge coefficients.
         b, c, d = (node.number(name, 0.0, math.inf) for name in "bcd")
-        found.append((origin + node.number(start, 0.0), node.number("a"), b, c, d))
-    return sorted(found, key=lambda cubic: cubic[0])
+        found.append(CubicRecord(origin + node.number(start, 0.0), node.number("a"), b, c, d))
+    return sorted(found, key=lambda cubic: cubic.s)

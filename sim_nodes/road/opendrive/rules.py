@@ -33,7 +33,7 @@ def directions(road: SourceRoad, id: int, lane: Node) -> tuple[bool, ...]:
     direction = lane.choice("direction", ("standard", "reversed", "both"), "standard")
     if direction == "both" or lane.text("type") == "bidirectional":
         return usual, not usual
-    return (usual == (direction == "standard"),)
+    return (usual,) if direction == "standard" else (not usual,)
 
 
 def speed_of(node: Node, name: str, unit: str) -> float | None:
@@ -49,13 +49,15 @@ def road_speeds(road: SourceRoad) -> list[tuple[float, float | None]]:
     """Return the s from which each of a road's limits holds. A junction's roads get theirs from their neighbours."""
     found = []
     for node in road.node.all("type"):
-        speed, usual = node.first("speed"), _BY_ROAD_TYPE.get(node.text("type"), 0) / 3.6
-        found.append((node.number("s", 0.0), (speed and speed_of(speed, "max", "m/s")) or usual or None))
+        speed = node.first("speed")
+        stated = speed_of(speed, "max", "m/s") if speed else None
+        usual = _BY_ROAD_TYPE.get(node.text("type"), 0) / 3.6
+        found.append((node.number("s", 0.0), stated or usual or None))
     return sorted(found, key=lambda record: record[0])
 
 
 def lane_speeds(section: Section, id: int) -> list[tuple[float, float | None]]:
-    return [(s, speed_of(node, "max", "m/s")) for s, node in section.strips[id].records("speed")]
+    return [(s, speed_of(node, "max", "m/s")) for s, node in section.lanes[id].records("speed")]
 
 
 def speed_at(records: Sequence[tuple[float, float | None]], s: float) -> float | None:
@@ -64,10 +66,12 @@ def speed_at(records: Sequence[tuple[float, float | None]], s: float) -> float |
 
 def crossings(section: Section, id: int, to_left: bool) -> list[tuple[float, bool]]:
     """Return from which s the line on one side of a lane may be crossed, or not. Left is towards growing t."""
-    inward = [other for other in section.strips if other * id > 0 and abs(other) < abs(id)]
-    owner = id if to_left == (id > 0) else max(inward, key=abs, default=0)  # a lane's mark is on its outer border
+    inward = [other for other in section.lanes if other * id > 0 and abs(other) < abs(id)]
+    owner = id if to_left == (id > 0) else max(inward, key=abs, default=0)  # A lane's mark is on its outer border.
     found = [(-math.inf, True)]
-    for s, mark in section.strips[owner].records("roadMark") if owner in section.strips else ():
+    if owner not in section.lanes:
+        return found
+    for s, mark in section.lanes[owner].records("roadMark"):
         if mark.text("laneChange"):
             change = mark.choice("laneChange", ("increase", "decrease", "both", "none"))
             found.append((s, change in ("both", "increase" if to_left else "decrease")))

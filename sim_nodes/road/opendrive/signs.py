@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from sim_nodes.road.opendrive.node import Node
 from sim_nodes.road.opendrive.roads import SourceRoad
 
-# The numbers of Germany's catalogue, which the standard's own follows, and of the United States' MUTCD.
+# These are the numbers of Germany's catalogue, which the standard's own follows, and of the United States' MUTCD.
 _KINDS = {
     "206": "stop_sign",
     "R1-1": "stop_sign",
@@ -27,12 +27,12 @@ _KINDS = {
 
 
 @dataclasses.dataclass(frozen=True)
-class Placement:
+class SignalPlacement:
     """A signal, or a reference to one, at one place on a road."""
 
     signal: Node
     kind: str
-    node: Node  # the signal again, or the reference
+    node: Node  # This is the signal again, or the reference.
     road: SourceRoad
     s: float
 
@@ -43,13 +43,14 @@ class Placement:
             return False
         # Where only one side's lanes are named, they say more than an orientation, which exporters often get wrong.
         ends = [end for pair in ranges for end in pair]
-        one_sided = bool(ends) and min(ends) * max(ends) >= 0 and forward == ((lane < 0) != self.road.left_hand)
+        is_usual_direction = forward == ((lane < 0) != self.road.left_hand)
+        one_sided = bool(ends) and min(ends) * max(ends) >= 0 and is_usual_direction
         return one_sided or facing in ("none", "+" if forward else "-")
 
 
-def read_placements(roads: Mapping[str, SourceRoad]) -> list[Placement]:
-    def place(signal: Node, node: Node, road: SourceRoad) -> Placement:
-        return Placement(signal, _kind(signal), node, road, min(max(node.number("s"), 0.0), road.length))
+def read_placements(roads: Mapping[str, SourceRoad]) -> list[SignalPlacement]:
+    def place(signal: Node, node: Node, road: SourceRoad) -> SignalPlacement:
+        return SignalPlacement(signal, _kind(signal), node, road, min(max(node.number("s"), 0.0), road.length))
 
     found = [place(node, node, road) for road in roads.values() for node in road.node.all("signals/signal")]
     signals = {placement.signal.text("id"): placement.signal for placement in found}
@@ -63,7 +64,9 @@ def read_placements(roads: Mapping[str, SourceRoad]) -> list[Placement]:
 
 
 def _kind(signal: Node) -> str:
-    type = signal.text("type").replace(".", "") if signal.text("type").startswith("1.000.") else signal.text("type")
+    type = signal.text("type")
+    if type.startswith("1.000."):
+        type = type.replace(".", "")
     if type in _KINDS:
         return _KINDS[type]
     is_light = type == "1000001" or (signal.flag("dynamic") and type.startswith(("1000", "trafficLight")))

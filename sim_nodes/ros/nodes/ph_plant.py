@@ -13,7 +13,7 @@ from sim_nodes.simulation.publishers.books import BooksPublisher
 from sim_nodes.simulation.vehicle_models import plant_parameters
 from sim_nodes.simulation.vehicle_plugin import VehicleStep, chosen_model
 from sim_nodes.vehicle.motion import ModelInput, ModelOutput
-from sim_nodes.vehicle.port_hamiltonian.ports import Port, checked_port
+from sim_nodes.vehicle.ports import Port, checked_port
 
 
 def run(node: SimNode) -> None:

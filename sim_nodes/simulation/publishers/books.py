@@ -3,8 +3,7 @@
 from sim_nodes.core.clock import Periodic
 from sim_nodes.messages import book_views, topics
 from sim_nodes.simulation.publishers.outlets import Outlets
-from sim_nodes.vehicle.port_hamiltonian.books import Books
-from sim_nodes.vehicle.port_hamiltonian.ledger import Ledger
+from sim_nodes.vehicle.books import Books, Ledger
 
 _DIAGNOSTIC_RATE = 1.0  # Hz
 

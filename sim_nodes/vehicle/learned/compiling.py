@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import jax.experimental
 
-float64 = (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64  # it moved in 0.8
+float64 = (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64  # JAX 0.8 moved it.
 
 
 def jit(function: Callable[..., Any]) -> Any:
@@ -14,6 +14,6 @@ def jit(function: Callable[..., Any]) -> Any:
     options = {"xla_backend_optimization_level": 1, "xla_cpu_use_fusion_emitters": False}
     try:
         jax.jit(abs, compiler_options=options)(0)
-    except RuntimeError:  # XLA's options come and go
+    except RuntimeError:  # XLA's options come and go.
         return jax.jit(function)
     return jax.jit(function, compiler_options=options)

@@ -14,10 +14,11 @@ import numpy as np
 from jax import Array
 
 from sim_nodes.vehicle.commands import GRAVITY
+from sim_nodes.vehicle.learned.logs import HEADING, POSITION, TWIST
 from sim_nodes.vehicle.learned.model import POTENTIAL_SCALE, Function, LearnedModel
-from sim_nodes.vehicle.learned.windows import Windows
+from sim_nodes.vehicle.learned.windows import STEP_ACCELERATION, STEP_DIRECTION, STEP_LENGTH, STEP_SLOPE, Windows
 
-_ABOVE = np.eye(9, dtype=np.float32)[[1, 2, 5]]  # the places above a diagonal
+_ABOVE = np.eye(9, dtype=np.float32)[[1, 2, 5]]  # These rows pick the places above the diagonal of a 3 x 3 matrix.
 
 
 def value_of(f: Function, z: Array) -> Array:
@@ -36,23 +37,27 @@ def potential(m: LearnedModel, position: Array) -> Array:
 
 def parts(m: LearnedModel, s: Array, angle: Array, push: Array) -> tuple[Array, Array, Array, Array]:
     """Return the pose's rate, D, G u, and the forces that conserve energy."""
-    v, cos, sin = s[3:], jnp.cos(s[2]), jnp.sin(s[2])
+    v = s[TWIST]
+    cos, sin = jnp.cos(s[HEADING]), jnp.sin(s[HEADING])
     z = jnp.clip(jnp.append(v, angle), m.limits[0], m.limits[1]) * m.feature_scales
     drive = _times(value_of(m.gain, z).reshape(3, 2), jnp.stack([push, angle]) * m.input_scales)
-    (px, py, _), (gx, gy) = _times(m.inertia, v), jax.grad(potential, 1)(m, s[:2])
-    kept = jnp.stack([py * v[2] - cos * gx - sin * gy, sin * gx - cos * gy - px * v[2], px * v[1] - py * v[0]])
+    px, py, _ = _times(m.inertia, v)
+    gx, gy = jax.grad(potential, 1)(m, s[POSITION])
+    conservative = jnp.stack([py * v[2] - cos * gx - sin * gy, sin * gx - cos * gy - px * v[2], px * v[1] - py * v[0]])
     rate = jnp.stack([cos * v[0] - sin * v[1], sin * v[0] + cos * v[1], v[2]])
-    return rate, positive_definite(value_of(m.damping, z)), drive, kept
+    return rate, positive_definite(value_of(m.damping, z)), drive, conservative
 
 
 def step(m: LearnedModel, s: Array, u: Array, unit_noise: Array) -> Array:
-    """`u` is the step's length, the tyre angle, the push, and the sine of the logged slope."""
-    (h, angle, push, slope), pose, v = u, s[:3], s[3:]
+    """Return the next state. `u` is the step's length, the tyre angle, the push, and the sine of the logged slope."""
+    h, angle, push, slope = u
+    pose = s[: HEADING + 1]
+    v = s[TWIST]
     momentum = _times(m.inertia, v + jnp.sqrt(h) * m.noise * unit_noise).at[0].add(-h * GRAVITY * slope)
-    rate, damping, drive, kept = parts(m, s, angle, push)
-    guess = jnp.concatenate([pose + h * rate, _solve(m.inertia + h * damping, momentum + h * (drive + kept))])
-    new_rate, new_damping, new_drive, new_kept = parts(m, guess, angle, push)
-    impulse = h / 2 * (drive + kept + new_drive + new_kept - _times(damping, v))
+    rate, damping, drive, conservative = parts(m, s, angle, push)
+    guess = jnp.concatenate([pose + h * rate, _solve(m.inertia + h * damping, momentum + h * (drive + conservative))])
+    new_rate, new_damping, new_drive, new_conservative = parts(m, guess, angle, push)
+    impulse = h / 2 * (drive + conservative + new_drive + new_conservative - _times(damping, v))
     return jnp.concatenate(
         [pose + h / 2 * (rate + new_rate), _solve(m.inertia + h / 2 * new_damping, momentum + impulse)]
     )
@@ -63,17 +68,23 @@ def inputs(m: LearnedModel, window: Windows) -> Array:
     steering_lag, steering_rate, push_lag = m.actuators
 
     def lag(now: Array, row: Array) -> tuple[Array, Array]:
-        h, gap = row[0], row[1:] - now
+        h = row[0]
+        gap = row[1:] - now
         turn = steering_rate * h * jnp.tanh(-jnp.expm1(-h / steering_lag) * gap[0] / (steering_rate * h))
         change = jnp.stack([turn, -jnp.expm1(-h / push_lag) * gap[1]])
         return now + change, now + change / 2
 
-    commands = jnp.concatenate([window.lead_in, window.steps[:, :3]])
-    angle, push = jax.lax.scan(lag, commands[0, 1:], commands)[1][len(window.lead_in) :].T
-    return jnp.stack([window.steps[:, 0], angle, push * window.steps[:, 3], window.steps[:, 4]], axis=1)
+    commands = jnp.concatenate([window.lead_in, window.steps[:, : STEP_ACCELERATION + 1]])
+    _, means = jax.lax.scan(lag, commands[0, 1:], commands)
+    angle, push = means[len(window.lead_in) :].T
+    return jnp.stack(
+        [window.steps[:, STEP_LENGTH], angle, push * window.steps[:, STEP_DIRECTION], window.steps[:, STEP_SLOPE]],
+        axis=1,
+    )
 
 
 def seen_from(m: LearnedModel, window: Windows) -> LearnedModel:
+    """Return the model for positions that count from the window's start."""
     return m._replace(origin=m.origin - window.place)
 
 
@@ -82,14 +93,14 @@ def roll_out(m: LearnedModel, window: Windows) -> Array:
     m = seen_from(m, window)
 
     def advance(s: Array, u: Array) -> tuple[Array, Array]:
-        s = step(m, s, u, jnp.zeros_like(s[3:]))
+        s = step(m, s, u, jnp.zeros_like(s[TWIST]))
         return s, s
 
     return jax.lax.scan(advance, window.first, inputs(m, window))[1]
 
 
 def _times(matrix: Array, v: Array) -> Array:
-    return (matrix * v).sum(axis=1)  # at this size, XLA fuses a sum and calls a library for a product
+    return (matrix * v).sum(axis=1)  # At this size, XLA fuses a sum but calls a library for a product.
 
 
 def _solve(a: Array, b: Array) -> Array:

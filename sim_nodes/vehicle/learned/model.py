@@ -17,8 +17,8 @@ import numpy as np
 
 from sim_nodes.core.tables import Array
 
-POTENTIAL_SCALE = 50.0  # m, the length scale of V
-_SMOOTHNESS = 2.5  # nu of the Matérn kernel
+POTENTIAL_SCALE = 50.0  # m. This is the length scale of V.
+_SMOOTHNESS = 2.5  # This is nu of the Matérn kernel.
 
 
 class Function(NamedTuple):
@@ -28,8 +28,8 @@ class Function(NamedTuple):
     slopes: Any
     frequencies: Any
     phases: Any
-    weights: Any  # the posterior's mean
-    spreads: Any  # and its standard deviation
+    weights: Any  # These are the posterior's means.
+    spreads: Any  # These are its standard deviations.
 
 
 class LearnedModel(NamedTuple):
@@ -37,17 +37,17 @@ class LearnedModel(NamedTuple):
 
     mass: Any  # kg. It changes no motion, and turns J/kg into joules.
     inertia: Any  # M
-    damping: Function  # the six l of D
-    gain: Function  # G, row by row
-    potential: Function  # V, of (position - origin) / POTENTIAL_SCALE
+    damping: Function  # It gives the six l of D.
+    gain: Function  # It gives G, row by row.
+    potential: Function  # It gives V, of (position - origin) / POTENTIAL_SCALE.
     origin: Any
-    feature_scales: Any  # factors from (v, angle) to z
-    input_scales: Any  # factors from (push, angle) to u
-    limits: Any  # the least and the greatest (v, angle) in training; beyond them z stays put
-    actuators: Any  # the steering's lag and greatest rate, and the push's lag
-    noise: Any  # the diagonal of Sigma
-    sensor_noise: Any  # the standard deviation of each logged channel
-    handling: Any  # the wheel base, and the understeer in rad per m/s², of the bicycle that fits best
+    feature_scales: Any  # These turn (v, angle) into z.
+    input_scales: Any  # These turn (push, angle) into u.
+    limits: Any  # These are the least and the greatest (v, angle) in training. Beyond them, z stays put.
+    actuators: Any  # These are the steering's lag and greatest rate, and the push's lag.
+    noise: Any  # This is the diagonal of Sigma.
+    sensor_noise: Any  # This is the standard deviation of each logged channel.
+    handling: Any  # These are the wheel base, and the understeer in rad per m/s², of the bicycle that fits best.
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "LearnedModel":
         return self  # A run never changes a fitted model, so its snapshots share it.

@@ -11,8 +11,9 @@ from sim_nodes.core.files import read_bytes
 from sim_nodes.core.tables import Array
 from sim_nodes.vehicle.learned.model import Function, LearnedModel
 
-FORMAT, VERSION = "sim_nodes learned plant", 1
-_FUNCTIONS = {"damping": (4, 6), "gain": (4, 6), "potential": (2, 1)}  # inputs and outputs
+FORMAT = "sim_nodes learned plant"
+VERSION = 1
+_FUNCTIONS = {"damping": (4, 6), "gain": (4, 6), "potential": (2, 1)}  # Each has this many inputs and outputs.
 _SHAPES = {
     "mass": (),
     "inertia": (3, 3),
@@ -28,6 +29,7 @@ _SHAPES = {
 
 
 def encoded(model: LearnedModel) -> bytes:
+    """Return the file's content, with a line for each entry."""
     entries: dict[str, Any] = {"format": FORMAT, "version": VERSION}
     entries |= {name: np.asarray(getattr(model, name)).tolist() for name in _SHAPES}
     for name in _FUNCTIONS:

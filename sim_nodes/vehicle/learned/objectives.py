@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from sim_nodes.vehicle.learned.dynamics import inputs, roll_out, seen_from, step
+from sim_nodes.vehicle.learned.logs import HEADING
 from sim_nodes.vehicle.learned.model import LearnedModel
 from sim_nodes.vehicle.learned.windows import Windows
 
@@ -22,21 +23,28 @@ def rollout_loss(m: LearnedModel, window: Windows) -> Array:
 
 def filter_scores(m: LearnedModel, window: Windows) -> tuple[Array, Array]:
     """Return the negative log likelihood and the normalised innovation squared, as means over rows and channels."""
-    m, sensor = seen_from(m, window), jnp.diag(m.sensor_noise**2)
+    m = seen_from(m, window)
+    sensor = jnp.diag(m.sensor_noise**2)
 
     def advance(belief: tuple[Array, Array], row: tuple[Array, ...]) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
-        (s, covariance), (u, logged, seen) = belief, row
+        s, covariance = belief
+        u, logged, seen = row
+        # The prediction is linearised in the state and in the noise together.
         s, linear = jax.linearize(lambda both: step(m, both[:6], u, both[6:]), jnp.append(s, jnp.zeros(3)))
-        transition, shock = jnp.split(jax.vmap(linear, out_axes=1)(jnp.eye(9)), [6], axis=1)
-        covariance = transition @ covariance @ transition.T + shock @ shock.T
-        innovation, (inverse, log_det) = _wrapped(logged - s), _inverted(covariance + sensor)
-        nis, gain = innovation @ inverse @ innovation, seen * covariance @ inverse
+        transition, noise_gain = jnp.split(jax.vmap(linear, out_axes=1)(jnp.eye(9)), [6], axis=1)
+        covariance = transition @ covariance @ transition.T + noise_gain @ noise_gain.T
+        innovation = _wrapped(logged - s)
+        inverse, log_det = _inverted(covariance + sensor)
+        nis = innovation @ inverse @ innovation
+        gain = seen * covariance @ inverse
+        # Joseph's form of the update keeps the covariance positive definite.
         rest = jnp.eye(6) - gain
         covariance = rest @ covariance @ rest.T + gain @ sensor @ gain.T
         nll = (nis + log_det + 6 * math.log(math.tau)) / 2
         return (s + gain @ innovation, (covariance + covariance.T) / 2), (nll, nis)
 
-    nll, nis = jax.lax.scan(advance, (window.first, sensor), (inputs(m, window), window.states, window.seen))[1]
+    rows: tuple[Array, ...] = inputs(m, window), window.states, window.seen
+    _, (nll, nis) = jax.lax.scan(advance, (window.first, sensor), rows)
     return _mean(nll, window) / 6, _mean(nis, window) / 6
 
 
@@ -47,7 +55,7 @@ def _inverted(a: Array) -> tuple[Array, Array]:
 
 
 def _wrapped(error: Array) -> Array:
-    return error.at[..., 2].add(-math.tau * jnp.round(error[..., 2] / math.tau))
+    return error.at[..., HEADING].add(-math.tau * jnp.round(error[..., HEADING] / math.tau))
 
 
 def _mean(values: Array, window: Windows) -> Array:

@@ -6,24 +6,25 @@ import numpy as np
 
 from sim_nodes.core.errors import ScenarioAbortedError
 from sim_nodes.core.jit import compiling, kernel
-from sim_nodes.core.tables import Array, new_table
+from sim_nodes.core.tables import Array, Table, new_table
 from sim_nodes.geometry.vectors import vector
 from sim_nodes.road.surface import Surface, ground_at
+from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import Placement
 from sim_nodes.vehicle.learned.model import LearnedModel
 from sim_nodes.vehicle.learned.step import Car, energy, learned_step
-from sim_nodes.vehicle.motion import Motion, move_on_ground, stand_still
-from sim_nodes.vehicle.port_hamiltonian.books import Books
-from sim_nodes.vehicle.port_hamiltonian.exact_step import State, frame_on, rates
+from sim_nodes.vehicle.motion import Motion, frame_on, move_on_ground, pose_rates, stand_still
+from sim_nodes.vehicle.port_hamiltonian.exact_step import State, has_stood, twist_of
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
 from sim_nodes.vehicle.port_hamiltonian.plant import Plant
 from sim_nodes.vehicle.port_hamiltonian.road_contact import uniform_contact
-from sim_nodes.vehicle.port_hamiltonian.running_gear import Input
+from sim_nodes.vehicle.port_hamiltonian.running_gear import Input, add_books
 
 
 def with_actuators(model: LearnedModel, base: PlantParameters) -> PlantParameters:
     """Return `base` with the model's mass and actuators. Its limits and its centre of gravity stay."""
-    specs, names = base.specs(), ("steering_lag", "steering_rate", "drive_lag")
+    specs = base.specs()
+    names = "steering_lag", "steering_rate", "drive_lag"
     fitted = {name: min(value, specs[name].high) for name, value in zip(names, model.actuators, strict=True)}
     return base.changed(mass=model.mass, yaw_inertia=base.yaw_inertia * model.mass / base.mass, **fitted)
 
@@ -38,45 +39,45 @@ class LearnedPlant(Plant[State]):
         noise_seed: int | None = None,
     ) -> None:
         super().__init__(with_actuators(model, base), uniform_contact(surface), slope_gravity)
-        self._car, self._noise_seed = Car(model, self.record), noise_seed
-        with compiling("the learned plant"):  # now, since in the first tick it would look like a stall
-            self.energy(
-                self.run(State(), Input(0.0, 0.0, 0.0), 1.0, new_table(Motion, 1), np.zeros(len(Books._fields)))
-            )
+        self._car = Car(model, self.record)
+        self._noise_seed = noise_seed
+        with compiling("the learned plant"):  # In the first tick, compiling would look like a stall.
+            state = self.run(State(), Input(0.0, 0.0, 0.0), 1.0, new_table(Motion, 1), np.zeros(len(Books._fields)))
+            self.energy(state)
 
     def energy(self, state: State) -> float:
         return energy(self._car, state)
 
-    def placed(self, at: Placement, row: Array | None = None) -> State:
-        z, push = ground_at(self.contact.surface, at.x, at.y, at.z).z, self.parameters.min_acceleration
+    def placed(self, at: Placement, row: Table[Motion] | None = None) -> State:
+        z = ground_at(self.contact.surface, at.x, at.y, at.z).z
+        push = self.parameters.min_acceleration
         return State(at.x, at.y, z, at.heading, at.speed, push=push if at.speed == 0 else 0.0)
 
-    def run(self, state: State, u: Input, h: float, motion: Array, sums: Array) -> State:
+    def run(self, state: State, u: Input, h: float, motion: Table[Motion], sums: Array) -> State:
         if u.friction != 1:
             raise ScenarioAbortedError("the learned plant knows only the grip of its logs; choose ph_single_track")
-        kicks = np.zeros((len(motion), 3))
-        if self._noise_seed is not None:  # a stream for each tick, since a model keeps nothing between ticks
+        noise = np.zeros((len(motion), 3))
+        if self._noise_seed is not None:  # Each tick has its own stream, since a model keeps nothing between ticks.
             random = np.random.default_rng([self._noise_seed, int(motion["time"][0])])
-            kicks = math.sqrt(h) * self._car.model.noise * random.standard_normal(kicks.shape)
-        state = _run(self._car, self.contact.surface, state, u, h, (kicks, motion, sums))
+            noise = math.sqrt(h) * self._car.model.noise * random.standard_normal(noise.shape)
+        state = _run(self._car, self.contact.surface, state, u, h, noise, motion, sums)
         if not math.isfinite(sum(state)):
             raise ScenarioAbortedError("the learned plant's state is no longer finite; fit the model again")
         return state
 
 
 @kernel
-def _run(car: Car, surface: Surface, s: State, u: Input, h: float, arrays: tuple[Array, Array, Array]) -> State:
-    kicks, motion, sums = arrays
+def _run(
+    car: Car, surface: Surface, s: State, u: Input, h: float, noise: Array, motion: Table[Motion], sums: Array
+) -> State:
     for n in range(1, len(motion)):
         before = s
-        s, books = learned_step(car, surface, s, u, h, vector(kicks[n]))
-        sums[0] = books.H
-        for line in range(1, len(sums)):
-            sums[line] += books[line]
-        if s[:4] == before[:4] and s.vx == 0.0:
+        s, books = learned_step(car, surface, s, u, h, vector(noise[n]))
+        add_books(sums, books)
+        if has_stood(before, s):
             stand_still(motion[n], motion[n - 1], h)
         else:
             ground = ground_at(surface, s.x, s.y, s.z)
-            dx, dy, _ = rates(frame_on(ground.x, ground.y, s.heading), (s.vx, s.vy, s.yaw_rate))
+            dx, dy, _ = pose_rates(frame_on(ground.x, ground.y, s.heading), twist_of(s))
             move_on_ground(motion[n], motion[n - 1], h, ground, (s.x, s.y, s.heading), (dx, dy))
     return s

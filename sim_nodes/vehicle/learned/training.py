@@ -17,11 +17,12 @@ from sim_nodes.vehicle.learned.model import LearnedModel
 from sim_nodes.vehicle.learned.objectives import filter_scores, rollout_loss
 from sim_nodes.vehicle.learned.settings import FitSettings
 from sim_nodes.vehicle.learned.unknowns import FUNCTIONS, Unknowns, Values, divergence
-from sim_nodes.vehicle.learned.windows import STEPS, LoggedDrive, Windows
+from sim_nodes.vehicle.learned.windows import STEP_LENGTH, STEPS, LoggedDrive, Windows
 
-Progress = Callable[[str, int, int, float], None]  # the stage, its steps done and in all, and the last loss
-_RAMP = 1000  # steps over which the KL term comes in
-_BATCH, _MOST_SCORED = 16, 512  # windows
+Progress = Callable[[str, int, int, float], None]  # It gets the stage, its steps done and in all, and the last loss.
+_RAMP = 1000  # The KL term comes in over this many steps.
+_BATCH = 16  # windows
+_MOST_SCORED = 512  # windows
 
 
 class _Stage(NamedTuple):
@@ -41,29 +42,31 @@ class Score(NamedTuple):
     errors: tuple[float, ...]
     bicycle_errors: tuple[float, ...]
     loss: float
-    nis: float  # over the six channels; near 1 if the noise levels are right
+    nis: float  # This is the mean over the six channels, and is near 1 if the noise levels are right.
 
 
-def fit(track: LoggedDrive, settings: FitSettings, progress: Progress) -> LearnedModel:
+def fit(drive: LoggedDrive, settings: FitSettings, progress: Progress) -> LearnedModel:
     random = np.random.default_rng(settings.seed)
-    unknowns = Unknowns(track, settings.mass, settings.form == "modulated", settings.features, random)
+    unknowns = Unknowns(drive, settings.mass, settings.form == "modulated", settings.features, random)
     stages = (
         _Stage("rollout", rollout_loss, np.float32, settings.steps, STEPS, 3e-3),
         _Stage("filter", lambda m, window: filter_scores(m, window)[0], np.float64, settings.filter_steps, 50, 1e-3),
     )
-    values, done = unknowns.start, 0
+    values = unknowns.start
+    done = 0
     with float64(True):
         for stage in stages:
             if stage.steps:
-                values = _descend(stage, unknowns, values, track, random, done, progress)
+                values = _descend(stage, unknowns, values, drive, random, done, progress)
             done += stage.steps
         return jax.tree.map(np.array, jit(unknowns.model)(values))._replace(mass=settings.mass)
 
 
 def _descend(
-    stage: _Stage, unknowns: Unknowns, values: Values, track: LoggedDrive, random: Any, done: int, progress: Progress
+    stage: _Stage, unknowns: Unknowns, values: Values, drive: LoggedDrive, random: Any, done: int, progress: Progress
 ) -> Values:
-    observations = 6 * int(track.seen[track.training].sum())
+    """Return the values after one stage. `done` counts the steps of the stages before it."""
+    observations = 6 * int(drive.seen[drive.training].sum())
 
     def objective(values: Values, draws: Values, windows: Windows, beta: Any) -> Any:
         losses = jax.vmap(stage.loss, (None, 0))(unknowns.model(values, draws), windows)
@@ -72,7 +75,7 @@ def _descend(
     compiled = jit(jax.grad(objective, has_aux=True))
 
     def evaluated(starts: Array, draws: Values, beta: float) -> Any:
-        given = values, draws, track.windows(starts, stage.window), beta
+        given = values, draws, drive.windows(starts, stage.window), beta
         return jax.device_get(compiled(*jax.tree.map(lambda a: np.asarray(a, stage.precision), given)))
 
     optimiser = _optimiser(stage, values)
@@ -86,14 +89,16 @@ def _descend(
 
     state = jit(optimiser.init)(values)
     for n in range(stage.steps):
-        starts, beta = random.choice(track.training_starts, _BATCH), min((done + n) / _RAMP, 1.0)
+        starts = random.choice(drive.training_starts, _BATCH)
+        beta = min((done + n) / _RAMP, 1.0)
         draws = {name: random.standard_normal(values[f"{name}.mean"].shape) for name in FUNCTIONS}
         gradient, losses = evaluated(starts, draws, beta)
-        if not (finite := np.isfinite(losses)).any():
+        finite = np.isfinite(losses)
+        if not finite.any():
             raise UnusableLogError(
                 f"the fit diverged in step {n + 1} of the {stage.name} stage; are the logs of one car?"
             )
-        if not finite.all():  # masking the loss would still leave NaN in the gradient
+        if not finite.all():  # Masking the loss would still leave NaN in the gradient.
             gradient, losses = evaluated(np.resize(starts[finite], _BATCH), draws, beta)
         if all(np.isfinite(part).all() for part in gradient.values()):
             values, state = stepped(values, gradient, state)
@@ -120,13 +125,13 @@ def _optimiser(stage: _Stage, values: Values) -> Any:
     return optax.chain(optax.clip_by_global_norm(1.0), optax.partition(parts, labels))
 
 
-def score(model: LearnedModel, track: LoggedDrive) -> Score:
-    starts = track.held_out_starts
-    windows = track.windows(starts[:: math.ceil(len(starts) / _MOST_SCORED)])
+def score(model: LearnedModel, drive: LoggedDrive) -> Score:
+    starts = drive.held_out_starts
+    windows = drive.windows(starts[:: math.ceil(len(starts) / _MOST_SCORED)])
     with float64(True):
         states, losses, nis = jax.device_get(jit(_scored)(model, windows))
-    bicycle = bicycle_states(windows, best_wheel_base(track))
-    seconds = float(windows.steps[..., 0].sum(axis=1).mean())
+    bicycle = bicycle_states(windows, best_wheel_base(drive))
+    seconds = float(windows.steps[..., STEP_LENGTH].sum(axis=1).mean())
     return Score(len(states), seconds, _errors(states, windows), _errors(bicycle, windows), losses.mean(), nis.mean())
 
 

@@ -13,25 +13,29 @@ import numpy as np
 from sim_nodes.core.tables import Array
 from sim_nodes.vehicle.learned.bicycle import handling
 from sim_nodes.vehicle.learned.dynamics import positive_definite
+from sim_nodes.vehicle.learned.logs import POSITION, TWIST
 from sim_nodes.vehicle.learned.model import Function, LearnedModel, matern_features
 from sim_nodes.vehicle.learned.windows import LoggedDrive
 
 Values = dict[str, Any]
 FUNCTIONS = ("damping", "gain", "potential")
-_LEAST_RMS = np.array([0.2, 0.05, 0.01, 1e-3, 0.02])  # of v, the angle and the push: a dead channel is not blown up
-_LEAST_NOISE = 1e-4  # on logs without noise it would collapse, and the filter's covariance turn singular
-_CORNERING = 80.0  # m/s² per rad of an axle's slip, on most cars
-_CHANNELS = np.array([0, 0, 1, 2, 2, 3])  # x and y share one noise level, and so do v_x and v_y
+# These floors for v, the angle and the push keep a dead channel from being blown up.
+_LEAST_RMS = np.array([0.2, 0.05, 0.01, 1e-3, 0.02])
+_LEAST_NOISE = 1e-4  # On logs without noise the level would collapse, and the filter's covariance turn singular.
+_CORNERING = 80.0  # m/s² per rad of an axle's slip. Most cars are near this.
+_CHANNELS = np.array([0, 0, 1, 2, 2, 3])  # x and y share one noise level, and so do v_x and v_y.
 
 
 class Unknowns:
     def __init__(
-        self, track: LoggedDrive, mass: float, modulated: bool, features: int, random: np.random.Generator
+        self, drive: LoggedDrive, mass: float, modulated: bool, features: int, random: np.random.Generator
     ) -> None:
-        rows = np.hstack([track.states[:, 3:], track.commands])[track.training]
-        speed, _, turn, angle, push = rms = np.maximum(np.sqrt(np.mean(rows**2, axis=0)), _LEAST_RMS)
-        bicycle = handling(track)
-        length, bend = bicycle[0], turn / speed
+        rows = np.hstack([drive.states[:, TWIST], drive.commands])[drive.training]
+        rms = np.maximum(np.sqrt(np.mean(rows**2, axis=0)), _LEAST_RMS)
+        speed, _, turn, angle, push = rms
+        bicycle = handling(drive)
+        length = bicycle[0]
+        bend = turn / speed
         self._units = {
             "inertia": np.array([1, 1, 1, bend * length, bend, 1 / length]),
             "damping": np.array([1, 1, 1, bend * length / 4, bend / 4, 1 / length]),
@@ -43,19 +47,25 @@ class Unknowns:
         }
         self._fixed = {
             "mass": mass,
-            "origin": track.states[track.training, :2].mean(axis=0),
-            "feature_scales": np.array([1, 1, 1, modulated]) / rms[:4],
-            "input_scales": np.array([1 / push, (not modulated) / angle]),
+            "origin": drive.states[drive.training, POSITION].mean(axis=0),
+            "feature_scales": np.array([1, 1, 1, 1 if modulated else 0]) / rms[:4],
+            "input_scales": np.array([1 / push, 0.0 if modulated else 1 / angle]),
             "limits": np.array([rows[:, :4].min(axis=0), rows[:, :4].max(axis=0)]),
             "handling": bicycle,
         }
 
-        # A plain car: its mass half way between the axles, and like tyres on both. Row 0 is the level; then the slopes.
-        tyres, inertia = _CORNERING / speed, np.log([1, 0.5, length**2 / 2]) / 2
-        damping, gain = np.zeros((5, 6)), np.zeros((5, 6))
+        # The start is a plain car, with its mass half way between the axles and the same tyres on both. Row 0 of each
+        # function is its level, and the other rows are its slopes.
+        tyres = _CORNERING / speed
+        inertia = np.log([1, 0.5, length**2 / 2]) / 2
+        damping = np.zeros((5, 6))
+        gain = np.zeros((5, 6))
         damping[0] = *np.log([0.02, tyres, tyres * length**2]) / 2, 0, 0, 1 / length
-        damping[4, 4] = -modulated * angle / length
-        gain[0, 0], gain[0, 3::2] = push, (not modulated) * _CORNERING * angle * np.array([1, length])
+        gain[0, 0] = push
+        if modulated:
+            damping[4, 4] = -angle / length
+        else:
+            gain[0, 3::2] = _CORNERING * angle * np.array([1, length])
         self.start: Values = {
             "inertia": np.array([*inertia, 0, 0, 1]),
             "damping": damping / self._units["damping"],
@@ -64,7 +74,7 @@ class Unknowns:
             "lags": np.log([0.1, 0.1]),
             "slowness": np.array(0.1),
             "noise": np.log([0.05, 0.05, 0.05 / length]),
-            "sensor_noise": np.log(_roughness(track)),
+            "sensor_noise": np.log(_roughness(drive)),
         }
         for name in FUNCTIONS:
             shape = features, len(self._units[name])
@@ -72,19 +82,20 @@ class Unknowns:
 
     def model(self, values: Values, draws: Values | None = None) -> LearnedModel:
         """Return the model with these draws of N(0, 1) for its weights, or without any the posterior's mean."""
-        like = values["inertia"].dtype
-        fields: Values = {name: jnp.asarray(value, like) for name, value in self._fixed.items()}
+        dtype = values["inertia"].dtype
+        fields: Values = {name: jnp.asarray(value, dtype) for name, value in self._fixed.items()}
         for name in FUNCTIONS:
-            unit, spreads = self._units[name].astype(like), jnp.exp(values[f"{name}.spread"])
+            unit = self._units[name].astype(dtype)
+            spreads = jnp.exp(values[f"{name}.spread"])
             weights = values[f"{name}.mean"] + (spreads * draws[name] if draws else 0)
-            frequencies, phases = (part.astype(like) for part in self._features[name])
+            frequencies, phases = (part.astype(dtype) for part in self._features[name])
             levels = unit * values[name]
             fields[name] = Function(levels[0], levels[1:], frequencies, phases, unit * weights, unit * spreads)
-        inertia = positive_definite(values["inertia"] * self._units["inertia"].astype(like))
+        inertia = positive_definite(values["inertia"] * self._units["inertia"].astype(dtype))
         # The limit's effect goes with 1 / rate². As a logarithm, a rate that once grew large would never come back.
         steering_rate = (10 * jnp.abs(values["slowness"]) + 1e-4) ** -0.5
         return LearnedModel(
-            inertia=inertia / inertia[0, 0],  # scaling M, D, G and V together would change no motion
+            inertia=inertia / inertia[0, 0],  # Scaling M, D, G and V together would change no motion.
             actuators=jnp.insert(jnp.exp(values["lags"]), 1, steering_rate),
             noise=jnp.exp(values["noise"]),
             sensor_noise=_LEAST_NOISE + jnp.exp(values["sensor_noise"])[_CHANNELS],
@@ -98,8 +109,8 @@ def divergence(values: Values) -> Any:
     return sum((mean**2 + jnp.exp(2 * spread) - 1 - 2 * spread).sum() / 2 for mean, spread in pairs)
 
 
-def _roughness(track: LoggedDrive) -> Array:
+def _roughness(drive: LoggedDrive) -> Array:
     """Estimate the sensors' noise from third differences, in which smooth motion all but vanishes."""
-    third = np.diff(track.states[track.training & (track.seen > 0)], 3, axis=0)
+    third = np.diff(drive.states[drive.training & (drive.seen > 0)], 3, axis=0)
     each = 1.4826 * np.median(np.abs(third), axis=0) / math.sqrt(20)
     return np.array([max(*each[n == _CHANNELS], _LEAST_NOISE) for n in range(4)])

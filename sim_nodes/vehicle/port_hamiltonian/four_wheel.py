@@ -5,6 +5,7 @@
 It is the exact step with the springs taken implicitly too. `terrain` books what the springs' linear law missed:
 the road's curvature within the step, lift-off and touch-down.
 The hold pins the tyres and not the body, which rocks back on its springs after a stop.
+`wheels` gives J, R and the forces.
 """
 
 import math
@@ -13,17 +14,19 @@ from typing import NamedTuple
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array
 from sim_nodes.geometry.vectors import Vector, clip
-from sim_nodes.vehicle.port_hamiltonian.books import Books
+from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
-from sim_nodes.vehicle.port_hamiltonian.ports import wrench
 from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact
 from sim_nodes.vehicle.port_hamiltonian.running_gear import (
     BRAKING,
     ENERGY_FLOOR,
+    Actuation,
     Input,
     actuators,
+    books_of_hold,
     holds,
     implicit_weight,
+    limited_speed,
     resistance,
 )
 from sim_nodes.vehicle.port_hamiltonian.wheels import (
@@ -37,10 +40,12 @@ from sim_nodes.vehicle.port_hamiltonian.wheels import (
     times6,
     wheels_at,
 )
+from sim_nodes.vehicle.ports import wrench
 
-SCRATCH = (6, 8)  # the shape of the array that a step works in: a matrix and two right-hand sides
-ASLEEP = 1e-7  # m/s and rad/s below which a held body stops rocking
+SCRATCH = (6, 8)  # A step works in an array of this shape, which holds a matrix and two right-hand sides.
+REST_SPEED = 1e-7  # m/s and rad/s. Below this, a held body stops rocking.
 _ZERO = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+_UP = (0.0, 0.0, 0.0, 1.0, 0.0, 0.0)
 
 
 class FourWheelState(NamedTuple):
@@ -50,7 +55,7 @@ class FourWheelState(NamedTuple):
     y: float = 0.0
     heading: float = 0.0
     z: float = 0.0
-    roll: float = 0.0  # left side up, and nose down; both from the horizontal, as gradients
+    roll: float = 0.0  # Roll lifts the left side, and pitch lowers the nose. Both are gradients, from the horizontal.
     pitch: float = 0.0
     vx: float = 0.0
     vy: float = 0.0
@@ -62,11 +67,20 @@ class FourWheelState(NamedTuple):
     push: float = 0.0
 
 
+class StepStart(NamedTuple):
+    """What holds from the start of a step through all its passes."""
+
+    pose: Six
+    twist: Six
+    corners: Corners
+    actuation: Actuation  # This is the mean over the step.
+
+
 class Method(NamedTuple):
     theta: float
     h: float
     braking: bool
-    pinned: bool
+    pinned: bool  # The brakes hold the tyres still.
 
 
 class Solution(NamedTuple):
@@ -78,9 +92,9 @@ class Solution(NamedTuple):
     external: float
     brake: float
     dissipated: float
-    lift: float  # by the force that cancels the slope's pull, if that is switched off
-    stored: float  # in the springs by their linear law, to first order
-    stiffened: float  # the sum of k_i times the square of the compression
+    lift: float  # This is the work of the force that cancels the slope's pull, if that is switched off.
+    stored: float  # This went into the springs by their linear law, to first order.
+    stiffened: float  # This is the sum of k_i times the square of the compression.
 
 
 @kernel
@@ -101,12 +115,13 @@ def state_of(q: Six, v: Six, steering: float, push: float) -> FourWheelState:
 @kernel
 def tyre_twist(p: PlantParameters, v: Six) -> Vector:
     """Return the planar twist at the height of the road."""
-    return v[0] - p.cg_height * v[5], v[1] + p.cg_height * v[4], v[2]
+    vx, vy, yaw_rate, _, roll_rate, pitch_rate = v
+    return vx - p.cg_height * pitch_rate, vy + p.cg_height * roll_rate, yaw_rate
 
 
 @kernel
 def energy(p: PlantParameters, contact: RoadContact, s: FourWheelState) -> float:
-    return _kinetic(p, twist_of(s)) + p.mass * p.gravity * s.z + _sprung(corners_at(p, contact, pose_of(s)))
+    return _kinetic(p, twist_of(s)) + p.mass * p.gravity * s.z + _spring_energy(corners_at(p, contact, pose_of(s)))
 
 
 @kernel
@@ -115,113 +130,139 @@ def four_wheel_step(
 ) -> tuple[FourWheelState, Books, Six]:
     """Return the next state, the step's books, and the free twist: the one before any limiter."""
     steering, push = actuators(p, s.steering, s.push, (u.steering, u.acceleration), h)
-    mean = (s.steering + steering) / 2, (s.push + push) / 2
-    q, v = pose_of(s), twist_of(s)
+    mean = Actuation((s.steering + steering) / 2, (s.push + push) / 2)
+    q = pose_of(s)
+    v = twist_of(s)
     before = corners_at(p, contact, q)
-    method = _method(p, s, u, wheels_at(p, contact, before, v, u, mean), mean[1] < BRAKING, h)
-    found = solve_step(p, contact, (q, v), before, u, mean, method, scratch)
+    method = _method(p, s, u, wheels_at(p, contact, before, v, u, mean), mean.push < BRAKING, h)
+    found = solve_step(p, contact, StepStart(q, v, before, mean), u, method, scratch)
     free = plus6(found.twist, plus6(found.twist, v, -1.0), 1 / method.theta - 1)
-    new = clip(free[0], -p.max_speed / 4, p.max_speed), free[1], free[2], free[3], free[4], free[5]
+    new = limited_speed(p, free[0]), free[1], free[2], free[3], free[4], free[5]
     end = plus6(q, found.shift, 1.0)
-    sprung = _sprung(corners_at(p, contact, end))
-    raised = p.mass * p.gravity * (end[3] - q[3]) + (sprung - _sprung(before))
+    spring_energy = _spring_energy(corners_at(p, contact, end))
+    potential_gain = p.mass * p.gravity * (end[3] - s.z) + (spring_energy - _spring_energy(before))
 
     # A wheel that lands within the step compresses its spring for nothing. The body's speed pays.
-    surplus = _kinetic_gain(p, v, new) + raised - found.supplied - found.external - found.lift
-    overdrawn = surplus > ENERGY_FLOOR
-    if (overdrawn and surplus >= _kinetic(p, new)) or (method.pinned and dot6(v, v) + dot6(new, new) < ASLEEP**2):
-        lost, kept = -_kinetic(p, v), p.mass * p.gravity * s.z + _sprung(before)
-        return state_of(q, _ZERO, steering, push), Books(kept, lost, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, lost, 0.0, 0.0), v
-    if overdrawn:
+    surplus = _kinetic_gain(p, v, new) + potential_gain - found.supplied - found.external - found.lift
+    has_surplus = surplus > ENERGY_FLOOR
+    has_settled = method.pinned and dot6(v, v) + dot6(new, new) < REST_SPEED**2
+    if has_settled or (has_surplus and surplus >= _kinetic(p, new)):
+        potential = p.mass * p.gravity * s.z + _spring_energy(before)
+        return state_of(q, _ZERO, steering, push), books_of_hold(potential, -_kinetic(p, v)), v
+    if has_surplus:
         new = plus6(_ZERO, new, math.sqrt(1 - surplus / _kinetic(p, new)))
-    total = _kinetic(p, new) + p.mass * p.gravity * end[3] + sprung
-    return state_of(end, new, steering, push), _books(p, found, method, (v, free, new), raised, total), free
+    total = _kinetic(p, new) + p.mass * p.gravity * end[3] + spring_energy
+    return state_of(end, new, steering, push), _books(p, found, method, (v, free, new), potential_gain, total), free
 
 
 @kernel
 def _method(p: PlantParameters, s: FourWheelState, u: Input, wheels: Wheels, braking: bool, h: float) -> Method:
+    """Decide whether the brakes pin the tyres, and how implicit the step is."""
     m = masses(p)
     inverse = 1 / m[0], 1 / m[1], 1 / m[2], 1 / m[3], 1 / m[4], 1 / m[5]
-    stiffness, capacity, away = resistance(p, p.mass * p.gravity, s.vx) / p.mass, 0.0, _ZERO
+    stiffness = resistance(p, p.mass * p.gravity, s.vx) / p.mass  # This becomes the trace of R / M.
+    capacity = 0.0
+    support = _ZERO
     for w in wheels:
         stiffness += w.secant * dot6(w.side, times6(inverse, w.side)) + w.damper * dot6(w.away, times6(inverse, w.away))
-        capacity, away = capacity + w.force, plus6(away, w.away, u.slope_gravity * p.mass * p.gravity / 4)
-    cos, sin = math.cos(s.heading), math.sin(s.heading)
-    ports, tyres = wrench(u.load, (cos, sin), (-sin, cos)), tyre_twist(p, twist_of(s))
-    pinned = braking and holds(p, capacity, (ports[0] + away[0], ports[1] + away[1], ports[2]), tyres, h)
-    return Method(1.0 if pinned else implicit_weight(p, tyres[0], stiffness, h), h, braking, pinned)
+        capacity += w.force
+        support = plus6(support, w.away, u.slope_gravity * p.mass * p.gravity / 4)
+    ports = _port_force(u, s.heading)
+    pull = ports[0] + support[0], ports[1] + support[1], ports[2]
+    tyres = tyre_twist(p, twist_of(s))
+    pinned = braking and holds(p, capacity, pull, tyres, h)
+    theta = 1.0 if pinned else implicit_weight(p, tyres[0], stiffness, h)
+    return Method(theta, h, braking, pinned)
+
+
+@kernel
+def _port_force(u: Input, heading: float) -> Six:
+    cos, sin = math.cos(heading), math.sin(heading)
+    x, y, torque = wrench(u.load, (cos, sin), (-sin, cos))
+    return x, y, torque, 0.0, 0.0, 0.0
 
 
 @kernel
 def solve_step(
-    p: PlantParameters,
-    contact: RoadContact,
-    start: tuple[Six, Six],
-    before: Corners,
-    u: Input,
-    actuated: tuple[float, float],
-    method: Method,
-    scratch: Array,
+    p: PlantParameters, contact: RoadContact, start: StepStart, u: Input, method: Method, scratch: Array
 ) -> Solution:
-    q, v = start
-    k, h = method.theta * method.h, method.h
-    mean, shift = v, _shift(v, q[2] + h * v[2] / 2, h)
-    passes = p.passes
-    while True:
+    """Find the mean twist by fixed-point passes, each of which takes the wheels half way along the one before."""
+    q = start.pose
+    v = start.twist
+    h = method.h
+    k = method.theta * h
+    mean = v
+    shift = _shift(v, q[2] + h * v[2] / 2, h)
+    passes_left = p.passes
+    while True:  # The books below need the last pass's values, which a `for` might leave unset for the compiler.
         halfway = plus6(q, shift, 0.5)
-        wheels = wheels_at(p, contact, corners_at(p, contact, halfway), mean, u, actuated)
-        cos, sin = math.cos(halfway[2]), math.sin(halfway[2])
-        ports = wrench(u.load, (cos, sin), (-sin, cos))
-        external, drag = (ports[0], ports[1], ports[2], 0.0, 0.0, 0.0), resistance(p, p.mass * p.gravity, mean[0])
-        drive, support = _ZERO, _ZERO
+        wheels = wheels_at(p, contact, corners_at(p, contact, halfway), mean, u, start.actuation)
+        external = _port_force(u, halfway[2])
+        drag = resistance(p, p.mass * p.gravity, mean[0])
+        drive = _ZERO
+        support = _ZERO
         for n in range(4):
             drive = plus6(drive, wheels[n].roll, wheels[n].force)
-            support = plus6(support, wheels[n].away, before[n].spring)
+            support = plus6(support, wheels[n].away, start.corners[n].spring)
         lift = plus6(_ZERO, (support[0], support[1], support[2], 0.0, 0.0, 0.0), u.slope_gravity - 1)
-        force = plus6(plus6(plus6(support, lift, 1.0), external, 1.0), drive, 0.0 if method.braking else 1.0)
-        force = plus6(force, (0.0, 0.0, 0.0, 1.0, 0.0, 0.0), -p.mass * p.gravity)
+        force = plus6(plus6(support, lift, 1.0), external, 1.0)
+        force = plus6(force, drive, 0.0 if method.braking else 1.0)
+        force = plus6(force, _UP, -p.mass * p.gravity)
 
-        _assemble(p, scratch, wheels, before, (drag, mean[0], mean[1]), k)
-        mean, response = _solve(p, scratch, (plus6(times6(masses(p), v), force, k), drive), method.pinned)
-        share = 0.0
-        if method.braking and not method.pinned:  # Coulomb friction: it stops the car and never reverses it
-            share = clip(dot6(drive, mean) / (k * dot6(drive, response)), -1.0, 1.0)
-            mean = plus6(mean, response, -share * k)
+        _assemble(p, scratch, wheels, start.corners, drag, mean, k)
+        mean, response = _solve(p, scratch, plus6(times6(masses(p), v), force, k), drive, method.pinned)
+        brake_share = 0.0
+        if method.braking and not method.pinned:
+            # The brake is Coulomb friction, which stops the car and never reverses it.
+            brake_share = clip(dot6(drive, mean) / (k * dot6(drive, response)), -1.0, 1.0)
+            mean = plus6(mean, response, -brake_share * k)
         shift = _shift(mean, halfway[2], h)
-        passes -= 1
-        if passes == 0:
+        passes_left -= 1
+        if passes_left == 0:
             break
 
-    lost, stiffened = drag * mean[0] ** 2, 0.0
+    dissipation = drag * mean[0] ** 2
+    stiffened = 0.0
     for n in range(4):
         rising = dot6(wheels[n].away, mean)
-        lost += wheels[n].secant * dot6(wheels[n].side, mean) ** 2 + wheels[n].damper * rising**2
-        stiffened += before[n].rate * (h * rising) ** 2 if before[n].spring > 0 else 0.0
-    work, stored = h * dot6(drive, mean), -h * dot6(support, mean)
-    supplied = 0.0 if method.braking else work
+        dissipation += wheels[n].secant * dot6(wheels[n].side, mean) ** 2 + wheels[n].damper * rising**2
+        if start.corners[n].spring > 0:
+            stiffened += start.corners[n].rate * (h * rising) ** 2
+    work = h * dot6(drive, mean)
     return Solution(
-        mean, shift, supplied, h * dot6(external, mean), share * work, h * lost, h * dot6(lift, mean), stored, stiffened
+        twist=mean,
+        shift=shift,
+        supplied=0.0 if method.braking else work,
+        external=h * dot6(external, mean),
+        brake=brake_share * work,
+        dissipated=h * dissipation,
+        lift=h * dot6(lift, mean),
+        stored=-h * dot6(support, mean),
+        stiffened=stiffened,
     )
 
 
 @kernel
 def _shift(v: Six, heading: float, h: float) -> Six:
+    """Return the change of pose in `h` seconds at the twist `v`."""
     cos, sin = math.cos(heading), math.sin(heading)
     return h * (cos * v[0] - sin * v[1]), h * (sin * v[0] + cos * v[1]), h * v[2], h * v[3], h * v[4], h * v[5]
 
 
 @kernel
-def _assemble(p: PlantParameters, a: Array, wheels: Wheels, before: Corners, planar: Vector, k: float) -> None:
-    """Fill `a` with M + k (R - J) + k^2 K. `planar` is c_x, v_x and v_y."""
+def _assemble(p: PlantParameters, a: Array, wheels: Wheels, corners: Corners, drag: float, v: Six, k: float) -> None:
+    """Fill `a` with M + k (R - J) + k^2 K at the twist `v`. `drag` is c_x."""
     for i in range(6):
         row = _ZERO
         for n in range(4):
-            w, rate = wheels[n], before[n].rate if before[n].spring > 0 else 0.0
-            row = plus6(plus6(row, w.side, k * w.secant * w.side[i]), w.away, k * (w.damper + k * rate) * w.away[i])
+            w = wheels[n]
+            rate = corners[n].rate if corners[n].spring > 0 else 0.0
+            row = plus6(row, w.side, k * w.secant * w.side[i])
+            row = plus6(row, w.away, k * (w.damper + k * rate) * w.away[i])
         for j in range(6):
             a[i, j] = row[j]
         a[i, i] += masses(p)[i]
-    drag, px, py = planar[0], p.mass * planar[1], p.mass * planar[2]
+    px, py = p.mass * v[0], p.mass * v[1]
     a[0, 0] += k * drag
     a[0, 2] -= k * py
     a[1, 2] += k * px
@@ -230,16 +271,24 @@ def _assemble(p: PlantParameters, a: Array, wheels: Wheels, before: Corners, pla
 
 
 @kernel
-def _solve(p: PlantParameters, a: Array, sides: tuple[Six, Six], pinned: bool) -> tuple[Six, Six]:
-    """Solve for both right-hand sides. No pivoting is needed, since the symmetric part is positive definite."""
-    high, first = p.cg_height, 3 if pinned else 0
+def _solve(p: PlantParameters, a: Array, first_side: Six, second_side: Six, pinned: bool) -> tuple[Six, Six]:
+    """Solve for two right-hand sides by Gauss-Jordan elimination.
+
+    No pivoting is needed, since the symmetric part is positive definite.
+    """
+    height = p.cg_height
     for i in range(6):
-        a[i, 6], a[i, 7] = sides[0][i], sides[1][i]
-    if pinned:  # the tyres stand, so v_x and v_y follow from the pitch and roll rates, and only three unknowns are left
+        a[i, 6] = first_side[i]
+        a[i, 7] = second_side[i]
+    first = 0
+    if pinned:  # The tyres stand, so v_x and v_y follow from the pitch and roll rates, and three unknowns are left.
+        first = 3
         for i in range(6):
-            a[i, 4], a[i, 5] = a[i, 4] - high * a[i, 1], a[i, 5] + high * a[i, 0]
+            a[i, 4] -= height * a[i, 1]
+            a[i, 5] += height * a[i, 0]
         for j in range(8):
-            a[4, j], a[5, j] = a[4, j] - high * a[1, j], a[5, j] + high * a[0, j]
+            a[4, j] -= height * a[1, j]
+            a[5, j] += height * a[0, j]
     for pivot in range(first, 6):
         for j in range(7, pivot - 1, -1):
             a[pivot, j] /= a[pivot, pivot]
@@ -248,33 +297,39 @@ def _solve(p: PlantParameters, a: Array, sides: tuple[Six, Six], pinned: bool) -
                 for j in range(7, pivot, -1):
                     a[i, j] -= a[i, pivot] * a[pivot, j]
     if pinned:
-        return (high * a[5, 6], -high * a[4, 6], 0.0, a[3, 6], a[4, 6], a[5, 6]), _ZERO
-    return (a[0, 6], a[1, 6], a[2, 6], a[3, 6], a[4, 6], a[5, 6]), (
-        a[0, 7],
-        a[1, 7],
-        a[2, 7],
-        a[3, 7],
-        a[4, 7],
-        a[5, 7],
-    )
+        return (height * a[5, 6], -height * a[4, 6], 0.0, a[3, 6], a[4, 6], a[5, 6]), _ZERO
+    return _column(a, 6), _column(a, 7)
+
+
+@kernel
+def _column(a: Array, j: int) -> Six:
+    return a[0, j], a[1, j], a[2, j], a[3, j], a[4, j], a[5, j]
 
 
 @kernel
 def _books(
-    p: PlantParameters, found: Solution, method: Method, twists: tuple[Six, Six, Six], raised: float, total: float
+    p: PlantParameters,
+    found: Solution,
+    method: Method,
+    twists: tuple[Six, Six, Six],
+    potential_gain: float,
+    total: float,
 ) -> Books:
     old, free, new = twists
-    supplied, external, brake, lost = found.supplied, found.external, found.brake, found.dissipated
+    supplied = found.supplied
+    external = found.external
+    brake = found.brake
+    lost = found.dissipated
     numerical = (method.theta - 0.5) * (2 * _kinetic(p, plus6(free, old, -1.0)) + found.stiffened)
-    terrain = raised - (p.mass * p.gravity * found.shift[3] + found.stored + found.stiffened / 2) + found.lift
+    terrain = potential_gain - (p.mass * p.gravity * found.shift[3] + found.stored + found.stiffened / 2) + found.lift
     limiter = _kinetic_gain(p, free, new)
-    gain = _kinetic_gain(p, old, new) + raised
+    gain = _kinetic_gain(p, old, new) + potential_gain
     residual = gain - (supplied + external - brake - lost - numerical + terrain + limiter)
     return Books(total, gain, supplied, external, brake, lost, numerical, terrain, limiter, 0.0, residual)
 
 
 @kernel
-def _sprung(corners: Corners) -> float:
+def _spring_energy(corners: Corners) -> float:
     total = 0.0
     for corner in corners:
         total += corner.spring**2 / (2 * corner.rate)

@@ -9,33 +9,36 @@ import math
 import numpy as np
 
 from sim_nodes.core.errors import ScenarioAbortedError
-from sim_nodes.core.jit import Row, kernel
-from sim_nodes.core.tables import Array
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Table
 from sim_nodes.geometry.rotations import from_euler, tilt_on_slope
 from sim_nodes.geometry.vectors import store
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.surface import ground_at
 from sim_nodes.vehicle.commands import Placement
-from sim_nodes.vehicle.motion import level_share, move_to
+from sim_nodes.vehicle.motion import Motion, level_share, move_to
 from sim_nodes.vehicle.port_hamiltonian.four_wheel import (
     SCRATCH,
     FourWheelState,
     Method,
+    StepStart,
     energy,
     four_wheel_step,
     pose_of,
     solve_step,
     state_of,
+    twist_of,
     tyre_twist,
 )
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
 from sim_nodes.vehicle.port_hamiltonian.plant import Plant
 from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact
-from sim_nodes.vehicle.port_hamiltonian.running_gear import Input
+from sim_nodes.vehicle.port_hamiltonian.running_gear import Actuation, Input, add_books
 from sim_nodes.vehicle.port_hamiltonian.wheels import corners_at, plus6, static_load
 
-_TIPPED = 0.8  # of roll or pitch against the road, far beyond the small angles of the model
-_SETTLING_STEPS, _SETTLING_STEP = 4, 1000.0  # s; implicit steps this long are Newton's method for the equilibrium
+_TIPPED = 0.8  # This much roll or pitch against the road is far beyond the small angles of the model.
+_SETTLING_STEPS = 4
+_SETTLING_STEP = 1000.0  # s. Implicit steps this long are Newton's method for the equilibrium.
 
 
 class FourWheelPlant(Plant[FourWheelState]):
@@ -47,18 +50,17 @@ class FourWheelPlant(Plant[FourWheelState]):
     def energy(self, state: FourWheelState) -> float:
         return energy(self.record, self.contact, state)
 
-    def placed(self, at: Placement, row: Array | None = None) -> FourWheelState:
+    def placed(self, at: Placement, row: Table[Motion] | None = None) -> FourWheelState:
         """Put at rest, the car has settled on its springs. Otherwise it has the road's tilt, as on a trajectory."""
         state = _placed(self.record, self.contact, at)
         if at.speed == 0 and row is not None:
-            state = _settled(
-                self.record, self.contact, state, Input(0.0, 0.0, 0.0, slope_gravity=self.slope_gravity), self.scratch
-            )
+            at_rest = Input(0.0, 0.0, 0.0, slope_gravity=self.slope_gravity)
+            state = _settled(self.record, self.contact, state, at_rest, self.scratch)
             _tilt(row[0], state)
         return state
 
-    def run(self, state: FourWheelState, u: Input, h: float, motion: Array, sums: Array) -> FourWheelState:
-        state, lean = _run(self.record, self.contact, state, u, h, (motion, sums, self.scratch))
+    def run(self, state: FourWheelState, u: Input, h: float, motion: Table[Motion], sums: Array) -> FourWheelState:
+        state, lean = _run(self.record, self.contact, state, u, h, motion, sums, self.scratch)
         if lean > _TIPPED:
             raise ScenarioAbortedError(
                 f"the ego tipped over at ({state.x:.1f}, {state.y:.1f}), which ph_four_wheel cannot follow"
@@ -68,43 +70,53 @@ class FourWheelPlant(Plant[FourWheelState]):
 
 @kernel
 def _run(
-    p: PlantParameters, contact: RoadContact, s: FourWheelState, u: Input, h: float, out: tuple[Array, Array, Array]
+    p: PlantParameters,
+    contact: RoadContact,
+    s: FourWheelState,
+    u: Input,
+    h: float,
+    motion: Table[Motion],
+    sums: Array,
+    scratch: Array,
 ) -> tuple[FourWheelState, float]:
     """Return the state at the end of the tick, and how far it then leans against the road."""
-    motion, sums, scratch = out
     for n in range(1, len(motion)):
         s, books, _ = four_wheel_step(p, contact, s, u, h, scratch)
-        sums[0] = books.H
-        for line in range(1, len(sums)):
-            sums[line] += books[line]
+        add_books(sums, books)
         _move_base_link(p, contact, s, motion[n], motion[n - 1], h)
-    g, cos, sin = ground_at(contact.surface, s.x, s.y, s.z), math.cos(s.heading), math.sin(s.heading)
+    g = ground_at(contact.surface, s.x, s.y, s.z)
+    cos, sin = math.cos(s.heading), math.sin(s.heading)
     return s, max(abs(s.roll - g.y * cos + g.x * sin), abs(s.pitch + g.x * cos + g.y * sin))
 
 
 @kernel
 def _move_base_link(
-    p: PlantParameters, contact: RoadContact, s: FourWheelState, row: Row, before: Row, h: float
+    p: PlantParameters, contact: RoadContact, s: FourWheelState, row: Motion, before: Motion, h: float
 ) -> None:
     cos, sin = math.cos(s.heading), math.sin(s.heading)
-    back, left = p.to_rear + p.cg_height * s.pitch, p.cg_height * s.roll
+    back = p.to_rear + p.cg_height * s.pitch
+    left = p.cg_height * s.roll
     x, y = s.x - back * cos - left * sin, s.y - back * sin + left * cos
-    ahead, aside, turn = tyre_twist(p, (s.vx, s.vy, s.yaw_rate, s.vz, s.roll_rate, s.pitch_rate))
-    if ahead == 0 and aside == 0 and turn == 0:  # held: round-off must not move it
+    ahead, aside, turn = tyre_twist(p, twist_of(s))
+    if ahead == 0 and aside == 0 and turn == 0:  # The car is held, and round-off must not move it.
         x, y = before.position[0], before.position[1]
-    ahead, aside = ahead - turn * left, aside - turn * back
+    ahead = ahead - turn * left
+    aside = aside - turn * back
     dx, dy = ahead * cos - aside * sin, ahead * sin + aside * cos
     ground = ground_at(contact.surface, x, y, before.position[2])
-    z, dz = ground.z, ground.x * dx + ground.y * dy
+    z = ground.z
+    dz = ground.x * dx + ground.y * dy
+    # This is the height of base_link if the rear springs hang free.
     hanging = s.z + back * s.pitch + left * s.roll - static_load(p, -p.to_rear) / p.rear_spring
     if hanging > z:
-        z, dz = hanging, s.vz + (2 * back - p.to_rear) * s.pitch_rate + 2 * left * s.roll_rate
+        z = hanging
+        dz = s.vz + (2 * back - p.to_rear) * s.pitch_rate + 2 * left * s.roll_rate
     roll, pitch = tilt_on_slope(-s.pitch, s.roll, 0.0)
     move_to(row, before, h, Pose(x, y, z, roll, pitch, s.heading), (dx, dy, dz))
 
 
 @kernel
-def _tilt(row: Row, s: FourWheelState) -> None:
+def _tilt(row: Motion, s: FourWheelState) -> None:
     row.euler[0], row.euler[1] = tilt_on_slope(-s.pitch, s.roll, 0.0)
     store(row.orientation, from_euler(row.euler[0], row.euler[1], row.euler[2]))
 
@@ -112,16 +124,24 @@ def _tilt(row: Row, s: FourWheelState) -> None:
 @kernel
 def _placed(p: PlantParameters, contact: RoadContact, at: Placement) -> FourWheelState:
     """Return the state whose `base_link` has this pose and speed, and whose springs carry its weight."""
-    g, cos, sin = ground_at(contact.surface, at.x, at.y, at.z), math.cos(at.heading), math.sin(at.heading)
-    roll, pitch, speed = g.y * cos - g.x * sin, -g.x * cos - g.y * sin, at.speed * level_share(g, at.heading)
+    g = ground_at(contact.surface, at.x, at.y, at.z)
+    cos, sin = math.cos(at.heading), math.sin(at.heading)
+    roll = g.y * cos - g.x * sin
+    pitch = -g.x * cos - g.y * sin
+    speed = at.speed * level_share(g, at.heading)
     roll_rate = speed * ((g.yy - g.xx) * cos * sin + g.xy * (cos * cos - sin * sin))
     pitch_rate = -speed * (g.xx * cos * cos + 2 * g.xy * cos * sin + g.yy * sin * sin)
-    back, left = p.to_rear + p.cg_height * pitch, p.cg_height * roll
+    back = p.to_rear + p.cg_height * pitch
+    left = p.cg_height * roll
     x, y = at.x + back * cos + left * sin, at.y + back * sin - left * cos
     vx, vy = speed + p.cg_height * pitch_rate, -p.cg_height * roll_rate
-    z, vz, total = 0.0, 0.0, 2 * (p.front_spring + p.rear_spring)
+
+    # The body's height and its rate are the means of what the corners ask for, weighted by their springs.
+    z = 0.0
+    vz = 0.0
+    total = 2 * (p.front_spring + p.rear_spring)
     for c in corners_at(p, contact, (x, y, at.heading, g.z - back * pitch - left * roll, roll, pitch)):
-        z += c.rate / total * (c.spot[2] - c.y * roll + c.x * pitch)
+        z += c.rate / total * (c.point[2] - c.y * roll + c.x * pitch)
         vz -= c.rate / total * (c.away[0] * vx + c.away[1] * vy + c.y * roll_rate - c.x * pitch_rate)
     push = p.min_acceleration if at.speed == 0 else 0.0
     return state_of((x, y, at.heading, z, roll, pitch), (vx, vy, 0.0, vz, roll_rate, pitch_rate), 0.0, push)
@@ -129,8 +149,11 @@ def _placed(p: PlantParameters, contact: RoadContact, at: Placement) -> FourWhee
 
 @kernel
 def _settled(p: PlantParameters, contact: RoadContact, s: FourWheelState, u: Input, scratch: Array) -> FourWheelState:
-    q, rest, method = pose_of(s), (0.0, 0.0, 0.0, 0.0, 0.0, 0.0), Method(1.0, _SETTLING_STEP, True, True)
+    """Return the state in which the body has come to rest on its springs, with the tyres pinned."""
+    q = pose_of(s)
+    rest = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    method = Method(theta=1.0, h=_SETTLING_STEP, braking=True, pinned=True)
     for _ in range(_SETTLING_STEPS):
-        found = solve_step(p, contact, (q, rest), corners_at(p, contact, q), u, (0.0, s.push), method, scratch)
-        q = plus6(q, found.shift, 1.0)
+        start = StepStart(q, rest, corners_at(p, contact, q), Actuation(0.0, s.push))
+        q = plus6(q, solve_step(p, contact, start, u, method, scratch).shift, 1.0)
     return state_of(q, rest, 0.0, s.push)

@@ -12,7 +12,7 @@ from sim_nodes.core.settings import Section, setting
 from sim_nodes.core.yaml_reading import read_yaml
 
 FILE_VERSION = 1
-_MAX_SAG = 0.5  # m that the car's weight may compress a spring
+_MAX_SAG = 0.5  # m. The car's weight may compress a spring by this much.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,26 +74,28 @@ class PlantParameters(Section, Immutable):
 
     def changed(self, /, **values: object) -> "PlantParameters":
         """Return a copy with these values."""
-        for name in values.keys() - self.specs().keys():
-            raise InvalidSettingError(f"'{name}' is no plant parameter; {suggestion(name, self.specs())}")
+        unknown = sorted(values.keys() - self.specs().keys())
+        if unknown:
+            raise InvalidSettingError(f"'{unknown[0]}' is no plant parameter; {suggestion(unknown[0], self.specs())}")
         return self.updated(values)
 
     def sized(self, wheel_base: float, track: float, max_steering: float) -> "PlantParameters":
         """Return the same car at another size. A smaller one is also lower, and stiffer so that it leans as much."""
-        long, wide = round(wheel_base / self.wheel_base, 12), round(track / self.track, 12)
-        low = min(long, 1.0)
+        length_ratio = round(wheel_base / self.wheel_base, 12)
+        width_ratio = round(track / self.track, 12)
+        height_ratio = min(length_ratio, 1.0)
         return self.changed(
-            to_front=self.to_front * long,
-            to_rear=self.to_rear * long,
-            cg_height=self.cg_height * low,
+            to_front=self.to_front * length_ratio,
+            to_rear=self.to_rear * length_ratio,
+            cg_height=self.cg_height * height_ratio,
             track=track,
-            yaw_inertia=self.yaw_inertia * long**2,
-            pitch_inertia=self.pitch_inertia * long**2,
-            roll_inertia=self.roll_inertia * wide**2,
-            front_spring=self.front_spring / low,
-            rear_spring=self.rear_spring / low,
-            front_damper=self.front_damper / math.sqrt(low),
-            rear_damper=self.rear_damper / math.sqrt(low),
+            yaw_inertia=self.yaw_inertia * length_ratio**2,
+            pitch_inertia=self.pitch_inertia * length_ratio**2,
+            roll_inertia=self.roll_inertia * width_ratio**2,
+            front_spring=self.front_spring / height_ratio,
+            rear_spring=self.rear_spring / height_ratio,
+            front_damper=self.front_damper / math.sqrt(height_ratio),
+            rear_damper=self.rear_damper / math.sqrt(height_ratio),
             max_steering=max_steering,
         )
 
@@ -103,7 +105,8 @@ class PlantParameters(Section, Immutable):
         self._check_inertia("pitch_inertia", self.wheel_base)
         for name, arm in (("front_spring", self.to_rear), ("rear_spring", self.to_front)):
             load = self.mass * self.gravity * arm / self.wheel_base / 2
-            if (sag := load / getattr(self, name)) > _MAX_SAG:
+            sag = load / getattr(self, name)
+            if sag > _MAX_SAG:
                 raise InvalidSettingError(
                     f"{name}: {getattr(self, name):g} N/m would sag by {sag:.2f} m under a mass of {self.mass:g} kg; "
                     f"expected at least {math.ceil(load / _MAX_SAG)} N/m"
@@ -126,11 +129,12 @@ class PlantParameters(Section, Immutable):
 
 _SEDAN = PlantParameters()
 SETS = {
-    "sedan": _SEDAN,  # bmw320i with softer front tyres and more front brake, so that it understeers and brakes straight
-    "bmw320i": _SEDAN.changed(  # CommonRoad's vehicle 2
+    # This is bmw320i with softer front tyres and more front brake, so that it understeers and brakes straight.
+    "sedan": _SEDAN,
+    "bmw320i": _SEDAN.changed(  # This is CommonRoad's vehicle 2.
         front_stiffness=15.472, front_brake=0.66, max_steering=1.066, min_acceleration=-11.5, max_acceleration=11.5
     ),
-    "humvee": _SEDAN.changed(  # from J. Rivera, "The Vehicle Plant in Port-Hamiltonian Form"
+    "humvee": _SEDAN.changed(  # This is from J. Rivera, "The Vehicle Plant in Port-Hamiltonian Form".
         mass=2676.0,
         yaw_inertia=6283.694,
         to_front=1.537,
@@ -172,7 +176,8 @@ def load_parameters(source: str | os.PathLike[str] = "sedan") -> PlantParameters
     values = {str(name): value for name, value in document.items()}
     if str(values.pop("version", FILE_VERSION)) != str(FILE_VERSION):
         raise InvalidSettingError(f"{path}: this release reads version {FILE_VERSION} only")
-    if (base := str(values.pop("base", "sedan"))) not in SETS:
+    base = str(values.pop("base", "sedan"))
+    if base not in SETS:
         raise InvalidSettingError(f"{path}: base: '{base}' is unknown; {suggestion(base, SETS)}")
     try:
         return SETS[base].changed(**values)

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.vectors import Vector, clip, dot, plus
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
-from sim_nodes.vehicle.port_hamiltonian.ports import Load, wrench
 from sim_nodes.vehicle.port_hamiltonian.running_gear import actuators, resistance, side_force
 from sim_nodes.vehicle.port_hamiltonian.single_track import (
     Axles,
@@ -26,6 +25,7 @@ from sim_nodes.vehicle.port_hamiltonian.single_track import (
     rolling_speeds,
     wheel_force,
 )
+from sim_nodes.vehicle.ports import Load, wrench
 
 _LEAST_DETERMINANT = 0.05
 
@@ -51,27 +51,28 @@ class ReferenceBooks(NamedTuple):
     supplied: float = 0.0
     external: float = 0.0
     dissipated: float = 0.0
-    floor: float = 0.0  # by what R leaves out of the tyre forces: a check, next to nothing
-    grade: float = 0.0  # by gravity
-    limiter: float = 0.0  # by the speed limits and the blend
+    floor: float = 0.0  # This is the work of what R leaves out of the tyre forces. It is a check, and next to nothing.
+    grade: float = 0.0  # This is gravity's work.
+    limiter: float = 0.0  # This is from the speed limits and the blend.
     residual: float = 0.0
-    drive: float = 0.0  # the positive part of each step's `supplied`
-    brake: float = 0.0  # and the negative part, so that supplied = drive - brake
+    drive: float = 0.0  # This is the positive part of each step's `supplied`.
+    brake: float = 0.0  # This is its negative part, so that supplied = drive - brake.
 
     @property
     def flow(self) -> float:
         """The sum of the lines' magnitudes, against which to judge the residual."""
-        return sum(map(abs, self[2:8]))
+        lines = self.supplied, self.external, self.dissipated, self.floor, self.grade, self.limiter
+        return sum(map(abs, lines))
 
     def then(self, later: "ReferenceBooks") -> "ReferenceBooks":
         """Return the books of this span and the next together."""
-        return ReferenceBooks(later.H, *(a + b for a, b in zip(self[1:], later[1:], strict=True)))
+        return ReferenceBooks._make(a + b for a, b in zip(self, later, strict=True))._replace(H=later.H)
 
 
 class ReferenceInput(NamedTuple):
     steering: float
     acceleration: float
-    grade: float  # the sine of the slope ahead
+    grade: float  # This is the sine of the slope ahead.
     min_speed: float
     load: Load
 
@@ -102,7 +103,9 @@ def tyres(p: PlantParameters, a: Axles, v: Vector) -> Tyres:
 @kernel
 def powers(p: PlantParameters, a: Axles, v: Vector, grade: float) -> tuple[float, float, float, float]:
     """Return the rates of supplied, dissipated, floor and grade, in watts."""
-    t, front, rear = tyres(p, a, v), dot(a.front_side, v), dot(rear_side(p), v)
+    t = tyres(p, a, v)
+    front = dot(a.front_side, v)
+    rear = dot(rear_side(p), v)
     floor = front * (t.front + t.r.front * front) + rear * (t.rear + t.r.rear * rear)
     return dot(wheel_force(a), v), dissipation(p, a, t.r, v), floor, -a.weight * grade * v[0]
 
@@ -113,18 +116,23 @@ def reference_step(
 ) -> tuple[ReferenceState, ReferenceBooks, Vector]:
     """Return the next state, the step's books, and the free twist: the one before any limiter."""
     steering, push = actuators(p, s.steering, s.push, (u.steering, u.acceleration), h)
-    a, v = reference_axles(p, steering, push), (s.vx, s.vy, s.yaw_rate)
+    a = reference_axles(p, steering, push)
+    v = s.vx, s.vy, s.yaw_rate
     cos, sin = math.cos(s.heading), math.sin(s.heading)
     external = wrench(u.load, (cos, sin), (-sin, cos))
     free = _free_twist(p, a, v, u, external, h)
 
-    vx, vy, r = clip(free[0], u.min_speed, p.max_speed), free[1], free[2]
+    vx = clip(free[0], u.min_speed, p.max_speed)
+    vy = free[1]
+    r = free[2]
     if p.blend_speed > 0:
         kinematic = vx * math.tan(steering) / (p.to_front + p.to_rear)
         blend = 0.5 - math.tanh((math.sqrt(vx**2 + p.speed_floor**2) - p.blend_speed) / (2 * p.blend_width)) / 2
-        vy, r = vy + blend * (p.to_rear * kinematic - vy), r + blend * (kinematic - r)
+        vy = vy + blend * (p.to_rear * kinematic - vy)
+        r = r + blend * (kinematic - r)
 
-    heading, aside = s.heading + h * r, vy - p.to_rear * r
+    heading = s.heading + h * r
+    aside = vy - p.to_rear * r
     cos, sin = math.cos(heading), math.sin(heading)
     x, y = s.x + h * (cos * vx - sin * aside), s.y + h * (sin * vx + cos * aside)
     books = _books(p, a, (v, free, (vx, vy, r)), u.grade, external, h)
@@ -133,37 +141,51 @@ def reference_step(
 
 @kernel
 def _free_twist(p: PlantParameters, a: Axles, v: Vector, u: ReferenceInput, external: Vector, h: float) -> Vector:
-    applied, front, rear = plus(wheel_force(a), external, 1.0), a.front_side, rear_side(p)
+    """Return the twist after the step, before the speed limit and the blend."""
+    applied = plus(wheel_force(a), external, 1.0)
+    front = a.front_side
+    rear = rear_side(p)
     force = applied[0] - resistance(p, a.weight, v[0]) * v[0] - a.weight * u.grade
     speed = clip(v[0] + h * force / p.mass, u.min_speed, p.max_speed)
-    vy, r, front_force = v[1], v[2], 0.0
-    for _ in range(p.passes):
+    vy = v[1]
+    r = v[2]
+    front_force = 0.0
+    for _ in range(p.passes):  # These are Newton's passes on (v_y, r), with the secants for the tyres' slopes.
         t = tyres(p, a, (speed, vy, r))
         total = plus(plus(applied, front, t.front), rear, t.rear)
         miss = v[1] + h * (total[1] / p.mass - speed * r) - vy, v[2] + h * total[2] / p.yaw_inertia - r
         coupling = t.r.front * front[1] * front[2] + t.r.rear * rear[2]
-        a11, a12 = 1 + h * (t.r.front * front[1] ** 2 + t.r.rear) / p.mass, h * (coupling / p.mass + speed)
+        a11 = 1 + h * (t.r.front * front[1] ** 2 + t.r.rear) / p.mass
+        a12 = h * (coupling / p.mass + speed)
         a21 = h * coupling / p.yaw_inertia
         a22 = 1 + h * (t.r.front * front[2] ** 2 + t.r.rear * rear[2] ** 2) / p.yaw_inertia
         determinant = max(a11 * a22 - a12 * a21, _LEAST_DETERMINANT)
-        dvy, dr = (a22 * miss[0] - a12 * miss[1]) / determinant, (a11 * miss[1] - a21 * miss[0]) / determinant
+        dvy = (a22 * miss[0] - a12 * miss[1]) / determinant
+        dr = (a11 * miss[1] - a21 * miss[0]) / determinant
         front_force = t.front - t.r.front * (front[1] * dvy + front[2] * dr)
-        vy, r = vy + dvy, r + dr
+        vy = vy + dvy
+        r = r + dr
     return v[0] + h * ((force + front_force * front[0]) / p.mass + vy * r), vy, r
 
 
 @kernel
 def _books(
-    p: PlantParameters, a: Axles, twists: tuple[Vector, Vector, Vector], slope: float, wrenched: Vector, h: float
+    p: PlantParameters, a: Axles, twists: tuple[Vector, Vector, Vector], slope: float, ports: Vector, h: float
 ) -> ReferenceBooks:
+    """Integrate the powers from the old twist to the free one by the trapezoidal rule."""
     old, free, new = twists
-    first, last = powers(p, a, old, slope), powers(p, a, free, slope)
-    supplied, lost = h / 2 * (first[0] + last[0]), h / 2 * (first[1] + last[1])
-    floor, grade = h / 2 * (first[2] + last[2]), h / 2 * (first[3] + last[3])
-    external = h / 2 * dot(wrenched, plus(old, free, 1.0))
-    gain, limiter = kinetic_gain(p, old, new), kinetic_gain(p, free, new)
+    supplied_0, lost_0, floor_0, grade_0 = powers(p, a, old, slope)
+    supplied_1, lost_1, floor_1, grade_1 = powers(p, a, free, slope)
+    supplied = h / 2 * (supplied_0 + supplied_1)
+    lost = h / 2 * (lost_0 + lost_1)
+    floor = h / 2 * (floor_0 + floor_1)
+    grade = h / 2 * (grade_0 + grade_1)
+    external = h / 2 * dot(ports, plus(old, free, 1.0))
+    gain = kinetic_gain(p, old, new)
+    limiter = kinetic_gain(p, free, new)
     residual = gain - (supplied + external - lost + floor + grade + limiter)
-    kinetic, drive = dot(new, momentum(p, new)) / 2, max(supplied, 0.0)
+    kinetic = dot(new, momentum(p, new)) / 2
+    drive = max(supplied, 0.0)
     return ReferenceBooks(
         kinetic, gain, supplied, external, lost, floor, grade, limiter, residual, drive, drive - supplied
     )

@@ -3,27 +3,35 @@
 import itertools
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from sim_nodes.core.errors import NotOnMapError
 from sim_nodes.core.jit import kernel
-from sim_nodes.core.tables import Array, Table
+from sim_nodes.core.tables import Array, Row, Table, joined, new_table
 from sim_nodes.geometry.grid import Slot, cell_keys, index_cells, rows_in_cell
+from sim_nodes.road.lanes import Knot
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.road.surface import Surface
 
 _CELL = 4.0  # m
-_MAX_HEIGHT_GAP = 2.0  # m; a lane farther above or below is on another level
-_LEAST_SCALE = 1e-30  # a tyre without any grip would divide by zero
-_HEIGHT, _SCALE = 8, 9  # columns of a patch, after its four corners
+_MAX_HEIGHT_GAP = 2.0  # m. A lane farther above or below is on another level.
+_LEAST_SCALE = 1e-30  # A tyre without any grip would divide by zero.
+
+
+class FrictionPatch(Row):
+    """The quadrilateral of a lane between two knots."""
+
+    corners: Annotated[Array, "f8", 4, 2]  # They run anticlockwise.
+    z: float
+    scale: float
 
 
 class RoadContact(NamedTuple):
     surface: Surface
-    slots: Table[Slot]  # cell -> rows of `patches`
-    patches: Array
+    slots: Table[Slot]  # These give each cell's rows of `patches`.
+    patches: Table[FrictionPatch]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "RoadContact":
         return self  # A run never changes the road, so its snapshots share it.
@@ -34,7 +42,8 @@ def flat_surface() -> Surface:
 
 
 def uniform_contact(surface: Surface) -> RoadContact:
-    return RoadContact(surface, _no_cells(), np.zeros((0, _SCALE + 1)))
+    """Return a surface with the same friction everywhere."""
+    return RoadContact(surface, _no_cells(), new_table(FrictionPatch, 0))
 
 
 def flat_contact() -> RoadContact:
@@ -42,13 +51,15 @@ def flat_contact() -> RoadContact:
 
 
 def road_contact_of(road_map: RoadMap, lane_scales: Mapping[str, float]) -> RoadContact:
+    """Return a map's surface, with a factor on the friction of some lanes."""
     if not lane_scales:
         return uniform_contact(road_map.tables.surface)
     try:
-        patches = np.vstack([_patches(road_map.knots(road_map.lane_index(k)), v) for k, v in lane_scales.items()])
+        lanes = [(road_map.lane_index(lane), scale) for lane, scale in lane_scales.items()]
     except NotOnMapError as error:
         raise NotOnMapError(f"lane_friction: {error}") from None
-    cells = np.floor(patches[:, :_HEIGHT].reshape(-1, 4, 2) / _CELL).astype(int)
+    patches = joined(FrictionPatch, [_patches(road_map.knots(lane), scale) for lane, scale in lanes])
+    cells = np.floor(patches["corners"] / _CELL).astype(int)
     listed = [
         (i, j, n)
         for n, (low, high) in enumerate(zip(cells.min(1).tolist(), cells.max(1).tolist(), strict=True))
@@ -64,12 +75,16 @@ def _no_cells() -> Table[Slot]:
     return index_cells(np.zeros(0, np.int64))
 
 
-def _patches(knots: Array, scale: float) -> Array:
+def _patches(knots: Table[Knot], scale: float) -> Table[FrictionPatch]:
     centre = np.column_stack([knots["x"], knots["y"]])
     side = np.column_stack([-knots["dy"], knots["dx"]]) / np.hypot(knots["dx"], knots["dy"])[:, None]
-    left, right = centre + side * knots["left"][:, None], centre - side * knots["right"][:, None]
-    corners = right[:-1], right[1:], left[1:], left[:-1]  # anticlockwise
-    return np.column_stack([*corners, knots["z"][1:], np.full(len(knots) - 1, scale)])
+    left = centre + side * knots["left"][:, None]
+    right = centre - side * knots["right"][:, None]
+    patches = new_table(FrictionPatch, len(knots) - 1)
+    patches["corners"] = np.stack([right[:-1], right[1:], left[1:], left[:-1]], axis=1)
+    patches["z"] = knots["z"][1:]
+    patches["scale"] = scale
+    return patches
 
 
 @kernel
@@ -80,15 +95,16 @@ def friction_scale(contact: RoadContact, road_wide: float, x: float, y: float, z
         first, stop = rows_in_cell(contact.slots, math.floor(x / _CELL), math.floor(y / _CELL))
         for n in range(first, stop):
             patch = contact.patches[n]
-            if abs(patch[_HEIGHT] - z) <= _MAX_HEIGHT_GAP and _inside(patch, x, y):
-                least = min(least, patch[_SCALE])
+            if abs(patch.z - z) <= _MAX_HEIGHT_GAP and _inside(patch, x, y):
+                least = min(least, patch.scale)
     return max(road_wide * (least if least < math.inf else 1.0), _LEAST_SCALE)
 
 
 @kernel
-def _inside(corners: Array, x: float, y: float) -> bool:
-    for a in range(0, 8, 2):
-        b = (a + 2) % 8
-        if (corners[b] - corners[a]) * (y - corners[a + 1]) < (corners[b + 1] - corners[a + 1]) * (x - corners[a]):
+def _inside(patch: FrictionPatch, x: float, y: float) -> bool:
+    for n in range(4):
+        ax, ay = patch.corners[n, 0], patch.corners[n, 1]
+        bx, by = patch.corners[(n + 1) % 4, 0], patch.corners[(n + 1) % 4, 1]
+        if (bx - ax) * (y - ay) < (by - ay) * (x - ax):
             return False
     return True

@@ -1,4 +1,10 @@
-"""What every plant shares: its input, its actuators, the tyre law, and the rules that pick how a step is taken."""
+"""What every plant shares: its input, its actuators, the tyre law, and the rules that pick how a step is taken.
+
+    Y = -P sin(C atan(B atan(w / u)))
+
+is Pacejka's Magic Formula for a tyre that rolls at u and slides left at w, with the grip P that the friction circle
+leaves it. After J. Rivera, "The Vehicle Plant in Port-Hamiltonian Form" (2026).
+"""
 
 import math
 from functools import lru_cache
@@ -6,30 +12,72 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from sim_nodes.core.jit import kernel, table
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, dtype_with_columns
 from sim_nodes.geometry.vectors import Vector, clip
+from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
-from sim_nodes.vehicle.port_hamiltonian.ports import NO_LOAD, Load
+from sim_nodes.vehicle.ports import NO_LOAD, Load
 
 BRAKING = -1e-9  # m/s². The push decays towards 0 without reaching it, and a brake of no capacity would divide by zero.
 HOLD_SPEED = 0.05  # m/s
-ENERGY_FLOOR = 1e-6  # J that count as round-off
-_RECORD = table(**{name: type(spec.default) for name, spec in PlantParameters.specs().items()})
+ENERGY_FLOOR = 1e-6  # J. Less than this counts as round-off.
+_ENERGY_LINE = Books._fields.index("H")
+_RECORD = dtype_with_columns({name: type(spec.default) for name, spec in PlantParameters.specs().items()})
 
 
 class Input(NamedTuple):
+    """The command, and all else from outside that holds through a step."""
+
     steering: float
     acceleration: float
-    direction: float  # of the gear: 1, -1, or 0 in neutral
+    direction: float  # This is the gear's direction: 1, -1, or 0 in neutral.
     load: Load = NO_LOAD
-    friction: float = 1.0  # the road-wide factor on the tyres' friction
-    slope_gravity: float = 1.0  # 0 to feel no pull along a slope
+    friction: float = 1.0  # This is the road-wide factor on the tyres' friction.
+    slope_gravity: float = 1.0  # At 0, the car feels no pull along a slope.
+
+
+class Actuation(NamedTuple):
+    """What the actuators deliver."""
+
+    steering: float  # rad
+    push: float  # m/s². This is the force per unit mass, and is negative for the brake.
 
 
 @lru_cache(maxsize=16)
 def record_of(p: PlantParameters) -> PlantParameters:
     """Return the parameters as kernels take them: a row with the same fields."""
-    return cast(PlantParameters, np.array([tuple(p.values().values())], _RECORD)[0])
+    record = np.zeros(1, _RECORD)
+    for name, value in p.values().items():
+        record[name] = value
+    return cast(PlantParameters, record[0])
+
+
+@kernel
+def pedal_demand(p: PlantParameters, push: float, direction: float) -> tuple[float, float]:
+    """Return the force per unit mass that is asked of the wheels or of their brakes, and the front axle's share."""
+    if push < BRAKING:
+        return -push, p.front_brake
+    return direction * max(push, 0.0), p.front_drive
+
+
+@kernel
+def limited_speed(p: PlantParameters, speed: float) -> float:
+    return clip(speed, -p.max_speed / 4, p.max_speed)
+
+
+@kernel
+def books_of_hold(energy: float, gain: float) -> Books:
+    """Return the books of a step in which the car is held at rest, and so gains minus its kinetic energy."""
+    return Books(energy, gain, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, gain, 0.0, 0.0)
+
+
+@kernel
+def add_books(sums: Array, books: Books) -> None:
+    """Add a step's books to `sums`, which has an entry for each line. H is no sum, but the last value."""
+    for line in range(len(sums)):
+        sums[line] += books[line]
+    sums[_ENERGY_LINE] = books.H
 
 
 @kernel
@@ -80,7 +128,8 @@ def holds(p: PlantParameters, capacity: float, pull: Vector, v: Vector, h: float
     Without this the speed floor would let it creep down a camber.
     """
     length = p.to_front + p.to_rear
-    # No faster than the brakes could stop in this step, or a small step would turn each stop into a jolt.
+    # The car must be no faster than the brakes could stop in this step, or a small step would turn each stop into a
+    # jolt.
     stoppable = clip(capacity / p.mass * h, HOLD_SPEED / 100, HOLD_SPEED)
     return (
         capacity >= math.sqrt(pull[0] ** 2 + pull[1] ** 2) + 2 * abs(pull[2]) / length

@@ -27,6 +27,7 @@ class PlantSettings(Section):
         self.lane_scales()
 
     def lane_scales(self) -> dict[str, float]:
+        """Return the factor of each lane that `lane_friction` names."""
         scales = {}
         for assignment in filter(str.strip, self.lane_friction.split(";")):
             lane, equals, factor = (part.strip() for part in assignment.rpartition("="))
@@ -40,9 +41,8 @@ def with_size_of_set(values: Mapping[str, object], vehicle: VehicleSettings) -> 
     """Add the size of the parameter set that `values` chooses, where neither they nor `vehicle` give another."""
     if "plant_parameters" not in values:
         return values
-    p, default = load_parameters(PlantSettings().updated(values).plant_parameters), VehicleSettings()
+    p = load_parameters(PlantSettings().updated(values).plant_parameters)
+    default = VehicleSettings()
     size = {"wheel_base": round(p.wheel_base, 12), "wheel_tread": p.track, "max_steer_angle": p.max_steering}
-    return {
-        **{name: value for name, value in size.items() if getattr(vehicle, name) == getattr(default, name)},
-        **values,
-    }
+    unchanged = {name: value for name, value in size.items() if getattr(vehicle, name) == getattr(default, name)}
+    return {**unchanged, **values}

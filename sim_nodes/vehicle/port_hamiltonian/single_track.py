@@ -14,8 +14,8 @@ from typing import NamedTuple
 from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.vectors import Vector, dot, plus
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
-from sim_nodes.vehicle.port_hamiltonian.ports import Pair
 from sim_nodes.vehicle.port_hamiltonian.running_gear import resistance, secant, share_grip
+from sim_nodes.vehicle.ports import Pair
 
 
 class Axles(NamedTuple):
@@ -23,11 +23,11 @@ class Axles(NamedTuple):
 
     front_roll: Vector  # t_f
     front_side: Vector  # n_f
-    front_force: float  # X_i when driving, the brakes' capacity when braking
+    front_force: float  # This is X_i when driving, and the brakes' capacity when braking.
     rear_force: float
-    front_grip: float  # P_i, what the friction circle leaves for cornering
+    front_grip: float  # This is P_i, what the friction circle leaves for cornering.
     rear_grip: float
-    weight: float  # the part of it that presses on the road
+    weight: float  # This is the part of the weight that presses on the road.
 
 
 class Damping(NamedTuple):
@@ -40,7 +40,9 @@ class Damping(NamedTuple):
 
 @kernel
 def axle_loads(p: PlantParameters, g: float, acceleration: float) -> Pair:
-    length, least = p.to_front + p.to_rear, p.min_load * (p.mass * g)
+    """Return the loads on the front and the rear axle, where gravity presses on the road with `g`."""
+    length = p.to_front + p.to_rear
+    least = p.min_load * (p.mass * g)
     return (
         max(p.mass * (g * p.to_rear - acceleration * p.cg_height) / length, least),
         max(p.mass * (g * p.to_front + acceleration * p.cg_height) / length, least),
@@ -58,11 +60,13 @@ def axles(p: PlantParameters, steering: float, g: float, limits: Pair, demand: f
 
 @kernel
 def rear_side(p: PlantParameters) -> Vector:
+    """Return n_r."""
     return 0.0, 1.0, -p.to_rear
 
 
 @kernel
 def rolling_speeds(p: PlantParameters, a: Axles, v: Vector) -> Pair:
+    """Return the front and the rear axle's speed along its wheels, floored by `speed_floor`."""
     return math.sqrt(dot(a.front_roll, v) ** 2 + p.speed_floor**2), math.sqrt(v[0] ** 2 + p.speed_floor**2)
 
 
@@ -95,4 +99,5 @@ def momentum(p: PlantParameters, v: Vector) -> Vector:
 
 @kernel
 def kinetic_gain(p: PlantParameters, old: Vector, new: Vector) -> float:
+    """Return the change of kinetic energy, in a form that does not subtract two large numbers."""
     return dot(plus(new, old, -1.0), momentum(p, plus(new, old, 1.0))) / 2

@@ -6,39 +6,38 @@ from the surface there. The plant's own tangent plane would leave it hovering ov
 
 import math
 
-from sim_nodes.core.jit import Row, kernel
-from sim_nodes.core.tables import Array
+from sim_nodes.core.jit import kernel
+from sim_nodes.core.tables import Array, Table
 from sim_nodes.road.surface import Surface, ground_at
 from sim_nodes.vehicle.commands import Placement
-from sim_nodes.vehicle.motion import level_share, move_on_ground, stand_still
-from sim_nodes.vehicle.port_hamiltonian.exact_step import State, energy, exact_step, frame_on, rates
+from sim_nodes.vehicle.motion import Motion, frame_on, level_share, move_on_ground, pose_rates, stand_still
+from sim_nodes.vehicle.port_hamiltonian.exact_step import State, energy, exact_step, has_stood, twist_of
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
 from sim_nodes.vehicle.port_hamiltonian.plant import Plant
 from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact
-from sim_nodes.vehicle.port_hamiltonian.running_gear import Input
+from sim_nodes.vehicle.port_hamiltonian.running_gear import Input, add_books
 
 
 class SingleTrackPlant(Plant[State]):
     def energy(self, state: State) -> float:
         return energy(self.record, state)
 
-    def placed(self, at: Placement, row: Array | None = None) -> State:
+    def placed(self, at: Placement, row: Table[Motion] | None = None) -> State:
         return _placed(self.record, self.contact.surface, at)
 
-    def run(self, state: State, u: Input, h: float, motion: Array, sums: Array) -> State:
-        return _run(self.record, self.contact, state, u, h, (motion, sums))
+    def run(self, state: State, u: Input, h: float, motion: Table[Motion], sums: Array) -> State:
+        return _run(self.record, self.contact, state, u, h, motion, sums)
 
 
 @kernel
-def _run(p: PlantParameters, contact: RoadContact, state: State, u: Input, h: float, out: tuple[Array, Array]) -> State:
-    motion, sums = out
+def _run(
+    p: PlantParameters, contact: RoadContact, state: State, u: Input, h: float, motion: Table[Motion], sums: Array
+) -> State:
     for n in range(1, len(motion)):
         before = state
         state, books, _ = exact_step(p, contact, state, u, h)
-        sums[0] = books.H
-        for line in range(1, len(sums)):
-            sums[line] += books[line]
-        if state[:4] == before[:4] and state.vx == 0.0:
+        add_books(sums, books)
+        if has_stood(before, state):
             stand_still(motion[n], motion[n - 1], h)
         else:
             _move_base_link(p, contact.surface, state, motion[n], motion[n - 1], h)
@@ -46,14 +45,16 @@ def _run(p: PlantParameters, contact: RoadContact, state: State, u: Input, h: fl
 
 
 @kernel
-def _move_base_link(p: PlantParameters, surface: Surface, s: State, row: Row, before: Row, h: float) -> None:
+def _move_base_link(p: PlantParameters, surface: Surface, s: State, row: Motion, before: Motion, h: float) -> None:
     g = ground_at(surface, s.x, s.y, s.z)
-    dx, dy, turn = rates(frame_on(g.x, g.y, s.heading), (s.vx, s.vy, s.yaw_rate))
+    dx, dy, turn = pose_rates(frame_on(g.x, g.y, s.heading), twist_of(s))
     cos, sin = math.cos(s.heading), math.sin(s.heading)
     # In plan the arm shortens with the grade, and its rate belongs in base_link's velocity.
-    grade, share = g.x * cos + g.y * sin, level_share(g, s.heading)
+    grade = g.x * cos + g.y * sin
+    share = level_share(g, s.heading)
     grade_rate = (g.xx * dx + g.xy * dy) * cos + (g.xy * dx + g.yy * dy) * sin + turn * (g.y * cos - g.x * sin)
-    arm, arm_rate = p.to_rear * share, -p.to_rear * share**3 * grade * grade_rate
+    arm = p.to_rear * share
+    arm_rate = -p.to_rear * share**3 * grade * grade_rate
     x, y = s.x - arm * cos, s.y - arm * sin
     rate = dx - arm_rate * cos + arm * turn * sin, dy - arm_rate * sin - arm * turn * cos
     move_on_ground(row, before, h, ground_at(surface, x, y, before.position[2]), (x, y, s.heading), rate)
@@ -63,13 +64,16 @@ def _move_base_link(p: PlantParameters, surface: Surface, s: State, row: Row, be
 def _placed(p: PlantParameters, surface: Surface, at: Placement) -> State:
     """Return the state whose `base_link` has this pose and speed. At rest, its brake is on."""
     cos, sin = math.cos(at.heading), math.sin(at.heading)
-    base = g = ground_at(surface, at.x, at.y, at.z)
+    base = ground_at(surface, at.x, at.y, at.z)
+    g = base
     x, y = at.x, at.y
-    for _ in range(20):
+    for _ in range(20):  # The arm's length in plan depends on the grade at its far end.
         arm = p.to_rear * level_share(g, at.heading)
         x, y = at.x + arm * cos, at.y + arm * sin
         g = ground_at(surface, x, y, g.z)
-    grade, share = g.x * cos + g.y * sin, level_share(g, at.heading)
+    grade = g.x * cos + g.y * sin
+    share = level_share(g, at.heading)
     bend = g.xx * cos * cos + 2 * g.xy * cos * sin + g.yy * sin * sin
     speed = at.speed * level_share(base, at.heading) / (share * (1 + p.to_rear * share**3 * grade * bend))
-    return State(x, y, g.z, at.heading, speed, 0.0, 0.0, 0.0, p.min_acceleration if at.speed == 0 else 0.0)
+    push = p.min_acceleration if at.speed == 0 else 0.0
+    return State(x, y, g.z, at.heading, speed, 0.0, 0.0, 0.0, push)

@@ -15,21 +15,21 @@ from sim_nodes.core.jit import kernel
 from sim_nodes.road.surface import ground_at
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
 from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact, friction_scale
-from sim_nodes.vehicle.port_hamiltonian.running_gear import BRAKING, Input, secant, share_grip
+from sim_nodes.vehicle.port_hamiltonian.running_gear import Actuation, Input, pedal_demand, secant, share_grip
 
 Six = tuple[float, float, float, float, float, float]
-LEAST_LOAD = 1e-6  # of the weight, so that a lifted tyre does not divide by zero
+LEAST_LOAD = 1e-6  # This is a share of the weight. With it, a lifted tyre does not divide by zero.
 
 
 class Corner(NamedTuple):
     """Where a wheel meets the road. Wheels 0 and 1 are in front, and the even ones on the left."""
 
-    x: float  # in the body
+    x: float  # x and y are in the body's axes.
     y: float
     rate: float  # k_i
     spring: float  # N_i
     away: Six  # e_i
-    spot: tuple[float, float, float]  # in the map
+    point: tuple[float, float, float]  # This is the point of contact in the map frame.
 
 
 class Wheel(NamedTuple):
@@ -37,10 +37,10 @@ class Wheel(NamedTuple):
     side: Six  # n_i
     away: Six  # e_i
     load: float  # Z_i
-    force: float  # X_i when driving, the brake's capacity when braking
+    force: float  # This is X_i when driving, and the brake's capacity when braking.
     grip: float  # P_i
     secant: float  # S_i
-    damper: float  # c_i, less what would pull the wheel off the road
+    damper: float  # This is c_i, less what would pull the wheel off the road.
 
 
 Corners = tuple[Corner, Corner, Corner, Corner]
@@ -65,34 +65,42 @@ def times6(a: Six, b: Six) -> Six:
 
 @kernel
 def masses(p: PlantParameters) -> Six:
+    """Return the diagonal of M."""
     return p.mass, p.mass, p.yaw_inertia, p.mass, p.roll_inertia, p.pitch_inertia
 
 
 @kernel
 def corners_at(p: PlantParameters, contact: RoadContact, q: Six) -> Corners:
     """Return the four corners of a body at (x, y, heading, z, roll, pitch)."""
-    turn, front, rear, side = (math.cos(q[2]), math.sin(q[2])), p.to_front, -p.to_rear, p.track / 2
+    facing = math.cos(q[2]), math.sin(q[2])
+    side = p.track / 2
     return (
-        _corner(p, contact, q, turn, front, side),
-        _corner(p, contact, q, turn, front, -side),
-        _corner(p, contact, q, turn, rear, side),
-        _corner(p, contact, q, turn, rear, -side),
+        _corner(p, contact, q, facing, p.to_front, side),
+        _corner(p, contact, q, facing, p.to_front, -side),
+        _corner(p, contact, q, facing, -p.to_rear, side),
+        _corner(p, contact, q, facing, -p.to_rear, -side),
     )
+
+
+class _WheelInput(NamedTuple):
+    steering: float  # rad. This is the angle of a wheel in the middle of the axle.
+    demand: float  # N
+    friction: float  # This is the road-wide factor.
 
 
 @kernel
 def wheels_at(
-    p: PlantParameters, contact: RoadContact, corners: Corners, v: Six, u: Input, actuated: tuple[float, float]
+    p: PlantParameters, contact: RoadContact, corners: Corners, v: Six, u: Input, actuation: Actuation
 ) -> Wheels:
     """Return the four wheels at the twist `v`, under this tyre angle and push."""
-    steering, push = actuated
-    demand, share = (-push, p.front_brake) if push < BRAKING else (u.direction * max(push, 0.0), p.front_drive)
-    front, rear = share * p.mass * demand / 2, (1 - share) * p.mass * demand / 2
+    demand, front_share = pedal_demand(p, actuation.push, u.direction)
+    front = _WheelInput(actuation.steering, front_share * p.mass * demand / 2, u.friction)
+    rear = _WheelInput(0.0, (1 - front_share) * p.mass * demand / 2, u.friction)
     return (
-        _wheel(p, contact, corners[0], v, (steering, front, u.friction)),
-        _wheel(p, contact, corners[1], v, (steering, front, u.friction)),
-        _wheel(p, contact, corners[2], v, (0.0, rear, u.friction)),
-        _wheel(p, contact, corners[3], v, (0.0, rear, u.friction)),
+        _wheel(p, contact, corners[0], v, front),
+        _wheel(p, contact, corners[1], v, front),
+        _wheel(p, contact, corners[2], v, rear),
+        _wheel(p, contact, corners[3], v, rear),
     )
 
 
@@ -103,37 +111,49 @@ def static_load(p: PlantParameters, x: float) -> float:
 
 
 @kernel
-def _corner(p: PlantParameters, contact: RoadContact, q: Six, turn: tuple[float, float], x: float, y: float) -> Corner:
-    cos, sin = turn
-    east, north, height = q[0] + x * cos - y * sin, q[1] + x * sin + y * cos, q[3] + y * q[4] - x * q[5]
+def _corner(
+    p: PlantParameters, contact: RoadContact, q: Six, facing: tuple[float, float], x: float, y: float
+) -> Corner:
+    centre_x, centre_y, _, centre_z, roll, pitch = q
+    cos, sin = facing
+    east = centre_x + x * cos - y * sin
+    north = centre_y + x * sin + y * cos
+    height = centre_z + y * roll - x * pitch
     ground = ground_at(contact.surface, east, north, height)
-    ahead, left = ground.x * cos + ground.y * sin, ground.y * cos - ground.x * sin
+    slope_ahead = ground.x * cos + ground.y * sin
+    slope_left = ground.y * cos - ground.x * sin
     rate = p.front_spring if x > 0 else p.rear_spring
     spring = max(static_load(p, x) + rate * (ground.z - height), 0.0)
-    return Corner(x, y, rate, spring, (-ahead, -left, y * ahead - x * left, 1.0, y, -x), (east, north, ground.z))
+    away = (-slope_ahead, -slope_left, y * slope_ahead - x * slope_left, 1.0, y, -x)
+    return Corner(x, y, rate, spring, away, (east, north, ground.z))
 
 
 @kernel
-def _wheel(
-    p: PlantParameters, contact: RoadContact, corner: Corner, v: Six, asked: tuple[float, float, float]
-) -> Wheel:
-    steering, demand, road_wide = asked
-    x, y, high, length = corner.x, corner.y, p.cg_height, p.to_front + p.to_rear
-    c, s = length * math.cos(steering) - y * math.sin(steering), length * math.sin(steering)  # Ackermann's angle
+def _wheel(p: PlantParameters, contact: RoadContact, corner: Corner, v: Six, given: _WheelInput) -> Wheel:
+    x, y = corner.x, corner.y
+    is_front = x > 0
+
+    # c and s are the cosine and sine of this wheel's own angle, by Ackermann's geometry.
+    wheel_base = p.to_front + p.to_rear
+    c = wheel_base * math.cos(given.steering) - y * math.sin(given.steering)
+    s = wheel_base * math.sin(given.steering)
     norm = math.sqrt(c * c + s * s)
     c, s = c / norm, s / norm
-    roll, side = (c, s, x * s - y * c, 0.0, high * s, -high * c), (-s, c, x * c + y * s, 0.0, high * c, high * s)
+    roll = (c, s, x * s - y * c, 0.0, p.cg_height * s, -p.cg_height * c)
+    side = (-s, c, x * c + y * s, 0.0, p.cg_height * c, p.cg_height * s)
 
     rising = dot6(corner.away, v)
-    damper = 0.0 if corner.spring == 0 else p.front_damper if x > 0 else p.rear_damper
-    if damper * rising > corner.spring:
+    damper = p.front_damper if is_front else p.rear_damper
+    if corner.spring == 0:
+        damper = 0.0
+    elif damper * rising > corner.spring:
         damper = corner.spring / rising
     load = max(corner.spring - damper * rising, 0.0)
 
-    friction = p.friction * friction_scale(contact, road_wide, corner.spot[0], corner.spot[1], corner.spot[2])
-    force, grip = share_grip(demand, friction * max(load, LEAST_LOAD * p.mass * p.gravity))
+    east, north, height = corner.point
+    friction = p.friction * friction_scale(contact, given.friction, east, north, height)
+    force, grip = share_grip(given.demand, friction * max(load, LEAST_LOAD * p.mass * p.gravity))
     speed = math.sqrt(dot6(roll, v) ** 2 + p.speed_floor**2)
-    stiffness = p.front_stiffness if x > 0 else p.rear_stiffness
-    return Wheel(
-        roll, side, corner.away, load, force, grip, secant(grip, stiffness, p.tyre_shape, speed, dot6(side, v)), damper
-    )
+    stiffness = p.front_stiffness if is_front else p.rear_stiffness
+    side_secant = secant(grip, stiffness, p.tyre_shape, speed, dot6(side, v))
+    return Wheel(roll, side, corner.away, load, force, grip, side_secant, damper)

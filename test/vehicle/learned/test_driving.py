@@ -13,12 +13,12 @@ from support.learned import MODEL_FILE
 from sim_nodes import Gear, SimError, Simulation
 from sim_nodes.core.tables import new_table
 from sim_nodes.plant import Port
+from sim_nodes.vehicle.books import Ledger
 from sim_nodes.vehicle.commands import Command, Placement
 from sim_nodes.vehicle.learned.model import noise_power
 from sim_nodes.vehicle.learned.model_file import encoded, load_model
 from sim_nodes.vehicle.learned.plant import LearnedPlant
 from sim_nodes.vehicle.motion import ModelInput, Motion
-from sim_nodes.vehicle.port_hamiltonian.ledger import Ledger
 from sim_nodes.vehicle.port_hamiltonian.parameters import SETS
 from sim_nodes.vehicle.port_hamiltonian.road_contact import flat_surface
 

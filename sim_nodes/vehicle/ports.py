@@ -13,7 +13,7 @@ from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.vectors import Vector
 
 Pair = tuple[float, float]
-_LIMITS = (1e7, 1e7, 100.0, 100.0, 1e8)  # N, m and N m
+_LIMITS = {"force_x": 1e7, "force_y": 1e7, "at_x": 100.0, "at_y": 100.0, "torque": 1e8}  # N, m and N m
 
 
 class Port(NamedTuple):
@@ -43,26 +43,32 @@ NO_LOAD = Load()
 
 
 def checked_port(port: Port) -> Port:
+    """Return the port with plain floats, or refuse it."""
     if not isinstance(port, Port):
         raise InvalidCommandError(f"refused: {port!r} is no Port")
-    for name, value, limit in zip(Port._fields, port, _LIMITS, strict=False):
+    values = {}
+    for name, limit in _LIMITS.items():
+        value = getattr(port, name)
         if not (isinstance(value, numbers.Real) and math.fabs(value) <= limit):
             raise InvalidCommandError(f"refused: {name} is {value}; expected a number within ±{limit:g}")
-    return Port._make((*map(float, port[:5]), bool(port.in_body)))
+        values[name] = float(value)
+    return Port(**values, in_body=bool(port.in_body))
 
 
 def load_of(ports: Iterable[Port]) -> Load:
+    """Return the sum of the ports."""
     load = NO_LOAD
-    for x, y, at_x, at_y, torque, in_body in ports:
-        force, ahead, left, body = load
-        if in_body:
-            load = load._replace(body=(body[0] + x, body[1] + y, body[2] + torque + at_x * y - at_y * x))
+    for port in ports:
+        x, y = port.force_x, port.force_y
+        body_x, body_y, torque = load.body
+        if port.in_body:
+            load = load._replace(body=(body_x + x, body_y + y, torque + port.torque + port.at_x * y - port.at_y * x))
         else:
             load = Load(
-                (force[0] + x, force[1] + y),
-                (ahead[0] + at_x * x, ahead[1] + at_x * y),
-                (left[0] + at_y * x, left[1] + at_y * y),
-                (body[0], body[1], body[2] + torque),
+                force=(load.force[0] + x, load.force[1] + y),
+                ahead=(load.ahead[0] + port.at_x * x, load.ahead[1] + port.at_x * y),
+                left=(load.left[0] + port.at_y * x, load.left[1] + port.at_y * y),
+                body=(body_x, body_y, torque + port.torque),
             )
     return load
 
