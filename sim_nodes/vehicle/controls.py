@@ -19,7 +19,7 @@ _HIGHEST = {"gear": max(_GEARS), "manual_gear": max(_GEARS), "turn": 3, "hazard"
 
 
 class Source(enum.IntEnum):
-    """Where a command received_at from. Of those that are fresh the first counts; in manual mode, only the last."""
+    """Where a command came from. Of those that are fresh the first counts; in manual mode, only the last."""
 
     PYTHON = 0
     CONTROL = 1

@@ -78,6 +78,19 @@ def test_what_cannot_be_read_is_refused_with_its_line(tmp_path, content, message
         read(tmp_path, content)
 
 
+@pytest.mark.parametrize("rows", [1, 20_000])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+def test_a_degree_sign_is_read_in_every_usual_encoding(tmp_path, encoding, rows):
+    content = ("time,angle [°]\r\n" + "0.5,90\r\n" * rows).encode(encoding)
+    table = read(tmp_path, content, [TIME, Column("angle", units={"rad": 1, "°": np.pi / 180})])
+    assert table["angle"].tolist() == [np.pi / 2] * rows
+
+
+def test_another_encoding_is_refused_with_advice(tmp_path):
+    with pytest.raises(UnreadableFileError, match="save the table as UTF-8"):
+        read(tmp_path, ("走行、一回目\n" + PLAIN).encode("shift_jis"))
+
+
 @pytest.mark.parametrize("style", ["{!r}", "{:.18e}", "{:.6f}", "{:.25g}", "{:.15g}"])
 def test_numbers_are_those_that_python_reads(tmp_path, style):
     random = np.random.default_rng(0)

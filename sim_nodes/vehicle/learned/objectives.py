@@ -5,6 +5,7 @@ tells the plant's noise from the sensors'.
 """
 
 import math
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -26,7 +27,9 @@ def filter_scores(m: LearnedModel, window: Windows) -> tuple[Array, Array]:
     m = seen_from(m, window)
     sensor = jnp.diag(m.sensor_noise**2)
 
-    def advance(belief: tuple[Array, Array], row: tuple[Array, ...]) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+    def advance(
+        belief: tuple[Array, Array], row: tuple[Array, Any, Any]
+    ) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
         s, covariance = belief
         u, logged, seen = row
         # The prediction is linearised in the state and in the noise together.
@@ -43,8 +46,8 @@ def filter_scores(m: LearnedModel, window: Windows) -> tuple[Array, Array]:
         nll = (nis + log_det + 6 * math.log(math.tau)) / 2
         return (s + gain @ innovation, (covariance + covariance.T) / 2), (nll, nis)
 
-    rows: tuple[Array, ...] = inputs(m, window), window.states, window.seen
-    _, (nll, nis) = jax.lax.scan(advance, (window.first, sensor), rows)
+    rows = inputs(m, window), window.states, window.seen
+    nll, nis = jax.lax.scan(advance, (window.first, sensor), rows)[1]
     return _mean(nll, window) / 6, _mean(nis, window) / 6
 
 
