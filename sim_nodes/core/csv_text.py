@@ -17,6 +17,7 @@ from sim_nodes.core.files import check_size
 NUMBER = re.compile(r"[+\u2212-]?((\d+([.,]\d*)?|[.,]\d+)(e[+\u2212-]?\d+)?|nan|inf|infinity)", re.I | re.A)
 _QUOTED = re.compile(r'"[^"]*"')  # The sniffer would take the padding beside a quote for the separator.
 _SAMPLE_BYTES = 1 << 16
+_NOT_ASCII = bytes(range(128, 256))
 # CSV cannot declare its encoding. These are what loggers, PowerShell and Excel write, each with the codec that reads
 # it and drops its byte-order mark.
 _CODECS = {"utf_8": "utf-8-sig", "utf_32": "utf-32", "utf_16": "utf-16", "cp1252": "cp1252"}
@@ -39,6 +40,8 @@ def opened(path: Path, most_bytes: int | None) -> Iterator[IO[str]]:
 
 
 def _codec_of(path: Path, sample: bytes) -> str:
+    # The sample may end in half a character, which would rule UTF-8 out. The library has no option to allow that.
+    sample = sample.rstrip(_NOT_ASCII).ljust(len(sample))
     # Rows of numbers are no prose, so the judging of text is cut to one character. The first encoding that fits wins.
     match = charset_normalizer.from_bytes(
         sample, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=list(_CODECS), preemptive_behaviour=False

@@ -2,8 +2,8 @@
 
     Y = -P sin(C atan(B atan(w / u)))
 
-is Pacejka's Magic Formula for a tyre that rolls at u and slides left at w, with the grip P that the friction circle
-leaves it. After J. Rivera, "The Vehicle Plant in Port-Hamiltonian Form" (2026).
+is the side force of a tyre that rolls at u and slides left at w, with the grip P that the friction circle leaves it.
+`single_track` names the source.
 """
 
 import math
