@@ -10,8 +10,7 @@ from sim_nodes.core.seeds import stream_seed
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.simulation.vehicle_plugin import VehicleModel, VehicleStep, slope_gravity
-from sim_nodes.vehicle.bicycle import Parameters
-from sim_nodes.vehicle.kinematic import KinematicModel, dead_times, parameters_of
+from sim_nodes.vehicle.kinematic import KinematicModel, KinematicParameters, dead_times, parameters_of
 from sim_nodes.vehicle.learned.model import LearnedModel
 from sim_nodes.vehicle.learned.model_file import load_model
 from sim_nodes.vehicle.learned.plant import LearnedPlant
@@ -110,7 +109,7 @@ class Kinematic(VehicleModel):
             understeer=p.understeer,
         )
 
-    def _parameters(self) -> Parameters:
+    def _parameters(self) -> KinematicParameters:
         settings = self._run_settings
         return parameters_of(self.name, settings.kinematic, self.vehicle.wheel_base, slope_gravity(settings))
 

@@ -18,8 +18,7 @@ from sim_nodes.road.road_map import RoadMap
 from sim_nodes.road.surface import Surface, ground_at
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.vehicle.commands import GRAVITY, Gear
-from sim_nodes.vehicle.motion import ModelInput, ModelOutput, Motion, begin_motion, move_on_ground
-from sim_nodes.vehicle.port_hamiltonian.exact_step import frame_on, rates
+from sim_nodes.vehicle.motion import ModelInput, ModelOutput, Motion, begin_motion, frame_on, move_on_ground, pose_rates
 
 VehicleStep = Callable[[ModelInput], ModelOutput]
 _FASTEST = 1000.0  # In m/s or rad/s, an answer beyond this comes from a model that has diverged.
@@ -156,4 +155,4 @@ def _integrate(surface: Surface, motion: Table[Motion], n: int, dt: float, old: 
 @kernel
 def _rates_at(surface: Surface, pose: Vector, z: float, twist: Vector) -> Vector:
     ground = ground_at(surface, pose[0], pose[1], z)
-    return rates(frame_on(ground.x, ground.y, pose[2]), twist)
+    return pose_rates(frame_on(ground.x, ground.y, pose[2]), twist)
