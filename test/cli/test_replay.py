@@ -7,6 +7,7 @@ import signal
 import struct
 from pathlib import Path
 
+import numpy as np
 import pytest
 from mcap.reader import make_reader
 from support.command import read_csv
@@ -157,6 +158,10 @@ def test_a_bag_of_the_first_release_replays_to_its_verdict_under_no_criteria(her
     assert (begun["format"], ended["verdict"], ended["collisions"]) == (1, "success", collisions)
     status, result, _ = run("--replay", name, "--trace=trace.csv")
     assert (status, result["collisions"], result["driver"]) == (0, collisions, ended["driver"])
-    assert read_csv(here / "trace.csv")["time"][-1] == ended["sim_time"]
+    trace = read_csv(here / "trace.csv")
+    assert trace["time"][-1] == ended["sim_time"]
     if name == "stack.mcap":  # The built-in driver may get better, but recorded commands drive as they did.
-        assert result["ego_distance"] == pytest.approx(ended["ego_distance"], rel=1e-6)
+        # That release summed each tick's last speed, where `ego_distance` is now the length of the path.
+        ego = trace[trace["entity"] == "ego"]
+        distance = np.abs(ego["speed"][1:]) @ np.diff(ego["time"])
+        assert distance == pytest.approx(ended["ego_distance"], rel=1e-6)
