@@ -7,7 +7,7 @@ tracked ones or for a map's markers. Each message that is written here is compar
 import struct
 
 from sim_nodes.core.clock import SECOND
-from sim_nodes.messages.cdr import EPOCH
+from sim_nodes.messages.cdr import EPOCH, frame_id
 from sim_nodes.messages.fields import covariance
 
 _LITTLE_ENDIAN_CDR = b"\x00\x01\x00\x00"
@@ -54,7 +54,7 @@ class BulkMessage:
         return self.i32(*divmod(ns, SECOND))
 
     def header(self, ns: int, frame: str) -> "BulkMessage":
-        return self.duration(ns + EPOCH.get()).text(frame)
+        return self.duration(ns + EPOCH.get()).text(frame_id(frame))
 
 
 def wrap_bytes(payload: bytes) -> bytes:

@@ -12,6 +12,7 @@ import os
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,12 @@ from sim_nodes.core.paths import PACKAGE
 
 # Each run counts its time from 0, while the published clock goes on through resets. This is the difference, in ns.
 EPOCH = ContextVar("epoch", default=0)
+# Views name the frames `map` and `base_link`. This gives the names that the user has chosen for them.
+FRAME_IDS = ContextVar[Mapping[str, str]]("frame_ids", default=MappingProxyType({}))
+
+
+def frame_id(frame: str) -> str:
+    return FRAME_IDS.get().get(frame, frame)
 
 
 class Package:

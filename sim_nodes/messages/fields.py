@@ -8,7 +8,7 @@ import numpy as np
 
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.tables import Array
-from sim_nodes.messages.cdr import EPOCH, Package, text
+from sim_nodes.messages.cdr import EPOCH, Package, frame_id, text
 
 builtin_interfaces = Package("builtin_interfaces")
 diagnostic_msgs = Package("diagnostic_msgs")
@@ -26,7 +26,7 @@ def stamp(ns: int) -> Any:
 
 
 def header(ns: int, frame: str) -> Any:
-    return std_msgs.Header(stamp=stamp(ns), frame_id=text(frame))
+    return std_msgs.Header(stamp=stamp(ns), frame_id=text(frame_id(frame)))
 
 
 def point(values: Numbers) -> Any:
@@ -51,7 +51,7 @@ def pose(values: Numbers) -> Any:
 def transform(ns: int, parent: str, child: str, pose: Numbers) -> Any:
     return geometry_msgs.TransformStamped(
         header=header(ns, parent),
-        child_frame_id=text(child),
+        child_frame_id=text(frame_id(child)),
         transform=geometry_msgs.Transform(translation=vector(pose[:3]), rotation=quaternion(pose[3:])),
     )
 

@@ -7,7 +7,8 @@ from sim_nodes.vehicle.motion import Motion
 
 vehicle_msgs = Package("autoware_vehicle_msgs")
 
-AUTONOMOUS, MANUAL = 1, 4
+AUTONOMOUS = 1
+MANUAL = 4
 _DISABLE = 1  # The lights' reports have no value for "no command", which is 0.
 _POSE_VARIANCES = (0.0225,) * 3 + (0.000625,) * 3  # Autoware's simulator gives these to a localiser.
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from sim_nodes.geometry.rotations import from_euler
 from sim_nodes.messages import fields
-from sim_nodes.messages.cdr import Package, serialise, text
+from sim_nodes.messages.cdr import Package, frame_id, serialise, text
 from sim_nodes.messages.fields import diagnostic_msgs, geometry_msgs, header, std_msgs
 from sim_nodes.road.lanes import Pose
 from sim_nodes.vehicle.motion import Motion
@@ -31,7 +31,7 @@ def clock(time: int) -> bytes:
 def odometry(row: Motion, variances: tuple[float, ...] = ()) -> bytes:
     message = nav_msgs.Odometry(
         header=header(int(row["time"]), MAP_FRAME),
-        child_frame_id=BASE_FRAME,
+        child_frame_id=frame_id(BASE_FRAME),
         pose=fields.pose_with_covariance(pose_of(row), variances),
         twist=fields.twist_with_covariance(row["velocity"].tolist(), row["angular_velocity"].tolist()),
     )

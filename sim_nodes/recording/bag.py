@@ -15,7 +15,7 @@ from sim_nodes.core.errors import UnreadableFileError
 from sim_nodes.core.file_kinds import BAG
 from sim_nodes.core.files import check_writable, expanded
 from sim_nodes.messages import topics, views
-from sim_nodes.messages.cdr import definition, typestore
+from sim_nodes.messages.cdr import FRAME_IDS, definition, typestore
 from sim_nodes.messages.topics import Topic
 from sim_nodes.recording.bag_reading import damage_reported, reading
 from sim_nodes.recording.mcap import McapWriter
@@ -61,6 +61,13 @@ class Bag:
         return _Output(functools.partial(self._write, name, topic), heard)
 
     def __call__(self, frame: Frame) -> None:
+        token = FRAME_IDS.set(self.settings.interface.frame_ids)
+        try:
+            self._record(frame)
+        finally:
+            FRAME_IDS.reset(token)
+
+    def _record(self, frame: Frame) -> None:
         start = self._time
         self._time = frame.time
         if self._writer is None:

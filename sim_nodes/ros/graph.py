@@ -24,6 +24,7 @@ from sim_nodes.simulation.sources import LoadedScenario
 from sim_nodes.vehicle.settings import ALL_PLANTS
 
 COORDINATOR = "entity_simulator"
+RING = ("driver", "ego_vehicle", "imu_filter")  # A tick passes through these in turn.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,6 +44,7 @@ class LinkSettings(Section):
     run_id: str = setting("", "Keeps apart the ticks of two graphs in one namespace")
     starter_pid: int = setting(0, "The node ends when this process is gone", "", 0, 2**31)
     result_file: str = setting("", "Where the coordinator leaves the result")
+    stack_pid: int = setting(0, "The process from which the stack's processes descend", "", 0, 2**31)
     input_topic: str = setting("", "Has `imu_filter` filter this topic, and join no graph")
     output_topic: str = setting("imu", "Where it then publishes")
     alone: bool = setting(False, "Has `ph_plant` drive on flat ground, and join no graph")
@@ -67,14 +69,14 @@ class Graph:
     namespace: str
     rviz: bool
 
-    def processes(self, result_file: str = "") -> list[Process]:
-        link = LinkSettings(secrets.token_hex(4), os.getpid(), result_file).values()
+    def processes(self, result_file: str = "", stack_pid: int = 0) -> list[Process]:
+        link = LinkSettings(secrets.token_hex(4), os.getpid(), result_file, stack_pid).values()
         processes = []
         for node in nodes_of(self.settings):
             parameters = link | (self._of_coordinator() if node == COORDINATOR else self.settings.values(node))
             processes.append(Process(node, [sys.executable, "-m", "sim_nodes.cli.node", node], parameters, []))
         if self.rviz:
-            command = ["rviz2", "-d", str(share_dir() / "config/sim.rviz")]
+            command = ["rviz2", "-d", str(share_dir() / "config/sim.rviz"), "-f", self.settings.interface.map_frame]
             remappings = [(f"/{topic}", topic) for topic in ("tf", "tf_static", "clock")]
             processes.append(Process("rviz", command, {"use_sim_time": True}, remappings, essential=False))
         return processes
@@ -95,8 +97,7 @@ def nodes_of(settings: Settings) -> list[str]:
 
 def tick_chain(settings: Settings) -> list[str]:
     """Return the nodes that a tick passes through, in order."""
-    driver = ["driver"] if settings.run.driver == "builtin" else []
-    return [*driver, "ego_vehicle", "imu_filter"]
+    return [node for node in RING if node != "driver" or settings.run.driver == "builtin"]
 
 
 def argument_help() -> dict[str, str]:

@@ -91,7 +91,7 @@ class Sensor(Plugin):
 
     @property
     def frame_id(self) -> str:
-        return self.own_frame(f"{self.name}_link")
+        return self.settings.frames(self.device)[f"{self.name}_frame"]
 
     @property
     def mount(self) -> tuple[float, ...]:
@@ -124,10 +124,6 @@ class Sensor(Plugin):
         return raycast_scene(self.map).cast(fan, view, boxes, reach).distance.reshape(len(azimuths), -1).astype(float)
 
     # The rest is for sensors that the defaults do not suit.
-
-    def own_frame(self, frame: str) -> str:
-        """Return this device's name for one of the main device's frames."""
-        return frame if self.device == MAIN else f"{self.device}_{frame}"
 
     def links(self) -> list[Link]:
         return [Link(BASE_FRAME, self.frame_id, self.mount)]

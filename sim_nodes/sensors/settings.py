@@ -54,6 +54,12 @@ class SensorSettings(Section):
     def extra_defaults(self: _Settings, name: str) -> _Settings:
         return type(self)(**{key: getattr(self, key) for key in self.SHARED})
 
+    def frames(self, name: str) -> dict[str, str]:
+        """Return the frames of the device with this name, by their settings. One that is not given is named for it."""
+        prefix = "" if name == MAIN else f"{name}_"
+        given = {key: getattr(self, key) for key in self.specs() if key.endswith("_frame")}
+        return {key: frame or f"{prefix}{key.removesuffix('_frame')}_link" for key, frame in given.items()}
+
     def label_of(self, name: str) -> str:
         """Return what goes before a setting's name in a message about this device."""
         return f"{self.EXTRAS}: {name}: " if name != MAIN else ""
@@ -80,6 +86,7 @@ def with_common_settings(name: str, own: type[Section]) -> type[SensorSettings]:
         f"{name}_delay": setting(0.0, "From a reading's stamp until it is published", "s", 0, 60),
         **{f"{name}_{axis}": setting(0.0, "Its position in `base_link`", "m", -100, 100) for axis in MOUNTING[:3]},
         **{f"{name}_{angle}": setting(0.0, "Its angle in `base_link`", "rad", -7, 7) for angle in MOUNTING[3:]},
+        f"{name}_frame": setting("", f"The frame of its messages, if not `{name}_link`"),
         extras: setting("", "More of them by name, each with any of the above"),
     }
     fields: list[Any] = [(key, Any, field) for key, field in common.items() if key not in own.specs()]

@@ -12,8 +12,12 @@ from sim_nodes.vehicle.port_hamiltonian.parameters import SETS
 
 CONFIG_VERSION = 1
 _FILES = ("map", "scenario", "imu_yaml", "learned_model", "acceleration_map_path", "plant_parameters")
-_RENAMED = {"vehicle_model_type": "model", "enable_road_slope_simulation": "consider_acceleration_by_road_slope"}
-_FIXED = {"simulated_frame_id": "base_link", "origin_frame_id": "map"}
+_RENAMED = {
+    "simulated_frame_id": "base_frame",
+    "origin_frame_id": "map_frame",
+    "vehicle_model_type": "model",
+    "enable_road_slope_simulation": "consider_acceleration_by_road_slope",
+}
 # Autoware's simulator_model.param.yaml files list these whichever model they name, and with their noise off.
 _LISTED_ANYWAY = (
     *("vel_lim", "vel_rate_lim", "steer_lim", "steer_rate_lim", "steer_dead_band", "k_us", "acceleration_map_path"),
@@ -96,9 +100,6 @@ def _locate_files(values: dict[str, Any], folder: Path) -> None:
 
 def _translated(values: dict[str, Any]) -> dict[str, Any]:
     theirs = {ours: values.pop(name) for name, ours in _RENAMED.items() if name in values}
-    for name, frame in _FIXED.items():
-        if (given := values.pop(name, frame)) != frame:
-            raise InvalidSettingError(f"{name}: got {given!r:.80}; the frame is always '{frame}'")
     if (name := "timer_sampling_time_ms") in values:
         theirs["state_rate"] = 1000 / Spec(1.0, "", "ms", 0.1, 1e5, ()).check(name, values.pop(name))
     if (name := "simulate_localization") in values:

@@ -87,14 +87,28 @@ class Frame(NamedTuple):
 
 
 class Begin(NamedTuple):
-    """Tells every node to start afresh, with these settings changed from those that it was started with."""
+    """Tells every node to start afresh, with these settings."""
 
-    changes: tuple[tuple[str, object], ...]
+    settings: dict[str, object]
+
+
+class Release(NamedTuple):
+    """In lockstep, this tells `ego_vehicle` to publish the state that it has withheld."""
+
+
+class Introduction(NamedTuple):
+    """What a node says of itself when the coordinator first reaches it."""
+
+    node: str
+    settings: dict[str, object]  # These are all that it reads.
+    given: dict[str, object]  # These are all that it was given as parameters.
 
 
 PACKER = Packer(
     [
         Begin,
+        Release,
+        Introduction,
         Frame,
         Scene,
         Decision,

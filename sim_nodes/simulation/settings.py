@@ -25,6 +25,7 @@ from sim_nodes.sensors.lidar.settings import LidarSettings
 from sim_nodes.sensors.objects.settings import PerceptionSettings
 from sim_nodes.sensors.settings import SensorSettings, sensor_names
 from sim_nodes.simulation.config_files import ConfigFile, read_config
+from sim_nodes.simulation.interface_settings import InterfaceSettings, check_frame
 from sim_nodes.simulation.network_settings import NetworkSettings
 from sim_nodes.simulation.stack_settings import StackSettings
 from sim_nodes.vehicle.learned.settings import LearnedSettings
@@ -120,6 +121,7 @@ class Settings(Immutable):
     pace: PaceSettings = dataclasses.field(default_factory=PaceSettings)
     criteria: CriteriaSettings = dataclasses.field(default_factory=CriteriaSettings)
     network: NetworkSettings = dataclasses.field(default_factory=NetworkSettings)
+    interface: InterfaceSettings = dataclasses.field(default_factory=InterfaceSettings)
     vehicle: VehicleSettings = dataclasses.field(default_factory=VehicleSettings)
     plant: PlantSettings = dataclasses.field(default_factory=PlantSettings)
     learned: LearnedSettings = dataclasses.field(default_factory=LearnedSettings)
@@ -252,6 +254,7 @@ class Settings(Immutable):
                     f"{name}: got {rate:g} Hz; the physics runs at {physics_rate:g} Hz, "
                     "so lower the rate or physics_step"
                 )
+        self._check_frames()
         self.learned.check_for(self.run.model, self.plant.lane_friction)
         if self.lidar.lidar_folder and "lidar" not in self.run.sensor_nodes:
             raise InvalidSettingError("lidar_folder: the LiDAR is off; add lidar to sensors")
@@ -273,6 +276,21 @@ class Settings(Immutable):
 
     def warnings(self) -> list[str]:
         return [*self.notes, *self.imu.warnings()]
+
+    def _check_frames(self) -> None:
+        """A frame has one parent, so no two parts may share a name. Only an IMU can be in the ego's own frame."""
+        owners = {self.interface.map_frame: "map_frame"}
+        frames = [("base_frame", self.interface.base_frame)]
+        for section in (self.imu, *map(self.of_sensor, self.run.sensor_nodes)):
+            for name, device in section.devices.items():
+                is_at_base = section is self.imu and not any(device.pose)
+                for key, frame in device.frames(name).items():
+                    if not (is_at_base and frame in ("base_link", self.interface.base_frame)):
+                        frames.append((section.label_of(name) + key, self.interface.frame_ids.get(frame, frame)))
+        for owner, frame in frames:
+            check_frame(owner, frame)
+            if owners.setdefault(frame, owner) != owner:
+                raise InvalidSettingError(f"{owner}: '{frame}' is already the {owners[frame]}; choose another")
 
     def _own_sections(self) -> dict[str, Section]:
         return {name: section for name, section in vars(self).items() if isinstance(section, Section)}
@@ -298,12 +316,13 @@ def refuse(without_effect: Mapping[str, When], label: str = "") -> None:
 
 
 # Each node reads these sections, and those of all plug-ins.
-_OF_A_SENSOR = ("run", "network", "pace", "stack")
+_OF_A_SENSOR = ("run", "network", "interface", "pace", "stack")
 SECTIONS_OF = {
-    "geo_map_server": ("run", "network"),
+    "geo_map_server": ("run", "network", "interface"),
     "entity_simulator": (
         "run",
         "network",
+        "interface",
         "pace",
         "criteria",
         "vehicle",
@@ -315,10 +334,21 @@ SECTIONS_OF = {
         "lidar",
         "recording",
     ),
-    "driver": ("run", "network", "pace", "vehicle", "plant", "learned", "kinematic", "driving"),
-    "ego_vehicle": ("run", "network", "pace", "vehicle", "kinematic", "commands", "reports", "stack", "odometry"),
-    "ph_plant": ("run", "network", "pace", "vehicle", "plant", "learned", "commands"),
-    "imu_filter": ("run", "network", "pace", "imu", "odometry"),
+    "driver": ("run", "network", "interface", "pace", "vehicle", "plant", "learned", "kinematic", "driving"),
+    "ego_vehicle": (
+        "run",
+        "network",
+        "interface",
+        "pace",
+        "vehicle",
+        "kinematic",
+        "commands",
+        "reports",
+        "stack",
+        "odometry",
+    ),
+    "ph_plant": ("run", "network", "interface", "pace", "vehicle", "plant", "learned", "commands"),
+    "imu_filter": ("run", "network", "interface", "pace", "imu", "odometry"),
     "gnss": (*_OF_A_SENSOR, "gnss"),
     "lidar": (*_OF_A_SENSOR, "lidar"),
     "camera": (*_OF_A_SENSOR, "camera"),

@@ -46,7 +46,7 @@ def test_the_egos_controller_sets_up_its_perception(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("origin_frame_id: odom", "always 'map'"),
+        ("origin_frame_id: base_link", "is already the map_frame"),
         ("vehicle_model_type: ACTUATION_CMD", "'ACTUATION_CMD' is unknown"),
         ("lockstep: true, step: 0.02", "a multiple of step"),
         ("lockstep: true, driver: builtin", "driver:=external"),

@@ -15,6 +15,7 @@ from support.learned import MODEL_FILE
 
 from sim_nodes import SimError
 from sim_nodes.messages import topics
+from sim_nodes.messages.cdr import FRAME_IDS
 from sim_nodes.simulation.api import observed_simulation
 from sim_nodes.simulation.publishers.everything import GraphPublisher
 from sim_nodes.simulation.settings import Settings, load_settings
@@ -128,6 +129,10 @@ CHANGES = {
     "extra_gnss": to("{rear: {gnss_x: -1}}", GNSS),
     "extra_lidars": to("{rear: {lidar_resolution: 30}}", LIDAR, **COARSE),
     "extra_cameras": to("{rear: {camera_width: 4, camera_height: 2}}", CAMERA, **SMALL),
+    **each("map_frame base_frame", "other"),
+    "gnss_frame": to("other", GNSS),
+    "lidar_frame": to("other", LIDAR, **COARSE),
+    **each("camera_frame camera_optical_frame", "other", CAMERA, **SMALL),
     "gnss_rate": to(5, GNSS),
     **each("gnss_latency gnss_x gnss_y gnss_z gnss_velocity_noise gnss_orientation_noise", 0.1, GNSS),
     **each("gnss_horizontal_noise gnss_vertical_noise gnss_horizontal_wander gnss_vertical_wander", 0.1, GNSS),
@@ -175,6 +180,9 @@ SHOWN_ELSEWHERE = {
     "discovery": "ros/network/test_network.py::test_with_the_setting_the_other_host_hears_us",
     "domains": "ros/network/test_domains.py::test_a_range_gives_each_free_domain_once_and_then_says_that_it_is_used_up",
     "plugins": "plugins/test_loading.py::test_a_plugin_brings_its_settings",
+    "qos_overrides": "ros/nodes/test_parameters.py::test_frames_qos_and_the_pace_are_parameters",
+    "wait_loop": "ros/nodes/test_parameters.py::test_nodes_that_are_started_by_hand_agree_on_their_settings",
+    "idle_timeout": "ros/nodes/test_lockstep.py::test_a_stack_that_never_rests_is_not_waited_for_again",
     "record_topics": "cli/test_recording.py::test_topics_can_be_chosen",
 }
 EXCEPTIONS = {
@@ -227,7 +235,9 @@ class Listener:
 
     def __call__(self, frame):
         self._publish = self._publish or GraphPublisher(self, *self._run)
+        token = FRAME_IDS.set(self.settings.interface.frame_ids)
         self._publish(frame)
+        FRAME_IDS.reset(token)
 
     def output(self, topic):
         heard = topic not in (topics.LANE_MARKERS, topics.ROAD_MESH)

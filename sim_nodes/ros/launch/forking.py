@@ -15,7 +15,7 @@ from pathlib import Path
 
 from sim_nodes.core.start_up import importing, is_own_process
 from sim_nodes.ros.interfaces import packages as interfaces
-from sim_nodes.ros.nodes.process import become_node, module_of
+from sim_nodes.ros.nodes.process import become_node, node_class
 
 _IMPORTED_ON_USE = ("rclpy.node", "rosidl_generator_py")  # rclpy imports these when a node is made.
 
@@ -37,8 +37,10 @@ def preload(nodes: Iterable[str], map: str) -> None:
 
         interfaces.activate()
         typestore()
-        for module in (*_IMPORTED_ON_USE, *(module_of(node) for node in nodes)):
+        for module in _IMPORTED_ON_USE:
             importlib.import_module(module)
+        for node in nodes:
+            node_class(node)
         load_map(map).height(0.0, 0.0)  # The first call of a kernel sets numba up.
 
 

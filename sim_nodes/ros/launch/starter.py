@@ -50,7 +50,7 @@ def run_graph(graph: Graph, stack: str = "", wall_timeout: float = math.inf) -> 
         forks = can_fork()
         if forks:
             preload(nodes_of(graph.settings), graph.settings.run.map)
-        processes = graph.processes(str(result_file))
+        processes = graph.processes(str(result_file), watched[_STACK].pid if stack else 0)
         watchdog = Watchdog(result_file, graph.settings.pace.stall_timeout)
         children: dict[str, _Child] = {}
         cause = ExitCause()

@@ -1,6 +1,5 @@
-"""What all our nodes share: parameters from settings, topics from the table, and waiting that a signal can end."""
+"""What all our nodes share: settings as parameters, topics from the table, and waiting that a signal can end."""
 
-import contextlib
 import importlib
 import os
 import signal
@@ -9,31 +8,26 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-import rclpy
-from rcl_interfaces.msg import ParameterDescriptor
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
 
-from sim_nodes.core.errors import InvalidSettingError, suggestion
-from sim_nodes.messages.cdr import EPOCH
+from sim_nodes.messages.cdr import EPOCH, FRAME_IDS
 from sim_nodes.messages.topics import Topic
-from sim_nodes.recording.outputs import output_specs, outputs_among
-from sim_nodes.ros.graph import COORDINATOR, LinkSettings
+from sim_nodes.ros.graph import COORDINATOR
+from sim_nodes.ros.nodes.endpoints import Call, DeferredService, Listener, overridable, qos_of
+from sim_nodes.ros.nodes.parameters import NodeParameters
 from sim_nodes.ros.nodes.pulse import Pulse, pulse_file
-from sim_nodes.ros.nodes.spinner import Call, Spinner
-from sim_nodes.simulation.settings import settings_from
+from sim_nodes.ros.nodes.spinner import new_spinner
+from sim_nodes.simulation.settings import Settings
 
-_SLICE = 0.1  # s of waiting between looks at the stop flag
-_THROTTLE = 2.0  # s between warnings of one kind
+_SLICE = 0.1  # We look at the stop flag after at most this many seconds of waiting.
+_THROTTLE = 2.0  # Warnings of one kind are this many seconds apart.
+_LOOK = 0.1  # We look for publishers that are best effort this often, in seconds.
 _Kept = TypeVar("_Kept")
-_ROS_OWN = ("use_sim_time", "start_type_description_service")
 
 
 class Stopped(BaseException):
     """The node was asked to end. Like KeyboardInterrupt, it is no error."""
-
-
-class Restart(BaseException):
-    """Another run begins, so the node's `run` is called anew. What it created on the node is handed out again."""
 
 
 def interface(name: str) -> Any:
@@ -42,23 +36,13 @@ def interface(name: str) -> Any:
     return getattr(importlib.import_module(f"{package}.{kind}"), type)
 
 
-def qos_of(topic: Topic) -> QoSProfile:
-    durability = DurabilityPolicy.TRANSIENT_LOCAL if topic.latched else DurabilityPolicy.VOLATILE
-    return QoSProfile(depth=topic.depth, reliability=ReliabilityPolicy.RELIABLE, durability=durability)
-
-
-def _stop_preempting() -> None:
-    """Let a woken thread of this process wait for the one that woke it, which usually still holds a lock it needs."""
-    with contextlib.suppress(OSError):
-        for thread in Path("/proc/self/task").iterdir():
-            os.sched_setscheduler(int(thread.name), os.SCHED_BATCH, os.sched_param(0))
-
-
 class Output:
     """A publisher of CDR bytes that does no work while nobody listens."""
 
     def __init__(self, node: "SimNode", publisher: Any, latched: bool) -> None:
-        self._node, self.publisher, self._latched = node, publisher, latched
+        self.publisher = publisher
+        self._node = node
+        self._latched = latched
 
     @property
     def heard(self) -> bool:
@@ -74,34 +58,43 @@ class Output:
                 EPOCH.reset(token)
 
 
-class SimNode:
-    def __init__(self, name: str, stop_signals: Sequence[int]) -> None:
-        """`stop_signals` fills with the signals that ask the node to end."""
-        self.name = name
-        self._stop_signals = stop_signals
-        self.ros = rclpy.create_node(name, automatically_declare_parameters_from_overrides=True)
-        self.log = self.ros.get_logger()
-        self.spinner = Spinner(self.ros)
-        self.epoch = 0  # ns that the published clock is ahead of the run's time
-        self._kept: dict[object, Any] = {}
-        self._missing: set[str] = set()
-        self._quiet_until: dict[tuple[Topic, str], float] = {}
+class SimNode(Node):
+    """Publishers, subscriptions and services outlive a run, so a stack sees no node come or go.
 
-        given = {key: parameter.value for key, parameter in self.ros.get_parameters_by_prefix("").items()}
-        plain = settings_from({"plugins": given.get("plugins", "")})
-        shared = plain.values()
-        known = {*_ROS_OWN, "config_version", *shared, *LinkSettings.specs(), *output_specs(plain.plugins)}
-        for key in given.keys() - known:
-            raise InvalidSettingError(f"'{key}' is no parameter; {suggestion(key, known)}")
-        self.first_settings = self.settings = settings_from({key: given[key] for key in given.keys() & shared})
-        self.link = LinkSettings().updated(given)
-        self.outputs = outputs_among(given, plain.plugins)
-        self._declare(given)
+    Asking for one again, as a `reset` does, gives the one that is there.
+    """
+
+    def __init__(self, name: str, stop_signals: Sequence[int] = ()) -> None:
+        """`stop_signals` fills with the signals that ask the node to end."""
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        self.name = name  # It is the node's role, whatever name it has been remapped to.
+        self.log = self.get_logger()
+        self.epoch = 0  # The published clock is this many ns ahead of the run's time.
+        self.given = NodeParameters(self, name)
+        self.link = self.given.link
+        self.settings = self.given.settings
+        self.spinner = new_spinner(self, self.settings.interface.wait_loop)
         is_watched = name == COORDINATOR and self.link.result_file
         self.pulse = Pulse(pulse_file(Path(self.link.result_file)) if is_watched else None)
-        if self.settings.pace.real_time_factor == 0 and name != "geo_map_server":
-            self.spinner.eager = True
-            _stop_preempting()
+        self._stop_signals = stop_signals
+        self._kept: dict[object, Any] = {}
+        self._listeners: list[Listener] = []
+        self._missing_packages: set[str] = set()
+        self._quiet_until: dict[tuple[Topic, str], float] = {}
+
+    def run(self) -> int:
+        """Work until the node is stopped or has finished, and return its exit status."""
+        raise NotImplementedError
+
+    @property
+    def settings(self) -> Settings:
+        """They are those of the current run, which the coordinator may have changed from the node's parameters."""
+        return self._settings
+
+    @settings.setter
+    def settings(self, settings: Settings) -> None:
+        self._settings = settings
+        FRAME_IDS.set(settings.interface.frame_ids)
 
     @property
     def got_ctrl_c(self) -> bool:
@@ -113,21 +106,29 @@ class SimNode:
     def kept(self, key: object, make: Callable[[], _Kept]) -> _Kept:
         """Return what `make` returned when this key was first used, in this run or an earlier one."""
         if key not in self._kept:
-            if self._stop_signals:  # setting up takes a second, and Ctrl-C should not wait for its end
+            if self._stop_signals:  # Setting up takes a second, and Ctrl-C should not wait for its end.
                 raise Stopped
             self._kept[key] = make()
         return self._kept[key]
 
     def output(self, topic: Topic) -> Output:
-        type, name = self._optional(topic), self.name_of(topic)
-        publisher = type and self.kept(("out", name), lambda: self.ros.create_publisher(type, name, qos_of(topic)))
-        return Output(self, publisher, topic.latched)
+        type = self.type_of(topic)
+        name = self.name_of(topic)
 
-    def subscribe(self, topic: Topic, callback: Callable[[Any], None]) -> None:
-        if type := self._optional(topic):
-            name = self.name_of(topic)
-            made = self.kept(("in", name), lambda: self.ros.create_subscription(type, name, callback, qos_of(topic)))
-            made.callback = callback
+        def create() -> Any:
+            return self.create_publisher(type, name, qos_of(topic), qos_overriding_options=overridable())
+
+        return Output(self, type and self.kept(("out", name), create), topic.latched)
+
+    def subscribe(self, topic: Topic, callback: Callable[[Any], None], raw: bool = False) -> Listener | None:
+        """Hear reliable and best-effort publishers alike. With `raw`, the callback gets CDR bytes."""
+        type = self.type_of(topic)
+        if type is None:
+            return None
+        name = self.name_of(topic)
+        listener = self.kept(("in", name), lambda: self._listen(type, topic._replace(name=name), raw))
+        listener.callback = callback
+        return listener
 
     def offer(self, service: Topic, callback: Callable[[Any, Any], Any]) -> None:
         """`callback(request, response)` fills the response in and returns it."""
@@ -135,26 +136,46 @@ class SimNode:
 
     def offer_later(self, service: Topic, take: Callable[[Call], None]) -> None:
         """`take` is handed each call, which may be answered at any time."""
-        if type := self._optional(service):
+        if type := self.type_of(service):
             name = self.name_of(service)
-            self.kept(("service", name), lambda: self.ros.create_service(type, name, take)).callback = take
+            self.kept(("service", name), lambda: DeferredService(self, type, name)).take = take
 
     def withdraw(self, *gone: Topic) -> None:
         """End services and publishers that an earlier run had."""
         for name in map(self.name_of, gone):
-            if service := self._kept.pop(("service", name), None):
-                self.ros.destroy_service(service)
+            if offered := self._kept.pop(("service", name), None):
+                self.destroy_service(offered.service)
             if publisher := self._kept.pop(("out", name), None):
-                self.ros.destroy_publisher(publisher)
+                self.destroy_publisher(publisher)
 
     def client(self, service: Topic) -> Any:
         """Return an rclpy client, or None if the type is missing."""
-        type, name = self._optional(service), self.name_of(service)
-        return type and self.kept(("client", name), lambda: self.ros.create_client(type, name))
+        type = self.type_of(service)
+        name = self.name_of(service)
+        return type and self.kept(("client", name), lambda: self.create_client(type, name))
+
+    def every(self, seconds: float, callback: Callable[[], None]) -> Any:
+        """Return a timer that counts wall time, since we are the source of the simulated one."""
+        return self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def type_of(self, topic: Topic) -> Any:
+        """Return the class of a topic's type, or None with a warning if that is not installed."""
+        try:
+            return interface(topic.type)
+        except (ImportError, AttributeError):  # The second comes from a release of the package that lacks the type.
+            package = topic.type.partition("/")[0]
+            if package not in self._missing_packages:
+                self._missing_packages.add(package)
+                self.log.warning(
+                    f"{self.name_of(topic)} is off, like all that needs {package}. Install "
+                    f"ros-$ROS_DISTRO-{package.replace('_', '-')}, or without a ROS install run `sim-nodes warm`"
+                )
+            return None
 
     def warn_throttled(self, topic: Topic, problem: str) -> None:
         """Warn of a message, unless one on that topic has just had a problem that starts with the same word."""
-        kind, now = (topic, problem.partition(" ")[0]), time.monotonic()
+        kind = topic, problem.partition(" ")[0]
+        now = time.monotonic()
         if now >= self._quiet_until.get(kind, 0.0):
             self._quiet_until[kind] = now + _THROTTLE
             self.log.warning(f"{self.name_of(topic)}: {problem}")
@@ -165,9 +186,7 @@ class SimNode:
         Time for which this process was suspended, as by Ctrl-Z, does not count.
         """
         while not done():
-            self.pulse.beat()
-            if self._stop_signals or self._orphaned():
-                raise Stopped
+            self.show_life()
             if timeout <= 0:
                 return False
             began = time.monotonic()
@@ -175,38 +194,22 @@ class SimNode:
             timeout -= min(time.monotonic() - began, 2 * _SLICE)
         return True
 
-    def close(self) -> None:
+    def show_life(self) -> None:
+        """Tell the watchdog that we do not hang, and end if we have been asked to or our starter is gone."""
+        self.pulse.beat()
+        if self._stop_signals or self.link.starter_pid not in (0, os.getppid()):
+            raise Stopped
+
+    def destroy_node(self) -> None:
         self.spinner.close()
-        self.ros.destroy_node()
+        super().destroy_node()
 
-    def _orphaned(self) -> bool:
-        return self.link.starter_pid not in (0, os.getppid())
+    def _listen(self, type: Any, topic: Topic, raw: bool) -> Listener:
+        if not self._listeners:
+            self.every(_LOOK, self._suit_publishers)
+        self._listeners.append(Listener(self, type, topic, raw))
+        return self._listeners[-1]
 
-    def _optional(self, topic: Topic) -> Any:
-        try:
-            return interface(topic.type)
-        except (ImportError, AttributeError):  # the second from a release of the package that lacks the type
-            package = topic.type.partition("/")[0]
-            if package not in self._missing:
-                self._missing.add(package)
-                self.log.warning(
-                    f"{self.name_of(topic)} is off, like all that needs {package}. Install "
-                    f"ros-$ROS_DISTRO-{package.replace('_', '-')}, or without a ROS install run `sim-nodes warm`"
-                )
-            return None
-
-    def _declare(self, given: dict[str, Any]) -> None:
-        """Show the settings as read-only parameters: changing one in mid-run would make the run unrepeatable."""
-        specs = {key: spec for section in self.settings.sections().values() for key, spec in section.specs().items()}
-        mine = self.settings.values(self.name)
-        if self.name == COORDINATOR:
-            files = output_specs(self.settings.plugins)
-            specs |= files
-            mine |= {key: self.outputs.paths.get(key, "") for key in files}
-        for key, value in mine.items():
-            if key in given:
-                self.ros.undeclare_parameter(key)
-            about = ParameterDescriptor(
-                description=specs[key].help, additional_constraints=specs[key].allowed, read_only=True
-            )
-            self.ros.declare_parameter(key, value, about, ignore_override=True)
+    def _suit_publishers(self) -> None:
+        for listener in self._listeners:
+            listener.suit_publishers()

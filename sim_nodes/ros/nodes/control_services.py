@@ -13,6 +13,7 @@ from sim_nodes.recording.exit_status import QUIT
 from sim_nodes.road.source import MAP_SUFFIXES
 from sim_nodes.ros.nodes import entity_services
 from sim_nodes.ros.nodes.base import SimNode
+from sim_nodes.ros.nodes.endpoints import Call
 from sim_nodes.ros.nodes.entity_services import (
     FAILED,
     INCORRECT_STATE,
@@ -23,7 +24,6 @@ from sim_nodes.ros.nodes.entity_services import (
     local_path,
 )
 from sim_nodes.ros.nodes.host import Host, State
-from sim_nodes.ros.nodes.spinner import Call
 from sim_nodes.simulation.scenario_paths import is_scenario_path
 
 _TIME, _STATE, _SPAWNED, _ALL = 1, 2, 4, 255  # the scopes of a reset

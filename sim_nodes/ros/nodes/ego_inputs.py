@@ -2,7 +2,7 @@
 
 Without lockstep that is the next one. With it, the stamps decide and the order of arrival does not: a command takes
 effect at the time that it is stamped with, and a gear or a switch one control period later, since nothing says whether
-one is still to come.
+one is still to come. Only for a stack that stamps its commands with an older time does their arrival decide.
 """
 
 import functools
@@ -23,19 +23,30 @@ from sim_nodes.vehicle.controls import Source
 
 _COMMANDS = (topics.CONTROL_CMD, topics.MANUAL_CONTROL_CMD, topics.ACKERMANN_CMD, topics.CMD_VEL)
 _MOST_WAITING = 1000
+# A command with an older stamp may be a straggler of the period before. It is the answer only if none with the right
+# stamp follows within this many seconds.
+_GRACE = 0.5
 
 
 class _Waiting(NamedTuple):
     stamp: int
+    period: int  # It counts the states that had been released when the message came.
     topic: Topic
     message: Any
 
 
 class EgoInputs:
-    def __init__(self, node: SimNode, ego: Ego) -> None:
-        self._node, self._ego = node, ego
-        self._waiting: list[_Waiting] = node.kept("waiting inputs", list)
+    def __init__(self, node: SimNode) -> None:
         self.placed = False
+        self._node = node
+        self._waiting: list[_Waiting] = []
+        self._period = 0
+
+    def attach(self, ego: Ego) -> None:
+        """Feed the ego of a new run."""
+        self.placed = False
+        self._ego = ego
+        self._stamps_lag = False
         lever = ego.controls.set
         self._handlers: dict[Topic, Callable[[Any], str | None]] = {
             topics.CONTROL_CMD: lambda m: ego.command(Source.CONTROL, _control(m)),
@@ -50,62 +61,81 @@ class EgoInputs:
             topics.INITIAL_POSE: self._place,
         }
         for topic in self._handlers:
-            node.subscribe(topic, functools.partial(self._hear, topic))
-        node.offer(topics.CONTROL_MODE_REQUEST, self._change_mode)
+            self._node.subscribe(topic, functools.partial(self._hear, topic))
+        self._node.offer(topics.CONTROL_MODE_REQUEST, self._change_mode)
+
+    def begin_period(self) -> None:
+        """Note that a state is about to be released, so that nothing which has come so far can be its answer."""
+        self._node.spinner.drain()
+        self._period += 1
 
     def admit(self, tick: Tick) -> None:
         """Hand the ego what takes effect with this tick, waiting for it if the tick says so."""
-        waiting, now = self._waiting, tick.start + self._node.epoch
+        now = tick.start + self._node.epoch
         if tick.flags & AWAITS:
             command = self._await_command(now)
-            due = [w for w in waiting if w.stamp < now and w.topic not in _COMMANDS]
+            due = [w for w in self._waiting if w.stamp < now and w.topic not in _COMMANDS]
             due = [*sorted(due, key=lambda w: w.stamp), command]
-            waiting[:] = [w for w in waiting if w.stamp >= now and w is not command]
+            self._waiting = [w for w in self._waiting if w.stamp >= now and w is not command]
         elif tick.flags & LOCKED:
             return
         else:
-            due, waiting[:] = waiting[:], []
-        for _, topic, message in due:
+            due = self._waiting
+            self._waiting = []
+        for waiting in due:
             try:
-                warning = self._handlers[topic](message)
+                warning = self._handlers[waiting.topic](waiting.message)
             except InvalidCommandError as error:
                 warning = str(error)
             if warning:
-                self._node.warn_throttled(topic, warning)
+                self._node.warn_throttled(waiting.topic, warning)
 
     def _await_command(self, now: int) -> _Waiting:
-        def first() -> _Waiting | None:
+        def on_time() -> _Waiting | None:
             return next((w for w in self._waiting if w.topic in _COMMANDS and w.stamp >= now), None)
 
-        timeout = self._node.settings.stack.stack_timeout
-        with self._node.spinner.attentive():
-            self._node.wait(first, timeout)
-        if (command := first()) is None:
+        def since_release() -> _Waiting | None:
+            return next((w for w in self._waiting if w.topic in _COMMANDS and w.period == self._period), None)
+
+        node = self._node
+        timeout = node.settings.stack.stack_timeout
+        node.wait(lambda: on_time() or since_release(), timeout)
+        if not self._stamps_lag and since_release():
+            node.wait(on_time, min(_GRACE, timeout))
+        command = on_time() or since_release()
+        if command is None:
             old = [w.stamp for w in self._waiting if w.topic in _COMMANDS]
             last = f"; its last was stamped {to_seconds(old[-1]):g} s, so check control_period" if old else ""
             raise StackLostError(f"the stack sent no command for the time {to_seconds(now):g} s in {timeout:g} s{last}")
+        if command.stamp < now:
+            self._stamps_lag = True
+            lag = to_seconds(now - command.stamp)
+            notice = (
+                f"is stamped {lag:g} s behind the clock, so the first that follows each state is taken as its answer"
+            )
+            node.log.info(f"{node.name_of(command.topic)} {notice}", once=True)
         return command
 
     def _hear(self, topic: Topic, message: Any) -> None:
-        now = self._ego.time + self._node.epoch
+        node = self._node
+        now = self._ego.time + node.epoch
         stamp = getattr(getattr(message, "header", message), "stamp", None)
         time = nanoseconds(stamp) if stamp else 0
-        if (foreign := by_another_clock(time, now)) and topic in _COMMANDS:
-            self._node.log.warning(
-                f"{self._node.name_of(topic)} is stamped by a wall clock; give your stack use_sim_time:=true"
-                + (", or its runs will not repeat" if self._node.settings.stack.lockstep else ", or us stamps:=wall"),
-                once=True,
-            )
-        self._waiting.append(_Waiting(now if foreign or not time else time, topic, message))
-        if len(self._waiting) > _MOST_WAITING:  # we are paused, and only the last on each topic can matter
-            self._waiting[:] = {w.topic: w for w in self._waiting}.values()
+        is_foreign = by_another_clock(time, now)
+        if is_foreign and topic in _COMMANDS:
+            remedy = ", or its runs will not repeat" if node.settings.stack.lockstep else ", or us stamps:=wall"
+            problem = f"{node.name_of(topic)} is stamped by a wall clock; give your stack use_sim_time:=true{remedy}"
+            node.log.warning(problem, once=True)
+        self._waiting.append(_Waiting(now if is_foreign or not time else time, self._period, topic, message))
+        if len(self._waiting) > _MOST_WAITING:  # We are paused, and only the last on each topic can matter.
+            self._waiting = list({w.topic: w for w in self._waiting}.values())
 
     def _engage(self, message: Any) -> None:
         self._ego.controls.engaged = message.engage
 
     def _place(self, message: Any) -> None:
         pose = read_pose(message.header.frame_id, message.pose.pose)
-        self._ego.place(Placement(*pose[:3], pose.heading))
+        self._ego.place(Placement(pose.x, pose.y, pose.z, pose.heading))
         self.placed = True
 
     def _change_mode(self, request: Any, response: Any) -> Any:

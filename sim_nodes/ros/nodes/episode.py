@@ -81,7 +81,8 @@ class Episode:
 
     def pace_afresh(self) -> None:
         """Count the pace from now. A hold goes at real time or less."""
-        factor = self._settings.pace.real_time_factor
+        factor = self._node.settings.pace.real_time_factor
+        self._node.spinner.allow_polling(factor == 0 and self._settings.run.driver == "builtin")
         self._pacer = Pacer(min(factor or 1.0, 1.0) if self._is_holding else factor)
         self._paced = 0
 
@@ -166,7 +167,12 @@ class Episode:
             self._operator.commanded = frame.ego.status.commanded
         self._outputs.publish(frame)
         self._links.hand_round(frame)
-        if not self.state.flags & SILENT:
+        if self.state.flags & SILENT:
+            return
+        if self._settings.stack.lockstep:
+            # A stack that is starting up is busy with that, and nothing rests on when it answers.
+            self._links.release(frame.time, in_turn=bool(self._operator and self._operator.engaged))
+        else:
             self._links.publish_clock(frame.time)
 
     def _notice(self, waiting_for: str) -> None:

@@ -5,29 +5,35 @@ from typing import Any
 
 from sim_nodes.geo.reference import GeoReference
 from sim_nodes.messages import topics, views
+from sim_nodes.messages.cdr import frame_id
 from sim_nodes.road.lanes import LanePosition, Pose
 from sim_nodes.road.matching import Match
 from sim_nodes.road.road_map import RoadMap, load_map
 from sim_nodes.ros.nodes.base import SimNode, interface
 from sim_nodes.ros.nodes.poses import fill_pose, heading_of
-from sim_nodes.ros.nodes.transport import serve
+from sim_nodes.ros.nodes.transport import StageNode
 from sim_nodes.simulation.publishers.maps import publish_map
 
 
-def run(node: SimNode) -> None:
-    road_map = load_map(node.settings.run.map)
-    for warning in road_map.description.warnings:
-        node.log.warning(f"{road_map.path}: {warning}")
-    publish_map(node, road_map)
-    node.offer(topics.PLAN_ROUTE, lambda request, response: _plan_route(node, road_map, request, response))
-    node.offer(topics.MATCH_LANE, lambda request, response: _match_lane(road_map, request.start.pose, response))
-    if geo := road_map.geo_reference:
-        node.offer(topics.FROM_LL, lambda request, response: _from_ll(geo, request.ll_point, response))
-        node.offer(topics.TO_LL, lambda request, response: _to_ll(geo, request.map_point, response))
-    else:
-        node.withdraw(topics.GEO_REFERENCE, topics.FROM_LL, topics.TO_LL)  # the map before may have had one
-        node.log.info("the map has no geo-reference, so geo_reference, fromLL and toLL are off")
-    serve(node, [node.name], lambda time: None)  # it is no stage, but the run ends if it is gone
+class GeoMapServerNode(StageNode):
+    """It is no stage, but it acknowledges the time, so that the run ends if it is gone."""
+
+    def is_useful_alone(self) -> bool:
+        return True
+
+    def reset(self) -> None:
+        road_map = load_map(self.settings.run.map)
+        for warning in road_map.description.warnings:
+            self.log.warning(f"{road_map.path}: {warning}")
+        publish_map(self, road_map)
+        self.offer(topics.PLAN_ROUTE, lambda request, response: _plan_route(self, road_map, request, response))
+        self.offer(topics.MATCH_LANE, lambda request, response: _match_lane(road_map, request.start.pose, response))
+        if geo := road_map.geo_reference:
+            self.offer(topics.FROM_LL, lambda request, response: _from_ll(geo, request.ll_point, response))
+            self.offer(topics.TO_LL, lambda request, response: _to_ll(geo, request.map_point, response))
+        else:
+            self.withdraw(topics.GEO_REFERENCE, topics.FROM_LL, topics.TO_LL)  # The map before may have had one.
+            self.log.info("the map has no geo-reference, so geo_reference, fromLL and toLL are off")
 
 
 def _from_ll(geo: GeoReference, given: Any, response: Any) -> Any:
@@ -48,10 +54,11 @@ def _finite(values: tuple[float, ...]) -> list[float]:
 
 
 def _plan_route(node: SimNode, road_map: RoadMap, request: Any, response: Any) -> Any:
-    response.plan.header.frame_id = views.MAP_FRAME
+    response.plan.header.frame_id = frame_id(views.MAP_FRAME)
     ends = []
     for name, pose in (("start", request.start.pose), ("goal", request.goal.pose)):
-        p, found = pose.position, _match(road_map, pose)
+        p = pose.position
+        found = _match(road_map, pose)
         if found is None:
             node.log.warning(f"plan_route: the {name} ({p.x:g}, {p.y:g}) is on no lane")
             return response
@@ -61,20 +68,20 @@ def _plan_route(node: SimNode, road_map: RoadMap, request: Any, response: Any) -
         node.log.warning("plan_route: no route leads from the start to the goal")
         return response
     response.plan.poses = [
-        _stamped(views.MAP_FRAME, pose) for pose in road_map.route_poses(route, ends[0].s, ends[1].s)
+        _stamped(frame_id(views.MAP_FRAME), pose) for pose in road_map.route_poses(route, ends[0].s, ends[1].s)
     ]
     return response
 
 
 def _match_lane(road_map: RoadMap, pose: Any, response: Any) -> Any:
     """No standard service matches lanes, so the answer is a path of two poses: on the map, and in the lane's frame."""
-    response.plan.header.frame_id = views.MAP_FRAME
+    response.plan.header.frame_id = frame_id(views.MAP_FRAME)
     if found := _match(road_map, pose):
         foot = road_map.pose(found._replace(offset=0.0))
         heading = heading_of(pose.orientation)
         yaw = heading - foot.heading if math.isfinite(heading) else 0.0
         in_lane = Pose(found.s, found.offset, 0.0, 0.0, 0.0, yaw)
-        response.plan.poses = [_stamped(views.MAP_FRAME, foot), _stamped(found.lane, in_lane)]
+        response.plan.poses = [_stamped(frame_id(views.MAP_FRAME), foot), _stamped(found.lane, in_lane)]
     return response
 
 

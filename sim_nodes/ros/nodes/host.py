@@ -9,6 +9,7 @@ from sim_nodes.messages import topics, views
 from sim_nodes.recording.exit_status import NORMAL_END, is_open_ended
 from sim_nodes.recording.result import Result
 from sim_nodes.ros.graph import check_outputs
+from sim_nodes.ros.nodes.agreement import agreed_settings
 from sim_nodes.ros.nodes.base import SimNode
 from sim_nodes.ros.nodes.episode import Episode, rehearse
 from sim_nodes.ros.nodes.links import Links
@@ -17,7 +18,7 @@ from sim_nodes.simulation.playlist import Playlist
 
 
 class State(enum.IntEnum):
-    """With the numbers of simulation_interfaces."""
+    """The numbers are those of simulation_interfaces."""
 
     STOPPED = 0
     PLAYING = 1
@@ -27,15 +28,21 @@ class State(enum.IntEnum):
 
 class Host:
     def __init__(self, node: SimNode, on_result: Callable[[Result], None]) -> None:
-        self._node, self._on_result = node, on_result
-        self._status, self._said = node.output(topics.STATUS), ("", "")
+        self._node = node
+        self._on_result = on_result
+        self._status = node.output(topics.STATUS)
+        self._said = "", ""
+        self.links = Links(node)
+        if not node.link.run_id:
+            node.settings = agreed_settings(node, self.links)
+            node.given.declare_qos(node, node.settings)
         self.playlist = Playlist(node.settings)
         settings, scenario = self.playlist.current()
-        check_outputs(node.outputs, settings)
-        # Nodes that were started by hand have not been told what follows from the scenario.
-        self.links = Links(node, settings if node.link.run_id else node.settings)
+        check_outputs(node.given.outputs, settings)
         self.episode = Episode(node, self.links, Model(settings, scenario))
-        self.state, self.under_way, self._episodes = State.STOPPED, False, 0
+        self.state = State.STOPPED
+        self.under_way = False
+        self._episodes = 0
         self._has_result = False
 
     def start(self) -> None:
@@ -46,7 +53,7 @@ class Host:
 
     def change_to(self, state: State) -> None:
         self.state = state
-        self.episode.pace_afresh()  # steps that were taken flat out must not be waited for afterwards
+        self.episode.pace_afresh()  # Steps that were taken flat out must not be waited for afterwards.
         if state != State.PLAYING:
             self._say(state.name.lower())
 
@@ -61,7 +68,8 @@ class Host:
             self._say("waiting" if episode.waiting_for else "running", episode.waiting_for)
 
     def conclude(self, verdict: str, reason: str) -> None:
-        self.under_way, self._said = False, ("", "")
+        self.under_way = False
+        self._said = "", ""
         self._has_result = True
         with self._node.pulse.slow():
             self._on_result(self.episode.end(verdict, reason))
@@ -104,7 +112,7 @@ class Host:
 
     def _rehearsed(self, playlist: Playlist) -> Episode:
         settings, scenario = playlist.current()
-        check_outputs(self._node.outputs.of_run(self._episodes + 1), settings)
+        check_outputs(self._node.given.outputs.of_run(self._episodes + 1), settings)
         model = Model(settings, scenario)
         rehearse(model)
         return Episode(self._node, self.links, model)
@@ -127,11 +135,14 @@ class Host:
     def _begin(self, episode: Episode, rewind: bool) -> None:
         if self.under_way:
             self.episode.end("interrupted", "reset")
-        self.episode, self.under_way, self._episodes = episode, False, self._episodes + 1
-        episode.open(self._node.outputs.of_run(self._episodes))
+        self.episode = episode
+        self.under_way = False
+        self._episodes += 1
+        episode.open(self._node.given.outputs.of_run(self._episodes))
         self.under_way = True
         episode.begin(rewind)
-        world, run = episode.state.world, episode.model.settings.run
+        world = episode.state.world
+        run = episode.model.settings.run
         self._node.log.info(
             f"running {run.scenario and run.scenario + ' '}on {world.map.path} with {len(world.names)} entities"
         )

@@ -32,8 +32,12 @@ def flat_plant(settings: Settings) -> VehicleStep:
 
 def drive_alone(node: SimNode, plant: VehicleStep) -> None:
     settings = node.settings
-    ego, pacer = Ego(settings, plant), Pacer(settings.pace.real_time_factor)
-    inputs, outputs, clock = EgoInputs(node, ego), EgoPublisher(node), node.output(topics.CLOCK)
+    ego = Ego(settings, plant)
+    pacer = Pacer(settings.pace.real_time_factor)
+    inputs = EgoInputs(node)
+    inputs.attach(ego)
+    outputs = EgoPublisher(node)
+    clock = node.output(topics.CLOCK)
     located = settings.reports.initialize_source == "ORIGIN"
     node.log.info(f"running {settings.run.model} alone on flat ground")
     tick = Tick(0, 0, True, Placement(0.0, 0.0, 0.0, 0.0))
@@ -41,6 +45,6 @@ def drive_alone(node: SimNode, plant: VehicleStep) -> None:
         inputs.admit(tick)
         outputs.publish(ego(tick), tick.end, located=located or inputs.placed)
         clock.publish(views.clock, tick.end)
-        node.spinner.spin_once(0)  # even when there is no time to wait
+        node.spinner.spin_once(0)  # We listen even when there is no time to wait.
         node.wait(lambda: False, pacer.delay(tick.end))
         tick = Tick(tick.end, tick.end + to_ns(settings.run.step), True, None)

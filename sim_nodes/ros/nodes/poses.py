@@ -7,6 +7,7 @@ from typing import Any
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.errors import InvalidPoseError
 from sim_nodes.geometry.rotations import from_euler, to_euler
+from sim_nodes.messages.cdr import frame_id
 from sim_nodes.messages.views import MAP_FRAME
 from sim_nodes.road.lanes import Pose
 
@@ -17,17 +18,17 @@ def heading_of(q: Any) -> float:
 
 
 def read_pose(frame: str, pose: Any) -> Pose:
-    if frame.lstrip("/") not in ("", MAP_FRAME, "world"):
-        raise InvalidPoseError(f"refused: its frame is '{frame}', not '{MAP_FRAME}'")
+    if frame.lstrip("/") not in ("", frame_id(MAP_FRAME), "world"):
+        raise InvalidPoseError(f"refused: its frame is '{frame}', not '{frame_id(MAP_FRAME)}'")
     if math.isnan(heading_of(pose.orientation)):
         raise InvalidPoseError("refused: its orientation is no rotation")
     return Pose(pose.position.x, pose.position.y, pose.position.z, *_euler(pose.orientation))
 
 
 def fill_pose(message: Any, pose: Pose) -> Any:
-    fill_vector(message.position, pose[:3])
+    fill_vector(message.position, (pose.x, pose.y, pose.z))
     q = message.orientation
-    q.x, q.y, q.z, q.w = from_euler(*map(float, pose[3:]))
+    q.x, q.y, q.z, q.w = from_euler(float(pose.roll), float(pose.pitch), float(pose.heading))
     return message
 
 
@@ -37,7 +38,8 @@ def fill_vector(message: Any, values: Iterable[float]) -> Any:
 
 
 def fill_header(header: Any, clock: int) -> None:
-    header.frame_id, (header.stamp.sec, header.stamp.nanosec) = MAP_FRAME, divmod(clock, SECOND)
+    header.frame_id = frame_id(MAP_FRAME)
+    header.stamp.sec, header.stamp.nanosec = divmod(clock, SECOND)
 
 
 def nanoseconds(stamp: Any) -> int:

@@ -6,20 +6,28 @@ import os
 import signal
 import sys
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from sim_nodes.core.start_up import importing, own_process
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 _INTERRUPTED = 130
 _MAY_OWE_A_VERDICT = ("entity_simulator", "ph_plant")
-_SENSOR_NODE = "sim_nodes.ros.nodes.sensor"
-_OWN_MODULES = ("geo_map_server", "entity_simulator", "driver", "ego_vehicle", "ph_plant", "imu_filter")
+_SENSOR_NODE = "sensor.SensorNode"
+_NODES = {
+    "geo_map_server": "geo_map_server.GeoMapServerNode",
+    "entity_simulator": "entity_simulator.EntitySimulatorNode",
+    "driver": "driver.DriverNode",
+    "ego_vehicle": "ego_vehicle.EgoVehicleNode",
+    "ph_plant": "ph_plant.PlantNode",
+    "imu_filter": "imu_filter.ImuFilterNode",
+}
 
 
-def module_of(node: str) -> str:
-    """Return the module with a node's `run`. All optional sensors share one."""
-    return f"sim_nodes.ros.nodes.{node}" if node in _OWN_MODULES else _SENSOR_NODE
+def node_class(name: str) -> Any:
+    """Import a node's class. All optional sensors share one."""
+    module, _, attribute = _NODES.get(name, _SENSOR_NODE).partition(".")
+    return getattr(importlib.import_module(f"sim_nodes.ros.nodes.{module}"), attribute)
 
 
 def become_node(name: str) -> NoReturn:
@@ -28,15 +36,15 @@ def become_node(name: str) -> NoReturn:
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: os._exit(status_if_stopped))
     signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
-    signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # or `stty tostop` would halt us at our first line of log
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # before rclpy imports numpy
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # Otherwise `stty tostop` would halt us as we log.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # This must come before rclpy imports numpy.
     own_process()
     with contextlib.suppress(OSError):
-        Path("/proc/self/comm").write_text(name)  # for top and pgrep
+        Path("/proc/self/comm").write_text(name)  # This names it in top and pgrep.
     status = _run(name)
     sys.stdout.flush()
     sys.stderr.flush()
-    os._exit(status)  # tearing numba down takes a good part of a second
+    os._exit(status)  # Tearing numba down would take a good part of a second.
 
 
 def _run(name: str) -> int:
@@ -46,13 +54,13 @@ def _run(name: str) -> int:
 
         from sim_nodes.core.errors import SimError
         from sim_nodes.ros.interfaces import packages as interfaces
-        from sim_nodes.ros.nodes.base import Restart, SimNode, Stopped
+        from sim_nodes.ros.nodes.base import Stopped
 
     node = None
     try:
         confinement = _configure_dds(name)  # It may fork, and some nodes' modules start threads.
         with importing():
-            run = importlib.import_module(module_of(name)).run
+            kind = node_class(name)
         interfaces.activate()
         # Ctrl-C may arrive twice, from the terminal and from launch. A flag makes the second harmless.
         requests: list[int] = []
@@ -60,10 +68,8 @@ def _run(name: str) -> int:
             signal.signal(number, lambda got, _: requests.append(got))
         with confinement:
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-            node = SimNode(name, requests)
-        while True:
-            with contextlib.suppress(Restart):
-                return run(node) or 0
+            node = kind(name, requests)
+        return node.run()
     except Stopped:
         owed = name == "entity_simulator" or (node and node.link.alone and node.settings.pace.duration)
         return _INTERRUPTED if owed else 0
@@ -72,7 +78,7 @@ def _run(name: str) -> int:
         return 2
     finally:
         if node is not None:
-            node.close()
+            node.destroy_node()
         rclpy.try_shutdown()
 
 
@@ -82,7 +88,7 @@ def _configure_dds(name: str) -> contextlib.AbstractContextManager[None]:
     from sim_nodes.ros.network import discovery
     from sim_nodes.ros.network.discovery_parameter import obeys_environment
 
-    profile = share_dir() / "config" / ("fastdds_large.xml" if module_of(name) == _SENSOR_NODE else "fastdds.xml")
+    profile = share_dir() / "config" / ("fastdds.xml" if name in _NODES else "fastdds_large.xml")
     if obeys_environment(name):
         discovery.apply(discovery.for_open_node(profile))
         return contextlib.nullcontext()

@@ -1,67 +1,109 @@
-"""Waiting for a node's messages, at a fraction of the cost of rclpy's executor.
+"""Waiting for a node's messages: by rclpy's executor, or at a fraction of its cost.
 
-The executor rebuilds its wait set in Python on every spin, which takes longer than any stage's work. We keep one
-wait set, and take messages, requests and responses ourselves.
+The executor rebuilds its wait set in Python on every spin, which takes longer than any stage's work. The fast loop
+keeps one wait set, and takes messages itself. It is the only code of ours that uses rclpy's private API, and
+benchmarks/bench_graph.py shows what it gains.
 """
 
 import contextlib
-import inspect
 import os
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
 
-_POLL = 0.003  # s, about a tick
-_DELAY = 0.02  # s that polling may keep public topics and services waiting
-
-
-class Call:
-    """One request to a service of ours."""
-
-    def __init__(self, service: Any, request: Any, header: Any) -> None:
-        self._service, self._header = service, header
-        self.request, self.response = request, service.srv_type.Response()
-
-    def answer(self, response: Any) -> None:
-        with contextlib.suppress(rclpy_implementation.RCLError):  # the caller has gone
-            self._service.send_response(response, self._header)
+INBOX_PREFIX = "_sim/"
+_POLL = 0.003  # We poll for this many seconds, which is about a tick.
+_DELAY = 0.02  # Polling may keep public topics and services waiting for this many seconds.
+_DRAIN = 20  # The executor runs one callback a spin, and does not say whether there was one.
 
 
 class Spinner:
-    """With `eager` it polls the tick's inboxes for a moment before it sleeps.
+    """It waits with rclpy's executor."""
 
-    Waking an idle core can take longer than a tick.
-    """
-
-    def __init__(self, node: Any) -> None:
-        self.eager = False
+    def __init__(self, node: Node) -> None:
+        self.polls = False
         self._node = node
-        self._wait_set: Any = None
-        self._size = (0, 0, 0)
-        self._slept = 0.0
+        self._executor: Any = None
+
+    def spin_once(self, timeout: float) -> None:
+        """Wait up to about `timeout` seconds for anything to arrive, and run callbacks."""
+        if self._executor is None:
+            self._executor = SingleThreadedExecutor(context=self._node.context)
+            self._executor.add_node(self._node)
+        self._executor.spin_once(timeout)
+
+    def drain(self) -> None:
+        """Run the callbacks of all that has arrived."""
+        for _ in range(_DRAIN):
+            self.spin_once(0)
+
+    def allow_polling(self, polls: bool) -> None:
+        """Waking an idle core can take longer than a tick. But polling takes a core, which a stack would need."""
 
     @contextlib.contextmanager
     def attentive(self) -> Iterator[None]:
         """Within this block what we wait for comes from outside, so polling would only delay it."""
-        eager, self.eager = self.eager, False
+        polls = self.polls
+        self.polls = False
         try:
             yield
         finally:
-            self.eager = eager
+            self.polls = polls
+
+    def close(self) -> None:
+        if self._executor is not None:
+            self._executor.shutdown()
+
+
+class FastSpinner(Spinner):
+    """If it may, it polls the tick's inboxes for a moment before it sleeps."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        self._wait_set: Any = None
+        self._size = (0, 0, 0)
+        self._slept = 0.0
+
+    def allow_polling(self, polls: bool) -> None:
+        if polls != self.polls:
+            self.polls = polls
+            # Under SCHED_BATCH a woken thread waits for the one that woke it, which usually holds a lock that it needs.
+            with contextlib.suppress(OSError):
+                for thread in Path("/proc/self/task").iterdir():
+                    policy = os.SCHED_BATCH if polls else os.SCHED_OTHER
+                    os.sched_setscheduler(int(thread.name), policy, os.sched_param(0))
 
     def spin_once(self, timeout: float) -> None:
-        """Wait up to about `timeout` seconds for anything to arrive, and run the callbacks of all that has."""
-        subscriptions, now = list(self._node.subscriptions), time.monotonic()
-        if self.eager and now < self._slept + _DELAY:
-            inboxes = [subscription for subscription in subscriptions if subscription.raw]
-            while time.monotonic() < now + min(timeout, _POLL):
-                if sum(map(_take, inboxes)):
-                    return
-                os.sched_yield()
+        now = time.monotonic()
+        if self.polls and now < self._slept + _DELAY and self._poll(now + min(timeout, _POLL)):
+            return
         self._slept = now
-        services, clients = list(self._node.services), list(self._node.clients)
+        self._sleep(timeout)
+
+    def drain(self) -> None:
+        self._sleep(0)
+
+    def close(self) -> None:
+        if self._wait_set is not None:
+            self._wait_set.destroy_when_not_in_use()
+
+    def _poll(self, until: float) -> bool:
+        inboxes = [subscription for subscription in self._node.subscriptions if _is_inbox(subscription)]
+        while time.monotonic() < until:
+            if sum(map(_take, inboxes)):
+                return True
+            os.sched_yield()
+        return False
+
+    def _sleep(self, timeout: float) -> None:
+        subscriptions = list(self._node.subscriptions)
+        services = list(self._node.services)
+        clients = list(self._node.clients)
         wait_set = self._emptied_wait_set(len(subscriptions), len(clients), len(services))
         for subscription in subscriptions:
             wait_set.add_subscription(subscription.handle)
@@ -79,10 +121,11 @@ class Spinner:
                 for entity in entities:
                     if entity.handle.pointer in ready:
                         take(entity)
-
-    def close(self) -> None:
-        if self._wait_set is not None:
-            self._wait_set.destroy_when_not_in_use()
+        # Our timers are all slow, so it is enough to look at them whenever we wake.
+        for timer in list(self._node.timers):
+            if timer.is_ready():
+                timer.reset()
+                timer.callback()
 
     def _emptied_wait_set(self, subscriptions: int, clients: int, services: int) -> Any:
         if self._wait_set is None or self._size != (subscriptions, clients, services):
@@ -94,6 +137,14 @@ class Spinner:
         return self._wait_set
 
 
+def new_spinner(node: Node, wait_loop: str) -> Spinner:
+    return FastSpinner(node) if wait_loop == "fast" else Spinner(node)
+
+
+def _is_inbox(subscription: Any) -> bool:
+    return subscription.topic.startswith(INBOX_PREFIX)
+
+
 def _take(subscription: Any) -> bool:
     taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
     if taken is not None:
@@ -103,7 +154,7 @@ def _take(subscription: Any) -> bool:
 
 def _take_all(subscription: Any) -> None:
     """Take what has queued up, but no more than that, so that a flood cannot hold the tick."""
-    for _ in range(1 if subscription.raw else subscription.qos_profile.depth):
+    for _ in range(1 if _is_inbox(subscription) else subscription.qos_profile.depth):
         if not _take(subscription):
             break
 
@@ -111,15 +162,13 @@ def _take_all(subscription: Any) -> None:
 def _take_request(service: Any) -> None:
     request, header = service.handle.service_take_request(service.srv_type.Request)
     if header is not None:
-        call = Call(service, request, header)
-        if len(inspect.signature(service.callback).parameters) == 1:
-            service.callback(call)
-        else:  # one of rclpy's own, for parameters
-            call.answer(service.callback(request, call.response))
+        response = service.callback(request, service.srv_type.Response())
+        with contextlib.suppress(rclpy_implementation.RCLError):  # The caller has gone.
+            service.send_response(response, header)
 
 
 def _take_response(client: Any) -> None:
     header, response = client.handle.take_response(client.srv_type.Response)
     if header is not None:
-        with contextlib.suppress(KeyError):  # it was given up
+        with contextlib.suppress(KeyError):  # The request was given up.
             client.get_pending_request(header.request_id.sequence_number).set_result(response)

@@ -21,7 +21,10 @@ _STATES = (
 )
 _MRM_STATES = ("UNKNOWN", "NORMAL", "MRM_OPERATING", "MRM_SUCCEEDED", "MRM_FAILED")
 _MRM_BEHAVIOURS = ("UNKNOWN", "NONE", "EMERGENCY_STOP", "COMFORTABLE_STOP", "PULL_OVER")
-_INITIALIZED, _ROUTE_SET, _ARRIVED, _AUTONOMOUS = 3, 2, 3, 2
+_INITIALIZED = 3
+_ROUTE_SET = 2
+_ARRIVED = 3
+_AUTONOMOUS = 2
 _TOPICS = (
     topics.AUTOWARE_STATE,
     topics.MRM_STATE,
@@ -42,7 +45,8 @@ class StackStates:
 
     def update(self, clock: int, lag: int) -> None:
         """Take in what is stamped `lag` or more before the clock. In lockstep, all of that has surely arrived."""
-        self._clock, due = clock, [item for item in self._new if not lag or item[0] <= clock - lag]
+        self._clock = clock
+        due = [item for item in self._new if not lag or item[0] <= clock - lag]
         if due:
             self._new = [item for item in self._new if lag and item[0] > clock - lag]
             self._last |= {topic: message for _, topic, message in due}
@@ -51,7 +55,7 @@ class StackStates:
     def _hear(self, topic: Topic, message: Any) -> None:
         stamp = nanoseconds(message.stamp)
         self._new.append((self._clock if not stamp or by_another_clock(stamp, self._clock) else stamp, topic, message))
-        del self._new[:-1000]  # while we are paused
+        del self._new[:-1000]  # They would pile up while we are paused.
 
     def _named(self) -> dict[str, str]:
         named = {"currentState": state} if (state := self._state()) else {}

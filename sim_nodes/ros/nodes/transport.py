@@ -4,28 +4,36 @@
                                   ego_vehicle -> ph_plant -> ego_vehicle
 
 A message costs more than a stage's work, so the tick goes round once and does not return to the coordinator between
-stages. Its return is every stage's acknowledgement. Record 0 is an empty one, repeated until it gets round; from
-then on every edge is matched and reliable, and only one record is ever on its way. A `Begin` goes the same way, and
-makes each node start afresh.
+stages. Its return is every stage's acknowledgement. Record 0 is a knock, which is repeated until it gets round, and to
+which each node adds its settings. From then on every edge is matched and reliable, and only one record is ever on its
+way. A `Begin` goes the same way, and makes each node reset.
 """
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sim_nodes.core.errors import NodeLostError, SimError
 from sim_nodes.messages.bulk import unwrap_bytes, wrap_bytes
 from sim_nodes.messages.topics import Topic
-from sim_nodes.ros.nodes.base import Restart, SimNode, interface, qos_of
-from sim_nodes.simulation.records import PACKER, Begin
+from sim_nodes.ros.graph import COORDINATOR, RING
+from sim_nodes.ros.nodes.base import SimNode, interface
+from sim_nodes.ros.nodes.endpoints import qos_of
+from sim_nodes.ros.nodes.spinner import INBOX_PREFIX
+from sim_nodes.simulation.records import PACKER, Begin, Introduction, Release
+from sim_nodes.simulation.settings import settings_from
 
-# Deep and volatile, so that the history never fills: Fast DDS then asks for an acknowledgement of every message.
-_CARRIER = Topic("", "std_msgs/msg/UInt8MultiArray", "", "", depth=200)
-_KNOCK = 0.05  # s between empty records
-_PATIENCE = 30.0  # s for the stages to start, before we say which we are waiting for
-_FIRST_USE = 120.0  # s more for the first records, which may have to compile kernels
-_ROLL_CALL = -1  # in place of a record's number: "answer your caller at once"
+# It is deep and volatile, so that the history never fills: Fast DDS then asks for an acknowledgement of every message.
+_CARRIER = Topic("", "std_msgs/msg/UInt8MultiArray", depth=200)
+_KNOCK_PERIOD = 0.05  # s
+_NOTICE = 2.0  # A node that was started by hand says after this many seconds what it waits for.
+_PATIENCE = 30.0  # One that was started with the others says so after this many.
+_FIRST_USE = 120.0  # The first records get this many seconds more, as they may have to compile kernels.
+
+# These stand in place of a record's number.
+_KNOCK = 0
+_ROLL_CALL = -1  # Each node answers its caller at once.
 
 
 class _Envelope(NamedTuple):
@@ -33,6 +41,7 @@ class _Envelope(NamedTuple):
     number: int
     sender: str
     epoch: int
+    polls: bool  # The run is flat out and has no stack, so the nodes may keep their cores busy.
     record: Any
     error: str
 
@@ -40,46 +49,56 @@ class _Envelope(NamedTuple):
 class _Sender:
     def __init__(self, node: SimNode, inbox: str) -> None:
         self._node = node
-        self._publisher = node.output(_CARRIER._replace(name=f"_sim/{inbox}")).publisher
+        name = INBOX_PREFIX + inbox
+        self._publisher = node.kept(
+            name, lambda: node.create_publisher(interface(_CARRIER.type), name, qos_of(_CARRIER))
+        )
 
     def __call__(self, number: int, record: object = None, error: str = "") -> None:
-        envelope = self._node.link.run_id, number, self._node.name, self._node.epoch, record, error
+        node = self._node
+        envelope = node.link.run_id, number, node.name, node.epoch, node.spinner.polls, record, error
         self._publisher.publish(wrap_bytes(PACKER.pack(envelope)))
 
 
 def _listen(node: SimNode, inbox: str) -> list[_Envelope]:
     """Return the list that fills with this graph's messages whenever the node waits."""
-    return node.kept(("inbox", inbox), lambda: _subscribe(node, inbox))
-
-
-def _subscribe(node: SimNode, inbox: str) -> list[_Envelope]:
     heard: list[_Envelope] = []
 
     def hear(message: bytes) -> None:
-        if (envelope := _Envelope(*PACKER.unpack(unwrap_bytes(message)))).run == node.link.run_id:
+        envelope = _Envelope(*PACKER.unpack(unwrap_bytes(message)))
+        if envelope.run == node.link.run_id:
             heard.append(envelope)
 
-    node.ros.create_subscription(interface(_CARRIER.type), f"_sim/{inbox}", hear, qos_of(_CARRIER), raw=True)
+    node.create_subscription(interface(_CARRIER.type), INBOX_PREFIX + inbox, hear, qos_of(_CARRIER), raw=True)
     return heard
+
+
+def _notice_time(node: SimNode) -> float:
+    return _PATIENCE if node.link.run_id else _NOTICE
 
 
 class RemoteChain:
     """The caller's end of a chain of stages. It raises `NodeLostError`, with the name, if one fails or stalls."""
 
     def __init__(self, node: SimNode, stages: Sequence[str], timeout: float) -> None:
-        self._node, self._timeout = node, timeout
+        self._node = node
+        self._timeout = timeout
         self._senders = {stage: _Sender(node, stage) for stage in stages}
         self._first = self._senders[stages[0]]
-        self._heard = _listen(node, f"{stages[0]}/done")
-        self._number = self._since_begin = 0
+        self._heard = _listen(node, f"{stages[-1]}/done")
+        self._number = 0
+        self._since_begin = 0
 
-    def wait_until_ready(self) -> None:
+    def wait_until_ready(self) -> tuple[Introduction, ...]:
+        """Return what each stage says of itself."""
+        notice = round(_notice_time(self._node) / _KNOCK_PERIOD)
         for attempt in itertools.count(1):
-            self._first(0)
-            if self._node.wait(self._answer, _KNOCK):
-                return
-            if attempt % round(_PATIENCE / _KNOCK) == 0:
+            self._first(_KNOCK, ())
+            if self._node.wait(self._answer, _KNOCK_PERIOD):
+                break
+            if attempt % round(_PATIENCE / _KNOCK_PERIOD) == notice % round(_PATIENCE / _KNOCK_PERIOD):
                 self._node.log.warning(f"still waiting for {self._silent()} to start")
+        return self.receive()
 
     def send(self, record: object) -> None:
         self._heard.clear()
@@ -93,7 +112,8 @@ class RemoteChain:
     def receive(self) -> Any:
         timeout = self._timeout + (_FIRST_USE if self._since_begin <= 2 else 0)
         self.answered(timeout)
-        if (answer := self._answer()) is None:
+        answer = self._answer()
+        if answer is None:
             raise NodeLostError(f"{self._silent()} stopped answering for {timeout:g} s")
         if answer.error:
             raise NodeLostError(answer.error)
@@ -116,45 +136,78 @@ class RemoteChain:
         return " and ".join(stage for stage in self._senders if stage not in present) or "a stage"
 
 
-def called_chain(node: SimNode, stages: Sequence[str], timeout: float) -> RemoteChain:
-    """Return the chain that a stage calls in its turn: ready, and begun afresh if this node has."""
+class StageNode(SimNode):
+    """A node that works on the records that it is sent, and passes them on."""
 
-    def connect() -> RemoteChain:
-        chain = RemoteChain(node, stages, timeout)
-        chain.wait_until_ready()
-        return chain
+    has_begun = False  # The coordinator has sent it a run's settings.
 
-    chain = node.kept(("chain", stages[0]), connect)
-    inbox = _listen(node, node.name)
-    if inbox and isinstance(inbox[0].record, Begin):
-        chain(inbox[0].record)
-    return chain
+    def reset(self) -> None:
+        """Set up for a run with the present `settings`."""
 
+    def process(self, record: Any) -> Any:
+        """Return the record to pass on."""
 
-def serve(
-    node: SimNode, chain: Sequence[str], stage: Callable[[Any], Any], publish: Callable[[Any, Any], None] | None = None
-) -> None:
-    """Pass records on along `chain` until the node is stopped. Public topics follow, so that the tick need not wait."""
-    inbox, to_caller = _listen(node, node.name), _Sender(node, f"{chain[0]}/done")
-    onward = to_caller if node.name == chain[-1] else _Sender(node, chain[chain.index(node.name) + 1])
-    begun: list[int] = node.kept("begun", list)
-    while node.wait(lambda: inbox, math.inf):
-        _, number, _, node.epoch, record, _ = inbox[0]
-        if isinstance(record, Begin) and number not in begun:
-            begun[:] = [number]  # it stays in the inbox, and is passed on when we are ready again
-            # Code comes only from the node's own parameters, and never from a message.
-            changes = {name: value for name, value in record.changes if name != "plugins"}
-            node.settings = node.first_settings.updated(changes)
-            raise Restart
-        inbox.pop(0)
-        if number <= 0 or isinstance(record, Begin):
-            (to_caller if number == _ROLL_CALL else onward)(number, record)
-            continue
+    def publish(self, record: Any, result: Any) -> None:
+        """Publish what has come of a record. That is done after passing it on, so that the tick need not wait.
+
+        In lockstep it is done before, so that a stack has it when the clock arrives.
+        """
+
+    def is_useful_alone(self) -> bool:
+        return False
+
+    def run(self) -> int:
+        is_in_ring = self.name in RING
+        inbox = _listen(self, self.name)
+        self._to_caller = _Sender(self, f"{RING[-1] if is_in_ring else self.name}/done")
+        self._onward = _Sender(self, RING[RING.index(self.name) + 1]) if self.name in RING[:-1] else self._to_caller
+        # A node that was started by hand has yet to learn the run's settings.
+        if self.link.run_id or self.is_useful_alone():
+            self.reset()
+        if not self.is_useful_alone() and not self.wait(lambda: inbox, _notice_time(self)):
+            self.log.info(f"waiting for {self.awaited()}")
+        while self.wait(lambda: inbox, math.inf):
+            self._handle(inbox.pop(0))
+        return 0
+
+    def awaited(self) -> str:
+        return f"{COORDINATOR}, which runs the ticks"
+
+    def _handle(self, envelope: _Envelope) -> None:
+        number = envelope.number
+        record = envelope.record
+        if number == _ROLL_CALL:
+            self._to_caller(number)
+            return
+        if number == _KNOCK:
+            own = self.settings.values(self.name)
+            self._onward(number, (*record, Introduction(self.name, own, self.given.settings_by_name)))
+            return
+        self.epoch = envelope.epoch
+        self.spinner.allow_polling(envelope.polls)
         try:
-            result = stage(record)
+            result = self._begin(record) if isinstance(record, Begin) else self.process(record)
         except SimError as error:
-            to_caller(number, None, str(error) if isinstance(error, NodeLostError) else f"{node.name}: {error}")
-            continue
-        onward(number, result)
-        if publish:
-            publish(record, result)
+            self._to_caller(number, None, str(error) if isinstance(error, NodeLostError) else f"{self.name}: {error}")
+            return
+        if isinstance(record, Begin):
+            self._onward(number, result)
+        elif isinstance(record, Release):
+            self._to_caller(number)
+        elif self.settings.stack.lockstep:
+            self.publish(record, result)
+            self._onward(number, result)
+        else:
+            self._onward(number, result)
+            self.publish(record, result)
+
+    def _begin(self, begin: Begin) -> Begin:
+        # Code comes only from the node's own parameters, and never from a message.
+        own = self.given.settings
+        known = own.values()
+        values = {name: value for name, value in begin.settings.items() if name in known}
+        self.settings = settings_from(values | {"plugins": own.run.plugins})
+        self.given.declare_qos(self, self.settings)
+        self.has_begun = True
+        self.reset()
+        return begin

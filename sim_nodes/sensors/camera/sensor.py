@@ -52,7 +52,7 @@ class CameraSensor(Sensor):
 
     def start(self) -> None:
         self._camera = Camera(self.settings)
-        self._optical_frame = self.own_frame("camera_optical_link")
+        self._optical_frame = self.settings.frames(self.device)["camera_optical_frame"]
         self._last: WorldView | None = None
 
     def links(self) -> list[Link]:

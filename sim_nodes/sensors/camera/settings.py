@@ -15,6 +15,8 @@ class CameraSettings(SensorSettings):
     WHEN = when_sensor("camera", on_demand=True)
 
     camera_rate: float = setting(10.0, "Images a second; at most one a tick", "Hz", 0.01, 1000)
+    camera_frame: str = setting("", "The frame of its body, if not `camera_link`")
+    camera_optical_frame: str = setting("", "The frame of its images, if not `camera_optical_link`")
     camera_x: float = setting(2.0, "Its position ahead of `base_link`", "m", -1000, 1000)
     camera_y: float = setting(0.0, "Its position to the left", "m", -1000, 1000)
     camera_z: float = setting(1.5, "Its height", "m", -1000, 1000)

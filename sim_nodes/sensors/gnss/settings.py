@@ -46,6 +46,7 @@ class GnssSettings(SensorSettings):
 
     gnss_rate: float = setting(10.0, "Fixes a second; at most one a physics step", "Hz", 0.01, 1000)
     gnss_latency: float = setting(0.0, "From a fix's stamp until it is published", "s", 0, 60)
+    gnss_frame: str = setting("", "The antenna's frame, if not `gnss_link`")
     gnss_x: float = setting(0.0, "The antenna's position ahead of `base_link`", "m", -100, 100)
     gnss_y: float = setting(0.0, "Its position to the left", "m", -100, 100)
     gnss_z: float = setting(0.0, "Its height", "m", -100, 100)

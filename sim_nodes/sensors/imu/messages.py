@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from sim_nodes.core.tables import Array, Table
 from sim_nodes.messages import fields
-from sim_nodes.messages.cdr import Package, serialise
+from sim_nodes.messages.cdr import Package, frame_id, serialise
 from sim_nodes.messages.fields import UNMEASURED, covariance, geometry_msgs, header, quaternion, vector
 from sim_nodes.messages.views import BASE_FRAME, transforms
 from sim_nodes.sensors import wheel_speed
@@ -21,7 +21,7 @@ ABSENT = -1.0  # By REP 145, this is the first element of the covariance of a fi
 def imu_transforms(imus: Iterable[ImuSettings]) -> bytes:
     links = []
     for settings in imus:
-        if settings.imu_frame != BASE_FRAME:
+        if frame_id(settings.imu_frame) != frame_id(BASE_FRAME):
             position, rotation = mounting(settings)
             links.append(fields.transform(0, BASE_FRAME, settings.imu_frame, (*position, *rotation)))
     return transforms(links)

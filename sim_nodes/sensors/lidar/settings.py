@@ -40,6 +40,7 @@ class LidarSettings(SensorSettings):
 
     lidar_rate: float = setting(10.0, "Scans a second; at most one a tick", "Hz", 0.01, 1000)
     lidar_delay: float = setting(0.0, "From a scan's stamp until it is published", "s", 0, 60)
+    lidar_frame: str = setting("", "The frame of its clouds, if not `lidar_link`")
     lidar_x: float = setting(1.0, "Its position ahead of `base_link`", "m", -100, 100)
     lidar_y: float = setting(0.0, "Its position to the left", "m", -100, 100)
     lidar_z: float = setting(2.0, "Its height", "m", -100, 100)

@@ -63,7 +63,8 @@ def run(tmp_path_factory):
     from tf2_msgs.msg import TFMessage
 
     from sim_nodes.messages import topics
-    from sim_nodes.ros.nodes.base import interface, qos_of
+    from sim_nodes.ros.nodes.base import interface
+    from sim_nodes.ros.nodes.endpoints import qos_of
 
     folder = tmp_path_factory.mktemp("sensors")
     (folder / "c.yaml").write_text(yaml.safe_dump({"/**": {"ros__parameters": CONFIG}}))

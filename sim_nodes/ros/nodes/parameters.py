@@ -1,0 +1,83 @@
+"""A node's ROS parameters: reading the settings from them, and showing the settings as them."""
+
+import difflib
+import itertools
+import sys
+from typing import Any
+
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.node import Node
+
+from sim_nodes.core.errors import InvalidSettingError, suggestion
+from sim_nodes.recording.outputs import output_specs, outputs_among
+from sim_nodes.ros.graph import COORDINATOR, LinkSettings
+from sim_nodes.simulation.interface_settings import qos_tree
+from sim_nodes.simulation.settings import Settings, settings_from
+
+LIVE = "real_time_factor"  # This one can be set while the coordinator runs. Any other would make a run unrepeatable.
+_PASSED_OVER = ("use_sim_time", "start_type_description_service", "config_version")
+_QOS = "qos_overrides"
+_NEAR_MISS = 0.85  # By difflib's ratio, one wrong letter in a short name reaches this.
+
+
+class NodeParameters:
+    def __init__(self, node: Node, role: str) -> None:
+        given = {name: parameter.value for name, parameter in node.get_parameters_by_prefix("").items()}
+        plain = settings_from({"plugins": given.get("plugins", "")})
+        self.link = LinkSettings().updated(given)
+        self.outputs = outputs_among(given, plain.plugins)
+        self.values = {name: given[name] for name in plain.values() if name in given}  # The user gave these.
+        if dotted := {name: value for name, value in given.items() if name.startswith(f"{_QOS}.")}:
+            self.values[_QOS] = qos_tree(dotted, self.values.get(_QOS, ""))
+        self.settings = settings_from(self.values)
+
+        known = {*_PASSED_OVER, *plain.values(), *LinkSettings.specs(), *output_specs(plain.plugins)}
+        for name in sorted(given.keys() - known - dotted.keys()):
+            self._pass_over(node, name, known)
+        self._declare(node, role)
+        self.declare_qos(node, self.settings)
+
+    @property
+    def settings_by_name(self) -> dict[str, Any]:
+        """The settings that the user has given this node, in their checked form."""
+        values = self.settings.values()
+        return {name: values[name] for name in self.values}
+
+    def declare_qos(self, node: Node, settings: Settings) -> None:
+        """Give rclpy the QoS policies of the settings, under the names by which it looks for them."""
+        for topic, end, policy, value in settings.interface.qos:
+            name = f"{_QOS}.{node.resolve_topic_name(topic)}.{end}.{policy}"
+            if not node.has_parameter(name):
+                node.declare_parameter(name, value, ParameterDescriptor(read_only=True), ignore_override=True)
+
+    def _pass_over(self, node: Node, name: str, known: set[str]) -> None:
+        """A file's `/**` block may hold other nodes' parameters. What is given with -p can only be meant for us."""
+        flags = [word for flag, word in itertools.pairwise(sys.argv) if flag in ("-p", "--param")]
+        is_ours = any(word.partition(":=")[0] == name for word in flags)
+        if not self.link.run_id:  # Otherwise our launch file has already judged it.
+            if is_ours or difflib.get_close_matches(name, known, cutoff=_NEAR_MISS):
+                raise InvalidSettingError(f"'{name}' is no parameter; {suggestion(name, known)}")
+            node.get_logger().warning(f"'{name}' is no parameter of ours, and is passed over")
+        node.undeclare_parameter(name)
+
+    def _declare(self, node: Node, role: str) -> None:
+        specs = {name: spec for section in self.settings.sections().values() for name, spec in section.specs().items()}
+        own: dict[str, Any] = self.settings.values(role)
+        if role == COORDINATOR:
+            files = output_specs(self.settings.plugins)
+            specs |= files
+            own |= {name: self.outputs.paths.get(name, "") for name in files}
+        del own[_QOS]  # Each of its policies is a parameter of its own.
+        if node.has_parameter(_QOS):
+            node.undeclare_parameter(_QOS)
+        for name, value in own.items():
+            if node.has_parameter(name):
+                node.undeclare_parameter(name)
+            is_live = name == LIVE and role == COORDINATOR
+            about = ParameterDescriptor(
+                description=specs[name].help,
+                additional_constraints=specs[name].allowed,
+                read_only=not is_live,
+                dynamic_typing=is_live,  # `ros2 param set` makes an integer of 2.
+            )
+            node.declare_parameter(name, value, about, ignore_override=True)
