@@ -73,7 +73,7 @@ def _play(graph: Graph, recording: Recording) -> Result:
     digest = PathDigest()
     warm_kernels()
     with stop_requests() as requests, Recorder(graph.outputs, model) as recorder:
-        run = local_run(model, [recorder, digest], say)
+        run = local_run(model, [recorder, digest], say, is_replay=True)
         run.start()
         replayer = Replayer(run)
         steps = 0

@@ -13,7 +13,8 @@ COLLISION = "collision"
 OFF_ROAD = "off_road"
 RED_LIGHT = "red_light"
 STACK_SILENT = "stack_silent"
-BUILT_IN = (COLLISION, OFF_ROAD, RED_LIGHT, STACK_SILENT)
+TOPIC_SILENT = "topic_silent"
+BUILT_IN = (COLLISION, OFF_ROAD, RED_LIGHT, STACK_SILENT, TOPIC_SILENT)
 COMFORT = "comfort"
 # nuPlan found these in its expert drivers' trajectories.
 COMFORT_BOUNDS = {

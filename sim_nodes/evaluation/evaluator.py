@@ -18,7 +18,7 @@ from sim_nodes.evaluation.off_road import OffRoad
 from sim_nodes.evaluation.progress import Progress
 from sim_nodes.evaluation.proximity import Proximity
 from sim_nodes.evaluation.settings import CriteriaSettings
-from sim_nodes.evaluation.silence import Silence
+from sim_nodes.evaluation.silence import Silence, silent_topics
 from sim_nodes.evaluation.stop_lines import StopLines
 from sim_nodes.scenario.outcome import Incident, Outcome
 from sim_nodes.scenario.stack import OutsideStack
@@ -104,6 +104,7 @@ class Evaluator:
         silence: Silence | None,
     ) -> None:
         self._world = world
+        self._stack = stack
         self._requirements = settings.requirements
         self._waived = settings.waived
         for requirement in self._requirements:
@@ -168,6 +169,8 @@ class Evaluator:
         """Return the run's outcome. `awaited` is what befell the ego, and the scenario has called a success."""
         if self._ego:
             self._note(self._ego.conclude(self._time))
+        if self._stack:
+            self._note(silent_topics(self._stack, self._time))
         self._is_concluded = True
         self._excuse(awaited)
         violations = self.violations

@@ -1,9 +1,9 @@
-"""The criterion `stack_silent`: a stack that has engaged must not let its commands go stale."""
+"""The criteria on a stack that is silent: its commands must not go stale, and the topics that are read need values."""
 
 import math
 
 from sim_nodes.core.clock import to_ns, to_seconds
-from sim_nodes.evaluation.criteria import STACK_SILENT, Violation
+from sim_nodes.evaluation.criteria import STACK_SILENT, TOPIC_SILENT, Violation
 from sim_nodes.scenario.stack import OutsideStack
 
 
@@ -47,3 +47,13 @@ class Silence:
 
     def _has_arrived(self) -> bool:
         return self._stack.at_goal() or self._stack.state("currentState") == "ARRIVED_GOAL"
+
+
+def silent_topics(stack: OutsideStack, end: float) -> list[Violation | None]:
+    """A condition that never had a value could not fire, so the run has not passed it."""
+    found: dict[str, Violation | None] = {}
+    for condition in stack.topics.conditions:
+        if condition.has_listened and not condition.has_read:
+            message = f"{condition.name} had no value while the condition at {condition.where} listened"
+            found.setdefault(condition.name, Violation(TOPIC_SILENT, end, condition.name, message))
+    return list(found.values())

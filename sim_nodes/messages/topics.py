@@ -114,6 +114,19 @@ OPERATION_MODE = _api("operation_mode/state", "OperationModeState", "and this gi
 MRM_STATE = _api("fail_safe/mrm_state", "MrmState", "The minimum-risk conditions")._replace(latched=False)
 
 
+def _rtc(name: str, type: str, help: str) -> Topic:
+    return Topic(f"api/external/{name}", f"tier4_rtc_msgs/{type}", "operator", help, incoming=True)
+
+
+# These appear only once a scenario uses them. With its history of 1, Fast DDS has each fault acknowledged at once.
+FAULTS = Topic(
+    "simulation/events", "tier4_simulation_msgs/msg/SimulationEvents", "operator", "For `FaultInjectionAction`", depth=1
+)
+RTC_STATUS = _rtc("get/rtc_status", "msg/CooperateStatusArray", "For `RequestToCooperateCommandAction`")
+RTC_COMMANDS = _rtc("set/rtc_commands", "srv/CooperateCommands", "With that action's command")
+RTC_AUTO_MODE = _rtc("set/rtc_auto_mode", "srv/AutoModeWithModule", "For modules that are to ask for permission")
+
+
 def _ego(name: str, type: str, help: str, autoware: str = "") -> Topic:
     return Topic(name, type if "/" in type else f"autoware_vehicle_msgs/msg/{type}", _EGO, help, autoware=autoware)
 

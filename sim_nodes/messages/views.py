@@ -1,6 +1,6 @@
 """Public messages as views of the records, in CDR."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sim_nodes.geometry.rotations import from_euler
@@ -14,6 +14,7 @@ geographic_msgs = Package("geographic_msgs")
 nav_msgs = Package("nav_msgs")
 rosgraph_msgs = Package("rosgraph_msgs")
 tf2_msgs = Package("tf2_msgs")
+tier4_simulation_msgs = Package("tier4_simulation_msgs")
 
 MAP_FRAME = "map"
 BASE_FRAME = "base_link"
@@ -61,6 +62,12 @@ def transforms(links: list[Any]) -> bytes:
 def status(level: int, state: str, details: Mapping[str, object]) -> bytes:
     values = fields.key_values((key, text(str(value))) for key, value in details.items())
     return serialise(diagnostic_msgs.DiagnosticStatus(level=level, name="sim_nodes", message=state, values=values))
+
+
+def faults(time: int, level: str, names: Sequence[str]) -> bytes:
+    number = ("OK", "WARN", "ERROR", "STALE").index(level)
+    events = [tier4_simulation_msgs.FaultInjectionEvent(level=number, name=text(name)) for name in names]
+    return serialise(tier4_simulation_msgs.SimulationEvents(stamp=fields.stamp(time), fault_injection_events=events))
 
 
 def string(data: str) -> bytes:

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ from sim_nodes.recording.result import Result
 from sim_nodes.simulation.input_log import ego_event
 from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.publishers.everything import GraphPublisher
-from sim_nodes.simulation.records import Frame
+from sim_nodes.simulation.records import Frame, TopicMessage
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.simulation.state import State
 
@@ -69,6 +69,8 @@ class Bag:
 
     def _record(self, frame: Frame) -> None:
         start = self._time
+        if self._writer:
+            self._copy_messages(frame.ego.received if frame.ego else ())
         self._time = frame.time
         if self._writer is None:
             self._writer = McapWriter(self._path)
@@ -89,6 +91,7 @@ class Bag:
 
     def close(self) -> None:
         if writer := self._writer:
+            self._copy_messages()
             if self._result:
                 self._note_inputs(self._time)
                 self._note(RESULT, dataclasses.asdict(self._result) | {"digest": self._digest.text()})
@@ -97,6 +100,15 @@ class Bag:
 
     def discard(self) -> None:
         """A bag is whole after every chunk, so what has been written stays."""
+
+    def _copy_messages(self, commands: Sequence[TopicMessage] = ()) -> None:
+        """Write what has passed between us and the stack, at the start of the tick before which it came."""
+        others = self._state.input_log.messages
+        for message in (*others, *commands):
+            name = f"/{message.topic}"
+            if self._wanted.search(name):
+                self._write(name, Topic(message.topic, message.type), message.data)
+        others.clear()
 
     def _note_inputs(self, time: int) -> None:
         if self._events:

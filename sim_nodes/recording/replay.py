@@ -15,6 +15,7 @@ from sim_nodes.recording.exit_status import EXIT_STATUS
 from sim_nodes.recording.provenance import machine, release
 from sim_nodes.recording.result import Result
 from sim_nodes.scenario.outcome import Outcome
+from sim_nodes.simulation.records import TopicMessage
 from sim_nodes.simulation.replayer import Replayer
 
 _OWN_VERDICTS = ("success", "failure")  # These come from the run alone. The others may come from outside it.
@@ -55,12 +56,17 @@ class Recording:
         with damage_reported(self._path):
             inputs = self._read(INPUTS)
             coming = next(inputs, None)
+            messages = self._messages(replayer.kept_topics())
+            message_tick, message = next(messages, (0, None))
         for tick in range(self._ticks + 1):
             with damage_reported(self._path):
                 while coming and coming["tick"] <= tick:
                     for event in coming["events"]:
                         replayer.apply(event)
                     coming = next(inputs, None)
+                while message and message_tick <= tick:
+                    replayer.keep(message)
+                    message_tick, message = next(messages, (0, None))
             if tick < self._ticks:
                 if not replayer.tick():
                     return
@@ -96,6 +102,15 @@ class Recording:
         with reading(self._path) as reader:
             self._end = reader.end_time - 1
             yield from notes_in(reader, topic)
+
+    def _messages(self, names: set[str]) -> Iterator[tuple[int, TopicMessage]]:
+        """Yield the messages on these topics, each with the tick before which it came."""
+        step = to_ns(self.settings["step"])
+        with reading(self._path) as reader:
+            connections = [connection for connection in reader.connections if connection.topic in names]
+            if connections:  # An empty list would stand for all.
+                for connection, time, data in reader.messages(connections):
+                    yield time // step, TopicMessage(connection.topic.lstrip("/"), connection.msgtype, bytes(data))
 
 
 def _from_format_1(run: dict[str, Any]) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from sim_nodes.scenario.entities import (
 from sim_nodes.scenario.model.actions import AssignControllerAction, InertAction
 from sim_nodes.scenario.model.entities import Controller, Property
 from sim_nodes.scenario.model.storyboard import Scenario
+from sim_nodes.scenario.stack_topics import PERMISSION_PROPERTY
 
 # scenario_simulator_v2 takes a controller's name for a plug-in. These are its default ones, which our driver follows.
 _DEFAULT_DRIVERS = ("behavior_tree_plugin/VehicleBehaviorTree", "behavior_tree_plugin/PedestrianBehaviorTree")
@@ -124,6 +125,8 @@ def _unmet_need(prop: Property, is_ego: bool, navigates: bool, has_driver: bool,
     """Say why a property has no effect on its entity, or return nothing."""
     if prop.name in SETTING_OF_PROPERTY:
         return "" if is_ego else "only the ego has sensors"
+    if prop.name == PERMISSION_PROPERTY:
+        return "" if is_ego and stack_drives else "only an outside stack asks for permission"
     if prop.name in NAVIGATOR_PROPERTIES:
         return "" if navigates else f"it is for a controller named {NAVIGATOR_NAME}"
     if prop.name in _DRIVER_PROPERTIES and is_ego:

@@ -12,6 +12,7 @@ from sim_nodes.scenario.dialect import Dialect
 from sim_nodes.scenario.model.entities import Controller, Property, ScenarioObject
 from sim_nodes.scenario.model.storyboard import Scenario
 from sim_nodes.scenario.reading.values import boolean
+from sim_nodes.scenario.stack_topics import PERMISSION_PROPERTY
 from sim_nodes.world.bodies import LIMIT_NAMES, Body, Category, DriverLimits, Kind, Navigation
 
 KINDS = {"vehicle": Kind.VEHICLE, "pedestrian": Kind.PEDESTRIAN, "miscellaneous": Kind.OBJECT}
@@ -43,7 +44,14 @@ SETTING_OF_PROPERTY = {
     "pointcloudVerticalFieldOfView": "lidar_vertical_fov",
 }
 NAVIGATOR_PROPERTIES = ("clearance", "sharpCheck")
-KNOWN_PROPERTIES = (*LIMIT_PROPERTIES, "isBlind", "isEgo", *NAVIGATOR_PROPERTIES, *SETTING_OF_PROPERTY)
+KNOWN_PROPERTIES = (
+    *LIMIT_PROPERTIES,
+    "isBlind",
+    "isEgo",
+    PERMISSION_PROPERTY,
+    *NAVIGATOR_PROPERTIES,
+    *SETTING_OF_PROPERTY,
+)
 STACK_NAME = "Autoware"
 NAVIGATOR_NAME = "navigator"
 _MOST_STEERING = 1.0  # This is in rad. Files often say pi, for "no limit".

@@ -122,6 +122,9 @@ def _first_actor(context: Context, n: int) -> Actor:
     entity = context.entities.objects[n]
     if world.is_ego(n):
         refuse_plugin_for_ego(entity.controller, context.plugins)
+        if context.outside_stack and entity.controller:
+            topics = context.outside_stack.topics
+            topics.outbox += topics.plan_manual_modes(entity.controller)
     if direct is None or (not world.is_ego(n) and names_a_driver(entity.controller, context.plugins)):
         context.controllers.assign(n, driver_limits_of(entity, entity.controller, context.warn))
         idle = entity.type == "miscellaneous" or (world.is_ego(n) and context.entities.ego_waits)

@@ -3,6 +3,7 @@
 import math
 
 from sim_nodes.road.lanes import Pose
+from sim_nodes.scenario.stack_topics import StackTopics
 from sim_nodes.world.route_plan import ARRIVAL
 from sim_nodes.world.world import World
 
@@ -16,6 +17,7 @@ class OutsideStack:
         self.route: tuple[Pose, ...] = ()  # Any waypoints, then the goal. Each action makes a new tuple.
         self.reported: dict[str, str] = {}  # The stack's states, by the names that conditions use.
         self.turn_lever = 0
+        self.topics = StackTopics()
 
     def state(self, name: str) -> str | None:
         """Return what the stack says of itself, or else what the ego shows of it, or else None."""

@@ -3,7 +3,7 @@
 from typing import Any
 
 from sim_nodes.road.lanes import Pose
-from sim_nodes.simulation.records import ExternalInputs
+from sim_nodes.simulation.records import ExternalInputs, TopicMessage
 from sim_nodes.vehicle.commands import AckermannCommand, Command, Gear, Placement, SpeedCommand, checked, clip_command
 from sim_nodes.vehicle.controls import VehicleStatus
 from sim_nodes.vehicle.kinematic import MAX_STEERING
@@ -19,6 +19,11 @@ class InputLog:
 
     def __init__(self) -> None:
         self._events: list[Event] | None = None
+        self.messages: list[TopicMessage] = []  # A replay does not need these, but a bag's reader wants them.
+
+    @property
+    def is_open(self) -> bool:
+        return self._events is not None
 
     def open(self) -> list[Event]:
         self._events = []
@@ -27,6 +32,10 @@ class InputLog:
     def add(self, kind: str, **content: object) -> None:
         if self._events is not None:
             self._events.append({"event": kind, **{name: _plain(value) for name, value in content.items()}})
+
+    def keep(self, message: TopicMessage) -> None:
+        if self.is_open:
+            self.messages.append(message)
 
 
 def ego_event(inputs: ExternalInputs) -> Event:

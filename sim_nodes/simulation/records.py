@@ -26,6 +26,15 @@ AWAITS = 4  # The ego first waits for the command that is stamped with the tick'
 SILENT = 8  # The tick ends between two control periods, so neither clock nor state is published.
 SHADOWED = 16  # The override goes unreported, so that a stack stays engaged and can take over at once.
 RESUMES = 32  # The tick places the ego at the end of a hold, and not at the start of a run.
+RECORDED = 64  # A bag is written, so the ego's report is to hold the commands that have come.
+
+
+class TopicMessage(NamedTuple):
+    """A message to or from the stack, on its way into a bag."""
+
+    topic: str  # It has no leading slash.
+    type: str
+    data: bytes
 
 
 class ExternalInputs(NamedTuple):
@@ -48,6 +57,7 @@ class EgoReport(NamedTuple):
     tilted_motion: Table[Motion] | None = None  # It is given if `motion` has been levelled.
     inputs: ExternalInputs | None = None  # They are given if they are not as in the tick before.
     commanded_at: int | None = None  # It is the time of a stack's last command, unless the ego is disengaged.
+    received: tuple[TopicMessage, ...] = ()  # They are given if the tick is recorded.
 
 
 class Tick(NamedTuple):
@@ -127,6 +137,7 @@ PACKER = Packer(
         ExternalInputs,
         SpeedCommand,
         AckermannCommand,
+        TopicMessage,
     ],
     [dtype_of(Motion), ENTITY, CONTROL, dtype_of(ImuOutput), dtype_of(TrajectorySample)],
 )

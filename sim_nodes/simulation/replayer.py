@@ -1,8 +1,10 @@
 """Applies the events of an input log to a run in this process, as the graph applied them."""
 
 from sim_nodes.core.errors import UnreadableFileError
+from sim_nodes.messages import topics
 from sim_nodes.scenario.outcome import Outcome
 from sim_nodes.simulation import input_log, step
+from sim_nodes.simulation.records import TopicMessage
 from sim_nodes.simulation.run import Run
 from sim_nodes.simulation.stages import LocalStages
 
@@ -20,6 +22,8 @@ class Replayer:
                 state.stages.ego.recorded = input_log.external_inputs_of(event)
             case "states" if state.stack:
                 state.stack.reported = dict(event["states"])
+            case "topics" if state.stack:
+                state.stack.topics.take(event["values"])
             case "frame_times" if state.storyboard:
                 state.storyboard.frame_times.replay(event["seconds"])
             case "resume":
@@ -34,6 +38,21 @@ class Replayer:
                 state.editor.delete(event["name"])
             case other:
                 raise UnreadableFileError(f"the recording holds an event of the unknown kind {other!r:.40}")
+
+    def kept_topics(self) -> set[str]:
+        """Return the topics that the replay cannot make again. If it is recorded, their messages are copied."""
+        state = self._run.state
+        if not state.input_log.is_open:
+            return set()
+        profile = self._run.model.settings.run.profile
+        commands = [topic for topic in topics.ALL if topic.incoming and topic.node == topics.CONTROL_CMD.node]
+        names = {f"/{topic.name_in(profile)}" for topic in (*commands, topics.FAULTS)}
+        if state.stack:
+            names |= {field.topic for field in state.stack.topics.fields.values() if not field.path}
+        return names
+
+    def keep(self, message: TopicMessage) -> None:
+        self._run.state.input_log.keep(message)
 
     def tick(self) -> bool:
         """Say whether the run has gone on."""

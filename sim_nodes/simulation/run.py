@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Protocol, runtime_checkable
 
 from sim_nodes.core.plugins import PluginError
+from sim_nodes.scenario.stack_topics import needs_a_stack
 from sim_nodes.simulation import step
 from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.records import Frame
@@ -70,10 +71,13 @@ class Run:
             observer(frame)
 
 
-def local_run(model: Model, observers: Sequence[Observer], log: Callable[[str], None]) -> Run:
+def local_run(model: Model, observers: Sequence[Observer], log: Callable[[str], None], is_replay: bool = False) -> Run:
     """Return a run that has all its stages and sensors in this process, and has yet to start."""
     settings = model.settings
     state = new_state(model, LocalStages(model), log)
+    if state.stack and state.stack.topics.first_use and not is_replay:
+        element, name = state.stack.topics.first_use
+        raise element.error(needs_a_stack(name))
     state.sensors = new_scheduler(model.map, settings, settings.run.sensor_nodes)
     scan_files = [ScanFiles(settings)] if settings.lidar.lidar_folder else []
     return Run(model, state, [*observers, *scan_files])

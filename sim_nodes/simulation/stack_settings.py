@@ -13,7 +13,9 @@ class StackSettings(Section):
 
     lockstep: bool = setting(False, "From engagement on, the clock waits each control period for that time's command")
     control_period: float = setting(0.03, "The stack's, for `lockstep`; a multiple of `step`", "s", 1e-4, 10)
-    stack_timeout: float = setting(10.0, "How long `lockstep` waits for one command", "s", 0.1, 1e6)
+    stack_timeout: float = setting(
+        10.0, "The longest wait for a command in `lockstep`, or to deliver a request", "s", 0.1, 1e6
+    )
     idle_timeout: float = setting(
         1.0,
         "How long `lockstep` waits for a `--stack` to finish its work on our messages; 0 is not at all",

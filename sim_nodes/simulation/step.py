@@ -10,7 +10,7 @@ from sim_nodes.road.lanes import pose_on_lane
 from sim_nodes.road.matching import Match
 from sim_nodes.scenario.outcome import Outcome
 from sim_nodes.simulation.model import Model
-from sim_nodes.simulation.records import AWAITS, HELD, LOCKED, RESUMES, SHADOWED, SILENT, Frame, Tick
+from sim_nodes.simulation.records import AWAITS, HELD, LOCKED, RECORDED, RESUMES, SHADOWED, SILENT, Frame, Tick
 from sim_nodes.simulation.sensors import new_scheduler
 from sim_nodes.simulation.state import State
 from sim_nodes.simulation.vehicle_plugin import handling_of
@@ -39,11 +39,13 @@ def act(model: Model, state: State) -> None:
     if state.outcome:
         return
     began = time.perf_counter()
-    _log_stack_states(state)
+    _log_stack_news(state)
     try:
         outcome = state.storyboard.update() if state.storyboard else None
     except ScenarioAbortedError as error:
         outcome = "error", str(error)
+    if state.stack:
+        state.stack.topics.end_tick()
     if not outcome:
         _cycle_signals(state)
         outcome = _time_limit(model, state)
@@ -122,10 +124,15 @@ def resume(model: Model, state: State, flags: int = 0) -> Frame:
     return _sense(model, state, frame)
 
 
-def _log_stack_states(state: State) -> None:
-    if state.stack and state.stack.reported != state.logged_stack_states:
-        state.logged_stack_states = state.stack.reported
-        state.input_log.add("states", states=state.stack.reported)
+def _log_stack_news(state: State) -> None:
+    stack = state.stack
+    if stack is None:
+        return
+    if stack.reported != state.logged_stack_states:
+        state.logged_stack_states = stack.reported
+        state.input_log.add("states", states=stack.reported)
+    if stack.topics.news:
+        state.input_log.add("topics", values=stack.topics.news)
 
 
 def _cycle_signals(state: State) -> None:
@@ -165,6 +172,8 @@ def _next_tick(model: Model, state: State) -> Tick:
     flags = _lockstep_flags(model, state, begin, finish)
     if override is not None and world.ego not in world.followers:
         flags |= SHADOWED
+    if state.input_log.is_open:
+        flags |= RECORDED
     return Tick(begin, finish, True, placement, override, scene, friction=world.friction_scale, flags=flags)
 
 

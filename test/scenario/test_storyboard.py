@@ -128,8 +128,8 @@ def test_an_unknown_command_is_logged_once_and_never_run(tmp_path, caplog):
 @pytest.mark.parametrize(
     ("bad", "message"),
     [
-        (event(command("FaultInjectionAction@v1(x)")), "FaultInjectionAction@v1 needs a real Autoware"),
-        (event(command("RequestToCooperateCommandAction@v1(a, b)")), "needs a real Autoware"),
+        (event(command("FaultInjectionAction@v1(x)")), "FaultInjectionAction@v1 needs a stack"),
+        (event(command("RequestToCooperateCommandAction@v1(a, ACTIVATE)")), "needs a stack"),
         (succeed(by_value("UserDefinedValueCondition", name="/some/topic", rule="equalTo", value=1)), "/some/topic"),
         (
             succeed(by_value("UserDefinedValueCondition", name="a.curentState", rule="equalTo", value=1)),

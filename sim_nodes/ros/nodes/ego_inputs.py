@@ -16,6 +16,7 @@ from sim_nodes.messages.topics import Topic
 from sim_nodes.messages.vehicle_views import AUTONOMOUS, MANUAL
 from sim_nodes.ros.nodes.base import SimNode
 from sim_nodes.ros.nodes.poses import by_another_clock, nanoseconds, read_pose
+from sim_nodes.ros.nodes.received_commands import ReceivedCommands
 from sim_nodes.simulation.ego import Ego
 from sim_nodes.simulation.records import AWAITS, LOCKED, Tick
 from sim_nodes.vehicle.commands import AckermannCommand, Command, Placement, SpeedCommand
@@ -41,6 +42,7 @@ class EgoInputs:
         self._node = node
         self._waiting: list[_Waiting] = []
         self._period = 0
+        self.received = ReceivedCommands(node)
 
     def attach(self, ego: Ego) -> None:
         """Feed the ego of a new run."""
@@ -118,6 +120,7 @@ class EgoInputs:
 
     def _hear(self, topic: Topic, message: Any) -> None:
         node = self._node
+        self.received.add(topic, message)
         now = self._ego.time + node.epoch
         stamp = getattr(getattr(message, "header", message), "stamp", None)
         time = nanoseconds(stamp) if stamp else 0

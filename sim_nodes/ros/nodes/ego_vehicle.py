@@ -40,7 +40,7 @@ class EgoVehicleNode(StageNode):
                 self._publish_state(self._withheld)
             return None
         self._inputs.admit(record)
-        return self._stage(record)
+        return self._inputs.received.attached_to(self._stage(record))
 
     def publish(self, record: Tick, result: Tick) -> None:
         """In lockstep, the state waits until all else of its time has been published."""

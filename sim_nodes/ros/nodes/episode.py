@@ -13,7 +13,9 @@ from sim_nodes.road.lanes import Pose
 from sim_nodes.ros.nodes.base import SimNode
 from sim_nodes.ros.nodes.links import Links
 from sim_nodes.ros.nodes.operator import Operator
+from sim_nodes.ros.nodes.stack_requests import StackRequests
 from sim_nodes.ros.nodes.stack_states import StackStates
+from sim_nodes.ros.nodes.topic_values import TopicValues
 from sim_nodes.scenario.outcome import Outcome
 from sim_nodes.scenario.stack import OutsideStack
 from sim_nodes.simulation import step
@@ -62,7 +64,7 @@ class Episode:
 
     @property
     def waiting_for(self) -> str:
-        return self._operator.waiting_for if self._operator and self._is_holding else ""
+        return self._awaited if self._is_holding else ""
 
     def open(self, outputs: Outputs) -> None:
         model = self.model
@@ -75,6 +77,8 @@ class Episode:
         node = self._node
         if stack := self.state.stack:
             self._stack_states = node.kept("stack states", lambda: StackStates(node))
+            self._values = TopicValues(node, stack.topics, self.state.input_log)
+            self._requests = StackRequests(node, stack.topics, self.state)
             self._operator = Operator(node, stack, lambda: self._links.clock)
         self._begin_stages(rewind)
         self._publish(self._run.start())
@@ -100,10 +104,15 @@ class Episode:
                 step.end(self.state, ("error", str(error)))
                 self._is_holding = False
         frame = step.hold(self.model, self.state) if self._is_holding else self._run.tick()
+        if self._operator and not self._is_holding:
+            self._deliver_requests()
         if frame:
             self._publish(frame)
 
     def end(self, verdict: str, reason: str) -> Result:
+        if self._operator:
+            self._values.close()
+            self._requests.close()
         with self._files:
             return self._recorder.result(verdict, reason)
 
@@ -113,14 +122,19 @@ class Episode:
         state = self.state
         world = self._world
         period = self.model.control_period
-        self._stack_states.update(self._links.clock, 0 if state.first_deadline is None else 2 * period)
+        lag = 0 if state.first_deadline is None else 2 * period
+        self._stack_states.update(self._links.clock, lag)
         stack.reported = self._stack_states.reported
+        self._values.update(self._links.clock, lag, self._is_holding)
 
         if not self._is_prepared and world.ego_present:
             self._is_prepared = True
             if stack.expects_goal or settings.lockstep or settings.wait_for_stack:
                 operator.prepare(world.pose(world.ego) if self.model.scenario else None)
                 self._hold()
+        if self._is_holding and (awaited := self._requests.poll("engage_timeout")):
+            self._notice(awaited)  # A module must be in manual mode before it has a route.
+            return
         if stack.route is not self._route and stack.route:
             self._route = stack.route
             state.first_deadline = None
@@ -134,10 +148,23 @@ class Episode:
 
         if not operator.poll():
             self._notice(operator.waiting_for)
+        elif self._is_holding and (awaited := self._values.awaited()):
+            self._notice(awaited)
         elif self._is_holding:
+            self._values.end_hold()
             self._release(settings.lockstep and operator.engaged)
         elif settings.lockstep and operator.engaged and state.first_deadline is None:
             state.first_deadline = world.time + period
+
+    def _deliver_requests(self) -> None:
+        """Send what the storyboard has asked for in this tick, even if it has also called the run a success."""
+        if self.outcome and self.outcome[0] != "success":
+            return
+        try:
+            self._requests.flush()
+        except StackLostError as error:
+            step.end(self.state, ("error", str(error)))
+            self.state.outcome = "error", str(error)  # It outranks a success of the same tick.
 
     def _hold(self) -> None:
         self._is_holding = True

@@ -5,7 +5,7 @@ A slip in the name of a command is refused. Any other command is logged, and nev
 
 import difflib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import ClassVar, Literal, TypeVar
 
 from sim_nodes.core.clock import to_ns
@@ -18,7 +18,6 @@ from sim_nodes.scenario.plugin import Call, Command, RunControl, split_call
 from sim_nodes.world.entities import WALKING
 
 _Result = TypeVar("_Result")
-_NEED_AUTOWARE = ("FaultInjectionAction", "RequestToCooperateCommandAction")
 _RESEMBLANCE = 0.75  # By difflib's ratio, "exitFail" reaches this, and no usual shell command does.
 _AT_ONCE = model.TransitionDynamics(dynamics_shape="step", dynamics_dimension="time", value=0.0)
 
@@ -78,10 +77,8 @@ def command_task(action: model.CustomCommandAction, context: Context) -> Task:
     name, arguments = split_call(action.type)
     if name in commands:
         return CustomCommandAction(action, context, commands[name], arguments)
-    if name.partition("@")[0] in _NEED_AUTOWARE:
-        raise action.error(f"{name} needs a real Autoware, and is not supported")
     # A slip in a command that does nothing to the run loses nothing.
-    names = [name for name, command in commands.items() if command not in (Nothing, Test)] + list(_NEED_AUTOWARE)
+    names = [name for name, command in commands.items() if command not in (Nothing, Test)]
     if meant := _resembled(action.type, names):
         hint = "" if meant.startswith("exit") else " Its arguments go in brackets."
         raise action.error(f"'{action.type:.80}' is no command; did you mean '{meant}'?{hint}")
@@ -91,9 +88,9 @@ def command_task(action: model.CustomCommandAction, context: Context) -> Task:
     return _UnknownCommand(action, context)
 
 
-def _resembled(text: str, names: Iterable[str]) -> str | None:
+def _resembled(text: str, names: list[str]) -> str | None:
     """Return the name that `text` is a slip for: in spelling, case, spacing, version or the form of its arguments."""
-    known = {_letters(name): name for name in names}
+    known = {_letters(name): name for name in reversed(names)}  # Of several versions, the first is named.
     before_arguments, _, _ = text[:200].partition("(")
     words = [word for word in map(_letters, before_arguments.split()) if word]
     if not words:

@@ -27,6 +27,8 @@ class AssignControllerAction(Task):
         is_ego = context.world.is_ego(n)
         if is_ego:
             refuse_plugin_for_ego(action.controller, context.plugins)
+        self._topics = context.outside_stack.topics if is_ego and context.outside_stack else None
+        self._manual_modes = self._topics.plan_manual_modes(action.controller) if self._topics else []
         if is_ego or not context.dialect.direct_control or names_a_driver(action.controller, context.plugins):
             self._limits = driver_limits_of(context.entities.objects[n], action.controller, context.warn)
         if is_users(controller_named(context.plugins, action.controller.name)):
@@ -47,6 +49,8 @@ class AssignControllerAction(Task):
             context.actors[n] = DirectActor(context, n, context.controllers.assign_direct(n))
         if context.world.is_ego(self._n):
             context.set_up_sensors(self._action.controller)
+        if self._topics:
+            self._topics.outbox += self._manual_modes
         if self._action.activation:
             context.actors[self._n].activate(self._action.activation)
         stop_refused(context, self._n)

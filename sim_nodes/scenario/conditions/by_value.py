@@ -6,7 +6,7 @@ from typing import Any
 
 from sim_nodes.core.clock import SECOND
 from sim_nodes.scenario.conditions.check import Check
-from sim_nodes.scenario.conditions.user_defined import UserDefinedValueCondition
+from sim_nodes.scenario.conditions.user_defined import user_defined_check
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.lights import Bulb, describe
 from sim_nodes.scenario.model import conditions as model
@@ -98,7 +98,7 @@ _CHECKS: dict[type, Callable[[Any, Context], Check]] = {
     model.ParameterCondition: ParameterCondition,
     model.TrafficSignalCondition: TrafficSignalCondition,
     model.TrafficSignalControllerCondition: TrafficSignalControllerCondition,
-    model.UserDefinedValueCondition: UserDefinedValueCondition,
+    model.UserDefinedValueCondition: user_defined_check,
 }
 
 

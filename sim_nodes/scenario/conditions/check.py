@@ -24,7 +24,7 @@ def _unequal(a: Any, b: Any) -> bool:
     return is_measured and not _equal(a, b)
 
 
-_RULES = COMPARISONS | {"equalTo": _equal, "notEqualTo": _unequal}
+RULES = COMPARISONS | {"equalTo": _equal, "notEqualTo": _unequal}
 
 
 class Check(ABC):
@@ -44,7 +44,7 @@ class Check(ABC):
 
     def evaluate(self) -> bool:
         self.measured = self.measure()
-        return _RULES[self.rule](self.measured, self.threshold)
+        return RULES[self.rule](self.measured, self.threshold)
 
     def incidents(self) -> set[Incident]:
         """Return the ego's incidents on which it has held."""

@@ -11,6 +11,7 @@ from sim_nodes.core.errors import suggestion
 from sim_nodes.road.matching import Match
 from sim_nodes.scenario import frame_times
 from sim_nodes.scenario.conditions.check import Check
+from sim_nodes.scenario.conditions.topics import TopicCondition
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.entity_view import view_of_entity
 from sim_nodes.scenario.model import conditions as model
@@ -65,6 +66,15 @@ class UserDefinedValueCondition(Check):
             raise self.call.error(f"got '{text}' for {self.call.text}; expected true or false") from None
 
 
+def user_defined_check(condition: model.UserDefinedValueCondition, context: Context) -> Check:
+    """A name that begins with a slash is a topic, unless a plug-in has it or it is among our own timings."""
+    name, _ = split_call(condition.name)
+    is_topic = name.startswith("/") and not name.startswith(frame_times.TOPICS)
+    if is_topic and name not in context.plugins.of(Condition):  # type: ignore[type-abstract]
+        return TopicCondition(condition, context)
+    return UserDefinedValueCondition(condition, context)
+
+
 def _find_plugin(condition: model.UserDefinedValueCondition, context: Context) -> tuple[type[Condition], list[str]]:
     """Return the class that a condition names, and the arguments for it."""
     plugins = context.plugins.of(Condition)  # type: ignore[type-abstract]
@@ -80,8 +90,6 @@ def _find_plugin(condition: model.UserDefinedValueCondition, context: Context) -
     if condition.name.startswith(frame_times.TOPICS):
         part = condition.name.removeprefix(frame_times.TOPICS)
         raise condition.error(f"there is no timing '{part}'; {suggestion(part, frame_times.PARTS)}")
-    if condition.name.startswith("/"):
-        raise condition.error(f"the topic condition {condition.name} needs a real Autoware, and is not supported")
     known = [*functions, *(f"{entity}.{state}" for entity in context.index for state in states)]
     hint = suggestion(name or condition.name, known)
     raise condition.error(f"there is no value '{condition.name}', built in or among the `plugins`; {hint}")

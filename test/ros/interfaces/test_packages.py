@@ -9,12 +9,30 @@ from support.data import sample
 
 from sim_nodes.ros.interfaces import packages as interfaces
 
+# These come from the definitions in tier4_autoware_msgs. A type's hash covers the types of its fields.
+TIER4_HASHES = {
+    "CooperateStatusArray": "135203e52993c35ef1646f9805e873a6e4615e43d30da1afa5a4f9e0cff18c30",
+    "AutoModeWithModule": "c20ffbb6259e16e9fff86c60a89c88d7b57946f654f9cd1d8624482f11182af6",
+    "CooperateCommands": "b2b0d970fde55cf017ba840848418a565975a55c4152d4cf052338c090c68a3c",
+    "SimulationEvents": "c5818b302e0b56eb5fd2daf8cb141c6263ff6beecf33eee808e0b6d740e0633c",
+    "UserDefinedValue": "1c5253e488151c38b7aa17b12c09d7cdc19a9e2755d4dda3096a842e19b0c168",
+}
+
+
+def test_our_tier4_types_have_upstreams_hashes():
+    for name, expected in TIER4_HASHES.items():
+        (path,) = [
+            path for prefix in interfaces.built_prefixes() for path in prefix.glob(f"share/tier4_*/*/{name}.json")
+        ]
+        assert json.loads(path.read_text())["type_hashes"][0]["hash_string"] == f"RIHS01_{expected}"
+
 
 def test_our_types_have_upstreams_hashes():
     with sample("type_hashes.tsv").open() as file:
         upstream = {row[0]: row[1] for row in csv.reader(file, delimiter="\t")}
     ours = [path for prefix in interfaces.built_prefixes() for path in prefix.glob("share/*/*/*.json")]
     ours = [path for path in ours if "_" not in path.stem]  # This leaves out the parts of a service.
+    ours = [path for path in ours if not path.parts[-3].startswith("tier4_")]  # The test above has these.
     assert len(ours) >= 5
     for path in ours:
         name = "/".join(path.with_suffix("").parts[-3:])

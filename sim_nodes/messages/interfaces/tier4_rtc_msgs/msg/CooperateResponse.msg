@@ -1,0 +1,3 @@
+unique_identifier_msgs/UUID uuid
+Module module
+bool success

@@ -1,0 +1,12 @@
+builtin_interfaces/Time stamp
+unique_identifier_msgs/UUID uuid
+Module module
+bool safe
+bool requested
+Command command_status
+State state
+bool auto_mode
+bool creep_supported
+bool creep_triggered
+float32 start_distance
+float32 finish_distance

@@ -1,0 +1,2 @@
+builtin_interfaces/Time stamp
+FaultInjectionEvent[] fault_injection_events

@@ -1,0 +1,2 @@
+UserDefinedValueType type
+string value
