@@ -43,7 +43,7 @@ def _filter(arguments: argparse.Namespace) -> int:
         if value is not None:
             changes[name] = specs[name].check(f"--{flag}", value)
     imu = settings.imu.updated(changes)
-    for warning in imu.warnings():
+    for warning in (*settings.notes, *imu.warnings()):
         warn(warning)
     counts = filter_log(
         expanded(arguments.source),

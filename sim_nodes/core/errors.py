@@ -106,6 +106,19 @@ def message_of(error: Exception) -> str:
     return " ".join(f"{type(error).__name__}: {error} (this is a bug; --debug shows where)".split())
 
 
+def near_miss(name: str, known: Iterable[str]) -> str:
+    """Return the known name from which this one differs only by a slip of the keys, or else nothing.
+
+    It is much stricter than `suggestion`, since it decides whether a name that may be somebody else's is refused.
+    """
+    typed = name.lower()
+    by_case = {other.lower(): other for other in known if abs(len(other) - len(name)) <= 2}
+    swapped = [typed[:n] + typed[n + 1] + typed[n] + typed[n + 2 :] for n in range(len(typed) - 1)]
+    close = difflib.get_close_matches(typed, by_case, n=1, cutoff=0.85)
+    found = close or [spelling for spelling in swapped if spelling in by_case]
+    return by_case[found[0]] if found else ""
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """Return the end of a message about the unknown `name`: the nearest known name, or a few of them."""
     names = sorted(known)

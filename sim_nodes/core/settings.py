@@ -3,6 +3,7 @@
 ROS parameters, configuration files, launch arguments and the manual's tables all come from them.
 """
 
+import array
 import dataclasses
 import math
 import numbers
@@ -44,9 +45,11 @@ class Spec:
     low: float
     high: float
     choices: tuple[str, ...]
-    is_list: bool = False  # It is kept as text, with semicolons between its items.
+    is_list: bool = False  # It is kept as text, with semicolons between its items. Each source adds its items.
     when: When | None = None
     is_open: bool = False  # Plug-ins may add to its choices, so it is checked where they are known.
+    separator: str = ""  # With one, it is text that holds several items, and may be given as a list of them.
+    is_mapping: bool = False  # It is YAML text, and may be given as a mapping or by dotted names.
 
     @property
     def allowed(self) -> str:
@@ -55,13 +58,17 @@ class Spec:
         if isinstance(self.default, bool):
             return "true, false"
         if isinstance(self.default, str):
-            return "a list, or text with semicolons" if self.is_list else "text"
+            if self.is_list:
+                return "a list, or text with semicolons"
+            if self.is_mapping:
+                return "a mapping"
+            return "a list, or text" if self.separator else "text"
         show = "{:.0f}" if isinstance(self.default, int) else "{:g}"
         return f"{show.format(self.low)} to {show.format(self.high)} {self.unit}".strip()
 
     def check(self, name: str, value: object) -> Any:
         """Return `value` as the default's type. Text is parsed, as it comes from command lines and YAML's 1e3."""
-        parsed = self._parse(value)
+        parsed = self.parse(value)
         if isinstance(parsed, str) and self.choices and not self.is_open and parsed not in self.choices:
             raise InvalidSettingError(f"{name}: '{parsed}' is unknown; {suggestion(parsed, self.choices)}")
         if parsed is None or (type(parsed) in (int, float) and not self.low <= parsed <= self.high):
@@ -69,13 +76,13 @@ class Spec:
             raise InvalidSettingError(f"{name}: got {value!r:.80}; expected {kind}{self.allowed}")
         return parsed
 
-    def _parse(self, value: object) -> Any:
-        if (
-            self.is_list
-            and isinstance(value, list | tuple)
-            and all(isinstance(item, str | os.PathLike) for item in value)
-        ):
-            return "; ".join(map(os.fspath, value))
+    def parse(self, value: object) -> Any:
+        """Return `value` as the default's type, or None if it is of another."""
+        separator = "; " if self.is_list else self.separator
+        if separator and isinstance(value, list | tuple | array.array):
+            kinds = (str, os.PathLike) if self.is_list else (str, os.PathLike, numbers.Real)
+            is_flat = all(isinstance(item, kinds) for item in value)
+            return separator.join(map(str, value)) if is_flat else None
         if isinstance(self.default, str):
             return os.fspath(value) if isinstance(value, str | os.PathLike) else None
         if isinstance(self.default, bool):
@@ -100,13 +107,18 @@ def setting(
     choices: tuple[str, ...] = (),
     when: When | None = None,
     is_open: bool = False,
+    separator: str = "",
 ) -> _Value:
-    spec = Spec(default, help, unit, low, high, choices, when=when, is_open=is_open)
+    spec = Spec(default, help, unit, low, high, choices, when=when, is_open=is_open, separator=separator)
     return dataclasses.field(default=default, metadata={"spec": spec})
 
 
 def list_setting(help: str) -> str:
     return dataclasses.field(default="", metadata={"spec": Spec("", help, "", 0, 0, (), is_list=True)})
+
+
+def mapping_setting(help: str) -> str:
+    return dataclasses.field(default="", metadata={"spec": Spec("", help, "", 0, 0, (), is_mapping=True)})
 
 
 def items_of(text: str) -> list[str]:

@@ -17,6 +17,7 @@ from sim_nodes.core.plugins import Plugins
 from sim_nodes.core.settings import Section, Spec, setting
 from sim_nodes.recording.outputs import Outputs, named_outputs, output_specs, outputs_among
 from sim_nodes.recording.plugin import Writer
+from sim_nodes.simulation.config_files import Inherited
 from sim_nodes.simulation.playlist import Playlist
 from sim_nodes.simulation.run_files import input_files, named_inputs, scan_outputs
 from sim_nodes.simulation.settings import Settings, load_settings, plugins_of, settings_from
@@ -31,7 +32,7 @@ RING = ("driver", "ego_vehicle", "imu_filter")  # A tick passes through these in
 class GraphSettings(Section):
     """Arguments of `sim-nodes up` and the launch file that are no node's parameters."""
 
-    config: str = setting("", "ROS parameter files with any of the settings, separated by colons")
+    config: str = setting("", "ROS parameter files with any of the settings, separated by colons", separator=os.pathsep)
     namespace: str = setting("", "Namespace of every node, topic and service")
     junit: str = setting("", "JUnit XML with the verdict")
     rviz: bool = setting(False, "Also start RViz")
@@ -115,18 +116,31 @@ def argument_specs(plugins: Plugins | None = None) -> dict[str, Spec]:
     return specs | outputs
 
 
-def plan(arguments: Mapping[str, object], also_read: Iterable[Path] = ()) -> Graph:
-    """Check the arguments, of which the empty ones are left at their defaults, and return the graph."""
+def plan(
+    arguments: Mapping[str, object],
+    also_read: Iterable[Path] = (),
+    inherited: Inherited = (),
+    is_users_namespace: bool = True,
+) -> Graph:
+    """Check the arguments, of which the empty ones are left at their defaults, and return the graph.
+
+    A namespace that we chose, and not the user, plays no part in which blocks of a configuration file are ours.
+    """
     given = {name: value for name, value in arguments.items() if value not in (None, "")}
     graph = GraphSettings().updated(given)
-    plugins = plugins_of(graph.config, given.get("plugins"))
+    if not re.fullmatch(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*/?)?", graph.namespace, re.ASCII):
+        raise InvalidSettingError(f"namespace: got '{graph.namespace}'; expected a ROS name such as sim or /team/sim_1")
+    namespace = "/" + graph.namespace.strip("/")
+    in_files = namespace if is_users_namespace else None
+    plugins = plugins_of(graph.config, given.get("plugins"), in_files, inherited)
     known = argument_specs(plugins)
     for name in arguments:
         if name not in known:
             raise InvalidSettingError(f"'{name}' is no argument; {suggestion(name, known)}")
     outputs = outputs_among(given, plugins)
     with noting_inputs() as noted:
-        chosen = load_settings(graph.config, {name: given.get(name) for name in Settings(plugins=plugins).values()})
+        overrides = {name: given.get(name) for name in Settings(plugins=plugins).values()}
+        chosen = load_settings(graph.config, overrides, in_files, inherited)
         playlist = Playlist(chosen)
         settings, scenario = playlist.current(on_demand=False)
     inputs = [*input_files(settings, noted), *named_inputs(settings.run, graph.config), *also_read]
@@ -134,11 +148,9 @@ def plan(arguments: Mapping[str, object], also_read: Iterable[Path] = ()) -> Gra
     if scenario and not scenario.entities.has_ego and outputs.paths.keys() & {"imu", "books"}:
         settings = settings.noting(f"imu and books: {scenario.definition.path} has no ego, so these files get no rows")
     check_files([*named_outputs({"junit": graph.junit}), *_outputs_of_runs(outputs, settings, playlist.runs())], inputs)
-    if not re.fullmatch(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*/?)?", graph.namespace, re.ASCII):
-        raise InvalidSettingError(f"namespace: got '{graph.namespace}'; expected a ROS name such as sim or /team/sim_1")
     if graph.rviz and not any(os.access(f"{folder}/rviz2", os.X_OK) for folder in os.get_exec_path()):
         raise MissingDependencyError("rviz:=true needs rviz2, which comes with a ROS install (ros-jazzy-rviz2)")
-    return Graph(chosen, settings, scenario, outputs, graph.junit, "/" + graph.namespace.strip("/"), graph.rviz)
+    return Graph(chosen, settings, scenario, outputs, graph.junit, namespace, graph.rviz)
 
 
 def check_outputs(outputs: Outputs, settings: Settings) -> None:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 
 from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.core.named_settings import as_text, groups_in, named_sections
-from sim_nodes.core.settings import Section, When, setting
+from sim_nodes.core.settings import Section, When, mapping_setting, setting
 
 MAIN = ""  # The name of the device that the settings describe unless they are in a named group.
 MOUNTING = ("x", "y", "z", "roll", "pitch", "yaw")
@@ -17,7 +17,7 @@ _Settings = TypeVar("_Settings", bound="SensorSettings")
 
 def sensor_names(sensors: str) -> tuple[str, ...]:
     """Return the items of the `sensors` setting, each once."""
-    return tuple(dict.fromkeys(sensors.replace(",", " ").split()))
+    return tuple(dict.fromkeys(sensors.strip("[] ").replace(",", " ").split()))
 
 
 def when_sensor(name: str, on_demand: bool = False) -> When:
@@ -87,7 +87,7 @@ def with_common_settings(name: str, own: type[Section]) -> type[SensorSettings]:
         **{f"{name}_{axis}": setting(0.0, "Its position in `base_link`", "m", -100, 100) for axis in MOUNTING[:3]},
         **{f"{name}_{angle}": setting(0.0, "Its angle in `base_link`", "rad", -7, 7) for angle in MOUNTING[3:]},
         f"{name}_frame": setting("", f"The frame of its messages, if not `{name}_link`"),
-        extras: setting("", "More of them by name, each with any of the above"),
+        extras: mapping_setting("More of them by name, each with any of the above"),
     }
     fields: list[Any] = [(key, Any, field) for key, field in common.items() if key not in own.specs()]
     bases = (SensorSettings,) if own is Section else (own, SensorSettings)

@@ -27,6 +27,7 @@ from sim_nodes.sensors.plugin import Sensor
 from sim_nodes.sensors.scheduler import Sample
 from sim_nodes.sensors.settings import MAIN
 from sim_nodes.simulation import readings
+from sim_nodes.simulation.config_files import Config
 from sim_nodes.simulation.editing import Editor
 from sim_nodes.simulation.ego import Ego
 from sim_nodes.simulation.model import Model
@@ -81,7 +82,7 @@ class Simulation:
         self,
         map: str | os.PathLike[str] | None = None,
         *,
-        config: str | os.PathLike[str] | None = None,
+        config: Config = None,
         **settings: object,
     ) -> None:
         given = load_settings(config, {"map": map, **settings})

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sim_nodes.core.errors import InvalidSettingError, suggestion
 from sim_nodes.core.named_settings import as_text, groups_in
-from sim_nodes.core.settings import Section, Spec, setting
+from sim_nodes.core.settings import Section, Spec, mapping_setting, setting
 
 _ENDS = ("publisher", "subscription")
 QOS_POLICIES = {
@@ -32,7 +32,7 @@ class InterfaceSettings(Section):
 
     map_frame: str = setting("map", "The frame of the world")
     base_frame: str = setting("base_link", "The frame of the ego's rear axle")
-    qos_overrides: str = setting("", "As ROS writes them: `{/imu: {publisher: {reliability: best_effort}}}`")
+    qos_overrides: str = mapping_setting("As ROS writes them: `{/imu: {publisher: {reliability: best_effort}}}`")
     wait_loop: str = setting("fast", "How a node waits: by our loop, or by rclpy's executor", choices=("fast", "rclpy"))
 
     def __post_init__(self) -> None:

@@ -1,19 +1,16 @@
 """All the settings of a run."""
 
-import contextlib
 import dataclasses
 import math
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from sim_nodes.controllers.ego_driver.settings import DriverSettings
 from sim_nodes.core import limits
 from sim_nodes.core.clock import to_ns
 from sim_nodes.core.errors import InvalidSettingError, suggestion
-from sim_nodes.core.files import expanded
 from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.plugins import Plugins, load_plugins
 from sim_nodes.core.settings import Section, When, items_of, list_setting, overlaid, setting, when_set
@@ -24,7 +21,16 @@ from sim_nodes.sensors.imu.settings import ImuSettings, OdometrySettings
 from sim_nodes.sensors.lidar.settings import LidarSettings
 from sim_nodes.sensors.objects.settings import PerceptionSettings
 from sim_nodes.sensors.settings import SensorSettings, sensor_names
-from sim_nodes.simulation.config_files import ConfigFile, read_config
+from sim_nodes.simulation.config_files import (
+    Config,
+    Inherited,
+    Recipient,
+    Source,
+    naming,
+    plugins_in,
+    read_sources,
+    settings_in,
+)
 from sim_nodes.simulation.interface_settings import InterfaceSettings, check_frame
 from sim_nodes.simulation.network_settings import NetworkSettings
 from sim_nodes.simulation.stack_settings import StackSettings
@@ -55,8 +61,8 @@ class RunSettings(Section):
     )
     scenario: str = setting("", "An OpenSCENARIO file, in TIER IV's YAML or in XML, or a folder of them")
     variant: int = setting(0, "Which variant of the scenario or distribution, counted from 0", "", 0, 10**9)
-    set: str = setting("", "Parameters to set or modifiers to pin: NAME=VALUE, separated by semicolons")
-    package_path: str = setting("", "Folders that hold a folder a package, separated by colons")
+    set: str = setting("", "Parameters to set or modifiers to pin: NAME=VALUE, separated by semicolons", separator=";")
+    package_path: str = setting("", "Folders that hold a folder a package, separated by colons", separator=os.pathsep)
     ego: str = setting("", "The scenario's entity to move through the vehicle model, if not the one that it marks")
     dialect: str = setting(
         "auto", "How to read the scenario; by default `asam` on OpenDRIVE", choices=("auto", "asam", "tier4")
@@ -69,7 +75,9 @@ class RunSettings(Section):
     pedestrians_per_car: float = setting(
         0.1, "People who use the crosswalks, for each of those vehicles", "", 0, 100, when=when_set("traffic")
     )
-    sensors: str = setting("", "Optional sensors, separated by commas: gnss, lidar, camera, or a plug-in's name")
+    sensors: str = setting(
+        "", "Optional sensors, separated by commas: gnss, lidar, camera, or a plug-in's name", separator=","
+    )
     plugins: str = list_setting("Python files or modules that hold plug-ins")
     step: float = setting(0.01, "Simulated time of one tick", "s", 1e-4, 1)
     physics_step: float = setting(0.001, "Longest sub-step of the ego's motion", "s", 1e-5, 0.05)
@@ -397,32 +405,37 @@ def settings_from(values: Mapping[str, object]) -> Settings:
     return Settings().updated(defaults | dict(values))
 
 
-def plugins_of(config: str | os.PathLike[str] | None, given: object) -> Plugins:
+def plugins_of(config: Config, given: object, namespace: str | None = None, inherited: Inherited = ()) -> Plugins:
     """Load the plug-ins that the configuration files and the `plugins` setting name, to learn their arguments."""
-    return _PLAIN.with_plugins(_plugin_sources(_read_configs(config), given)).plugins
+    return _PLAIN.with_plugins(_plugin_sources(read_sources(config, inherited), given, namespace)).plugins
 
 
-def load_settings(config: str | os.PathLike[str] | None, overrides: Mapping[str, object]) -> Settings:
-    """Return the defaults, changed by each configuration file and then by those `overrides` that are not None."""
-    files = _read_configs(config)
-    plugins = {"plugins": _plugin_sources(files, overrides.get("plugins"))}
+def load_settings(
+    config: Config, overrides: Mapping[str, object], namespace: str | None = None, inherited: Inherited = ()
+) -> Settings:
+    """Return the defaults, changed by each configuration file and then by those `overrides` that are not None.
+
+    `namespace` picks our blocks in the files. What is `inherited` from a parent launch file ranks below the files.
+    """
+    sources = read_sources(config, inherited)
+    plugins = {"plugins": _plugin_sources(sources, overrides.get("plugins"), namespace)}
     plain = _PLAIN.updated(plugins)
-    nodes = [*SECTIONS_OF, *(plugin.name for plugin in plain.plugins.sections if plugin.kind == "sensor")]
+    files = settings_in(sources, _recipient(plain, namespace))
     values: dict[str, object] = {}
     spare: dict[str, str] = {}  # The file of each value that Autoware would pass over if its model had no use for it.
-    for name, file in files:
-        with _naming(name):
-            file.check_nodes(nodes)
+    for file in files:
+        with naming(file.name):
             plain.updated(file.values | plugins)
         values = overlaid(values, file.values, CriteriaSettings.specs())
-        spare = {key: other for key, other in spare.items() if key not in file.values} | dict.fromkeys(file.spare, name)
+        spare = {key: other for key, other in spare.items() if key not in file.values}
+        spare |= dict.fromkeys(file.spare, file.name)
     given = {name: value for name, value in overrides.items() if value is not None}
     values = overlaid(values, given, CriteriaSettings.specs()) | plugins
     if "wheel_base" in values:
         values.setdefault("ego_size", "settings")
     if str(values.get("lockstep")).lower() in ("true", "1"):
         values.setdefault("driver", "external")
-    settings = settings_from(values)
+    settings = dataclasses.replace(settings_from(values), notes=tuple(note for file in files for note in file.notes))
     if settings.run.profile == "autoware" and settings.perception.perception != "none":
         # Its planners wait for the obstacle cloud and the occupancy grid, whichever other sensors are asked for.
         settings = settings.updated({"sensors": ",".join(dict.fromkeys([*settings.run.sensor_nodes, "lidar"]))})
@@ -434,24 +447,17 @@ def load_settings(config: str | os.PathLike[str] | None, overrides: Mapping[str,
     return settings.checked()
 
 
-def _read_configs(config: str | os.PathLike[str] | None) -> list[tuple[str, ConfigFile]]:
-    names = os.fspath(config or "")
-    files = []
-    for name in [names] if Path(names).is_file() else filter(None, names.split(os.pathsep)):
-        with _naming(name):
-            files.append((name, read_config(expanded(name))))
-    return files
+def _recipient(settings: Settings, namespace: str | None) -> Recipient:
+    plugins = settings.plugins.sections
+    return Recipient(
+        namespace,
+        nodes=[*SECTIONS_OF, *(plugin.name for plugin in plugins if plugin.kind == "sensor")],
+        specs={name: spec for section in settings.sections().values() for name, spec in section.specs().items()},
+        writers=[plugin.name for plugin in plugins if plugin.kind == "writer"],
+    )
 
 
-def _plugin_sources(files: list[tuple[str, ConfigFile]], given: object) -> str:
+def _plugin_sources(sources: list[Source], given: object, namespace: str | None) -> str:
     spec = RunSettings.specs()["plugins"]
-    layers = [*(file.values.get("plugins") for _, file in files), given]
+    layers = [plugins_in(sources, _recipient(_PLAIN, namespace)), given]
     return "; ".join(items_of(";".join(spec.check("plugins", layer) for layer in layers if layer)))
-
-
-@contextlib.contextmanager
-def _naming(file: str) -> Iterator[None]:
-    try:
-        yield
-    except InvalidSettingError as error:
-        raise InvalidSettingError(f"{file}: {error}") from error

@@ -47,7 +47,7 @@ class Job(NamedTuple):
 
     def graph(self, options: RunOptions) -> Graph:
         namespace = "" if options.stack else f"run_{os.getpid()}"  # A run with a stack has a whole domain.
-        return plan({**self.arguments, **self.outputs, "namespace": namespace})
+        return plan({**self.arguments, **self.outputs, "namespace": namespace}, is_users_namespace=False)
 
     def error(self, reason: str) -> Result:
         return Result(str(self.source.path), self.variant, "error", reason)

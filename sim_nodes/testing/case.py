@@ -7,6 +7,7 @@ import unittest
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from sim_nodes.ros.graph import argument_specs
 from sim_nodes.ros.launch.verdict_files import guarded_plan
 from sim_nodes.ros.launch.warm import prepare
 from sim_nodes.ros.network.domains import isolate, release_domain
@@ -22,12 +23,12 @@ def launch_description(**arguments: object) -> Any:
     from launch_testing.actions import ReadyToTest
     from launch_testing.util import KeepAliveProc
 
-    from sim_nodes.ros.launch.descriptions import graph_actions
+    from sim_nodes.ros.launch.descriptions import Ending, graph_actions
 
     graph = guarded_plan(arguments)
     isolate(graph.settings.network.domains, graph.settings.network.discovery)
     # The tests go on after a verdict, and launch_testing would give up once every process had ended.
-    return LaunchDescription([*graph_actions(graph, strict=False), KeepAliveProc(), ReadyToTest()])
+    return LaunchDescription([*graph_actions(graph, Ending.LEFT_TO_TESTS), KeepAliveProc(), ReadyToTest()])
 
 
 class SimulationTestCase(unittest.TestCase):
@@ -58,7 +59,10 @@ class SimulationTestCase(unittest.TestCase):
         cls._domain = int(os.environ["ROS_DOMAIN_ID"])
         cls.probe = Probe(str(cls.arguments.get("namespace", "")), cls._domain, network.discovery)
         if not cls._launched:
-            words = [f"{name}:={value}" for name, value in cls.arguments.items() if name != "domains"]
+            specs = argument_specs(graph.settings.plugins)
+            lists = {name: specs[name].parse(v) for name, v in cls.arguments.items() if isinstance(v, list | tuple)}
+            texts = {**cls.arguments, **{name: text for name, text in lists.items() if text is not None}}
+            words = [f"{name}:={value}" for name, value in texts.items() if name != "domains"]
             cls._starter = subprocess.Popen([sys.executable, "-m", "sim_nodes", "up", *words])
         try:
             cls.probe.wait_until_ready()

@@ -30,7 +30,7 @@ def test_a_file_may_write_floats_in_any_way_and_name_a_map_beside_it(tmp_path):
         ("/**: {ros__parameters: {step: .nan}}", "step: got nan"),
         ("/**: {ros__parameters: {traffic: 1.5}}", "whole number"),
         ("/**: {ros__parameters: {seed: true}}", "seed: got True"),
-        ("/**: {ros__parameters: {seed: 1}}\ndriver: {ros__parameters: {seed: 2}}", "both 1 and 2"),
+        ("gnss: {ros__parameters: {seed: 1}}\ndriver: {ros__parameters: {seed: 2}}", "both 1 and 2"),
         ("/**: {ros__parameters: {update_rate: 2000}}", "physics runs at 1000 Hz"),
         ("/**: {ros__parameters: {config_version: 2}}", "config_version 1 only"),
         ("/**: [", r"c\.yaml:1: not valid YAML"),

@@ -1,122 +1,129 @@
 """The descriptions behind the launch files. They need `launch`, which comes with a ROS install."""
 
 import contextlib
-import difflib
+import enum
 import json
 import os
 import shutil
 import signal
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, RegisterEventHandler, Shutdown
+from launch.actions import (
+    DeclareLaunchArgument,
+    EmitEvent,
+    GroupAction,
+    IncludeLaunchDescription,
+    LogInfo,
+    OpaqueFunction,
+    RegisterEventHandler,
+    Shutdown,
+    UnsetLaunchConfiguration,
+)
 from launch.event_handlers import OnProcessStart
+from launch.events.process import ShutdownProcess
+from launch.utilities import normalize_to_list_of_substitutions, perform_substitutions
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from sim_nodes.messages import topics
 from sim_nodes.recording.exit_status import status_of
-from sim_nodes.ros.graph import COORDINATOR, Graph, Process, argument_help, argument_specs
+from sim_nodes.ros.graph import COORDINATOR, Graph, Process
+from sim_nodes.ros.launch import arguments
 from sim_nodes.ros.launch.outcome import ExitCause, ProvisionalJunit, outcome
 from sim_nodes.ros.launch.starter import grace_period, remove_drafts_of, viewer_variables
-from sim_nodes.ros.launch.verdict_files import guarded_plan
 from sim_nodes.ros.launch.warm import prepare
 from sim_nodes.ros.launch.watchdog import Watchdog
-from sim_nodes.ros.network.domains import refuse_unused_range
-from sim_nodes.sensors.imu.devices import TRIADS
-from sim_nodes.sensors.imu.settings import ImuSettings
-from sim_nodes.simulation.network_settings import NetworkSettings
-from sim_nodes.simulation.settings import load_settings, plugins_of
 
 _WATCHDOG_PERIOD = 0.05  # s
-# Each of these launch arguments has a default and a description.
-_IMU_FILTER_ARGUMENTS = {
-    "input_topic": ("imu/raw", "The fast sensor_msgs/Imu topic"),
-    "output_topic": (topics.IMU.name, "The filtered one"),
-    "namespace": ("", "Namespace of the node and of relative topics"),
-    "config": ("", "A ROS parameter file with any of the settings"),
-    "discovery": ("", NetworkSettings.specs()["discovery"].help),
-}
-# The IMU's settings whose names start with one of these are launch arguments of the filter too.
-_IMU_FILTER_SETTINGS = (
-    "update_rate",
-    "lowpass",
-    "imu_preset",
-    "imu_yaml",
-    *TRIADS,
-    "linear_acceleration",
-    "angular_velocity",
-)
+
+
+class Ending(enum.Enum):
+    """What the exit of one of our nodes ends. Unless tests judge it, a bad verdict fails the launch."""
+
+    LAUNCH = enum.auto()
+    GRAPH = enum.auto()
+    LEFT_TO_TESTS = enum.auto()
 
 
 def launch_description(**defaults: str) -> LaunchDescription:
-    """Return the graph with every setting as a launch argument. An empty one keeps its default."""
-    arguments = [
-        DeclareLaunchArgument(name, default_value=defaults.get(name, ""), description=help)
-        for name, help in argument_help().items()
-    ]
+    """Return the graph. An argument that is not given, or is empty, keeps its default."""
 
-    def start(context: Any) -> list[Any]:
-        configured = context.launch_configurations
-        # The arguments of plug-ins cannot have been declared, as they are only known now.
-        known = argument_specs(plugins_of(configured["config"], configured["plugins"]))
-        given = {name: configured[name] for name in known if name in configured}
-        refuse_unused_range(given)
-        return [*_misspellings(context.argv, known), *graph_actions(guarded_plan(given), strict=True)]
+    def start(scope: arguments.Scope) -> list[Any]:
+        planned = arguments.graph_launch(scope, defaults)
+        ending = Ending.LAUNCH if planned.ends_launch else Ending.GRAPH
+        return [*_warnings(planned.warnings), *graph_actions(planned.graph, ending)]
 
-    return LaunchDescription([*arguments, OpaqueFunction(function=start)])
+    return _description(arguments.graph_arguments(), defaults, start)
 
 
 def imu_filter_description() -> LaunchDescription:
     """Return the node `imu_filter` on its own, for any fast IMU topic."""
-    specs = {name: spec for name, spec in ImuSettings.specs().items() if name.startswith(_IMU_FILTER_SETTINGS)}
-    arguments = _IMU_FILTER_ARGUMENTS | {name: ("", spec.help) for name, spec in specs.items()}
 
-    def start(context: Any) -> list[Any]:
-        given = {name: context.launch_configurations[name] or default for name, (default, _) in arguments.items()}
-        settings = load_settings(given["config"], {"discovery": given["discovery"] or None})
-        imu = settings.imu.updated({name: given[name] for name in specs if given[name]})
-        values = {name: getattr(imu, name) for name in specs if name != "imu_yaml"}
-        values["output_topic"] = ParameterValue(given["output_topic"], value_type=str)
-        values["input_topic"] = ParameterValue(given["input_topic"], value_type=str)
-        values["seed"] = settings.run.seed
-        values["discovery"] = settings.network.discovery
+    def start(scope: arguments.Scope) -> list[Any]:
+        planned = arguments.filter_launch(scope)
+        values = {name: ParameterValue(value, value_type=type(value)) for name, value in planned.parameters.items()}
         node = Node(
             executable=sys.executable,
             arguments=["-m", "sim_nodes.cli.node", "imu_filter"],
             exec_name="imu_filter",
-            namespace=given["namespace"] or None,
+            namespace=planned.namespace,
             parameters=[values],
             output="screen",
         )
-        return [node]
+        return [*_warnings(planned.warnings), _without_inherited_parameters([node])]
 
-    declared = [
-        DeclareLaunchArgument(name, default_value=default, description=text)
-        for name, (default, text) in arguments.items()
-    ]
-    return LaunchDescription([*declared, OpaqueFunction(function=start)])
+    return _description(arguments.filter_arguments(), {}, start)
 
 
-def graph_actions(graph: Graph, strict: bool) -> list[Any]:
-    """Return the nodes. The first to exit ends the launch if `strict`, and then all but success is an error."""
+def graph_actions(graph: Graph, ending: Ending) -> list[Any]:
     junit = ProvisionalJunit(graph)
     prepare(graph)
-    return _LaunchedGraph(graph, junit, strict).actions()
+    return _LaunchedGraph(graph, junit, ending).actions()
 
 
-def _misspellings(words: Iterable[str], known: Iterable[str]) -> list[Any]:
-    """launch ignores unknown arguments. We cannot refuse them, since they may be for a file that includes ours."""
-    return [
-        LogInfo(msg=f"warning: '{name}' is no argument of sim_nodes; did you mean '{nearest}'?")
-        for name in (word.partition(":=")[0] for word in words)
-        for nearest in difflib.get_close_matches(name, known, n=1, cutoff=0.8)
-        if nearest != name
+class _ListedArgument(DeclareLaunchArgument):
+    """An argument that `--show-args` lists. It sets no default, which would replace that of a parent's argument."""
+
+    def execute(self, context: Any) -> None:
+        pass
+
+
+def _description(
+    helps: Mapping[str, str], defaults: Mapping[str, str], start: Callable[[arguments.Scope], list[Any]]
+) -> LaunchDescription:
+    listed = [
+        _ListedArgument(name, default_value=defaults.get(name, ""), description=help) for name, help in helps.items()
     ]
+    return LaunchDescription([*listed, OpaqueFunction(function=lambda context: start(_scope(context)))])
+
+
+def _scope(context: Any) -> arguments.Scope:
+    def names_passed_by(includes: Iterable[Any]) -> list[str]:
+        names = [name for include in includes for name, _ in include.launch_arguments]
+        return [perform_substitutions(context, normalize_to_list_of_substitutions(name)) for name in names]
+
+    enclosing = arguments.entities_being_visited()
+    includes = [entity for entity in enclosing if isinstance(entity, IncludeLaunchDescription)]
+    passed_to_parents = names_passed_by(includes[1:])
+    declared = [
+        entity.name
+        for entity in arguments.entities_within(enclosing)
+        if isinstance(entity, DeclareLaunchArgument) and not isinstance(entity, _ListedArgument)
+    ]
+    return arguments.Scope(context.launch_configurations, names_passed_by(includes[:1]), passed_to_parents, declared)
+
+
+def _warnings(texts: Iterable[str]) -> list[Any]:
+    return [LogInfo(msg=f"warning: {text}") for text in texts]
+
+
+def _without_inherited_parameters(nodes: Iterable[Any]) -> Any:
+    """The plan holds what a parent's parameters mean for us. Given again, they could make the nodes disagree."""
+    return GroupAction([UnsetLaunchConfiguration(arguments.INHERITED), *nodes])
 
 
 class _LaunchedGraph:
@@ -125,22 +132,24 @@ class _LaunchedGraph:
     The launch's environment stays as it is, since a file that includes ours may start nodes of its own.
     """
 
-    def __init__(self, graph: Graph, junit: ProvisionalJunit, strict: bool) -> None:
+    def __init__(self, graph: Graph, junit: ProvisionalJunit, ending: Ending) -> None:
         self._graph = graph
         self._junit = junit
-        self._strict = strict
+        self._ending = ending
         self._viewer_variables = viewer_variables(graph)
         self._result_file = Path(tempfile.mkdtemp(prefix="sim_nodes_"), "result.json")
         self._processes = graph.processes(str(self._result_file))
-        self._alive = sum(process.essential for process in self._processes)
+        self._running: dict[str, Any] = {}  # These are the actions of the essential nodes, by name.
         self._watchdog = Watchdog(self._result_file, graph.settings.pace.stall_timeout)
         self._coordinator: int | None = None  # This is its process id, while it runs.
         self._cause: ExitCause | None = None
+        self._is_stopping = False
 
     def actions(self) -> list[Any]:
-        nodes = {process.name: self._node(process) for process in self._processes}
-        watch = OnProcessStart(target_action=nodes[COORDINATOR], on_start=self._on_start)
-        return [RegisterEventHandler(watch), *nodes.values()]
+        self._running = {process.name: self._node(process) for process in self._processes if process.essential}
+        viewers = [self._node(process) for process in self._processes if not process.essential]
+        watch = OnProcessStart(target_action=self._running[COORDINATOR], on_start=self._on_start)
+        return [RegisterEventHandler(watch), _without_inherited_parameters(self._running.values()), *viewers]
 
     def _node(self, process: Process) -> Any:
         # launch_ros would leave text such as 12e45678 unquoted, and the node would read a number. JSON is YAML too.
@@ -186,11 +195,21 @@ class _LaunchedGraph:
             remove_drafts_of(self._graph, event.pid)
         if self._cause is None:
             self._cause = ExitCause(by_ctrl_c=True) if context.is_shutdown else ExitCause(name, event.returncode)
-        self._alive -= 1
-        if self._alive:
-            return [Shutdown(reason=f"{name} ended")] if self._strict and not context.is_shutdown else []
+        del self._running[name]
+        if self._running:
+            return [] if context.is_shutdown else self._stop_the_rest(name)
         result = outcome(self._graph, self._result_file, self._cause)
         shutil.rmtree(self._result_file.parent, ignore_errors=True)
-        if self._strict and status_of(result):
-            raise RuntimeError(result.summary())  # Nothing else gives `ros2 launch` a failing exit status.
+        if self._ending != Ending.LEFT_TO_TESTS and status_of(result):
+            # This gives `ros2 launch` a failing exit status. Raising would too, but would also end the launch.
+            context.asyncio_loop.call_exception_handler({"message": result.summary()})
+            return []
         return [LogInfo(msg=result.summary())]
+
+    def _stop_the_rest(self, ended: str) -> list[Any]:
+        if self._ending == Ending.LAUNCH:
+            return [Shutdown(reason=f"{ended} ended")]
+        if self._ending == Ending.LEFT_TO_TESTS or self._is_stopping:
+            return []
+        self._is_stopping = True
+        return [EmitEvent(event=ShutdownProcess(process_matcher=lambda action: action in self._running.values()))]

@@ -12,6 +12,7 @@ from sim_nodes.recording.junit import junit
 from sim_nodes.recording.outputs import named_outputs
 from sim_nodes.recording.result import Result
 from sim_nodes.ros.graph import Graph, plan
+from sim_nodes.simulation.config_files import Inherited
 
 UNFINISHED = "interrupted", "the command is still running, or was killed"
 
@@ -83,12 +84,17 @@ class VerdictFiles:
             raise
 
 
-def guarded_plan(arguments: Mapping[str, object]) -> Graph:
+def guarded_plan(arguments: Mapping[str, object], inherited: Inherited = ()) -> Graph:
     """Plan a graph that is about to be started. If that fails, its JUnit file says so."""
+    with guarding_junit(arguments):
+        return plan(arguments, inherited=inherited)
+
+
+def guarding_junit(arguments: Mapping[str, object]) -> contextlib.AbstractContextManager[None]:
+    """Return a block whose exception becomes the result in the JUnit file that these arguments name."""
     texts = {name: str(arguments.get(name) or "") for name in ("junit", "scenario", "map", "config")}
     files = VerdictFiles(texts.pop("junit"))
-    with files.guard(texts["scenario"] or texts["map"] or "sim_nodes", list(texts.values())):
-        return plan(arguments)
+    return files.guard(texts["scenario"] or texts["map"] or "sim_nodes", list(texts.values()))
 
 
 def _may_write(paths: Mapping[str, str], inputs: Sequence[str]) -> bool:

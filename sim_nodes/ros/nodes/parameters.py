@@ -1,6 +1,5 @@
 """A node's ROS parameters: reading the settings from them, and showing the settings as them."""
 
-import difflib
 import itertools
 import sys
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
-from sim_nodes.core.errors import InvalidSettingError, suggestion
+from sim_nodes.core.errors import InvalidSettingError, near_miss, suggestion
 from sim_nodes.recording.outputs import output_specs, outputs_among
 from sim_nodes.ros.graph import COORDINATOR, LinkSettings
 from sim_nodes.simulation.interface_settings import qos_tree
@@ -17,7 +16,6 @@ from sim_nodes.simulation.settings import Settings, settings_from
 LIVE = "real_time_factor"  # This one can be set while the coordinator runs. Any other would make a run unrepeatable.
 _PASSED_OVER = ("use_sim_time", "start_type_description_service", "config_version")
 _QOS = "qos_overrides"
-_NEAR_MISS = 0.85  # By difflib's ratio, one wrong letter in a short name reaches this.
 
 
 class NodeParameters:
@@ -55,7 +53,7 @@ class NodeParameters:
         flags = [word for flag, word in itertools.pairwise(sys.argv) if flag in ("-p", "--param")]
         is_ours = any(word.partition(":=")[0] == name for word in flags)
         if not self.link.run_id:  # Otherwise our launch file has already judged it.
-            if is_ours or difflib.get_close_matches(name, known, cutoff=_NEAR_MISS):
+            if is_ours or near_miss(name, known):
                 raise InvalidSettingError(f"'{name}' is no parameter; {suggestion(name, known)}")
             node.get_logger().warning(f"'{name}' is no parameter of ours, and is passed over")
         node.undeclare_parameter(name)

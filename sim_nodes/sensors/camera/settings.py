@@ -3,7 +3,7 @@
 import dataclasses
 import math
 
-from sim_nodes.core.settings import setting
+from sim_nodes.core.settings import mapping_setting, setting
 from sim_nodes.sensors.settings import SensorSettings, when_sensor
 
 
@@ -26,7 +26,9 @@ class CameraSettings(SensorSettings):
     camera_width: int = setting(640, "Of the images", "pixels", 1, 4096)
     camera_height: int = setting(360, "Of the images", "pixels", 1, 4096)
     camera_fov: float = setting(90.0, "From the left edge to the right", "deg", 0.1, 170)
-    extra_cameras: str = setting("", "More cameras by name, each with any of the above: `{rear: {camera_yaw: 3.14}}`")
+    extra_cameras: str = mapping_setting(
+        "More cameras by name, each with any of the above: `{rear: {camera_yaw: 3.14}}`"
+    )
 
     @property
     def mount(self) -> tuple[float, ...]:

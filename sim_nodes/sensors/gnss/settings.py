@@ -1,12 +1,11 @@
 """The GNSS receiver's settings."""
 
 import dataclasses
-from collections.abc import Mapping
 from functools import cached_property
 
 from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.core.named_settings import named_sections
-from sim_nodes.core.settings import Section, setting, when_set
+from sim_nodes.core.settings import Section, mapping_setting, setting, when_set
 from sim_nodes.sensors.settings import SensorSettings, when_sensor
 
 STATUSES = ("fix", "sbas", "gbas")  # They are in the order of sensor_msgs/NavSatStatus.
@@ -66,19 +65,15 @@ class GnssSettings(SensorSettings):
     gnss_orientation_noise: float = setting(0.0, "Standard deviation about each axis", "rad", 0, 1)
     gnss_status: str = setting("fix", "The kind of fix to report; `gbas` is usual for RTK", choices=STATUSES)
     gnss_axes: str = setting("enu", "Of velocity and orientation: true north, or grid north", choices=("enu", "map"))
-    gnss_origin: str = setting("", "Latitude,longitude[,altitude] of `map`'s origin, in place of a geo-reference")
-    gnss_events: str = setting("", "Outages and jumps by name: `{tunnel: {kind: outage, start: 10, end: 20}}`")
-    extra_gnss: str = setting("", "More receivers by name, each with any of the above: `{rear: {gnss_x: -1}}`")
+    gnss_origin: str = setting(
+        "", "Latitude,longitude[,altitude] of `map`'s origin, in place of a geo-reference", separator=","
+    )
+    gnss_events: str = mapping_setting("Outages and jumps by name: `{tunnel: {kind: outage, start: 10, end: 20}}`")
+    extra_gnss: str = mapping_setting("More receivers by name, each with any of the above: `{rear: {gnss_x: -1}}`")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         _ = self.origin, self.events
-
-    def updated(self, values: Mapping[str, object]) -> "GnssSettings":
-        given = dict(values)
-        if isinstance(origin := given.get("gnss_origin"), list | tuple):
-            given["gnss_origin"] = ",".join(map(str, origin))
-        return SensorSettings.updated(self, given)
 
     @cached_property
     def events(self) -> tuple[GnssEvent, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from sim_nodes.core.errors import InvalidSettingError
-from sim_nodes.core.settings import Section, When, setting, when_one_of, when_set
+from sim_nodes.core.settings import Section, When, mapping_setting, setting, when_one_of, when_set
 from sim_nodes.sensors.imu.devices import PRESETS, TRIADS, Triad, preset, read_kalibr
 from sim_nodes.sensors.settings import SensorSettings
 
@@ -76,7 +76,7 @@ class ImuSettings(SensorSettings):
     engine_vibration: float = setting(0.0, "Amplitude of a vertical tone", "m/s²", 0, 1000)
     engine_vibration_frequency: float = setting(67.0, "Its frequency", "Hz", 0.01, 50_000, when=_VIBRATES)
     road_vibration: float = setting(0.0, "Vertical RMS at 10 m/s, in proportion to speed", "m/s²", 0, 1000)
-    extra_imus: str = setting("", "More IMUs by name, each with any of the above: `{rear: {imu_x: -1}}`")
+    extra_imus: str = mapping_setting("More IMUs by name, each with any of the above: `{rear: {imu_x: -1}}`")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -6,7 +6,7 @@ from typing import Any
 
 from sim_nodes.core import limits
 from sim_nodes.core.errors import InvalidSettingError, suggestion
-from sim_nodes.core.settings import When, setting, when_set
+from sim_nodes.core.settings import When, mapping_setting, setting, when_set
 from sim_nodes.sensors.settings import SensorSettings, when_sensor
 
 _EVEN = When("without `lidar_beams`", lambda values: not values["lidar_beams"])
@@ -64,7 +64,7 @@ class LidarSettings(SensorSettings):
     )
     occupancy_cells: int = setting(200, "Along each side of the occupancy grid", "", 1, 2000)
     occupancy_resolution: float = setting(0.5, "The side of a cell", "m", 0.01, 100)
-    extra_lidars: str = setting("", "More LiDARs by name, each with any of the above: `{rear: {lidar_yaw: 3.14}}`")
+    extra_lidars: str = mapping_setting("More LiDARs by name, each with any of the above: `{rear: {lidar_yaw: 3.14}}`")
 
     def __post_init__(self) -> None:
         super().__post_init__()

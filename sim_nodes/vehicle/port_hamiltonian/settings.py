@@ -20,7 +20,9 @@ class PlantSettings(Section):
         f"A parameter set ({', '.join(SETS)}), or a YAML file with your own",
         when=when_one_of("model", *ALL_PLANTS),
     )
-    lane_friction: str = setting("", "Factors on the tyres' friction: LANE=FACTOR, separated by semicolons")
+    lane_friction: str = setting(
+        "", "Factors on the tyres' friction: LANE=FACTOR, separated by semicolons", separator=";"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,0 +1,167 @@
+"""Parameter files as ROS defines them, given as `config` or inherited from a parent launch file."""
+
+import os
+
+import pytest
+import yaml
+from support.data import ROOT
+
+from sim_nodes import SimError
+from sim_nodes.ros.graph import plan
+from sim_nodes.simulation.parameter_files import Block
+from sim_nodes.simulation.settings import load_settings
+
+DEFAULT_SPEED = load_settings(None, {}).driving.max_speed
+PLANNER = {"my_planner": {"horizon": 3.0, "max_speed": 2.0, "plugins": ["nav2::Smac"]}}
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(blocks, name="c.yaml"):
+        document = {key: {"ros__parameters": parameters} for key, parameters in blocks.items()}
+        (tmp_path / name).write_text(yaml.safe_dump(document, sort_keys=False))
+        return str(tmp_path / name)
+
+    return write
+
+
+@pytest.mark.parametrize("namespace", ["/", "/sim", "/team/sim"])
+def test_a_block_reaches_the_nodes_that_rclpy_gives_it_to(write, namespace):
+    rclpy = pytest.importorskip("rclpy")
+    from sim_nodes.testing import isolate
+
+    isolate()
+    keys = "/** ** /* /*/* driver /driver sim/driver /sim/driver /sim/* /sim/** /*/driver /**/driver /**/sim/driver"
+    keys = [*keys.split(), "/team/*/driver", "/team/**", "/si/driver", "/*/*/*"]
+    path = write({key: {f"p{number}": 1} for number, key in enumerate(keys)})
+    context = rclpy.Context()
+    rclpy.init(args=["--ros-args", "--params-file", path], context=context)
+    node = rclpy.create_node(
+        "driver", namespace=namespace, context=context, automatically_declare_parameters_from_overrides=True
+    )
+    theirs = [key for number, key in enumerate(keys) if node.has_parameter(f"p{number}")]
+    node.destroy_node()
+    context.shutdown()
+    assert [key for key in keys if Block(key, {}).reaches(namespace)] == theirs
+
+
+@pytest.mark.parametrize(
+    ("speeds", "namespace", "expected"),
+    [
+        ({"/**": 8, "driver": 5}, None, 5),
+        ({"driver": 5, "/**": 8}, None, 5),
+        ({"/sim/**": 5, "/**": 8}, "/sim", 5),
+        ({"/sim/driver": 5, "/**/driver": 8}, "/sim", 5),
+        ({"/a/driver": 5, "/b/driver": 8}, "/a", 5),
+        ({"/**": 5, "/other/driver": 8}, "/sim", 5),
+        ({"/**": 5, "/other/**": 8}, "/", 5),
+        ({"driver": 5, "/other/driver": 8}, None, 5),
+        ({"/driver": 8, "/sim/driver": 5}, "/sim", 5),
+        # The first release took these, since it did not look at namespaces.
+        ({"driver": 5}, "/sim", 5),
+        ({"/driver": 5}, "/sim", 5),
+        ({"/sim/driver": 5}, None, 5),
+        ({"/sim/driver": 5}, "/", 5),
+    ],
+)
+def test_the_block_that_names_our_node_most_fully_wins(write, speeds, namespace, expected):
+    path = write({key: {"max_speed": speed} for key, speed in speeds.items()})
+    assert load_settings(path, {}, namespace).driving.max_speed == expected
+
+
+def test_a_parents_file_reaches_us_only_where_ros_would_pass_it_on(write):
+    path = write({"driver": {"max_speed": 5}})
+    settings = load_settings(None, {}, "/sim", [path])
+    assert settings.driving.max_speed == DEFAULT_SPEED
+    assert "max_speed, as 'driver' is not in our namespace, /sim" in settings.notes[0]
+
+
+def test_the_namespace_of_a_sweep_does_not_hide_a_block(write):
+    arguments = {"config": write({"/**": {"seed": 1}, "/sim/driver": {"max_speed": 5}}), "namespace": "run_1"}
+    assert plan(arguments, is_users_namespace=False).settings.driving.max_speed == 5
+    assert plan(arguments).settings.driving.max_speed == DEFAULT_SPEED
+
+
+def test_other_nodes_and_standard_parameters_are_passed_over_in_silence(write):
+    ours = {"max_speed": 5, "use_sim_time": True, "start_type_description_service": True}
+    ours["qos_overrides"] = {"/parameter_events": {"publisher": {"depth": 1000}}}
+    real = {
+        "/sensing/lidar": {"model": "VLP16", "port": 2368, "rpm": 600},
+        "map_server": {"map": "a.pgm", "topic": "m"},
+    }
+    settings = load_settings(write({"/driver": ours, **PLANNER, **real}), {})
+    assert settings == load_settings(None, {"max_speed": 5})
+    assert settings.notes == ()
+
+
+def test_an_unknown_name_for_all_nodes_is_noted_if_others_may_read_the_file(write):
+    wild = {"/**": {"horizon": 3, "map": {"resolution": 0.1}, "max_speed": 5}}
+    shared = load_settings(write(wild | PLANNER), {})
+    inherited = load_settings(None, {}, "/", [write(wild)])
+    for settings in (shared, inherited):
+        assert settings.driving.max_speed == 5
+        assert settings.notes[0].endswith("below '/**': horizon, map.resolution")
+
+
+@pytest.mark.parametrize(
+    ("blocks", "message"),
+    [
+        ({"/**": {"horizon": 3}}, "'horizon' is no setting"),
+        ({"/**": {"max_sped": 3}, **PLANNER}, "did you mean 'max_speed'"),
+        ({"/**": {"stpe": 0.02}, **PLANNER}, "did you mean 'step'"),
+        ({"/**": {"extra_imu": {"rear": {"imu_x": 1}}}, **PLANNER}, "did you mean 'extra_imus'"),
+        ({"driver": {"horizon": 3}, **PLANNER}, "'horizon' is no setting"),
+        ({"/**": {"seed": 1}, "drivr": {"max_speed": 3}}, "did you mean 'driver'"),
+        ({"/**": {"seed": 1}, "Driver": {"max_speed": 3}}, "did you mean 'driver'"),
+        ({"/**": {"record": "a.mcap"}}, "as record:=FILE"),
+        (PLANNER, "no block is for us"),
+        ({"/a/driver": {"seed": 1}, "/b/driver": {"seed": 2}}, "'/a/driver' is not in our namespace"),
+        ({"driver": {"seed": 1}, "gnss": {"seed": 2}}, "both 1 and 2, for driver and gnss"),
+        ({"/**": {"extra_imus.a.imu_x": 1, "extra_imus": {"a": {"imu_x": 2}}}}, "'extra_imus.a.imu_x' stands twice"),
+        ({"/**": {"sensors": [["gnss"]]}}, "sensors: got"),
+    ],
+)
+def test_what_cannot_have_its_effect_is_refused_by_name(write, blocks, message):
+    with pytest.raises(SimError, match=message):
+        load_settings(write(blocks), {})
+
+
+def test_a_list_is_the_same_as_text_with_separators(write):
+    lists = {"sensors": ["gnss", "lidar"], "gnss_origin": [47.0, 8.3], "lane_friction": ["1=0.5", "2=0.1"]}
+    lists |= {"set": ["a=1", "b=2"], "package_path": ["/a", "/b"]}
+    texts = {"sensors": "gnss,lidar", "gnss_origin": "47.0,8.3", "lane_friction": "1=0.5;2=0.1"}
+    texts |= {"set": "a=1;b=2", "package_path": "/a:/b"}
+    expected = load_settings(None, texts)
+    assert load_settings(None, lists) == expected
+    assert load_settings(write({"gnss": lists, "lidar": texts}), {}) == expected
+    assert load_settings(None, {"sensors": "[gnss, lidar]"}).run.sensor_nodes == ("gnss", "lidar")
+
+
+def test_a_nodes_criteria_add_to_those_of_all_nodes(write):
+    path = write({"/**": {"require": ["max_jerk <= 4"]}, "entity_simulator": {"require": ["comfort"]}})
+    assert load_settings(path, {}).criteria.require == "max_jerk <= 4; comfort"
+
+
+def test_nested_keys_and_dotted_names_are_the_same(write):
+    tree = {"extra_imus": {"rear": {"imu_x": -1, "imu_z": 2}, "roof": {}}}
+    dotted = {"/**": {"extra_imus.rear": {"imu_x": 5, "imu_z": 2}, "extra_imus.roof": {}}}
+    dotted["imu_filter"] = {"extra_imus.rear.imu_x": -1}
+    one_by_one = [("extra_imus.rear.imu_x", -1), ("extra_imus.rear.imu_z", 2), ("extra_imus.roof.imu_x", 0)]
+    for settings in (
+        load_settings(write({"/**": tree}), {}),
+        load_settings(write(dotted), {}),
+        load_settings(None, {}, "/", one_by_one),
+    ):
+        places = {name: (imu.imu_x, imu.imu_z) for name, imu in settings.imu.devices.items() if name}
+        assert places == {"rear": (-1, 2), "roof": (0, 0)}
+
+
+def test_a_later_file_replaces_the_devices_of_an_earlier_one(write):
+    paths = [write({"/**": {"extra_imus": {name: {"imu_x": 1}}}}, f"{name}.yaml") for name in ("rear", "roof")]
+    for config in (paths, os.pathsep.join(paths)):
+        assert list(load_settings(config, {}).imu.devices) == ["", "roof"]
+
+
+def test_a_plugins_own_block_may_load_it(write):
+    radar = {"plugins": [str(ROOT / "examples/plugins/radar.py")], "sensors": ["radar"], "radar_x": 2.5}
+    assert load_settings(write({"/radar": radar}), {}).values()["radar_x"] == 2.5
