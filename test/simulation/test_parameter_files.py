@@ -1,6 +1,8 @@
 """Parameter files as ROS defines them, given as `config` or inherited from a parent launch file."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 import yaml
@@ -10,9 +12,17 @@ from sim_nodes import SimError
 from sim_nodes.ros.graph import plan
 from sim_nodes.simulation.parameter_files import Block
 from sim_nodes.simulation.settings import load_settings
+from sim_nodes.testing import free_domain
 
 DEFAULT_SPEED = load_settings(None, {}).driving.max_speed
 PLANNER = {"my_planner": {"horizon": 3.0, "max_speed": 2.0, "plugins": ["nav2::Smac"]}}
+ASK_RCLPY = """
+import rclpy
+rclpy.init()
+for namespace in ("/", "/sim", "/team/sim"):
+    node = rclpy.create_node("driver", namespace=namespace, automatically_declare_parameters_from_overrides=True)
+    print(*(parameter.value for parameter in node.get_parameters_by_prefix("from").values()))
+"""
 
 
 @pytest.fixture
@@ -25,24 +35,16 @@ def write(tmp_path):
     return write
 
 
-@pytest.mark.parametrize("namespace", ["/", "/sim", "/team/sim"])
-def test_a_block_reaches_the_nodes_that_rclpy_gives_it_to(write, namespace):
-    rclpy = pytest.importorskip("rclpy")
-    from sim_nodes.testing import isolate
-
-    isolate()
+def test_a_block_reaches_the_nodes_that_rclpy_gives_it_to(write):
     keys = "/** ** /* /*/* driver /driver sim/driver /sim/driver /sim/* /sim/** /*/driver /**/driver /**/sim/driver"
     keys = [*keys.split(), "/team/*/driver", "/team/**", "/si/driver", "/*/*/*"]
-    path = write({key: {f"p{number}": 1} for number, key in enumerate(keys)})
-    context = rclpy.Context()
-    rclpy.init(args=["--ros-args", "--params-file", path], context=context)
-    node = rclpy.create_node(
-        "driver", namespace=namespace, context=context, automatically_declare_parameters_from_overrides=True
-    )
-    theirs = [key for number, key in enumerate(keys) if node.has_parameter(f"p{number}")]
-    node.destroy_node()
-    context.shutdown()
-    assert [key for key in keys if Block(key, {}).reaches(namespace)] == theirs
+    path = write({key: {f"from.p{number}": key} for number, key in enumerate(keys)})
+    # DDS reads its profile once in a process, and other tests need their own.
+    command = [sys.executable, "-c", ASK_RCLPY, "--ros-args", "--params-file", path]
+    environment = os.environ | {"ROS_DOMAIN_ID": str(free_domain())}
+    answer = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    for namespace, line in zip(("/", "/sim", "/team/sim"), answer.stdout.splitlines(), strict=True):
+        assert {key for key in keys if Block(key, {}).reaches(namespace)} == set(line.split())
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def test_a_parents_own_arguments_are_not_taken_and_that_is_said():
     launch = graph_launch(scope, {})
     assert not launch.graph.outputs.paths and not launch.graph.rviz
     assert launch.graph.settings.pace.duration == 0.5
-    assert "the parent launch file's rviz, map, record, imu;" in launch.warnings[0]
+    assert "the parent launch file's rviz, map, imu, record;" in launch.warnings[0]
     assert scope.values == values
 
 
