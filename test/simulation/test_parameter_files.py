@@ -6,11 +6,12 @@ import sys
 
 import pytest
 import yaml
+from support.command import started
 from support.data import ROOT
 
 from sim_nodes import SimError
-from sim_nodes.ros.graph import plan
-from sim_nodes.simulation.parameter_files import Block
+from sim_nodes.ros.graph import nodes_of, plan
+from sim_nodes.simulation.parameter_files import Block, nested
 from sim_nodes.simulation.settings import load_settings
 from sim_nodes.testing import free_domain
 
@@ -167,3 +168,41 @@ def test_a_later_file_replaces_the_devices_of_an_earlier_one(write):
 def test_a_plugins_own_block_may_load_it(write):
     radar = {"plugins": [str(ROOT / "examples/plugins/radar.py")], "sensors": ["radar"], "radar_x": 2.5}
     assert load_settings(write({"/radar": radar}), {}).values()["radar_x"] == 2.5
+
+
+def test_qos_overrides_are_gathered_from_all_blocks_and_files(write):
+    first = {"imu_filter": {"qos_overrides": {"/imu": {"publisher": {"depth": 7, "reliability": "reliable"}}}}}
+    first["gnss"] = {"qos_overrides./gnss/fix.publisher.depth": 3}
+    second = {"/**": {"qos_overrides./imu.publisher.reliability": "best_effort"}}
+    settings = load_settings([write(first, "a.yaml"), write(second, "b.yaml")], {})
+    assert set(settings.interface.qos) == {
+        ("/imu", "publisher", "depth", 7),
+        ("/imu", "publisher", "reliability", "best_effort"),
+        ("/gnss/fix", "publisher", "depth", 3),
+    }
+
+
+def dump(probe, node):
+    """Return a running node's parameters as `ros2 param dump` nests them."""
+    from rcl_interfaces.srv import GetParameters, ListParameters
+    from rclpy.parameter import parameter_value_to_python
+
+    names = probe.call(f"{node}/list_parameters", ListParameters, ListParameters.Request()).result.names
+    values = probe.call(f"{node}/get_parameters", GetParameters, GetParameters.Request(names=names)).values
+    return nested(dict(zip(names, map(parameter_value_to_python, values), strict=True)))
+
+
+def test_a_files_qos_reaches_the_node_and_the_dump_of_each_node_loads(tmp_path, write):
+    qos = {"qos_overrides./imu.publisher.reliability": "best_effort"}
+    given = write({"/**": {"sensors": ["gnss"], "seed": 4}, "driver": {"max_speed": 5}, "imu_filter": qos})
+    with started(tmp_path, "up", f"config:={given}", f"trace:={tmp_path}/trace.csv", "paused:=true") as up:
+        up.probe.wait_until_ready()
+        nodes = nodes_of(load_settings(given, {}))
+        dumps = {f"/{node}": dump(up.probe, node) for node in nodes}
+        (publisher,) = up.probe.node.get_publishers_info_by_topic("/imu")
+    assert publisher.qos_profile.reliability.name == "BEST_EFFORT"
+    for key, parameters in dumps.items():
+        settings = load_settings(write({key: parameters}, "dump.yaml"), {})
+        assert (settings.run.seed, settings.run.sensor_nodes) == (4, ("gnss",))
+        assert [note.rpartition(": ")[2] for note in settings.notes] == (["trace"] if "entity" in key else [])
+    assert load_settings(write(dumps, "all.yaml"), {}).driving.max_speed == 5
