@@ -261,6 +261,8 @@ def _agreed(by_node: Mapping[str, Mapping[str, Any]], specs: Mapping[str, Spec])
     first_node: dict[str, str] = {}
     for node, parameters in by_node.items():
         for name, value in parameters.items():
+            if name == "map" and value == "":
+                continue  # If the user named none, the coordinator's dump has none and the others' have the one in use.
             if name not in values:
                 values[name] = value
                 first_node[name] = node
