@@ -16,11 +16,13 @@ import sim_nodes
 import sim_nodes.geo
 import sim_nodes.geometry
 import sim_nodes.plant
+import sim_nodes.plugins
 import sim_nodes.testing
 import sim_nodes.twin
 from sim_nodes.cli.main import build_parser
-from sim_nodes.ros.graph import argument_help
+from sim_nodes.ros.graph import argument_help, argument_specs
 from sim_nodes.simulation.publishers.sensors import all_topics
+from sim_nodes.simulation.settings import plugins_of
 
 TABLES = runpy.run_path(str(ROOT / "docs/make_tables.py"))
 PAGES = {
@@ -68,7 +70,9 @@ def test_a_pages_commands_have_flags_and_settings_that_exist(page):
     for words in shell_commands(page):
         build_parser().parse_args(words)
         if words[0] == "up":
-            assert {word.partition(":=")[0] for word in words[1:]} <= set(argument_help()), words
+            given = dict(word.split(":=", 1) for word in words[1:])
+            plugins = plugins_of(None, given.get("plugins") and ROOT / given["plugins"])
+            assert given.keys() <= argument_specs(plugins).keys(), words
 
 
 def test_every_setting_node_and_command_is_documented():
@@ -83,6 +87,7 @@ def test_every_setting_node_and_command_is_documented():
         (sim_nodes, "python"),
         (sim_nodes.geo, "python"),
         (sim_nodes.geometry, "python"),
+        (sim_nodes.plugins, "python"),
         (sim_nodes.testing, "python"),
         (sim_nodes.plant, "vehicle"),
         (sim_nodes.twin, "vehicle"),

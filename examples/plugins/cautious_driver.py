@@ -11,14 +11,12 @@ brakes at b. Behind a steady leader, g settles at 1.5 v T.
     sim-nodes run examples/plugins/cautious_driver.yaml --plugin examples/plugins/cautious_driver.py
 """
 
-import dataclasses
 import math
 from collections.abc import Sequence
 
 from sim_nodes.plugins import ControlledEntity, Controller, ControllerInput, ControllerOutput, Section, setting
 
 
-@dataclasses.dataclass(frozen=True)
 class CautiousSettings(Section):
     cautious_reaction_time: float = setting(0.8, "The time between two decisions", "s", 0.1, 3)
     cautious_acceleration: float = setting(1.7, "The most at which it speeds up", "m/s²", 0.1, 5)

@@ -26,7 +26,7 @@ def named_sections(setting: str, text: str, start: Callable[[str], _Section]) ->
             raise InvalidSettingError(f"{setting}: got the name {name!r:.40}; expected one such as rear or roof_2")
         section = start(name)
         try:
-            for key in sorted(map(str, (values or {}).keys() - section.specs())):
+            if key := min(map(str, (values or {}).keys() - section.specs()), default=""):
                 raise InvalidSettingError(f"'{key}' is no setting; {suggestion(key, section.specs())}")
             sections[name] = section.updated(values or {})
         except InvalidSettingError as error:

@@ -137,7 +137,9 @@ def _recorded(settings: Settings) -> dict[str, Any]:
 def notes_in(reader: Reader, topic: Topic) -> Iterator[Any]:
     """Yield the content of each message on one of the three topics that a replay needs."""
     connections = [connection for connection in reader.connections if connection.topic == f"/{topic.name}"]
-    for _, _, data in reader.messages(connections) if connections else ():
+    if not connections:  # rosbags would take that for all of them.
+        return
+    for _, _, data in reader.messages(connections):
         yield json.loads(typestore().deserialize_cdr(data, topic.type).data)
 
 

@@ -18,7 +18,7 @@ def damage_reported(source: Path) -> Iterator[None]:
         yield
     except SimError:
         raise
-    except Exception as error:  # a damaged bag can raise anything, from struct, zstd or sqlite
+    except Exception as error:  # A damaged bag can raise anything, from struct, zstd or sqlite.
         raise UnreadableFileError(f"{source}: not a ROS 2 bag, or damaged ({error})") from error
 
 

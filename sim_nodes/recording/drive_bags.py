@@ -20,7 +20,7 @@ from sim_nodes.vehicle.learned.logs import Log
 _ODOMETRY = (topics.KINEMATIC_STATE.type,)
 _CONTROLS = (topics.CONTROL_CMD.type, "autoware_auto_control_msgs/msg/AckermannControlCommand")
 _ACKERMANN = (topics.ACKERMANN_CMD.type, "ackermann_msgs/msg/AckermannDrive")
-_STALE = 2.0  # s after which a command no longer counts, as in the simulator
+_STALE = 2.0  # A command no longer counts after this many seconds, as in the simulator.
 _SAME_CLOCK = 1.0  # s
 
 
@@ -37,7 +37,8 @@ def read_bag_log(path: Path, odometry_topic: str = "", command_topic: str = "") 
             f"{path}: {commands[0].topic} never has a negative acceleration, so it commands speeds; "
             "a fit needs the acceleration that was asked for"
         )
-    times, given = (stamps - stamps[0]) / SECOND, (command_stamps - stamps[0]) / SECOND
+    times = (stamps - stamps[0]) / SECOND
+    given = (command_stamps - stamps[0]) / SECOND
     # A stack may leave its stamps empty, or take them from another clock. Then the order of recording must do.
     recorded = times[0] + (sent - received[0]) / SECOND
     inside = (received[0] <= sent) & (sent <= received[-1])
@@ -71,7 +72,7 @@ def _types_for(connection: Any) -> Any:
     types = get_typestore(Stores.ROS2_JAZZY)
     if connection.msgdef.data:
         found = types_in(connection.msgdef.data, connection.msgtype)
-    else:  # sqlite files from before Iron have no definitions, so take ours
+    else:  # sqlite files from before Iron have no definitions, so we take ours.
         found = package_types(connection.msgtype.partition("/")[0])
     types.register({name: fields for name, fields in found.items() if name not in types.types})
     return types
@@ -79,7 +80,8 @@ def _types_for(connection: Any) -> Any:
 
 def _rows(reader: Reader, connections: list[Any], types: Any, read: Callable[[Any], Any]) -> tuple[Array, Array]:
     """Return the times of recording and the stamps, in ns, and the values."""
-    times, values = [], []
+    times = []
+    values = []
     for connection, recorded, data in reader.messages(connections):
         message = types.deserialize_cdr(data, connection.msgtype)
         stamp = getattr(getattr(message, "header", message), "stamp", None)
@@ -89,7 +91,9 @@ def _rows(reader: Reader, connections: list[Any], types: Any, read: Callable[[An
 
 
 def _state(odometry: Any) -> tuple[float, ...]:
-    pose, twist, q = odometry.pose.pose, odometry.twist.twist, odometry.pose.pose.orientation
+    pose = odometry.pose.pose
+    twist = odometry.twist.twist
+    q = odometry.pose.pose.orientation
     heading = math.atan2(2 * (q.w * q.z + q.x * q.y), q.w**2 + q.x**2 - q.y**2 - q.z**2)
     at = pose.position
     return at.x, at.y, heading, twist.linear.x, twist.linear.y, twist.angular.z, at.z
@@ -108,6 +112,7 @@ def _held_means(given: Array, orders: Array, times: Array) -> tuple[Array, Array
     finite = np.where(np.isfinite(orders), orders, 0.0)
     totals = np.vstack([(0, 0), np.cumsum(finite[:-1] * np.diff(given)[:, None], axis=0)])
     totals = totals[last] + finite[last] * (times - given[last])[:, None]
-    means, steps = orders[last], np.diff(times, prepend=times[0])[:, None]
+    means = orders[last]
+    steps = np.diff(times, prepend=times[0])[:, None]
     np.divide(np.diff(totals, axis=0, prepend=totals[:1]), steps, out=means, where=(steps > 0) & np.isfinite(means))
     return means, times - given[last] <= _STALE

@@ -22,7 +22,7 @@ from sim_nodes.sensors.imu.settings import ImuSettings
 _BATCH = 1 << 22  # bytes
 _PLUGINS = {".mcap": StoragePlugin.MCAP, ".db3": StoragePlugin.SQLITE3}
 _UNSET_HASH = "RIHS00_" + 64 * "0"
-_Entry = tuple[Any, int, bytes]  # a connection, the time of recording, and a message
+_Entry = tuple[Any, int, bytes]  # It has a connection, the time of recording, and a message.
 
 
 def filter_bag(source: Path, target: Path, settings: ImuSettings, seed: int, topic: str) -> str:
@@ -50,7 +50,8 @@ def read_imu(source: Path, topic: str) -> Iterator[tuple[Array, Array]]:
 def write_imu(target: Path, batches: Iterable[Array], settings: ImuSettings, topic: str) -> None:
     views = ImuViews(settings.updated({"imu_orientation": "absent"}))
     with _writing(target, StoragePlugin.MCAP) as writer:
-        name, types = "/" + (topic.lstrip("/") or topics.IMU.name), get_typestore(Stores.ROS2_JAZZY)
+        name = "/" + (topic.lstrip("/") or topics.IMU.name)
+        types = get_typestore(Stores.ROS2_JAZZY)
         connection = writer.add_connection(name, topics.IMU.type, typestore=types)
         for samples in batches:
             samples["orientation"] = 0, 0, 0, 1
@@ -77,7 +78,7 @@ def _copy(writer: Writer, old: Any) -> Any:
         if (new.topic, new.msgtype, new.ext) == (old.topic, old.msgtype, old.ext):
             return new
     definition = old.msgdef.data
-    if not definition:  # sqlite files from before Iron have none
+    if not definition:  # sqlite files from before Iron have none.
         with contextlib.suppress(TypesysError, KeyError):
             definition = get_typestore(Stores.ROS2_HUMBLE).generate_msgdef(old.msgtype, ros_version=2)[0]
     return writer.add_connection(
@@ -101,13 +102,15 @@ def _hash_of(type: str, definition: str) -> str:
 
 
 def _batches(source: Path, reader: Reader, connections: list[Any]) -> Iterator[list[_Entry]]:
-    batch, size = [], 0
+    batch = []
+    size = 0
     with damage_reported(source):
         for connection, time, data in reader.messages(connections):
             batch.append((connection, time, bytes(data)))
             if (size := size + len(data)) > _BATCH:
                 yield batch
-                batch, size = [], 0
+                batch = []
+                size = 0
     yield batch
 
 
@@ -129,12 +132,12 @@ def _writing(target: Path, plugin: StoragePlugin) -> Iterator[Writer]:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(".part", f".{target.name}.", target.parent) as folder:
             draft = Path(folder, target.name)  # A later call knows its earlier output by this name in the metadata.
-            with Writer(draft, version=8, storage_plugin=lone or plugin) as writer:  # Humble cannot read version 9
+            with Writer(draft, version=8, storage_plugin=lone or plugin) as writer:  # Humble cannot read version 9.
                 yield writer
             (next(draft.glob(f"*{target.suffix.lower()}")) if lone else draft).replace(target)
     except OSError as error:
         raise unwritable(target, error) from error
     except Exception as error:
-        if type(error).__module__ not in ("sqlite3", "apsw"):  # rosbags has used both
+        if type(error).__module__ not in ("sqlite3", "apsw"):  # rosbags has used both.
             raise
         raise UnwritableFileError(f"{target}: cannot write ({error})") from error

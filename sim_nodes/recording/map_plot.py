@@ -13,7 +13,7 @@ from sim_nodes.road.description import LaneKind
 from sim_nodes.road.road_map import RoadMap
 
 _FORMATS = (".png", ".svg", ".pdf")
-_COLOURS = {  # in the order of drawing
+_COLOURS = {  # They are in the order of drawing.
     LaneKind.OTHER: "#e3e6dc",
     LaneKind.WALKWAY: "#d9cdb8",
     LaneKind.SHOULDER: "#b4b8bd",
@@ -22,7 +22,7 @@ _COLOURS = {  # in the order of drawing
     LaneKind.CROSSWALK: "#f2d16b",
 }
 _SIDE = 12.0  # inches
-_ARROWS = 60  # along the longer side of the map
+_ARROWS = 60  # This many fit along the longer side of the map.
 
 
 def plot_map(road_map: RoadMap, path: Path, labels: bool = False) -> None:
@@ -53,7 +53,7 @@ def _draw_lanes(axes: Any, road_map: RoadMap) -> None:
     for kind, colour in _COLOURS.items():
         pairs = zip(road_map.description.lanes, road_map.outlines, strict=True)
         outlines = [outline for lane, outline in pairs if lane.kind == kind and lane.reverse_of < 0]
-        outlines.sort(key=lambda outline: outline.left[:, 2].mean())  # bridges on top
+        outlines.sort(key=lambda outline: outline.left[:, 2].mean())  # This draws bridges on top.
         if shapes := [np.vstack([outline.left, outline.right[::-1]])[:, :2] for outline in outlines]:
             style: Any = {"facecolors": colour, "edgecolors": "#ffffff60", "linewidths": 0.2}
             axes.add_collection(PolyCollection(shapes, label=str(kind.name).lower(), **style))
@@ -71,7 +71,8 @@ def _draw_directions(axes: Any, road_map: RoadMap, gap: float, labels: bool) -> 
     picked: list[Array] = []
     for n, lane in enumerate(road_map.description.lanes):
         if lane.kind == LaneKind.ROAD:
-            knots, count = road_map.knots(n), max(round(road_map.length(lane.id) / (3 * gap)), not lane.junction)
+            knots = road_map.knots(n)
+            count = max(round(road_map.length(lane.id) / (3 * gap)), not lane.junction)
             picked.append(knots[((np.arange(count) + 0.5) / max(count, 1) * len(knots)).astype(int)])
             if labels:
                 knot = knots[len(knots) // 3]

@@ -20,12 +20,13 @@ from sim_nodes.core.files import expanded, unwritable, write_whole
 
 _MAGIC = b"\x89MCAP0\r\n"
 _HEADER, _FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _MESSAGE_INDEX, _CHUNK_INDEX = range(1, 9)
-_STATISTICS, _DATA_END = 0x0B, 0x0F
+_STATISTICS = 0x0B
+_DATA_END = 0x0F
 _DATA_END_RECORD = struct.pack("<BQI", _DATA_END, 4, 0)
 _FOOTER_FIELDS = struct.Struct("<QQI")
 _TOTALS = struct.Struct("<QHIIIIQQ")
 _LARGEST_CHUNK = 1 << 22  # bytes
-_LONGEST_CHUNK = 0.5  # s of wall time
+_LONGEST_CHUNK = 0.5  # In seconds of wall time, this is the most that a killed run loses.
 
 
 class McapWriter:
@@ -33,14 +34,20 @@ class McapWriter:
         """With `go_on`, add to a file that this class has written. It takes messages for the channels that it has."""
         self._path = path
         self._schemas: dict[str, int] = {}
-        self._schema_records, self._channel_records, self._chunk_indexes = bytearray(), bytearray(), bytearray()
+        self._schema_records = bytearray()
+        self._channel_records = bytearray()
+        self._chunk_indexes = bytearray()
         self._counts: dict[int, int] = {}
-        self._chunks, self._first, self._last = 0, 0, 0
+        self._chunks = 0
+        self._first = 0
+        self._last = 0
         self._compressor = zstandard.ZstdCompressor(1)
         self._index = collections.defaultdict[int, bytearray](bytearray)
         self._begin_chunk()
         start = _MAGIC + _record(_HEADER, _text("ros2") + _text("sim_nodes"))
-        self._end, self._tail, self._failed = len(start), self._tail_at(len(start)), False
+        self._end = len(start)
+        self._tail = self._tail_at(len(start))
+        self._failed = False
         try:
             if go_on:
                 self._read_summary()
@@ -84,10 +91,12 @@ class McapWriter:
     def flush(self) -> None:
         if self._failed or not self._index:
             return
-        span, packed = struct.pack("<QQ", self._chunk_start, self._last), self._compressor.compress(self._chunk)
+        span = struct.pack("<QQ", self._chunk_start, self._last)
+        packed = self._compressor.compress(self._chunk)
         sizes = struct.pack("<QI", len(self._chunk), zlib.crc32(self._chunk))
         chunk = _record(_CHUNK, span + sizes + _text("zstd") + struct.pack("<Q", len(packed)) + packed)
-        indexes, places = b"", b""
+        indexes = b""
+        places = b""
         for channel, entries in sorted(self._index.items()):
             places += struct.pack("<HQ", channel, self._end + len(chunk) + len(indexes))
             indexes += _record(_MESSAGE_INDEX, struct.pack("<H", channel) + _sized(entries))
@@ -123,7 +132,9 @@ class McapWriter:
                 self._counts = dict(struct.iter_unpack("<HQ", body[_TOTALS.size + 4 :]))
 
     def _begin_chunk(self) -> None:
-        self._chunk, self._chunk_start, self._due = bytearray(), 0, time.monotonic() + _LONGEST_CHUNK
+        self._chunk = bytearray()
+        self._chunk_start = 0
+        self._due = time.monotonic() + _LONGEST_CHUNK
         self._index.clear()
 
     def _append(self, data: bytes) -> None:
@@ -131,17 +142,19 @@ class McapWriter:
         try:
             self._put(data + tail, self._end)
         except OSError as error:
-            with contextlib.suppress(OSError):  # the disk is full, but what was there still fits
+            with contextlib.suppress(OSError):  # The disk is full, but what was there still fits.
                 os.ftruncate(self._file, self._end + len(self._tail))
                 self._put(self._tail, self._end)
-            self._failed = True  # the index now counts a chunk that is not there
+            self._failed = True  # The index now counts a chunk that is not there.
             raise unwritable(self._path, error) from error
-        self._end, self._tail = self._end + len(data), tail
+        self._end = self._end + len(data)
+        self._tail = tail
 
     def _put(self, data: bytes, at: int) -> None:
         while data:
             written = os.pwrite(self._file, data, at)
-            data, at = data[written:], at + written
+            data = data[written:]
+            at = at + written
 
     def _tail_at(self, offset: int) -> bytes:
         counts = self._counts

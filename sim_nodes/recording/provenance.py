@@ -14,11 +14,12 @@ from sim_nodes.core.paths import PACKAGE, digest
 from sim_nodes.simulation.run_files import input_files
 from sim_nodes.simulation.settings import Settings
 
-if TYPE_CHECKING:  # a sweep plans its runs before it loads a compiler
+if TYPE_CHECKING:  # A sweep plans its runs before it loads a compiler.
     from sim_nodes.simulation.records import Frame
 
 _NUMERIC_PACKAGES = ("numpy", "scipy", "numba", "llvmlite", "pyproj")
-_CPU_FACTS = re.compile(r"^(?:model name|flags|CPU part|Features)\s*:.*", re.MULTILINE)  # x86's, and then ARM's
+# The first two keys are x86's, and the others ARM's.
+_CPU_FACTS = re.compile(r"^(?:model name|flags|CPU part|Features)\s*:.*", re.MULTILINE)
 
 
 @functools.cache

@@ -168,7 +168,7 @@ class RunView:
         """Every entity that is in the world, by name, background traffic too. `entity` is quicker for one."""
         world = self._world
         (rows,) = world.entities["present"].nonzero()
-        return {world.names[n]: world.state(n, world.pose(n)) for n in rows.tolist()}
+        return {world.names[n]: world.state(n) for n in rows.tolist()}
 
     @property
     def ego(self) -> EntityState | None:
@@ -178,9 +178,10 @@ class RunView:
     def entity(self, name: str) -> EntityState | None:
         """Return an entity's pose, speed and lane position, or None while it is not in the world."""
         n = self._row(name)
-        return self._world.state(n, self._world.pose(n)) if self._world.entities["present"].item(n) else None
+        return self._world.state(n) if self._world.entities["present"].item(n) else None
 
     def bounds(self, name: str) -> Bounds:
+        """Return an entity's box."""
         body = self._world.bodies[self._row(name)]
         return Bounds(body.centre, body.size)
 

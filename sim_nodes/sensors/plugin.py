@@ -91,6 +91,7 @@ class Sensor(Plugin):
 
     @property
     def frame_id(self) -> str:
+        """The frame of its messages."""
         return self.settings.frames(self.device)[f"{self.name}_frame"]
 
     @property

@@ -356,7 +356,8 @@ class Simulation:
             warnings.warn(warning, stacklevel=3)
 
     def _entity_state(self, n: int) -> EntityState:
-        return self._world.state(n, self._run.model.shown(self._world.pose(n)))
+        state = self._world.state(n)
+        return state._replace(roll=0.0, pitch=0.0) if self._run.model.is_level else state
 
     def _measure_now(self, name: str, device: str) -> Any:
         """Measure with a sensor that is apart from the run's, so that looking changes nothing that is published."""

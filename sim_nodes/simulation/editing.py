@@ -27,8 +27,8 @@ class Editor:
         self._controllers = controllers
         self._world = controllers.world
         self._input_log = input_log
-        self.spawned: dict[str, tuple[Body, Pose]] = {}  # those that are still there, and where they were put
-        self._vacant: list[int] = []  # the rows of those that are not, so that spawning for hours takes no more memory
+        self.spawned: dict[str, tuple[Body, Pose]] = {}  # These are still there, and were put at that pose.
+        self._vacant: list[int] = []  # Rows are used again, so that spawning for hours takes no more memory.
 
     def present(self) -> dict[str, int]:
         present = self._world.entities["present"].tolist()

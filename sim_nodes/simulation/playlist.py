@@ -14,7 +14,9 @@ from sim_nodes.simulation.sources import LoadedScenario, load_scenario, scenario
 
 class Playlist:
     def __init__(self, given: Settings) -> None:
-        self._given, self._at, self._variant = given, 0, given.run.variant
+        self._given = given
+        self._at = 0
+        self._variant = given.run.variant
         folder = expanded(given.run.scenario)
         self.is_folder = bool(given.run.scenario) and os.path.isdir(folder)  # noqa: PTH112 (Path's may raise)
         self._files = [str(file) for file in scenarios_in(folder)] if self.is_folder else [given.run.scenario]
@@ -44,7 +46,8 @@ class Playlist:
         """Move on, and say whether that is to a run that has not had its turn."""
         self._variant += 1
         if self._variant >= self._variants(self._files[self._at]):
-            self._at, self._variant = (self._at + 1) % len(self._files), 0
+            self._at = (self._at + 1) % len(self._files)
+            self._variant = 0
         return (self._at, self._variant) != (0, 0)
 
     def loaded(self, path: Path) -> "Playlist":
@@ -52,7 +55,7 @@ class Playlist:
         is_map = not scenarios_in(path) if path.is_dir() else not is_scenario_path(path)
         own: dict[str, object] = {"map": path, "scenario": "", "ego": ""} if is_map else {"scenario": path}
         if not is_map and not self._given.run.scenario:
-            own["map"] = ""  # it was the world, and no stand-in for the scenarios' own
+            own["map"] = ""  # It was the world, and no stand-in for the scenarios' own maps.
         return Playlist(self._given.updated({"variant": 0, "set": "", **own}))
 
     def _put_off_broken_files(self) -> None:
@@ -69,7 +72,7 @@ class Playlist:
     def _variants(self, file: str) -> int:
         try:
             return variants_of(self._given.run.updated({"scenario": file})) if file else 1
-        except SimError:  # which is this file's result
+        except SimError:  # The error will be this file's result.
             return 1
 
 

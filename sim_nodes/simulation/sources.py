@@ -77,22 +77,24 @@ def settled(settings: Settings, scenario: LoadedScenario | None, on_demand: bool
         found = f"{logic_file} does not exist" if logic_file else "it has no LogicFile"
         raise UnreadableFileError(f"{scenario.definition.path}: there is no map: {found}; name one with --map")
     settings = settings.updated({"map": map_file(settings.run.map or str(logic_file))})
-    if not scenario.entities.has_ego:
+    ego = scenario.entities.ego
+    if ego is None:
         return _without_ego(settings, scenario)
     for controller in _egos_controllers(scenario):
         for name, when in _with_sensors_of(controller, settings).without_effect(on_demand=on_demand).items():
             for p in controller.properties:
                 if SETTING_OF_PROPERTY.get(p.name) == name:
                     settings = settings.noting(f"{p.where}: {describe({p.name: when})}")
-    return _as_the_ego_is(settings, scenario.entities.objects[0])
+    return _as_the_ego_is(settings, ego)
 
 
 def without_effect(settings: Settings, scenario: LoadedScenario | None, on_demand: bool = True) -> dict[str, When]:
     """Return the settings that are off their defaults to no effect, but for those whose values the scenario gives."""
     found = settings.without_effect(on_demand=on_demand)
-    if not (found and scenario and scenario.entities.has_ego):
+    if not (found and scenario and scenario.entities.ego):
         return found
-    ego, given = scenario.entities.objects[0], settings.values()
+    ego = scenario.entities.ego
+    given = settings.values()
     derived = _as_the_ego_is(settings.reset(found), ego).values()
     return {name: when for name, when in found.items() if given[name] != derived[name]}
 
@@ -120,11 +122,13 @@ def replayable(recorded: Mapping[str, object]) -> dict[str, object]:
 
 
 def _without_ego(settings: Settings, scenario: LoadedScenario) -> Settings:
-    path, remedy = scenario.definition.path, missing_ego(scenario.definition, scenario.dialect)
+    path = scenario.definition.path
+    remedy = missing_ego(scenario.definition, scenario.dialect)
     if settings.run.driver == "external":
         raise InvalidSettingError(f"{path}: there is a stack (driver:=external), but no ego for it to drive: {remedy}")
     # These are not refused, so that one configuration serves a folder in which only some scenarios have an ego.
-    given, defaults = settings.values(), settings.defaults().values()
+    given = settings.values()
+    defaults = settings.defaults().values()
     names = ["model", "sensors", *(name for section in _OF_THE_EGO for name in settings.sections()[section].specs())]
     if unused := [name for name in names if given[name] != defaults[name]]:
         return settings.noting(f"{', '.join(unused)}: no effect on {path}, as it has no ego: {remedy}")
@@ -139,8 +143,11 @@ def _as_the_ego_is(settings: Settings, ego: ScenarioObject) -> Settings:
 
 
 def _egos_controllers(scenario: LoadedScenario) -> list[Controller]:
-    ego = scenario.entities.objects[0].name
-    return [controller for name, controller in controllers_of(scenario.definition, scenario.entities) if name == ego]
+    return [
+        controller
+        for name, controller in controllers_of(scenario.definition, scenario.entities)
+        if scenario.entities.is_ego(name)
+    ]
 
 
 def _with_sensors_of(controller: Controller, settings: Settings) -> Settings:
@@ -153,7 +160,7 @@ def _with_sensors_of(controller: Controller, settings: Settings) -> Settings:
     return settings
 
 
-@lru_cache(maxsize=1)  # the variants of a file are run one after another
+@lru_cache(maxsize=1)  # The variants of a file are run one after another.
 def _opened(path: Path, package_path: str, assignments: str, own_map: bool) -> ScenarioFile:
     overrides = {}
     for assignment in filter(str.strip, assignments.split(";")):

@@ -12,7 +12,7 @@ from sim_nodes.world.bodies import Body, Category, Kind, vehicle_body
 
 
 def _body(kind: Kind, category: Category, length: float, width: float, height: float) -> Body:
-    ahead = 0.3 * length if kind == Kind.VEHICLE else 0.0  # a vehicle's reference point is on its rear axle
+    ahead = 0.3 * length if kind == Kind.VEHICLE else 0.0  # A vehicle's reference point is on its rear axle.
     return Body(
         category.name.lower(), kind, (ahead, 0.0, height / 2), (length, width, height), width, category=category
     )

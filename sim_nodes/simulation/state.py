@@ -73,14 +73,14 @@ def new_state(model: Model, stages: Stages, log: Callable[[str], None]) -> State
     scenario = model.scenario
     ego_driver = settings.driving if model.ego_driver == "builtin" else None
 
-    bodies = _bodies(model)
+    bodies, ego = _bodies(model)
     population = None
     if run.traffic:
         from sim_nodes.controllers.idm.population import Population  # Its kernels take time to load.
 
         population = Population(model.map, bodies, run.traffic, run.pedestrians_per_car, run.seed, ego_driver)
         bodies += population.bodies
-    world = World(model.map, bodies, run.seed, model.step, ego=0 if model.has_ego else NO_EGO)
+    world = World(model.map, bodies, run.seed, model.step, ego=ego)
     controllers = Controllers(world, ego_driver, model.settings.plugins)
     if population:
         controllers.add_traffic(population.traffic)
@@ -107,14 +107,19 @@ def new_state(model: Model, stages: Stages, log: Callable[[str], None]) -> State
     )
 
 
-def _bodies(model: Model) -> list[Body]:
+def _bodies(model: Model) -> tuple[list[Body], int]:
+    """Return the bodies of all but the background traffic, and the ego's place among them."""
     vehicle = model.settings.vehicle
     if model.scenario is None:
-        return [vehicle_body(EGO, vehicle)]
-    bodies = [body_of(entity) for entity in model.scenario.entities.objects]
-    if model.has_ego and vehicle.ego_size == "settings":
-        bodies[0] = vehicle_body(bodies[0].name, vehicle)
-    return bodies
+        return [vehicle_body(EGO, vehicle)], 0
+    entities = model.scenario.entities
+    bodies = [body_of(entity) for entity in entities.objects]
+    if entities.ego is None:
+        return bodies, NO_EGO
+    ego = entities.objects.index(entities.ego)
+    if vehicle.ego_size == "settings":
+        bodies[ego] = vehicle_body(entities.ego.name, vehicle)
+    return bodies, ego
 
 
 def _silence(model: Model, stack: OutsideStack | None) -> Silence | None:

@@ -57,11 +57,13 @@ class WorldView(Immutable):
 
     @property
     def ego(self) -> EntityState:
+        """The ego. A sensor always has one, but for a writer this raises an error if there is none."""
         if self.ego_row < 0 or not self.table["present"][self.ego_row]:
             raise UnknownEntityError("no ego is in the world")
         return entity_state(self.map, self.names[self.ego_row], self.table, self.ego_row)
 
     def bounds(self, name: str) -> Bounds:
+        """Return an entity's box."""
         entity = self.table[self._row(name)]
         return Bounds(tuple(entity["box_centre"].tolist()), tuple(entity["box_size"].tolist()))
 

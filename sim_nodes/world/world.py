@@ -12,7 +12,7 @@ import numpy as np
 from sim_nodes.core.clock import to_seconds
 from sim_nodes.core.seeds import stream_seed
 from sim_nodes.core.tables import Array, Table, copy_table, with_row
-from sim_nodes.road.lanes import LanePosition, Pose, pose_on_ground, pose_on_lane
+from sim_nodes.road.lanes import Pose, pose_on_ground, pose_on_lane
 from sim_nodes.road.matching import UNMATCHED, Match, Matcher
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.vehicle.commands import Placement
@@ -41,6 +41,7 @@ from sim_nodes.world.route_plan import RoutePlan
 from sim_nodes.world.routes import set_lateral
 from sim_nodes.world.signals import DARK
 from sim_nodes.world.trajectory.follower import Limits, Start, Trajectory, TrajectoryFollower, TrajectorySample
+from sim_nodes.world.view import entity_state
 
 FARTHEST_LANE_CHANGE = 20.0  # A lane change goes at most this many metres sideways.
 
@@ -102,13 +103,9 @@ class World:
     def match(self, n: int) -> Match:
         return Match._make(_read_match(self.entities, n))
 
-    def state(self, n: int, pose: Pose) -> EntityState:
-        """Return the entity as users see it, with the pose that they are to be shown."""
-        match = self.match(n)
-        position = LanePosition(self.map.lane_ids[match.lane], match.s, match.offset) if match.lane >= 0 else None
-        speed = self.entities["speed"].item(n)
-        acceleration = self.entities["acceleration"].item(n)
-        return EntityState(self.names[n], *pose, speed, acceleration, position)
+    def state(self, n: int) -> EntityState:
+        """Return the entity as users see it."""
+        return entity_state(self.map, self.names[n], self.entities, n)
 
     def matcher(self, n: int) -> Matcher:
         return Matcher(float(self.entities["matching_distance"][n]), int(self.entities["lane_kinds"][n]), False)

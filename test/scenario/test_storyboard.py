@@ -161,3 +161,8 @@ def test_an_action_on_an_absent_entity_ends_the_run_in_error(tmp_path):
 def test_an_impossible_action_in_init_ends_the_run_in_error(tmp_path):
     simulation = play(tmp_path, {"a": (car(), teleport(lane(102, 0)), trajectory((lane(102, 90), 0.1)))})
     assert (simulation.verdict, simulation.time) == ("error", 0)
+
+
+def test_a_command_that_may_be_a_missing_plugin_is_refused(tmp_path):
+    with pytest.raises(SimError, match="'Brake' is no command; if it is a plug-in"):
+        play(tmp_path, {}, act(event(command("Brake(van)"))))

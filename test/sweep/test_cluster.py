@@ -31,7 +31,9 @@ def test_workers_are_sent_every_file_and_send_back_the_same_results(cluster, tmp
     path = sweep(inputs / "tests", [1, 2, "soon"], map="$(find-pkg-share town)/map")
     path.write_text(path.read_text().replace(str(ROOT / "scenarios"), str(inputs)))
     (inputs / "kalibr.yaml").write_text("{update_rate: 50, " + ", ".join(f"{k}: 0.01" for k in KALIBR) + "}")
-    (inputs / "config.yaml").write_text("/**: {ros__parameters: {imu_yaml: kalibr.yaml}}")
+    shutil.copy(ROOT / "examples/plugins/four_wheel_steering.py", inputs / "car.py")
+    settings = "imu_yaml: kalibr.yaml, plugins: [car.py], model: four_wheel_steering"
+    (inputs / "config.yaml").write_text(f"/**: {{ros__parameters: {{{settings}}}}}")
     here.mkdir()
     words = "../inputs/tests", "--package-path=../inputs/packages", "--config", inputs / "config.yaml", "--ego=a"
     with running(*words, "--trace=local", "--imu=local", cwd=here) as process:

@@ -85,6 +85,8 @@ def command_task(action: model.CustomCommandAction, context: Context) -> Task:
     meant = _resembled(action.content, names)
     if meant and action.type.strip() not in ("echo", "printf"):
         raise action.error(f"'{action.content:.80}' is its content; did you mean the type '{meant}'?")
+    if re.fullmatch(r"\w+\(.*\)", action.type.strip(), re.S):  # No shell command has this form.
+        raise action.error(f"'{name:.80}' is no command; if it is a plug-in, name its file with --plugin or `plugins`")
     return _UnknownCommand(action, context)
 
 

@@ -10,8 +10,10 @@ _DIAGNOSTIC_RATE = 1.0  # Hz
 
 class BooksPublisher:
     def __init__(self, outlets: Outlets) -> None:
-        self._ledger, self._timer = Ledger(), Periodic(_DIAGNOSTIC_RATE)
-        self._books, self._diagnostics = outlets.output(topics.ENERGY_BOOKS), outlets.output(topics.PLANT_DIAGNOSTICS)
+        self._ledger = Ledger()
+        self._timer = Periodic(_DIAGNOSTIC_RATE)
+        self._books = outlets.output(topics.ENERGY_BOOKS)
+        self._diagnostics = outlets.output(topics.PLANT_DIAGNOSTICS)
 
     def __call__(self, books: Books, time: int) -> str:
         """Return what is wrong with them, the first time that anything is."""
