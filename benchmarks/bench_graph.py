@@ -28,6 +28,7 @@ START = "Start to first tick, s"
 HOLD = "Real-time factor when asked for 1"
 LATE = "Tick lateness, 99th percentile, ms"
 FLAT_OUT = "Flat out, times real time"
+ON_EXECUTOR = "The same with `wait_loop:=rclpy`"
 STOP = "Ctrl-C to last exit, s"
 IN_PROCESS = "Flat out in one process, times real time"
 
@@ -87,7 +88,10 @@ def factor(command: list[str], domain: int | None = None) -> float:
 def simulator(map: str, seconds: float) -> Figures:
     run = [*COMMAND, "run", map, "--json", "--duration", str(4 * seconds)]
     figures = in_real_time([[*COMMAND, "up", f"map:={map}"]], seconds)
-    return figures | {FLAT_OUT: factor([*run, "--nodes"]), IN_PROCESS: factor(run)}
+    figures[FLAT_OUT] = factor([*run, "--nodes"])
+    figures[ON_EXECUTOR] = factor([*run, "--nodes", "--param", "wait_loop=rclpy"])
+    figures[IN_PROCESS] = factor(run)
+    return figures
 
 
 def ring(seconds: float) -> Figures:
@@ -115,7 +119,7 @@ def main() -> None:
             for figure, value in measure().items():
                 samples[figure, name].append(value)
 
-    figures = START, HOLD, LATE, FLAT_OUT, IN_PROCESS, STOP
+    figures = START, HOLD, LATE, FLAT_OUT, ON_EXECUTOR, IN_PROCESS, STOP
     rows = [[figure, *(spread(samples[figure, name], ".2f") for name in contenders)] for figure in figures]
     table([f"Median (range) of {arguments.runs} runs", *contenders], rows)
     ours = {figure: statistics.median(samples[figure, "sim_nodes"]) for figure in figures}
