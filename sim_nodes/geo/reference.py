@@ -10,6 +10,7 @@ from sim_nodes.core.errors import InvalidMapError
 from sim_nodes.core.immutable import Immutable
 
 MGRS_SQUARE = 100_000.0  # m
+ELLIPSOID = "WGS84"  # This is Autoware's name for that vertical datum.
 _BANDS = "CDEFGHJKLMNPQRSTUVWX"
 _COLUMNS = "ABCDEFGHJKLMNPQRSTUVWXYZ"
 _ROWS = "ABCDEFGHJKLMNPQRSTUV"
@@ -19,7 +20,7 @@ _ROWS = "ABCDEFGHJKLMNPQRSTUV"
 class GeoReference(Immutable):
     """Ties the map frame to WGS 84:  operation(longitude, latitude) = R(heading) (x, y) + offset.
 
-    The altitude is z + offset_z, with no geoid.
+    The altitude is z + offset_z, and counts from the vertical datum.
     """
 
     name: str
@@ -28,6 +29,7 @@ class GeoReference(Immutable):
     offset_y: float = 0.0
     offset_z: float = 0.0
     heading: float = 0.0  # rad
+    vertical_datum: str = ELLIPSOID
 
     def from_geo(self, latitude: Any, longitude: Any, altitude: Any) -> tuple[Any, Any, Any]:
         """Return map x, y and z for degrees and metres, as numbers or arrays."""

@@ -100,8 +100,25 @@ STOP = _api("operation_mode/change_to_stop", "ChangeOperationMode", "Called firs
 INITIALIZE = _api("localization/initialize", "InitializeLocalization", "With the ego's pose")
 CLEAR_ROUTE = _api("routing/clear_route", "ClearRoute", "Before each route")
 SET_ROUTE = _api("routing/set_route_points", "SetRoutePoints", "With the goal and any waypoints")
+SET_LANELET_ROUTE = _api("routing/set_route", "SetRoute", "In its place, for a route by lane ids")
 ENABLE_CONTROL = _api("operation_mode/enable_autoware_control", "ChangeOperationMode", "If the stack has it")
 GO = _api("operation_mode/change_to_autonomous", "ChangeOperationMode", "Engages")
+CHANGE_MODE = Topic(
+    "system/operation_mode/change_operation_mode",
+    "autoware_system_msgs/srv/ChangeOperationMode",
+    "operator",
+    "Stops and engages a stack that lacks those two services, as Core does",
+    incoming=True,
+)
+VELOCITY_LIMIT = _latched(
+    "planning/scenario_planning/max_velocity_default",
+    "autoware_internal_planning_msgs/msg/VelocityLimit",
+    "operator",
+    "The ego's `maxSpeed`",
+)
+SMOOTHER_VELOCITY_LIMIT = VELOCITY_LIMIT._replace(
+    name="planning/scenario_planning/max_velocity", help="The same, unless the stack publishes here itself"
+)
 GOAL = _latched(
     "goal_pose", "geometry_msgs/msg/PoseStamped", "operator", "For a stack without these services"
 )._replace(autoware="planning/mission_planning/goal")
@@ -111,7 +128,7 @@ AUTOWARE_STATE = Topic(
 LOCALIZATION_STATE = _api("localization/initialization_state", "LocalizationInitializationState", "Without that, this")
 ROUTE_STATE = _api("routing/state", "RouteState", "and this")
 OPERATION_MODE = _api("operation_mode/state", "OperationModeState", "and this give `currentState`")
-MRM_STATE = _api("fail_safe/mrm_state", "MrmState", "The minimum-risk conditions")._replace(latched=False)
+MRM_STATE = _api("fail_safe/mrm_state", "MrmState", "The minimum-risk conditions")
 
 
 def _rtc(name: str, type: str, help: str) -> Topic:

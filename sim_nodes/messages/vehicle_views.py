@@ -5,16 +5,17 @@ from sim_nodes.messages.fields import geometry_msgs, header, pose_with_covarianc
 from sim_nodes.messages.views import BASE_FRAME, MAP_FRAME, pose_of
 from sim_nodes.vehicle.motion import Motion
 
+planning_msgs = Package("autoware_internal_planning_msgs")
 vehicle_msgs = Package("autoware_vehicle_msgs")
 
 AUTONOMOUS = 1
 MANUAL = 4
 _DISABLE = 1  # The lights' reports have no value for "no command", which is 0.
-_POSE_VARIANCES = (0.0225,) * 3 + (0.000625,) * 3  # Autoware's simulator gives these to a localiser.
+POSE_VARIANCES = (0.0225,) * 3 + (0.000625,) * 3  # Autoware's simulator gives these to a localiser.
 
 
 def pose_estimate(row: Motion) -> bytes:
-    pose = pose_with_covariance(pose_of(row), _POSE_VARIANCES)
+    pose = pose_with_covariance(pose_of(row), POSE_VARIANCES)
     return serialise(geometry_msgs.PoseWithCovarianceStamped(header=header(int(row["time"]), MAP_FRAME), pose=pose))
 
 
@@ -26,6 +27,10 @@ def velocity_report(row: Motion) -> bytes:
         heading_rate=row["angular_velocity"][2],
     )
     return serialise(report)
+
+
+def velocity_limit(time: int, speed: float) -> bytes:
+    return serialise(planning_msgs.VelocityLimit(stamp=stamp(time), max_velocity=speed, sender="api"))
 
 
 def steering_report(time: int, steering: float) -> bytes:

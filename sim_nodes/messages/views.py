@@ -29,12 +29,12 @@ def clock(time: int) -> bytes:
     return serialise(rosgraph_msgs.Clock(clock=fields.stamp(time)))
 
 
-def odometry(row: Motion, variances: tuple[float, ...] = ()) -> bytes:
+def odometry(row: Motion, variances: tuple[float, ...] = (), twist_variances: tuple[float, ...] = ()) -> bytes:
     message = nav_msgs.Odometry(
         header=header(int(row["time"]), MAP_FRAME),
         child_frame_id=frame_id(BASE_FRAME),
         pose=fields.pose_with_covariance(pose_of(row), variances),
-        twist=fields.twist_with_covariance(row["velocity"].tolist(), row["angular_velocity"].tolist()),
+        twist=fields.twist_with_covariance(row["velocity"].tolist(), row["angular_velocity"].tolist(), twist_variances),
     )
     return serialise(message)
 

@@ -116,4 +116,6 @@ class Recording:
 def _from_format_1(run: dict[str, Any]) -> dict[str, Any]:
     """Return a format 1 bag's note on its run as format 2 has it. That run was judged with no criteria."""
     settings = {**run["settings"], "allow": "collision; off_road; red_light; stack_silent"}
+    if "gnss" in settings["sensors"] and not settings["gnss_origin"]:
+        settings["gnss_geoid_height"] = "0"  # Its GNSS took any map's heights to count from the ellipsoid.
     return {**run, "settings": settings, "release": None, "machine": {}}

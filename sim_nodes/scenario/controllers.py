@@ -13,12 +13,14 @@ from sim_nodes.scenario.entities import (
     LIMIT_PROPERTIES,
     NAVIGATOR_NAME,
     NAVIGATOR_PROPERTIES,
+    ROUTE_PROPERTIES,
     SETTING_OF_PROPERTY,
     STACK_NAME,
     ScenarioEntities,
     is_stack,
     names_a_driver,
     navigation_of,
+    route_options_of,
 )
 from sim_nodes.scenario.model.actions import AssignControllerAction, InertAction
 from sim_nodes.scenario.model.entities import Controller, Property
@@ -54,6 +56,7 @@ def checked_controllers(
     warnings = []
     for name, controller in controllers_of(scenario, entities):
         is_ego = entities.is_ego(name)
+        route_options_of(controller)  # This refuses a value that is neither true nor false.
         navigates = navigation_of(controller) is not None
         has_driver = not dialect.direct_control or names_a_driver(controller, plugins)
         if has_driver:  # Otherwise they are the properties of another tool's controller.
@@ -129,8 +132,10 @@ def _unmet_need(prop: Property, is_ego: bool, navigates: bool, has_driver: bool,
         return "" if is_ego and stack_drives else "only an outside stack asks for permission"
     if prop.name in NAVIGATOR_PROPERTIES:
         return "" if navigates else f"it is for a controller named {NAVIGATOR_NAME}"
+    if prop.name in ROUTE_PROPERTIES:
+        return "" if is_ego and stack_drives else "only an outside stack is given routes in that way"
     if prop.name in _DRIVER_PROPERTIES and is_ego:
-        return "the outside stack is not told of it" if stack_drives else ""
+        return "the outside stack is not told of it" if stack_drives and prop.name != "maxSpeed" else ""
     if not (is_ego or has_driver):
         return "in the ASAM dialect it has no driver; name it with --ego, or choose --dialect tier4"
     return ""

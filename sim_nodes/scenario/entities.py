@@ -9,6 +9,7 @@ from sim_nodes.core.errors import InvalidSettingError, suggestion
 from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.plugins import Plugins
 from sim_nodes.scenario.dialect import Dialect
+from sim_nodes.scenario.model.actions import GOAL_MODIFICATION, ROUTE_OPTIONS
 from sim_nodes.scenario.model.entities import Controller, Property, ScenarioObject
 from sim_nodes.scenario.model.storyboard import Scenario
 from sim_nodes.scenario.reading.values import boolean
@@ -43,11 +44,14 @@ SETTING_OF_PROPERTY = {
     "pointcloudPublishingDelay": "lidar_delay",
     "pointcloudVerticalFieldOfView": "lidar_vertical_fov",
 }
+# These say how an outside stack is given its routes. Each outranks the parameter that it stands for.
+ROUTE_PROPERTIES = {"allowGoalModification": GOAL_MODIFICATION} | {name: name for name in ROUTE_OPTIONS}
 NAVIGATOR_PROPERTIES = ("clearance", "sharpCheck")
 KNOWN_PROPERTIES = (
     *LIMIT_PROPERTIES,
     "isBlind",
     "isEgo",
+    *ROUTE_PROPERTIES,
     PERMISSION_PROPERTY,
     *NAVIGATOR_PROPERTIES,
     *SETTING_OF_PROPERTY,
@@ -107,6 +111,11 @@ def navigation_of(controller: Controller | None) -> Navigation | None:
     if clearance and not 0.05 <= _limit(clearance) <= 20:
         raise clearance.error(f"clearance is '{clearance.value}'; expected 0.05 to 20 m")
     return Navigation(_limit(clearance) if clearance else 0.0, sharp is not None and _flag(sharp))
+
+
+def route_options_of(controller: Controller | None) -> dict[str, bool]:
+    properties = controller.properties if controller else ()
+    return {ROUTE_PROPERTIES[prop.name]: _flag(prop) for prop in properties if prop.name in ROUTE_PROPERTIES}
 
 
 def names_a_driver(controller: Controller | None, plugins: Plugins) -> bool:

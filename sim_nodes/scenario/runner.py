@@ -122,6 +122,8 @@ def _first_actor(context: Context, n: int) -> Actor:
     entity = context.entities.objects[n]
     if world.is_ego(n):
         refuse_plugin_for_ego(entity.controller, context.plugins)
+        if context.outside_stack:
+            context.outside_stack.controller = entity.controller
         if context.outside_stack and entity.controller:
             topics = context.outside_stack.topics
             topics.outbox += topics.plan_manual_modes(entity.controller)

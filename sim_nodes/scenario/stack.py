@@ -1,8 +1,10 @@
 """What a scenario and an outside stack know of each other: the ego's goals one way, the stack's states the other."""
 
 import math
+from typing import NamedTuple
 
 from sim_nodes.road.lanes import Pose
+from sim_nodes.scenario.model.entities import Controller
 from sim_nodes.scenario.stack_topics import StackTopics
 from sim_nodes.world.route_plan import ARRIVAL
 from sim_nodes.world.world import World
@@ -10,14 +12,30 @@ from sim_nodes.world.world import World
 _INDICATORS = {2: "ENABLE_LEFT", 3: "ENABLE_RIGHT"}  # The keys are those of Autoware's TurnIndicatorsCommand.
 
 
+class RouteOptions(NamedTuple):
+    allows_goal_modification: bool = False
+    lanelet_ids: tuple[int, ...] = ()  # The stack is to follow these, and not to plan its own way.
+
+
 class OutsideStack:
     def __init__(self, world: World) -> None:
         self._world = world
         self.expects_goal = False  # The scenario has an action that gives the ego a goal.
         self.route: tuple[Pose, ...] = ()  # Any waypoints, then the goal. Each action makes a new tuple.
+        self.route_options = RouteOptions()
+        self.controller: Controller | None = None  # It is the one that the scenario gave the ego last.
         self.reported: dict[str, str] = {}  # The stack's states, by the names that conditions use.
         self.turn_lever = 0
         self.topics = StackTopics()
+
+    @property
+    def max_speed(self) -> float:
+        """The lesser of the controller's maxSpeed and the vehicle's, in m/s."""
+        return self._world.driver_limits(self._world.ego).max_speed
+
+    @property
+    def has_own_max_speed(self) -> bool:
+        return self.controller is not None and any(prop.name == "maxSpeed" for prop in self.controller.properties)
 
     def state(self, name: str) -> str | None:
         """Return what the stack says of itself, or else what the ego shows of it, or else None."""

@@ -65,8 +65,11 @@ class Sensor(Plugin):
         if "name" in vars(cls) and not issubclass(cls.Settings, SensorSettings):
             cls.Settings = with_common_settings(cls.name, cls.Settings)
 
-    def __init__(self, settings: Any, road_map: RoadMap, seed: int, device: str = MAIN) -> None:
+    def __init__(
+        self, settings: Any, road_map: RoadMap, seed: int, device: str = MAIN, profile: str = "default"
+    ) -> None:
         self.settings = settings
+        self.profile = profile
         self.map = road_map
         self.device = device  # It is the name of an extra device, and empty for the main one.
         self.seed = stream_seed(seed, self.name if device == MAIN else f"{self.name}/{device}")

@@ -21,7 +21,7 @@ def new_sensor(road_map: RoadMap, settings: Settings, name: str, device: str = M
     check_device(settings, name, device)
     kind = settings.plugins.of(Sensor)[name]
     with blaming(kind):
-        return kind(settings.of_sensor(name).devices[device], road_map, settings.run.seed, device)
+        return kind(settings.of_sensor(name).devices[device], road_map, settings.run.seed, device, settings.run.profile)
 
 
 def check_device(settings: Settings, name: str, device: str) -> None:

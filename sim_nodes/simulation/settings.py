@@ -370,6 +370,7 @@ PROFILE_DEFAULTS: dict[str, dict[str, object]] = {
         "state_rate": 40.0,
         "update_rate": 40.0,
         "imu_frame": "base_link",
+        "gnss_frame": "sim_gnss_link",  # The sensor kit gives gnss_link a parent of its own.
         "x_stddev": 0.0001,
         "y_stddev": 0.0001,
         # The LiDAR of scenario_simulator_v2.

@@ -52,6 +52,10 @@ class Controls:
     def commanded(self) -> bool:
         return bool(self._commands)
 
+    @property
+    def has_gear(self) -> bool:
+        return self._gear_lever() != _NO_GEAR
+
     def set(self, lever: str, position: int) -> None:
         if not 0 <= position <= _HIGHEST[lever]:
             raise InvalidCommandError(f"refused: got {position}; expected 0 to {_HIGHEST[lever]}")

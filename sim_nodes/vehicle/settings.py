@@ -113,7 +113,9 @@ class ReportSettings(Section):
 
     state_rate: float = setting(0.0, "Of the state and the reports; 0 is every tick", "Hz", 0, 10_000)
     motion_publish_mode: str = setting(
-        "full_motion", "`pose_only` leaves the state to your localiser", choices=("full_motion", "pose_only")
+        "full_motion",
+        "`pose_only` leaves the state to your filter, and `sensors_only` the pose to your localiser too",
+        choices=("full_motion", "pose_only", "sensors_only"),
     )
     initialize_source: str = setting(
         "ORIGIN",

@@ -83,7 +83,8 @@ def test_a_stack_that_dies_after_its_first_command_is_obeyed_then_braked_for_and
     ego = {"ego": (s.car(isEgo=True), s.teleport(s.world(10, -1.75)), s.goal(s.world(90, -1.75)))}
     scenario = s.write(tmp_path, ego, s.act(s.succeed(s.after(4))), map=road)
     stack = shlex.join([sys.executable, str(ROOT / "test/support/stack.py"), "--no-services", "--commands", "1"])
-    files = "--trace", tmp_path / "trace.csv", "--record", tmp_path / "run.mcap"
+    (tmp_path / "config.yaml").write_text("/**: {ros__parameters: {operator: topic}}")
+    files = "--trace", tmp_path / "trace.csv", "--record", tmp_path / "run.mcap", "--config", tmp_path / "config.yaml"
     done = sim_nodes("run", scenario, "--stack", stack, "--profile", "autoware", "--json", *files)
     result, trace = json.loads(done.stdout), read_csv(tmp_path / "trace.csv")
     assert (done.returncode, [v["name"] for v in result["violations"]]) == (1, ["stack_silent"]), done.stderr

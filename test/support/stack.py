@@ -16,7 +16,7 @@ from autoware_adapi_v1_msgs.msg import MrmState, OperationModeState, RouteState
 from autoware_adapi_v1_msgs.srv import ChangeOperationMode, ClearRoute, InitializeLocalization, SetRoutePoints
 from autoware_control_msgs.msg import Control
 from autoware_vehicle_msgs.msg import ControlModeReport, GearCommand
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -42,6 +42,7 @@ class Stack(Node):
         self.route = self.create_publisher(RouteState, "/api/routing/state", LATCHED)
         self.mode = self.create_publisher(OperationModeState, "/api/operation_mode/state", LATCHED)
         self.mrm = self.create_publisher(MrmState, "/api/fail_safe/mrm_state", 1)
+        self.estimate = self.create_publisher(PoseWithCovarianceStamped, "/initialpose3d", 1)
         self.create_subscription(ControlModeReport, "/vehicle/status/control_mode", self.watch_mode, 1)
         self.offer(ChangeOperationMode, "operation_mode/change_to_stop", None, "stopped")
         self.offer(InitializeLocalization, "localization/initialize", ["stopped"], "located")
@@ -68,6 +69,14 @@ class Stack(Node):
     def listen(self):
         self.listener.cancel()
         self.create_subscription(Odometry, "/localization/kinematic_state", self.drive, 1)
+
+    def relocalise(self, stamp):
+        """Publish a poor estimate, as a pose initialiser may."""
+        estimate = PoseWithCovarianceStamped()
+        estimate.header.stamp = stamp
+        estimate.header.frame_id = "map"
+        estimate.pose.pose.position.y = -5.0
+        self.estimate.publish(estimate)
 
     def take_goal(self, message):
         self.stage = "engaged"
@@ -96,6 +105,8 @@ class Stack(Node):
         self.gear.publish(GearCommand(stamp=stamp, command=GearCommand.DRIVE))
         self.control.publish(command)
         self.commands += 1
+        if self.commands == 10 and not self.options.no_services:
+            self.relocalise(stamp)
         if ahead < 0.5 and not self.options.no_services:
             self.route.publish(RouteState(stamp=stamp, state=RouteState.ARRIVED))
             self.mrm.publish(MrmState(stamp=stamp, state=MrmState.MRM_SUCCEEDED, behavior=MrmState.PULL_OVER))

@@ -4,6 +4,7 @@ The library has no MGRS projector and reads an empty lat/lon as 0 without a word
 from the collapsed points, which writing local_x and local_y into them afterwards does not undo.
 """
 
+import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +58,12 @@ def _geo_reference(osm: Osm, nodes: list[Element]) -> GeoReference | None:
         return None
     if kind not in _TYPES:
         raise InvalidMapError(f"{path}: projector_type '{kind}' is unknown; {suggestion(kind, _TYPES)}")
+    datum = str(info.get("vertical_datum") or reference.ELLIPSOID)
+    return dataclasses.replace(_projection(osm, nodes, path, info), vertical_datum=datum)
+
+
+def _projection(osm: Osm, nodes: list[Element], path: Path, info: dict[str, Any]) -> GeoReference:
+    kind = info["projector_type"]
     if kind == "MGRS":
         if not info.get("mgrs_grid"):
             return _mgrs_around(osm, nodes)

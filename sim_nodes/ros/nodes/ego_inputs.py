@@ -9,7 +9,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from sim_nodes.core.clock import to_seconds
+from sim_nodes.core.clock import SECOND, to_seconds
 from sim_nodes.core.errors import InvalidCommandError, StackLostError
 from sim_nodes.messages import topics
 from sim_nodes.messages.topics import Topic
@@ -18,7 +18,7 @@ from sim_nodes.ros.nodes.base import SimNode
 from sim_nodes.ros.nodes.poses import by_another_clock, nanoseconds, read_pose
 from sim_nodes.ros.nodes.received_commands import ReceivedCommands
 from sim_nodes.simulation.ego import Ego
-from sim_nodes.simulation.records import AWAITS, LOCKED, Tick
+from sim_nodes.simulation.records import AWAITS, HELD, LOCKED, Tick
 from sim_nodes.vehicle.commands import AckermannCommand, Command, Placement, SpeedCommand
 from sim_nodes.vehicle.controls import Source
 
@@ -27,6 +27,7 @@ _MOST_WAITING = 1000
 # A command with an older stamp may be a straggler of the period before. It is the answer only if none with the right
 # stamp follows within this many seconds.
 _GRACE = 0.5
+_GEAR_DELAY = SECOND  # A gear may come this long after the first command that needs it.
 
 
 class _Waiting(NamedTuple):
@@ -49,6 +50,7 @@ class EgoInputs:
         self.placed = False
         self._ego = ego
         self._stamps_lag = False
+        self._gearless_since: int | None = None
         lever = ego.controls.set
         self._handlers: dict[Topic, Callable[[Any], str | None]] = {
             topics.CONTROL_CMD: lambda m: ego.command(Source.CONTROL, _control(m)),
@@ -91,6 +93,23 @@ class EgoInputs:
                 warning = str(error)
             if warning:
                 self._node.warn_throttled(waiting.topic, warning)
+            if waiting.topic == topics.CONTROL_CMD and not tick.flags & HELD:
+                self._check_gear(waiting.message, tick.start)
+
+    def _check_gear(self, command: Any, time: int) -> None:
+        """Say why the ego stands, if it is told to speed up and has no gear."""
+        node = self._node
+        needs_gear = command.longitudinal.acceleration > 0 and not node.settings.run.model.endswith("_VEL")
+        if not needs_gear or self._ego.controls.has_gear:
+            self._gearless_since = None
+        elif self._gearless_since is None:
+            self._gearless_since = time
+        elif time >= self._gearless_since + _GEAR_DELAY:
+            node.log.warning(
+                f"the ego ignores the acceleration on {node.name_of(topics.CONTROL_CMD)}, because no gear has come on "
+                f"{node.name_of(topics.GEAR_CMD)}; publish DRIVE there, as Autoware's command gate does",
+                once=True,
+            )
 
     def _await_command(self, now: int) -> _Waiting:
         def on_time() -> _Waiting | None:
@@ -137,9 +156,23 @@ class EgoInputs:
         self._ego.controls.engaged = message.engage
 
     def _place(self, message: Any) -> None:
+        node = self._node
+        if self._is_estimate():
+            node.log.info(f"{node.name_of(topics.INITIAL_POSE)} is for your localiser, and moves nothing", once=True)
+            return
         pose = read_pose(message.header.frame_id, message.pose.pose)
         self._ego.place(Placement(pose.x, pose.y, pose.z, pose.heading))
         self.placed = True
+
+    def _is_estimate(self) -> bool:
+        """Autoware's pose initialiser publishes its result on the topic by which a user places the ego."""
+        settings = self._node.settings
+        if settings.run.profile != "autoware":
+            return False
+        if settings.run.scenario:
+            return True
+        has_localiser = settings.reports.motion_publish_mode != "full_motion" or not settings.odometry.publish_tf
+        return has_localiser and (self.placed or settings.reports.initialize_source == "ORIGIN")
 
     def _change_mode(self, request: Any, response: Any) -> Any:
         response.success = request.mode in (AUTONOMOUS, MANUAL)

@@ -49,6 +49,8 @@ class AssignControllerAction(Task):
             context.actors[n] = DirectActor(context, n, context.controllers.assign_direct(n))
         if context.world.is_ego(self._n):
             context.set_up_sensors(self._action.controller)
+            if context.outside_stack:
+                context.outside_stack.controller = self._action.controller
         if self._topics:
             self._topics.outbox += self._manual_modes
         if self._action.activation:

@@ -4,9 +4,11 @@ from sim_nodes.core.errors import InvalidScenarioError, ScenarioAbortedError
 from sim_nodes.scenario.actions.task import LATERAL_DOMAIN, LONGITUDINAL_DOMAIN, PrivateTask, stop_refused
 from sim_nodes.scenario.actor import Actor
 from sim_nodes.scenario.context import Context, aborted
+from sim_nodes.scenario.entities import route_options_of
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.positions.locators import locator
-from sim_nodes.scenario.positions.place import goal_on_lane
+from sim_nodes.scenario.positions.place import Place, goal_on_lane
+from sim_nodes.scenario.stack import OutsideStack, RouteOptions
 
 
 class TeleportAction(PrivateTask):
@@ -38,6 +40,7 @@ class AssignRouteAction(PrivateTask):
         positions = action.waypoints if isinstance(action, model.AssignRouteAction) else (action.position,)
         self._closed = isinstance(action, model.AssignRouteAction) and action.closed
         self._waypoints = [(position, locator(context, position)) for position in positions]
+        self._options = action.options
 
     def begin(self) -> None:
         actor = self.actor
@@ -50,6 +53,34 @@ class AssignRouteAction(PrivateTask):
                     raise aborted(position, f"this goal of '{actor.name}' is on no lane")
             places.append(place)
         actor.assign_route(places, self._closed)
+        stack = self.context.outside_stack
+        if stack and self.world.is_ego(actor.n):
+            stack.route_options = self._route_options(stack, places)
+
+    def _route_options(self, stack: OutsideStack, places: list[Place]) -> RouteOptions:
+        given = {parameter.name: bool(self.context.value_of(parameter)) for parameter in self._options}
+        given |= route_options_of(stack.controller)
+        lanelet_ids = self._lanelet_ids(places) if given.get(model.ROUTING_BY_LANE_IDS) else ()
+        return RouteOptions(given.get(model.GOAL_MODIFICATION, False), lanelet_ids)
+
+    def _lanelet_ids(self, places: list[Place]) -> tuple[int, ...]:
+        """Return the shortest way from the ego's lanelet through those of the places."""
+        road_map = self.world.map
+        option = model.ROUTING_BY_LANE_IDS
+        if road_map.opendrive:
+            raise aborted(self.element, f"{option} needs a Lanelet2 map")
+        matcher = self.world.matcher(self.actor.n)
+        lanes = [self.actor.match.lane]
+        for place in [*places, places[0]] if self._closed else places:
+            goal = goal_on_lane(self.context, place, matcher).lane
+            if lanes[-1] < 0 or goal < 0:
+                raise aborted(self.element, f"{option} needs the ego and each waypoint to be on a lanelet")
+            chain = road_map.router.chain(lanes[-1], goal, lane_changes=True)
+            if chain is None:
+                raise aborted(self.element, f"{option}: no way leads to lanelet {road_map.description.lanes[goal].id}")
+            lanes += chain[1:]
+        # A two-way lanelet is two lanes of ours.
+        return tuple(int(road_map.description.lanes[lane].id.removesuffix(":reverse")) for lane in lanes)
 
 
 class RandomRouteAction(PrivateTask):

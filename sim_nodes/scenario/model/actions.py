@@ -11,6 +11,11 @@ FollowingMode = Literal["position", "follow"]
 DynamicsShape = Literal["step", "linear", "cubic", "sinusoidal"]
 CoordinateSystem = Literal["entity", "lane", "road", "trajectory", "world"]
 
+# In TIER IV's scenarios, parameters of these names say how Autoware is to be given a route.
+GOAL_MODIFICATION = "RoutingAction__allow_goal_modification"
+ROUTING_BY_LANE_IDS = "RoutingAction__use_lane_ids_for_routing"
+ROUTE_OPTIONS = (GOAL_MODIFICATION, ROUTING_BY_LANE_IDS)
+
 
 class TransitionDynamics(Element):
     dynamics_shape: DynamicsShape
@@ -120,11 +125,13 @@ class TeleportAction(Element):
 
 class AcquirePositionAction(Element):
     position: Position
+    options: tuple[Parameter, ...] = ()  # These are the parameters in its scope that ROUTE_OPTIONS names.
 
 
 class AssignRouteAction(Element):
     waypoints: tuple[Position, ...]
     closed: bool
+    options: tuple[Parameter, ...] = ()
 
 
 class RandomRouteAction(Element):

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from sim_nodes.scenario.model import actions as model
+from sim_nodes.scenario.model.base import Parameter
 from sim_nodes.scenario.reading.catalogs import inline_or_entry
 from sim_nodes.scenario.reading.entities import controller
 from sim_nodes.scenario.reading.item import Item
@@ -33,6 +34,16 @@ def signal_phase(item: Item) -> dict[str, str]:
 def _plain(item: Item, **given: Any) -> Any:
     """Build the class of the model that has the element's own name."""
     return item.build(getattr(model, item.tag), **given)
+
+
+def _route_options(item: Item) -> tuple[Parameter, ...]:
+    options = []
+    for name in model.ROUTE_OPTIONS:
+        if parameter := item.scope.nearest(name):
+            if not isinstance(parameter.value, bool):
+                raise item.error(f"the parameter {name} must have the parameterType boolean")
+            options.append(parameter)
+    return tuple(options)
 
 
 def _dynamics(item: Item) -> model.TransitionDynamics:
@@ -262,8 +273,8 @@ _READERS: dict[str, Callable[[Item], Any]] = {
     "SpeedProfileAction": _speed_profile,
     "LaneChangeAction": _lane_change,
     "TeleportAction": lambda item: _plain(item, position=position(item)),
-    "AcquirePositionAction": lambda item: _plain(item, position=position(item)),
-    "AssignRouteAction": lambda item: _plain(item, **route(item)),
+    "AcquirePositionAction": lambda item: _plain(item, position=position(item), options=_route_options(item)),
+    "AssignRouteAction": lambda item: _plain(item, **route(item), options=_route_options(item)),
     "RandomRouteAction": _plain,
     "LaneOffsetAction": _lane_offset,
     "LateralDistanceAction": _distance,

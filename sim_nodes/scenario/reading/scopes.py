@@ -53,6 +53,10 @@ class Scope:
         scope, name = self.declaring(reference)
         return scope.parameters[name]
 
+    def nearest(self, name: str) -> Parameter | None:
+        """Return the parameter that this scope, or else the nearest around it, declares under a name."""
+        return next((scope.parameters[name] for scope in self._outwards() if name in scope.parameters), None)
+
     def element(self, reference: str, kind: str) -> "Scope":
         """Return a storyboard element: of the stated kind if there is one, and in sight before anywhere else."""
         *prefixes, name = reference.split("::")

@@ -13,7 +13,8 @@ import numpy as np
 
 from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.core.tables import Array
-from sim_nodes.geo.reference import GeoReference, local_cartesian
+from sim_nodes.geo.reference import ELLIPSOID, GeoReference, local_cartesian
+from sim_nodes.geometry.rotations import Quaternion, compose, from_euler
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.sensors.gnss.settings import GnssSettings
 
@@ -34,6 +35,7 @@ def _wgs84() -> Any:
 
 
 def reference_for(road_map: RoadMap, settings: GnssSettings) -> GeoReference:
+    """Return the geo-reference whose altitudes count from the ellipsoid, as those of a NavSatFix must."""
     if origin := settings.origin:
         return dataclasses.replace(local_cartesian(*origin), offset_z=origin[2])
     if road_map.geo_reference is None:
@@ -41,7 +43,16 @@ def reference_for(road_map: RoadMap, settings: GnssSettings) -> GeoReference:
             f"gnss_origin: {road_map.path} has no geo-reference, so the GNSS needs the place of its origin, "
             "such as gnss_origin:=47.05,8.3,436"
         )
-    return road_map.geo_reference
+    reference = road_map.geo_reference
+    geoid_height = settings.geoid_height
+    if geoid_height is None:
+        if reference.vertical_datum == ELLIPSOID:
+            return reference
+        raise InvalidSettingError(
+            f"gnss_geoid_height: the heights of {road_map.path} count from {reference.vertical_datum}, and those of a "
+            "fix from the ellipsoid; give the geoid's height above it there, as GeographicLib's GeoidEval prints it"
+        )
+    return dataclasses.replace(reference, offset_z=reference.offset_z + geoid_height, vertical_datum=ELLIPSOID)
 
 
 def locate(reference: GeoReference, point: Array) -> tuple[Place, Array] | None:
@@ -64,6 +75,15 @@ def locate(reference: GeoReference, point: Array) -> tuple[Place, Array] | None:
 def grid_angle(axes: Array) -> float:
     """Return the angle from true east to the map's x axis, anticlockwise."""
     return math.atan2(axes[1, 0] - axes[0, 1], axes[0, 0] + axes[1, 1])
+
+
+def in_map_axes(reference: GeoReference, place: Place, attitude: Quaternion) -> Quaternion:
+    """Return an attitude that is given in east, north and up at a place."""
+    located = locate(reference, np.array(reference.from_geo(*place)))
+    if located is None:
+        return attitude
+    _, axes = located
+    return compose(from_euler(0.0, 0.0, -grid_angle(axes)), attitude)
 
 
 def moved(place: Place, east: float, north: float, up: float) -> Place:

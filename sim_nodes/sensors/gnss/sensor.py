@@ -1,14 +1,16 @@
 """The GNSS receiver as a sensor: when it measures, and its topics."""
 
+import math
 from collections.abc import Sequence
 
 from sim_nodes.core.clock import to_ns
 from sim_nodes.messages.cdr import Package, serialise
 from sim_nodes.messages.fields import UNMEASURED, covariance, geometry_msgs, header, quaternion, twist_with_covariance
 from sim_nodes.messages.topics import TWIST_TYPE, Topic
-from sim_nodes.sensors.gnss.earth import reference_for
+from sim_nodes.sensors.gnss.earth import Place, in_map_axes, reference_for
 from sim_nodes.sensors.gnss.receiver import NO_FIX, GnssFix, Receiver
 from sim_nodes.sensors.gnss.settings import GnssSettings
+from sim_nodes.sensors.nominal import nominal_variances
 from sim_nodes.sensors.plugin import Measurement, Message, Sensor
 from sim_nodes.sensors.sampling import next_slot_time
 from sim_nodes.sensors.settings import MAIN
@@ -22,7 +24,7 @@ ORIENTATION = Topic("gnss/orientation", "geometry_msgs/msg/QuaternionStamped", h
 INS_ORIENTATION = Topic(
     "sensing/gnss/autoware_orientation",
     "autoware_sensing_msgs/msg/GnssInsOrientationStamped",
-    help="The same, with `profile:=autoware` only",
+    help="The same in the map's axes, with `profile:=autoware` only",
 )
 FIX = Topic("gnss/fix", "sensor_msgs/msg/NavSatFix", help="The antenna's place", autoware="sensing/gnss/fix")
 
@@ -37,7 +39,9 @@ class GnssSensor(Sensor):
     settings: GnssSettings
 
     def start(self) -> None:
-        self._receiver = Receiver(self.settings, reference_for(self.map, self.settings), self.random)
+        self._reference = reference_for(self.map, self.settings)
+        self._receiver = Receiver(self.settings, self._reference, self.random)
+        self._nominal = nominal_variances(self.profile)
 
     def topics_in(self, profile: str) -> Sequence[Topic]:
         has_ins = profile == "autoware" and self.device == MAIN
@@ -70,13 +74,14 @@ class GnssSensor(Sensor):
             altitude=fix.altitude,
         )
         if fix.status != NO_FIX:
+            variances = tuple(variance or self._nominal.position for variance in fix.variance)
             message = message._replace(
-                position_covariance=covariance(3, fix.variance), position_covariance_type=_COVARIANCE_DIAGONAL_KNOWN
+                position_covariance=covariance(3, variances), position_covariance_type=_COVARIANCE_DIAGONAL_KNOWN
             )
         return serialise(message)
 
     def _velocity(self, fix: GnssFix) -> bytes:
-        variances = (self.settings.gnss_velocity_noise**2,) * 3 + (UNMEASURED,) * 3
+        variances = (self.settings.gnss_velocity_noise**2 or self._nominal.speed,) * 3 + (UNMEASURED,) * 3
         twist = twist_with_covariance(fix.velocity, (0, 0, 0), variances)
         stamped = header(to_ns(fix.time), self.settings.gnss_axes)
         return serialise(geometry_msgs.TwistWithCovarianceStamped(header=stamped, twist=twist))
@@ -86,9 +91,13 @@ class GnssSensor(Sensor):
         return serialise(geometry_msgs.QuaternionStamped(header=stamped, quaternion=quaternion(fix.orientation)))
 
     def _ins_orientation(self, fix: GnssFix) -> bytes:
-        noise = self.settings.gnss_orientation_noise
+        """Autoware's gnss_poser takes this for the attitude in `map`, and does not correct it for grid north."""
+        orientation = fix.orientation
+        if self.settings.gnss_axes == "enu":
+            orientation = in_map_axes(self._reference, Place(fix.latitude, fix.longitude, fix.altitude), orientation)
+        noise = self.settings.gnss_orientation_noise or math.sqrt(self._nominal.attitude)
         estimate = sensing_msgs.GnssInsOrientation(
-            orientation=quaternion(fix.orientation), rmse_rotation_x=noise, rmse_rotation_y=noise, rmse_rotation_z=noise
+            orientation=quaternion(orientation), rmse_rotation_x=noise, rmse_rotation_y=noise, rmse_rotation_z=noise
         )
         stamped = header(to_ns(fix.time), self.frame_id)
         return serialise(sensing_msgs.GnssInsOrientationStamped(header=stamped, orientation=estimate))

@@ -1,14 +1,16 @@
 """The GNSS receiver's settings."""
 
 import dataclasses
+from collections.abc import Mapping
 from functools import cached_property
 
 from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.core.named_settings import named_sections
-from sim_nodes.core.settings import Section, mapping_setting, setting, when_set
+from sim_nodes.core.settings import Section, Spec, mapping_setting, setting, when_set
 from sim_nodes.sensors.settings import SensorSettings, when_sensor
 
 STATUSES = ("fix", "sbas", "gbas")  # They are in the order of sensor_msgs/NavSatStatus.
+_GEOID_HEIGHT = Spec(0.0, "", "m", -120, 120, ())
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,7 +42,7 @@ class GnssSettings(SensorSettings):
     """The [GNSS receiver](sensors.md#gnss). By default it is free of noise and sits at `base_link`."""
 
     EXTRAS = "extra_gnss"
-    SHARED = ("gnss_origin",)
+    SHARED = ("gnss_origin", "gnss_geoid_height")
     WHEN = when_sensor("gnss")
 
     gnss_rate: float = setting(10.0, "Fixes a second; at most one a physics step", "Hz", 0.01, 1000)
@@ -68,16 +70,33 @@ class GnssSettings(SensorSettings):
     gnss_origin: str = setting(
         "", "Latitude,longitude[,altitude] of `map`'s origin, in place of a geo-reference", separator=","
     )
+    gnss_geoid_height: str = setting(
+        "", "Metres from the ellipsoid up to the geoid, if the map's heights count from it"
+    )
     gnss_events: str = mapping_setting("Outages and jumps by name: `{tunnel: {kind: outage, start: 10, end: 20}}`")
     extra_gnss: str = mapping_setting("More receivers by name, each with any of the above: `{rear: {gnss_x: -1}}`")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _ = self.origin, self.events
+        _ = self.origin, self.events, self.geoid_height
+        if self.gnss_origin and self.gnss_geoid_height:
+            raise InvalidSettingError("gnss_geoid_height: no effect with gnss_origin; add it to that altitude")
+
+    def updated(self, values: Mapping[str, object]) -> "GnssSettings":
+        """The geoid's height is kept as text, so that a height of 0 differs from none."""
+        height = values.get("gnss_geoid_height")
+        as_text = {"gnss_geoid_height": str(height)} if isinstance(height, int | float) else {}
+        return SensorSettings.updated(self, {**values, **as_text})
 
     @cached_property
     def events(self) -> tuple[GnssEvent, ...]:
         return tuple(named_sections("gnss_events", self.gnss_events, lambda _: GnssEvent()).values())
+
+    @property
+    def geoid_height(self) -> float | None:
+        if not self.gnss_geoid_height:
+            return None
+        return float(_GEOID_HEIGHT.check("gnss_geoid_height", self.gnss_geoid_height))
 
     @property
     def origin(self) -> tuple[float, float, float] | None:

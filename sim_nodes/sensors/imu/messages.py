@@ -8,7 +8,7 @@ from sim_nodes.messages.cdr import Package, frame_id, serialise
 from sim_nodes.messages.fields import UNMEASURED, covariance, geometry_msgs, header, quaternion, vector
 from sim_nodes.messages.views import BASE_FRAME, transforms
 from sim_nodes.sensors import wheel_speed
-from sim_nodes.sensors.imu.errors import ImuOutput, variances
+from sim_nodes.sensors.imu.errors import ImuOutput, Variances, variances
 from sim_nodes.sensors.imu.imu import mounting
 from sim_nodes.sensors.imu.settings import ImuSettings, OdometrySettings
 from sim_nodes.vehicle.motion import Motion
@@ -28,9 +28,9 @@ def imu_transforms(imus: Iterable[ImuSettings]) -> bytes:
 
 
 class ImuViews:
-    def __init__(self, settings: ImuSettings) -> None:
+    def __init__(self, settings: ImuSettings, nominal_variance: float = 0.0) -> None:
         self._frame = settings.imu_frame
-        self._variances = variances(settings)
+        self._variances = Variances._make(variance or nominal_variance for variance in variances(settings))
 
     def imu(self, sample: ImuOutput) -> bytes:
         message = sensor_msgs.Imu(
@@ -55,9 +55,9 @@ class ImuViews:
         return serialise(message)
 
 
-def wheel_twist(settings: OdometrySettings, seed: int, motion: Table[Motion]) -> bytes:
+def wheel_twist(settings: OdometrySettings, seed: int, motion: Table[Motion], nominal_variance: float) -> bytes:
     time, speed, variance = wheel_speed.read(settings, seed, motion)
-    twist = fields.twist_with_covariance((speed, 0, 0), (0, 0, 0), (variance,) + (UNMEASURED,) * 5)
+    twist = fields.twist_with_covariance((speed, 0, 0), (0, 0, 0), (variance or nominal_variance,) + (UNMEASURED,) * 5)
     return serialise(geometry_msgs.TwistWithCovarianceStamped(header=header(time, BASE_FRAME), twist=twist))
 
 

@@ -2,6 +2,7 @@
 
 from sim_nodes.core.clock import Periodic
 from sim_nodes.messages import topics, vehicle_views, views
+from sim_nodes.sensors.nominal import nominal_variances
 from sim_nodes.simulation.publishers.outlets import Outlets
 from sim_nodes.simulation.records import LOCKED, SILENT, EgoReport
 from sim_nodes.vehicle.controls import UNSET
@@ -15,13 +16,18 @@ class EgoPublisher:
         settings, output = outlets.settings, outlets.output
         self._settings, self._seed = settings.reports, settings.run.seed
         self._timer = Periodic(settings.reports.state_rate) if settings.reports.state_rate else None
-        pose_only = settings.reports.motion_publish_mode == "pose_only"
-        self._state = output(topics.DEBUG_STATE if pose_only else topics.KINEMATIC_STATE)
-        self._acceleration = output(topics.DEBUG_ACCELERATION if pose_only else topics.ACCELERATION)
-        self._pose = output(topics.POSE_ESTIMATE) if pose_only else None
+        mode = settings.reports.motion_publish_mode
+        stack_estimates = mode != "full_motion"
+        self._state = output(topics.DEBUG_STATE if stack_estimates else topics.KINEMATIC_STATE)
+        self._acceleration = output(topics.DEBUG_ACCELERATION if stack_estimates else topics.ACCELERATION)
+        self._pose = output(topics.POSE_ESTIMATE) if mode == "pose_only" else None
         self._truth = output(topics.GROUND_TRUTH)
         self._tf = output(topics.TF) if settings.odometry.publish_tf else None
-        self._tf_child = "base_link_ground_truth" if pose_only else views.BASE_FRAME
+        self._tf_child = "base_link_ground_truth" if stack_estimates else views.BASE_FRAME
+        nominal = nominal_variances(settings.run.profile).state
+        reports = settings.reports
+        self._pose_variances = (reports.x_stddev or nominal, reports.y_stddev or nominal) + (nominal,) * 4
+        self._twist_variances = (nominal,) * 6
         autoware = settings.run.profile == "autoware"
         self._acceleration_style = (f"/{views.BASE_FRAME}", _ACCELERATION_VARIANCE) if autoware else ()
         self._velocity, self._steering = output(topics.VELOCITY_STATUS), output(topics.STEERING_STATUS)
@@ -53,4 +59,4 @@ class EgoPublisher:
         if self._pose:
             self._pose.publish(vehicle_views.pose_estimate, row)
         # Last, since a controller that it wakes should find the rest there.
-        self._state.publish(views.odometry, row, (self._settings.x_stddev, self._settings.y_stddev))
+        self._state.publish(views.odometry, row, self._pose_variances, self._twist_variances)

@@ -3,6 +3,7 @@
 from sim_nodes.messages import topics
 from sim_nodes.sensors import wheel_speed
 from sim_nodes.sensors.imu.messages import ImuViews, imu_transforms, wheel_twist
+from sim_nodes.sensors.nominal import nominal_variances
 from sim_nodes.simulation.publishers.outlets import Outlets
 from sim_nodes.simulation.records import Frame, Tick
 
@@ -15,7 +16,8 @@ class ImuPublisher:
         self._wheel_speed = outlets.output(topics.WHEEL_SPEED)
         self._data = [outlets.output(topics.IMU.of_device(name)) for name in devices]
         self._biases = [outlets.output(topics.IMU_BIAS.of_device(name)) for name in devices]
-        self._views = [ImuViews(device) for device in devices.values()]
+        self._nominal = nominal_variances(outlets.settings.run.profile)
+        self._views = [ImuViews(device, self._nominal.imu) for device in devices.values()]
 
     def __call__(self, tick: Tick | Frame) -> None:
         if tick.ego is None:
@@ -26,4 +28,5 @@ class ImuPublisher:
                 self._biases[n].publish(self._views[n].bias, sample)
         odometry = self._settings.odometry
         if wheel_speed.is_due(odometry, tick.ego.motion):
-            self._wheel_speed.publish(wheel_twist, odometry, self._settings.run.seed, tick.ego.motion)
+            seed = self._settings.run.seed
+            self._wheel_speed.publish(wheel_twist, odometry, seed, tick.ego.motion, self._nominal.speed)

@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 from support.command import sim_nodes
 from support.data import sample
@@ -28,8 +29,10 @@ def test_our_tier4_types_have_upstreams_hashes():
 
 
 def test_our_types_have_upstreams_hashes():
-    with sample("type_hashes.tsv").open() as file:
-        upstream = {row[0]: row[1] for row in csv.reader(file, delimiter="\t")}
+    upstream = {}
+    for table in (sample("type_hashes.tsv"), *Path(__file__).parent.glob("*_hashes.tsv")):
+        with table.open() as file:
+            upstream |= {row[0]: row[1] for row in csv.reader(file, delimiter="\t")}
     ours = [path for prefix in interfaces.built_prefixes() for path in prefix.glob("share/*/*/*.json")]
     ours = [path for path in ours if "_" not in path.stem]  # This leaves out the parts of a service.
     ours = [path for path in ours if not path.parts[-3].startswith("tier4_")]  # The test above has these.

@@ -49,6 +49,8 @@ def test_a_dawdling_stack_gives_one_trace_in_five_lockstep_runs(tmp_path, monkey
     assert requests(done.stderr) == [f"{name} done" for name in ORDER]
     assert 'failures="0"' in (tmp_path / "junit.xml").read_text()
     assert 3.5 < read_csv(tmp_path / "alone.csv")["x"][-1] < 4
+    assert read_csv(tmp_path / "alone.csv")["y"].min() > -0.1  # Its localiser's estimate is at -5 m.
+    assert "initialpose3d is for your localiser" in done.stderr
 
     # The other four are resets of one graph, beside a stack that is never restarted.
     monkeypatch.setenv("ROS_DOMAIN_ID", "0")
@@ -76,7 +78,7 @@ def test_a_jittery_stack_is_engaged_again_after_a_trajectory_and_its_run_replays
 
 
 def test_a_stack_without_services_gets_a_topic_and_its_silence_ends_the_run(tmp_path):
-    (tmp_path / "config.yaml").write_text("/**: {ros__parameters: {stack_timeout: 1.5}}")
+    (tmp_path / "config.yaml").write_text("/**: {ros__parameters: {stack_timeout: 1.5, operator: topic}}")
     stack = f"{STACK} --no-services --wall-stamps --commands 30"
     result, done = run(errand(tmp_path), stack, "--lockstep", "--config", tmp_path / "config.yaml")
     assert (done.returncode, result["verdict"]) == (2, "error")

@@ -103,10 +103,12 @@ def test_the_gnss_topics_do_too(run):
     np.testing.assert_array_equal(found[: len(fixes)], [fix[:5] for fix in fixes])
     good, first = [fix for fix in fixes if fix.status == 0], heard["gnss/fix"][0]
     assert len(fixes) - len(good) == 3
-    assert (*first.position_covariance[::4], first.position_covariance_type) == (0.25, 0.25, 0, 2)
+    assert (*first.position_covariance[::4], first.position_covariance_type) == (0.25, 0.25, 0.15**2, 2)
     assert [xyz(m.twist.twist.linear) for m in heard["gnss/velocity"]][: len(good)] == [fix.velocity for fix in good]
     q, ins = heard["gnss/orientation"][0].quaternion, heard["ins"][0].orientation
-    assert ((*xyz(q), q.w), ins.orientation, ins.rmse_rotation_z) == (good[0].orientation, q, pytest.approx(0.01))
+    assert ((*xyz(q), q.w), ins.rmse_rotation_z) == (good[0].orientation, pytest.approx(0.01))
+    # At the town's origin, grid north is all but true north.
+    assert (*xyz(ins.orientation), ins.orientation.w) == pytest.approx(good[0].orientation, abs=1e-5)
 
 
 def test_an_estimator_gets_the_truth_the_wheels_and_the_mountings_and_owns_tf(run):
@@ -117,7 +119,7 @@ def test_an_estimator_gets_the_truth_the_wheels_and_the_mountings_and_owns_tf(ru
     assert heard["tf"] == []
     mounts = {t.child_frame_id: t.transform for t in heard["tf_static"] if t.header.frame_id == "base_link"}
     places = {frame: xyz(mount.translation) for frame, mount in mounts.items()}
-    assert places == {"imu_link": (1.5, 0, 0), "rear_imu_link": (0, 0, 0.4), "gnss_link": (0, 0, 1.8)}
+    assert places == {"imu_link": (1.5, 0, 0), "rear_imu_link": (0, 0, 0.4), "sim_gnss_link": (0, 0, 1.8)}
     q = mounts["imu_link"].rotation
     assert Rotation.from_quat([*xyz(q), q.w]).as_rotvec() == pytest.approx([0, 0, 2])
 

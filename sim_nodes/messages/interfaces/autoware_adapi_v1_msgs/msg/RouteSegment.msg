@@ -1,0 +1,2 @@
+RoutePrimitive preferred
+RoutePrimitive[] alternatives

@@ -1,0 +1,3 @@
+bool success
+uint16 code
+string message
