@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!--
-  The nodes' Fast DDS settings, unless FASTRTPS_DEFAULT_PROFILES_FILE names others. Unless discovery is
-  "environment", a node reads a copy whose transports are on loopback.
+  The nodes' Fast DDS settings, unless the user has a profile. A node reads a copy, whose transports are on loopback
+  unless discovery is "environment". In the copy for Fast DDS 3, heartbeatPeriod is spelt heartbeat_period.
 
   They listen on UDP alone. A process that was killed leaves its shared-memory ports behind, and a later one that
   takes such a port over can miss everything that is sent to it. Subscribers still get our topics by shared memory.

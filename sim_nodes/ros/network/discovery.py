@@ -32,15 +32,15 @@ def for_node(own_profile: Path) -> Variables:
         with _reading(_CYCLONE):
             return variables | {_CYCLONE_URI: cyclone_config.on_own_addresses(os.environ.get(_CYCLONE_URI, ""))}
     with _reading(_FAST_DDS):
-        source = fastdds_profile.users_profile(os.environ) or own_profile
-        return variables | _profile_variables(fastdds_profile.on_loopback(source, multicast=True))
+        return variables | _loopback_profiles(os.environ, own_profile, multicast=True)
 
 
 def for_open_node(own_profile: Path) -> Variables:
     """Return the variables for a node of ours that goes wherever the environment lets it."""
-    if fastdds_profile.users_profile(os.environ):
+    version = fastdds_profile.installed_version(os.environ)
+    if fastdds_profile.users_profile(os.environ, version):
         return {}
-    return dict.fromkeys(fastdds_profile.VARIABLES, str(own_profile))
+    return _selecting(fastdds_profile.copy_for(version, own_profile), version)
 
 
 def for_program(environment: Mapping[str, str] = os.environ) -> Variables:
@@ -51,8 +51,7 @@ def for_program(environment: Mapping[str, str] = os.environ) -> Variables:
     variables = _NO_PEERS | {_RANGE: "LOCALHOST"}
     in_use = _middleware(environment)
     with _reading(_FAST_DDS, in_use):
-        source = fastdds_profile.users_profile(environment)
-        variables |= _profile_variables(fastdds_profile.on_loopback(source, multicast=False))
+        variables |= _loopback_profiles(environment, None, multicast=False)
     with _reading(_CYCLONE, in_use):
         selected = environment.get("ROS_DISTRO") == "humble" and environment.get(_LOCALHOST_ONLY) == "1"
         variables[_CYCLONE_URI] = cyclone_config.on_loopback(environment.get(_CYCLONE_URI, ""), selected)
@@ -82,9 +81,10 @@ def sealed() -> Iterator[None]:
         yield
     if exposed and _middleware(os.environ) == _FAST_DDS:
         # Fast DDS passes over a whole profile for one element that it does not know, and goes on with its defaults.
+        variable = fastdds_profile.installed_version(os.environ).variable
         raise InvalidSettingError(
             "Fast DDS did not accept its profile, so the node could not stay on this host. "
-            f"Mend what Fast DDS reports above in the file that {fastdds_profile.VARIABLES[1]} names"
+            f"Mend what Fast DDS reports above in the file that {variable} names"
         )
 
 
@@ -125,9 +125,17 @@ def _middleware(environment: Mapping[str, str]) -> str:
     )
 
 
-def _profile_variables(profile: Path) -> Variables:
-    """Return the variables that select this profile, and skip one in the working folder, which would outrank it."""
-    return dict.fromkeys(fastdds_profile.VARIABLES, str(profile)) | {"SKIP_DEFAULT_XML_FILE": "1"}
+def _loopback_profiles(environment: Mapping[str, str], default: Path | None, multicast: bool) -> Variables:
+    """Return the variables that select a copy on loopback of the user's profile, or else of `default`."""
+    version = fastdds_profile.installed_version(environment)
+    source = fastdds_profile.users_profile(environment, version) or default
+    profile = fastdds_profile.on_loopback(source, version, multicast)
+    # A profile in the working folder would outrank ours.
+    return _selecting(profile, version) | {"SKIP_DEFAULT_XML_FILE": "1"}
+
+
+def _selecting(profile: Path, version: fastdds_profile.Version) -> Variables:
+    return dict.fromkeys(fastdds_profile.VARIABLES, "") | {version.variable: str(profile)}
 
 
 @contextlib.contextmanager

@@ -2,10 +2,16 @@
 
 ROS's LOCALHOST range is not enough: it listens on every address, so a host that names us as its static peer gets in,
 and it calls only the first 32 participants.
+
+Fast DDS 2 (Humble and Jazzy) and Fast DDS 3 (Kilted) spell some elements differently, and each rejects a whole profile
+for the other's spelling. Each has a variable of its own. Kilted loads the files of both, so only one may be set.
 """
 
+import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -13,12 +19,24 @@ from sim_nodes.core.files import write_whole
 from sim_nodes.core.paths import cache_dir, digest
 from sim_nodes.ros.network.dds_xml import PARTICIPANTS, child, parsed, read, remove
 
-VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
-_IN_WORKING_FOLDER = ("DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml")
+
+class Version(NamedTuple):
+    """The names that one major version of Fast DDS uses."""
+
+    variable: str
+    file_in_working_folder: str
+    heartbeat_period: str
+
+
+_FAST_DDS_2 = Version("FASTRTPS_DEFAULT_PROFILES_FILE", "DEFAULT_FASTRTPS_PROFILES.xml", "heartbeatPeriod")
+_FAST_DDS_3 = Version("FASTDDS_DEFAULT_PROFILES_FILE", "DEFAULT_FASTDDS_PROFILES.xml", "heartbeat_period")
+_VERSIONS = (_FAST_DDS_2, _FAST_DDS_3)
+VARIABLES = tuple(version.variable for version in _VERSIONS)
 _PLAIN_PREFIX = "plain-"  # This starts the name of a file of ours that was made from no profile.
 _OURS = "sim_nodes_"
 _LOOPBACK = "127.0.0.1"
 _DISCOVERY_GROUP = "239.255.0.1"
+_TYPE_PROPAGATION = "fastdds.type_propagation"
 _UDP_TUNING = ("sendBufferSize", "receiveBufferSize", "maxMessageSize", "non_blocking_send")
 _ROUTES = (
     "userTransports",
@@ -32,32 +50,49 @@ _ROUTES = (
     "initialPeersList",
     "discoveryProtocol",
     "discoveryServersList",
+    "easy_mode_ip",
     "mutation_tries",
     "prefix",
 )
 
 
-def users_profile(environment: Mapping[str, str]) -> Path | None:
-    """Return the profile that the user has given Fast DDS, if any."""
-    for variable in VARIABLES:
-        if name := environment.get(variable):
+def installed_version(environment: Mapping[str, str]) -> Version:
+    """Return the version that ROS's middleware depends on. Version 3 has renamed its package from fastrtps."""
+    sourced = filter(None, environment.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
+    for prefix in (*sourced, sys.prefix):  # The wheels are in the last.
+        manifest = Path(prefix, "share/rmw_fastrtps_shared_cpp/package.xml")
+        if manifest.is_file():
+            return _FAST_DDS_3 if b">fastdds<" in read(manifest) else _FAST_DDS_2
+    return _FAST_DDS_2
+
+
+def users_profile(environment: Mapping[str, str], version: Version) -> Path | None:
+    """Return the profile that the user has given this version of Fast DDS, or else the other, if any."""
+    versions = (version, *_VERSIONS)
+    for candidate in versions:
+        if name := environment.get(candidate.variable):
             path = Path(name)
             if not (path.name.startswith(_PLAIN_PREFIX) and path.parent.name == "dds"):
                 return path
     if environment.get("SKIP_DEFAULT_XML_FILE") != "1":
-        return next(filter(Path.is_file, map(Path, _IN_WORKING_FOLDER)), None)
+        files = (Path(candidate.file_in_working_folder) for candidate in versions)
+        return next(filter(Path.is_file, files), None)
     return None
 
 
-def on_loopback(source: Path | None, multicast: bool) -> Path:
+def copy_for(version: Version, source: Path) -> Path:
+    """Return a copy of one of our own profiles that this version accepts."""
+    return _written(_read_for(version, source))
+
+
+def on_loopback(source: Path | None, version: Version, multicast: bool) -> Path:
     """Return a copy of the profile `source` that reaches no other host. Its QoS and buffer sizes stay.
 
     With `multicast`, a participant also announces itself to loopback's multicast group. That is safe only where ROS
     adds no transport of its own.
     """
-    root = parsed(read(source), str(source)) if source else Element("dds")
-    profiles = root if root.tag == "profiles" else child(root, "profiles")
-    rtps = child(_default_participant(root, profiles), "rtps")
+    root = _read_for(version, source)
+    rtps = child(_default_participant(root), "rtps")
     transports = _transports(root, [used.text for used in rtps.findall("userTransports/transport_id")])
     listens_on_udp = rtps.find("defaultUnicastLocatorList/locator/udpv4") is not None
     remove(rtps, lambda element: element.tag in (*_ROUTES, "defaultUnicastLocatorList"))
@@ -66,7 +101,7 @@ def on_loopback(source: Path | None, multicast: bool) -> Path:
 
     descriptors = Element("transport_descriptors")
     descriptors.extend(transports)
-    profiles.insert(0, descriptors)
+    _profiles(root).insert(0, descriptors)
     for transport in transports:
         _add(child(rtps, "userTransports"), "transport_id", transport.findtext("transport_id"))
     _add(rtps, "useBuiltinTransports", "false")
@@ -78,19 +113,48 @@ def on_loopback(source: Path | None, multicast: bool) -> Path:
     _add(peers, "locator/udpv4/address", _LOOPBACK)
     if multicast:
         _add(peers, "locator/udpv4/address", _DISCOVERY_GROUP)
+    return _written(root, "" if source else _PLAIN_PREFIX)
 
+
+def _read_for(version: Version, source: Path | None) -> Element:
+    """Return a profile, adapted to this version. Of the elements that were renamed, our own profiles use only one."""
+    root = parsed(read(source), str(source)) if source else Element("dds")
+    spellings = {other.heartbeat_period for other in _VERSIONS}
+    for element in root.iter():
+        if element.tag in spellings:
+            element.tag = version.heartbeat_period
+    if version == _FAST_DDS_3:
+        _disable_type_propagation(root)
+    return root
+
+
+def _written(root: Element, prefix: str = "") -> Path:
     content = ElementTree.tostring(root)
-    path = cache_dir() / "dds" / f"{'' if source else _PLAIN_PREFIX}{digest([content])}.xml"
+    path = cache_dir() / "dds" / f"{prefix}{digest([content])}.xml"
     if not (path.is_file() and path.read_bytes() == content):
         write_whole(path, content)
     return path
 
 
-def _default_participant(root: Element, profiles: Element) -> Element:
+def _disable_type_propagation(root: Element) -> None:
+    """ROS does not need the descriptions of types that Fast DDS 3 sends, and Cyclone DDS refuses topics for them."""
+    properties = child(child(child(_default_participant(root), "rtps"), "propertiesPolicy"), "properties")
+    if properties.find(f"property[name='{_TYPE_PROPAGATION}']") is None:
+        entry = ElementTree.SubElement(properties, "property")
+        _add(entry, "name", _TYPE_PROPAGATION)
+        _add(entry, "value", "disabled")
+
+
+def _profiles(root: Element) -> Element:
+    return root if root.tag == "profiles" else child(root, "profiles")
+
+
+def _default_participant(root: Element) -> Element:
     """Of several that claim to be the default, Fast DDS takes the last."""
     if defaults := root.findall(".//participant[@is_default_profile='true']"):
         return defaults[-1]
-    return ElementTree.SubElement(profiles, "participant", profile_name=f"{_OURS}loopback", is_default_profile="true")
+    name = f"{_OURS}loopback"
+    return ElementTree.SubElement(_profiles(root), "participant", profile_name=name, is_default_profile="true")
 
 
 def _transports(root: Element, used: list[str | None]) -> list[Element]:

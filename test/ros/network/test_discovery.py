@@ -14,6 +14,7 @@ PROFILE = """<?xml version="1.0"?><profiles xmlns="http://www.eprosima.com/XMLSc
   <transport_descriptor><transport_id>tcp</transport_id><type>TCPv4</type></transport_descriptor>
 </transport_descriptors>
 <participant profile_name="p" is_default_profile="true"><rtps>
+  <easy_mode_ip>192.0.2.2</easy_mode_ip>
   <userTransports><transport_id>big</transport_id><transport_id>tcp</transport_id></userTransports>
   <builtin><discovery_config><discoveryProtocol>CLIENT</discoveryProtocol></discovery_config></builtin>
 </rtps></participant>
@@ -25,13 +26,33 @@ def test_a_profile_keeps_its_tuning_and_loses_its_routes_however_often_it_passes
     (tmp_path / "mine.xml").write_text(PROFILE, encoding="utf-8-sig")
     once = for_program({"FASTRTPS_DEFAULT_PROFILES_FILE": str(tmp_path / "mine.xml")})
     assert for_program(once) == once
-    root = ElementTree.parse(once["FASTRTPS_DEFAULT_PROFILES_FILE"])
+    root = ElementTree.parse(once["FASTRTPS_DEFAULT_PROFILES_FILE"] or once["FASTDDS_DEFAULT_PROFILES_FILE"])
     descriptors = {found.findtext("transport_id"): found for found in root.iter("transport_descriptor")}
     memory, udp = (descriptors[used.text] for used in root.find(".//userTransports"))
     assert memory.findtext("segment_size") == "9000000"
     assert udp.findtext("interfaceWhiteList/address") == "127.0.0.1"
     assert root.find(".//discoveryProtocol") is None
+    assert root.find(".//easy_mode_ip") is None
     assert root.find("data_writer") is not None
+
+
+@pytest.mark.parametrize(
+    ("package", "other", "spelling"),
+    [("fastrtps", "fastdds", "heartbeatPeriod"), ("fastdds", "fastrtps", "heartbeat_period")],
+)
+def test_each_version_of_fast_dds_gets_only_its_own_profile_in_its_own_spelling(tmp_path, package, other, spelling):
+    manifest = tmp_path / "share/rmw_fastrtps_shared_cpp/package.xml"
+    manifest.parent.mkdir(parents=True)
+    manifest.write_text(f"<package><build_depend>{package}</build_depend></package>")
+    environment = {"AMENT_PREFIX_PATH": f"{tmp_path}/workspace:{tmp_path}"}
+    for name in (package, other):
+        writer = f"<data_writer profile_name='{name}'><times><heartbeatPeriod/></times></data_writer>"
+        (tmp_path / name).write_text(f"<profiles>{writer}</profiles>")
+        environment[f"{name.upper()}_DEFAULT_PROFILES_FILE"] = str(tmp_path / name)
+    variables = for_program(environment)
+    root = ElementTree.parse(variables[f"{package.upper()}_DEFAULT_PROFILES_FILE"])
+    assert [element.tag for element in root.find(f"data_writer[@profile_name='{package}']/times")] == [spelling]
+    assert variables[f"{other.upper()}_DEFAULT_PROFILES_FILE"] == ""
 
 
 @pytest.mark.parametrize(
