@@ -33,7 +33,7 @@ setup(
     package_data={
         "sim_nodes": ["py.typed"],
         "sim_nodes.recording.report": ["web/*"],
-        "sim_nodes.messages": ["interfaces/*/*/*"],
+        "sim_nodes.messages": ["interfaces/*/*/*", "other_layouts/*/*/*"],
     },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/sim_nodes"]),

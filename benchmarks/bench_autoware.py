@@ -8,7 +8,7 @@ from typing import Any
 from harness import COMMAND, cpu_seconds, expect, in_domain, options, table
 
 from sim_nodes.messages import topics
-from sim_nodes.ros.nodes.base import interface
+from sim_nodes.messages.layouts import interface
 from sim_nodes.ros.nodes.endpoints import qos_of
 from sim_nodes.simulation.publishers.sensors import all_topics
 from sim_nodes.testing import Probe, free_domain

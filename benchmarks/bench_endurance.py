@@ -8,7 +8,7 @@ from typing import Any
 from harness import COMMAND, children, expect, in_domain, options, resident_megabytes, table
 
 from sim_nodes.messages import topics
-from sim_nodes.ros.nodes.base import interface
+from sim_nodes.messages.layouts import interface
 from sim_nodes.ros.nodes.endpoints import qos_of
 from sim_nodes.sensors.gnss.sensor import FIX
 from sim_nodes.simulation.settings import SECTIONS_OF

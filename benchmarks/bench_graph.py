@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 
 from harness import COMMAND, ROOT, expect, in_domain, options, spread, table
 
+from sim_nodes.messages.layouts import interface
 from sim_nodes.messages.topics import CLOCK
 from sim_nodes.ros.graph import nodes_of
-from sim_nodes.ros.nodes.base import interface
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.testing import Probe, free_domain
 

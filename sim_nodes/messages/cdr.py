@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from sim_nodes.core.errors import MissingDependencyError, suggestion
-from sim_nodes.core.paths import PACKAGE
+from sim_nodes.messages.layouts import BUNDLED, other_definition
 
 # Each run counts its time from 0, while the published clock goes on through resets. This is the difference, in ns.
 EPOCH = ContextVar("epoch", default=0)
@@ -87,7 +87,7 @@ def package_types(package: str) -> dict[str, Any]:
     from rosbags.typesys import get_types_from_msg
 
     prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
-    for share in (PACKAGE / "messages/interfaces", *(Path(prefix, "share") for prefix in prefixes)):
+    for share in (BUNDLED, *(Path(prefix, "share") for prefix in prefixes)):
         found: dict[str, Any] = {}
         for file in (share / package / "msg").glob("*.msg"):
             found |= get_types_from_msg(file.read_text(encoding="utf-8"), f"{package}/msg/{file.stem}")
@@ -96,24 +96,28 @@ def package_types(package: str) -> dict[str, Any]:
     return {}
 
 
+@functools.cache
 def _register(type: str) -> None:
-    """Make a type known to rosbags, with all the types of its fields."""
+    """Make a type known to rosbags in the layout that is installed, with all the types of its fields."""
+    from rosbags.typesys import get_types_from_msg
+
     known = typestore().fielddefs
-    if type in known:
-        return
-    found = package_types(type.partition("/")[0])
-    if type not in found:
-        raise MissingDependencyError(
-            f"there is no message {type}; expected PACKAGE/msg/NAME, of a package that is installed and sourced"
-        )
-    new = {name: definition for name, definition in found.items() if name not in known}
-    typestore().register(new)
-    for _, fields in new.values():
-        for _, (kind, details) in fields:
-            if kind.name in ("ARRAY", "SEQUENCE"):
-                kind, details = details[0]
-            if kind.name == "NAME":
-                _register(details)
+    if type not in known:
+        found = package_types(type.partition("/")[0])
+        if type not in found:
+            raise MissingDependencyError(
+                f"there is no message {type}; expected PACKAGE/msg/NAME, of a package that is installed and sourced"
+            )
+        typestore().register({name: definition for name, definition in found.items() if name not in known})
+    if other := other_definition(type):
+        del known[type]
+        typestore().register(get_types_from_msg(other, type))
+    _, fields = known[type]
+    for _, (kind, details) in fields:
+        if kind.name in ("ARRAY", "SEQUENCE"):
+            kind, details = details[0]
+        if kind.name == "NAME":
+            _register(details)
 
 
 def _field_value(value: Any, kind: Any, details: Any) -> Any:

@@ -71,6 +71,7 @@ CONTROL_SERVICES = tuple(
     Topic(name, f"simulation_interfaces/srv/{name.title().replace('_', '')}", "control", help)
     for name, help in {
         "spawn_entity": "Adds an entity, which stands until it is given a speed",
+        "spawn_entities": "Adds several, each with a result of its own",
         "delete_entity": "Removes any entity but the ego",
         "get_entities": "Names, filtered by a regular expression, category or sphere",
         "get_entities_states": "The same, with states",

@@ -55,7 +55,7 @@ class Probe:
 
     def collect(self, topic: str, type: Any = None, qos: Any = None) -> list[Any]:
         """Return a list that fills with the topic's messages. The simulator's own topics need no type or QoS."""
-        from sim_nodes.ros.nodes.base import interface
+        from sim_nodes.messages.layouts import interface
         from sim_nodes.ros.nodes.endpoints import qos_of
 
         known = _known(topic, type)

@@ -10,7 +10,7 @@ from support.command import COMMAND, eventually, read_csv
 from support.data import ROOT, TOWN
 
 from sim_nodes.cli.main import main
-from sim_nodes.ros.nodes.base import interface
+from sim_nodes.messages.layouts import interface
 
 CUT_IN = ROOT / "scenarios/cut_in.xosc"
 

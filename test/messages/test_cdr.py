@@ -7,7 +7,7 @@ from rclpy.serialization import deserialize_message
 from sim_nodes.core.tables import new_table
 from sim_nodes.messages import topics, views
 from sim_nodes.messages.cdr import Package, definition, serialise, typestore
-from sim_nodes.ros.nodes.base import interface
+from sim_nodes.messages.layouts import interface
 from sim_nodes.sensors.objects import messages as perception_views
 from sim_nodes.sensors.objects.detector import ListedObject, ObjectList
 from sim_nodes.simulation.publishers import markers

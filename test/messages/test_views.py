@@ -6,7 +6,7 @@ from rclpy.serialization import deserialize_message
 from scipy.spatial.transform import Rotation
 
 from sim_nodes.messages import book_views, topics, views
-from sim_nodes.ros.nodes.base import interface
+from sim_nodes.messages.layouts import interface
 from sim_nodes.sensors.imu import messages as imu_views
 from sim_nodes.sensors.imu.settings import ImuSettings
 from sim_nodes.simulation.api import observed_simulation

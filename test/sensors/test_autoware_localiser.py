@@ -13,7 +13,7 @@ from support.command import sim_nodes
 from support.osm import Osm
 
 from sim_nodes import SimError, Simulation
-from sim_nodes.ros.nodes.base import interface
+from sim_nodes.messages.layouts import interface
 
 # Grid north is 2.3 degrees from true north here.
 LATITUDE = 59.9

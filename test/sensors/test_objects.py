@@ -5,7 +5,7 @@ import pytest
 from rclpy.serialization import deserialize_message
 
 from sim_nodes import Pose, Simulation
-from sim_nodes.ros.nodes.base import interface
+from sim_nodes.messages.layouts import interface
 from sim_nodes.scenario.lights import Bulb
 from sim_nodes.sensors.objects import messages as perception_views
 from sim_nodes.sensors.objects.detector import ObjectSensor

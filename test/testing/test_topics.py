@@ -8,7 +8,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from sim_nodes import load_map
 from sim_nodes.messages import topics
-from sim_nodes.ros.nodes.base import interface
+from sim_nodes.messages.layouts import interface
 from sim_nodes.testing import SimulationTestCase
 
 

@@ -15,9 +15,8 @@ import sysconfig
 from collections.abc import Callable
 from pathlib import Path
 
-from sim_nodes.core.paths import PACKAGE, cache_dir, digest
-
-_SOURCES = PACKAGE / "messages/interfaces"
+from sim_nodes.core.paths import cache_dir, digest
+from sim_nodes.messages.layouts import BUNDLED
 
 
 def definitions(package: Path) -> list[Path]:
@@ -82,7 +81,7 @@ def build(say: Callable[[str], None]) -> None:
         say(f"Building message package {n} of {len(wanted)}: {name}")
         draft = _prefix(name).with_suffix(".part")
         shutil.rmtree(draft, ignore_errors=True)
-        command = [sys.executable, "-m", "sim_nodes.ros.interfaces.build", str(_SOURCES / name), str(draft)]
+        command = [sys.executable, "-m", "sim_nodes.ros.interfaces.build", str(BUNDLED / name), str(draft)]
         done = subprocess.run([*command, *built_prefixes()], capture_output=True, text=True, start_new_session=True)
         if done.returncode == 0:
             draft.rename(_prefix(name))
@@ -100,7 +99,7 @@ def _on_wheels() -> bool:
 @functools.cache
 def _missing() -> list[str]:
     """Return the packages that are not installed, each after those that it uses."""
-    graph = {source.name: direct_dependencies(source) for source in sorted(_SOURCES.iterdir())}
+    graph = {source.name: direct_dependencies(source) for source in sorted(BUNDLED.iterdir())}
     ordered = [name for name in graphlib.TopologicalSorter(graph).static_order() if name in graph]
     specs = {name: importlib.util.find_spec(name) for name in ordered}
     return [name for name, spec in specs.items() if not spec or str(spec.origin).startswith(str(cache_dir()))]
@@ -113,8 +112,8 @@ def _prefix(name: str) -> Path:
 @functools.cache
 def _key(name: str) -> str:
     """Return a digest of all that a package's libraries depend on, including those of our packages that it uses."""
-    sources = definitions(_SOURCES / name)
-    used = [_key(other) for other in sorted(direct_dependencies(_SOURCES / name)) if (_SOURCES / other).is_dir()]
+    sources = definitions(BUNDLED / name)
+    used = [_key(other) for other in sorted(direct_dependencies(BUNDLED / name)) if (BUNDLED / other).is_dir()]
     names = " ".join([_toolchain(), *used, *(path.name for path in sources)])
     return digest([names.encode(), *(path.read_bytes() for path in sources)])
 

@@ -1,9 +1,9 @@
 """What all our nodes share: settings as parameters, topics from the table, and waiting that a signal can end."""
 
-import importlib
 import os
 import signal
 import time
+import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,8 +12,10 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 from sim_nodes.messages.cdr import EPOCH, FRAME_IDS
+from sim_nodes.messages.layouts import interface, is_installed
 from sim_nodes.messages.topics import Topic
 from sim_nodes.ros.graph import COORDINATOR
+from sim_nodes.ros.interfaces.layout_check import check_layout
 from sim_nodes.ros.nodes.endpoints import Call, DeferredService, Listener, overridable, qos_of
 from sim_nodes.ros.nodes.parameters import NodeParameters
 from sim_nodes.ros.nodes.pulse import Pulse, pulse_file
@@ -28,12 +30,6 @@ _Kept = TypeVar("_Kept")
 
 class Stopped(BaseException):
     """The node was asked to end. Like KeyboardInterrupt, it is no error."""
-
-
-def interface(name: str) -> Any:
-    """Return the class of a type such as sensor_msgs/msg/Imu."""
-    package, kind, type = name.split("/")
-    return getattr(importlib.import_module(f"{package}.{kind}"), type)
 
 
 class Output:
@@ -132,7 +128,14 @@ class SimNode(Node):
 
     def offer(self, service: Topic, callback: Callable[[Any, Any], Any]) -> None:
         """`callback(request, response)` fills the response in and returns it."""
-        self.offer_later(service, lambda call: call.answer(callback(call.request, call.response)))
+
+        def take(call: Call) -> None:
+            try:
+                call.answer(callback(call.request, call.response))
+            except Exception:  # Few of these services can report a failure, and a wrong answer is worse than none.
+                self.log.error(f"{self.name_of(service)} failed, and does not answer:\n{traceback.format_exc()}")
+
+        self.offer_later(service, take)
 
     def offer_later(self, service: Topic, take: Callable[[Call], None]) -> None:
         """`take` is handed each call, which may be answered at any time."""
@@ -159,18 +162,21 @@ class SimNode(Node):
         return self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def type_of(self, topic: Topic) -> Any:
-        """Return the class of a topic's type, or None with a warning if that is not installed."""
-        try:
+        """Return the class of a topic's type, or None with a warning if that is not installed.
+
+        A layout that we do not know is an error.
+        """
+        if is_installed(topic.type):
+            check_layout(topic.type)
             return interface(topic.type)
-        except (ImportError, AttributeError):  # The second comes from a release of the package that lacks the type.
-            package = topic.type.partition("/")[0]
-            if package not in self._missing_packages:
-                self._missing_packages.add(package)
-                self.log.warning(
-                    f"{self.name_of(topic)} is off, like all that needs {package}. Install "
-                    f"ros-$ROS_DISTRO-{package.replace('_', '-')}, or without a ROS install run `sim-nodes warm`"
-                )
-            return None
+        package = topic.type.partition("/")[0]
+        if package not in self._missing_packages:
+            self._missing_packages.add(package)
+            self.log.warning(
+                f"{self.name_of(topic)} is off, like all that needs {package}. Install "
+                f"ros-$ROS_DISTRO-{package.replace('_', '-')}, or without a ROS install run `sim-nodes warm`"
+            )
+        return None
 
     def warn_throttled(self, topic: Topic, problem: str) -> None:
         """Warn of a message, unless one on that topic has just had a problem that starts with the same word."""

@@ -1,74 +1,138 @@
 """The services of simulation_interfaces that read and change entities. Each fills its response in, or raises."""
 
 import math
-import re
-import urllib.parse
 from typing import Any
 
-from sim_nodes.core.errors import InvalidCommandError, SimError
+from sim_nodes.core import errors
+from sim_nodes.core.posix_regex import PatternError, matching
 from sim_nodes.geometry.rotations import from_euler, inverse, rotate
+from sim_nodes.messages.cdr import text
+from sim_nodes.messages.layouts import interface
 from sim_nodes.road.lanes import Pose
-from sim_nodes.ros.nodes.base import interface
+from sim_nodes.ros.nodes.control_resources import local_path, resource_of
+from sim_nodes.ros.nodes.control_results import (
+    FEATURE_UNSUPPORTED,
+    NOT_FOUND,
+    OK,
+    RefusedError,
+    fill_failure,
+    result_codes,
+)
 from sim_nodes.ros.nodes.host import Host
-from sim_nodes.ros.nodes.poses import fill_header, fill_pose, fill_vector, read_pose
+from sim_nodes.ros.nodes.poses import check_frame, fill_header, fill_pose, fill_vector, read_pose
 from sim_nodes.simulation.spawnables import BUILT_IN, spawnable
 from sim_nodes.world.bodies import Body, Kind
 
-UNSUPPORTED, OK, NOT_FOUND, INCORRECT_STATE, FAILED = range(5)
-_NO_BOUNDS, _BOX, _SPHERE = 0, 1, 3
-_ROBOT, _HUMAN, _DYNAMIC, _STATIC = 1, 2, 4, 5
-_UNSUPPORTED_FORMAT, _NO_RESOURCE = 103, 104
+# These are the types of Bounds.
+_TYPE_EMPTY = 0
+_TYPE_BOX = 1
+_TYPE_SPHERE = 3
 
+_CATEGORY_ROBOT = 1
+_CATEGORY_HUMAN = 2
+_CATEGORY_DYNAMIC_OBJECT = 4
+_CATEGORY_STATIC_OBJECT = 5
+_CATEGORIES = {
+    Kind.VEHICLE: _CATEGORY_DYNAMIC_OBJECT,
+    Kind.PEDESTRIAN: _CATEGORY_HUMAN,
+    Kind.OBJECT: _CATEGORY_STATIC_OBJECT,
+}
 
-class RefusedError(SimError):
-    """A request that gets one particular result code."""
+# These are result codes of spawning.
+_NAME_NOT_UNIQUE = 101
+_NAME_INVALID = 102
+_UNSUPPORTED_FORMAT = 103
+_NO_RESOURCE = 104
+_RESOURCE_PARSE_ERROR = 106
+_INVALID_SPAWN_POSE = 109
+_ENTITIES_SPAWN_FAILED = 150
+_SPAWN_CODES: dict[type[errors.SimError], int] = {
+    errors.DuplicateNameError: _NAME_NOT_UNIQUE,
+    errors.InvalidNameError: _NAME_INVALID,
+    errors.UnknownResourceError: _UNSUPPORTED_FORMAT,
+    errors.MissingFileError: NOT_FOUND,
+    errors.UnreadableFileError: _RESOURCE_PARSE_ERROR,
+    errors.InvalidScenarioError: _RESOURCE_PARSE_ERROR,
+    errors.InvalidPoseError: _INVALID_SPAWN_POSE,
+}
 
-    def __init__(self, code: int, message: str) -> None:
-        super().__init__(message)
-        self.code = code
-
-
-def local_path(uri: str, unsupported: int) -> str:
-    """Return the path that a `file:` URI stands for, or the text itself if it has no scheme."""
-    if not re.match(r"\w+:/", uri):
-        return uri
-    if not (local := re.fullmatch(r"(?i:file):(?://(?:localhost)?|(?!//))(/[^#]*)(#.*)?", uri)):
-        raise RefusedError(unsupported, f"got {uri}; only local files can be read")
-    return urllib.parse.unquote(local[1]) + (local[2] or "")
+_INVALID_POSE = 101  # This is the result code of set_entity_state.
 
 
 def spawn_entity(host: Host, request: Any, response: Any) -> None:
-    if not request.uri:
-        code = _UNSUPPORTED_FORMAT if request.resource_string else _NO_RESOURCE
-        raise RefusedError(code, "the uri is empty, and a resource_string is not supported; see get_spawnables")
-    body = spawnable(local_path(request.uri, _UNSUPPORTED_FORMAT))
-    pose = read_pose(request.initial_pose.header.frame_id, request.initial_pose.pose)
-    response.entity_name = host.episode.state.editor.spawn(request.name, body, pose, rename=request.allow_renaming)
+    editor = host.episode.state.editor
+    with result_codes(_SPAWN_CODES):
+        body = spawnable(local_path(resource_of(request, "entity_resource"), _UNSUPPORTED_FORMAT, _NO_RESOURCE))
+        pose = read_pose(request.initial_pose.header.frame_id, request.initial_pose.pose)
+        response.entity_name = editor.spawn(request.name, body, pose, rename=request.allow_renaming)
 
 
-def delete_entity(host: Host, request: Any, _: Any) -> None:
+def spawn_entities(host: Host, request: Any, response: Any) -> None:
+    """The standard gives each entity a result of its own, so one that fails does not undo the others."""
+    for spawn_request in request.spawn_requests:
+        spawned = interface("simulation_interfaces/msg/SpawnResult")()
+        try:
+            spawn_entity(host, spawn_request, spawned)
+            spawned.result.result = OK
+        except errors.SimError as error:
+            fill_failure(spawned.result, error)
+        response.results.append(spawned)
+    failures = [spawned for spawned in response.results if spawned.result.result != OK]
+    if failures:
+        count = f"{len(failures)} of {len(response.results)}"
+        raise RefusedError(_ENTITIES_SPAWN_FAILED, f"{count} entities were not spawned; see results")
+
+
+def delete_entity(host: Host, request: Any, response: Any) -> None:
     host.episode.state.editor.delete(request.entity)
 
 
 def get_entities(host: Host, request: Any, response: Any) -> None:
-    response.entities = list(_filtered(host, request.filters))
+    response.entities = [text(name) for name in _filtered(host, request.filters)]
 
 
 def get_entities_states(host: Host, request: Any, response: Any) -> None:
-    found, state = _filtered(host, request.filters), interface("simulation_interfaces/msg/EntityState")
-    response.entities, response.states = list(found), [_fill_state(host, n, state()) for n in found.values()]
+    for name, n in _filtered(host, request.filters).items():
+        state = interface("simulation_interfaces/msg/EntityState")()
+        _fill_state(host, n, state)
+        response.entities.append(text(name))
+        response.states.append(state)
 
 
 def get_entity_state(host: Host, request: Any, response: Any) -> None:
     _fill_state(host, host.episode.state.editor.index(request.entity), response.state)
 
 
-def set_entity_state(host: Host, request: Any, _: Any) -> None:
-    editor, state = host.episode.state.editor, request.state
-    editor.index(request.entity)
-    pose, velocity = read_pose(state.header.frame_id, state.pose), state.twist.linear
-    forward = rotate(inverse(from_euler(*pose[3:])), (velocity.x, velocity.y, velocity.z))[0]
-    editor.set_state(request.entity, pose, forward)
+def set_entity_state(host: Host, request: Any, response: Any) -> None:
+    editor = host.episode.state.editor
+    world = host.episode.state.world
+    n = editor.index(request.entity)
+    state = request.state
+    # Before version 2.1 there are no flags, and a request sets everything.
+    sets_pose = getattr(request, "set_pose", True)
+    sets_twist = getattr(request, "set_twist", True)
+    sets_acceleration = getattr(request, "set_acceleration", True)
+
+    has_twist = sets_twist and _is_nonzero(state.twist)
+    has_acceleration = sets_acceleration and _is_nonzero(state.acceleration)
+    if world.bodies[n].kind == Kind.OBJECT and (has_twist or has_acceleration):
+        raise errors.InvalidCommandError(f"refused: '{request.entity}' is a static object, which has no speed")
+    if not (sets_pose or sets_twist):
+        if sets_acceleration:
+            raise RefusedError(FEATURE_UNSUPPORTED, "an acceleration cannot be set; give set_pose or set_twist")
+        response.result.error_message = "nothing was set; give set_pose or set_twist"
+        return
+
+    with result_codes({errors.InvalidPoseError: _INVALID_POSE}):
+        check_frame(state.header.frame_id)
+        pose = read_pose(state.header.frame_id, state.pose) if sets_pose else world.pose(n)
+        speed = float(world.entities["speed"][n])
+        if sets_twist:
+            velocity = state.twist.linear
+            speed, _, _ = rotate(inverse(_orientation(pose)), (velocity.x, velocity.y, velocity.z))
+        editor.set_state(request.entity, pose, speed)
+    if has_acceleration:
+        response.result.error_message = "the acceleration was ignored, as the standard allows"
 
 
 def get_entity_info(host: Host, request: Any, response: Any) -> None:
@@ -78,75 +142,87 @@ def get_entity_info(host: Host, request: Any, response: Any) -> None:
 
 
 def get_entity_bounds(host: Host, request: Any, response: Any) -> None:
-    run = host.episode.state
-    _fill_bounds(response.bounds, run.world.bodies[run.editor.index(request.entity)])
+    n = host.episode.state.editor.index(request.entity)
+    _fill_bounds(response.bounds, host.episode.state.world.bodies[n])
 
 
-def get_spawnables(_: Host, request: Any, response: Any) -> None:
+def get_spawnables(host: Host, request: Any, response: Any) -> None:
     for name, body in BUILT_IN.items():
-        entry = interface("simulation_interfaces/msg/Spawnable")(uri=name, description=body.kind.name.lower())
+        entry = interface("simulation_interfaces/msg/Spawnable")(description=body.kind.name.lower())
+        resource_of(entry, "entity_resource").uri = name
         _fill_bounds(entry.spawn_bounds, body)
         response.spawnables.append(entry)
     if request.sources:
         response.result.error_message = "other sources are not searched; spawn from a catalog as FILE#ENTRY"
 
 
+def _is_nonzero(twist_or_accel: Any) -> bool:
+    return any(vector.x or vector.y or vector.z for vector in (twist_or_accel.linear, twist_or_accel.angular))
+
+
+def _orientation(pose: Pose) -> tuple[float, float, float, float]:
+    return from_euler(pose.roll, pose.pitch, pose.heading)
+
+
 def _category(host: Host, n: int) -> int:
     world = host.episode.state.world
-    others = {Kind.VEHICLE: _DYNAMIC, Kind.PEDESTRIAN: _HUMAN, Kind.OBJECT: _STATIC}
-    return _ROBOT if world.is_ego(n) else others[world.bodies[n].kind]
+    return _CATEGORY_ROBOT if world.is_ego(n) else _CATEGORIES[world.bodies[n].kind]
 
 
 def _filtered(host: Host, filters: Any) -> dict[str, int]:
-    bounds, run = filters.bounds, host.episode.state
-    if filters.tags.tags or bounds.type not in (_NO_BOUNDS, _SPHERE):
-        raise RefusedError(UNSUPPORTED, "entities have no tags, and the only bounds are spheres")
-    if bounds.type == _SPHERE and len(bounds.points) != 2:
-        raise InvalidCommandError("a sphere has two points: its centre, and its radius as x")
+    """Return the index of each entity that passes all the filters, by its name."""
+    bounds = filters.bounds
+    if filters.tags.tags or bounds.type not in (_TYPE_EMPTY, _TYPE_SPHERE):
+        raise RefusedError(FEATURE_UNSUPPORTED, "entities have no tags, and the only bounds are spheres")
+    if bounds.type == _TYPE_SPHERE and len(bounds.points) != 2:
+        raise errors.InvalidCommandError("a sphere has two points: its centre, and its radius as x")
+    present = host.episode.state.editor.present()
     try:
-        pattern = re.compile(filters.filter)
-    except (re.error, OverflowError) as error:
-        raise InvalidCommandError(f"the filter is no regular expression: {error}") from None
-    wanted = {entry.category for entry in filters.categories}
-    return {
-        name: n
-        for name, n in run.editor.present().items()
-        if pattern.search(name)
-        and (not wanted or _category(host, n) in wanted)
-        and (
-            bounds.type == _NO_BOUNDS
-            or _touches(host.episode.model.shown(run.world.pose(n)), run.world.bodies[n], *bounds.points)
-        )
-    }
+        names = matching(filters.filter, tuple(present))
+    except PatternError as error:
+        raise errors.InvalidCommandError(f"the filter is no usable POSIX regular expression: {error}") from None
+    found = {name: n for name, n in present.items() if name in names}
+    if filters.categories:
+        wanted = {entry.category for entry in filters.categories}
+        found = {name: n for name, n in found.items() if _category(host, n) in wanted}
+    if bounds.type == _TYPE_SPHERE:
+        centre, radius = bounds.points
+        found = {name: n for name, n in found.items() if _distance_to_box(host, n, centre) <= radius.x}
+    return found
 
 
-def _touches(pose: Pose, body: Body, centre: Any, radius: Any) -> bool:
-    local = rotate(inverse(from_euler(*pose[3:])), (centre.x - pose.x, centre.y - pose.y, centre.z - pose.z))
-    outside = (
-        max(abs(at - middle) - size / 2, 0.0) for at, middle, size in zip(local, body.centre, body.size, strict=True)
-    )
-    return bool(math.hypot(*outside) <= radius.x)
+def _distance_to_box(host: Host, n: int, point: Any) -> float:
+    world = host.episode.state.world
+    pose = host.episode.model.shown(world.pose(n))
+    body = world.bodies[n]
+    local = rotate(inverse(_orientation(pose)), (point.x - pose.x, point.y - pose.y, point.z - pose.z))
+    axes = zip(local, body.centre, body.size, strict=True)
+    return math.hypot(*(max(abs(coordinate - centre) - size / 2, 0.0) for coordinate, centre, size in axes))
 
 
-def _fill_state(host: Host, n: int, state: Any) -> Any:
+def _fill_state(host: Host, n: int, state: Any) -> None:
     """Twist and acceleration are in the header's frame, as the standard asks, and not in the entity's."""
-    run, ego = host.episode.state, host.episode.frame.ego
-    e, turned = run.world.entities[n], from_euler(*run.world.pose(n)[3:])
-    spin = (0.0, 0.0, e["acceleration_y"] / e["speed"] if e["speed"] else 0.0)
-    if ego and run.world.is_ego(n):
-        spin = tuple(ego.motion["angular_velocity"][-1])
+    world = host.episode.state.world
+    entity = world.entities[n]
+    velocity = (entity["speed"], entity["speed_y"], entity["speed_z"])
+    acceleration = (entity["acceleration"], entity["acceleration_y"], entity["acceleration_z"])
+    ego = host.episode.frame.ego
+    if ego and world.is_ego(n):
+        angular_velocity = tuple(ego.motion["angular_velocity"][-1])
+    else:
+        yaw_rate = entity["acceleration_y"] / entity["speed"] if entity["speed"] else 0.0
+        angular_velocity = (0.0, 0.0, yaw_rate)
+    pose = world.pose(n)
+    orientation = _orientation(pose)
     fill_header(state.header, host.links.clock)
-    fill_pose(state.pose, host.episode.model.shown(run.world.pose(n)))
-    fill_vector(state.twist.linear, rotate(turned, (e["speed"], e["speed_y"], e["speed_z"])))
-    fill_vector(state.twist.angular, rotate(turned, spin))
-    fill_vector(
-        state.acceleration.linear, rotate(turned, (e["acceleration"], e["acceleration_y"], e["acceleration_z"]))
-    )
-    return state
+    fill_pose(state.pose, host.episode.model.shown(pose))
+    fill_vector(state.twist.linear, rotate(orientation, velocity))
+    fill_vector(state.twist.angular, rotate(orientation, angular_velocity))
+    fill_vector(state.acceleration.linear, rotate(orientation, acceleration))
 
 
 def _fill_bounds(bounds: Any, body: Body) -> None:
-    corners = (
-        [middle + sign * size / 2 for middle, size in zip(body.centre, body.size, strict=True)] for sign in (1, -1)
-    )
-    bounds.type, bounds.points = _BOX, [fill_vector(interface("geometry_msgs/msg/Vector3")(), c) for c in corners]
+    upper = [centre + size / 2 for centre, size in zip(body.centre, body.size, strict=True)]
+    lower = [centre - size / 2 for centre, size in zip(body.centre, body.size, strict=True)]
+    bounds.type = _TYPE_BOX
+    bounds.points = [fill_vector(interface("geometry_msgs/msg/Vector3")(), corner) for corner in (upper, lower)]

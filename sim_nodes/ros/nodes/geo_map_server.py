@@ -6,10 +6,11 @@ from typing import Any
 from sim_nodes.geo.reference import GeoReference
 from sim_nodes.messages import topics, views
 from sim_nodes.messages.cdr import frame_id
+from sim_nodes.messages.layouts import interface
 from sim_nodes.road.lanes import LanePosition, Pose
 from sim_nodes.road.matching import Match
 from sim_nodes.road.road_map import RoadMap, load_map
-from sim_nodes.ros.nodes.base import SimNode, interface
+from sim_nodes.ros.nodes.base import SimNode
 from sim_nodes.ros.nodes.poses import fill_pose, heading_of
 from sim_nodes.ros.nodes.transport import StageNode
 from sim_nodes.simulation.publishers.maps import publish_map

@@ -7,7 +7,7 @@ import numpy as np
 from rosidl_parser import definition
 
 from sim_nodes.core.errors import suggestion
-from sim_nodes.ros.nodes.base import interface
+from sim_nodes.messages.layouts import interface
 from sim_nodes.scenario.reading.values import boolean
 from sim_nodes.scenario.stack_topics import Reading
 

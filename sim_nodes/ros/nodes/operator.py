@@ -11,9 +11,10 @@ from typing import Any
 
 from sim_nodes.core.errors import StackLostError
 from sim_nodes.messages import topics, vehicle_views, views
+from sim_nodes.messages.layouts import interface
 from sim_nodes.messages.topics import Topic
 from sim_nodes.road.lanes import Pose
-from sim_nodes.ros.nodes.base import SimNode, interface
+from sim_nodes.ros.nodes.base import SimNode
 from sim_nodes.ros.nodes.poses import fill_header, fill_pose
 from sim_nodes.scenario.stack import OutsideStack, RouteOptions
 

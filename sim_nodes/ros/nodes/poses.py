@@ -17,9 +17,13 @@ def heading_of(q: Any) -> float:
     return _euler(q)[2]
 
 
-def read_pose(frame: str, pose: Any) -> Pose:
+def check_frame(frame: str) -> None:
     if frame.lstrip("/") not in ("", frame_id(MAP_FRAME), "world"):
         raise InvalidPoseError(f"refused: its frame is '{frame}', not '{frame_id(MAP_FRAME)}'")
+
+
+def read_pose(frame: str, pose: Any) -> Pose:
+    check_frame(frame)
     if math.isnan(heading_of(pose.orientation)):
         raise InvalidPoseError("refused: its orientation is no rotation")
     return Pose(pose.position.x, pose.position.y, pose.position.z, *_euler(pose.orientation))

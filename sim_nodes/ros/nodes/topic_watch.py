@@ -9,8 +9,9 @@ from typing import Any
 from rclpy.qos import DurabilityPolicy
 
 from sim_nodes.core.errors import StackLostError
+from sim_nodes.messages.layouts import interface
 from sim_nodes.messages.topics import Topic
-from sim_nodes.ros.nodes.base import SimNode, interface
+from sim_nodes.ros.nodes.base import SimNode
 from sim_nodes.ros.nodes.endpoints import Listener
 
 _LOOK = 0.05  # We ask the graph at most this often, in seconds.

@@ -16,9 +16,10 @@ from typing import Any, NamedTuple
 
 from sim_nodes.core.errors import NodeLostError, SimError
 from sim_nodes.messages.bulk import unwrap_bytes, wrap_bytes
+from sim_nodes.messages.layouts import interface
 from sim_nodes.messages.topics import Topic
 from sim_nodes.ros.graph import COORDINATOR, RING
-from sim_nodes.ros.nodes.base import SimNode, interface
+from sim_nodes.ros.nodes.base import SimNode
 from sim_nodes.ros.nodes.endpoints import qos_of
 from sim_nodes.ros.nodes.spinner import INBOX_PREFIX
 from sim_nodes.simulation.records import PACKER, Begin, Introduction, Release

@@ -12,7 +12,7 @@ import pytest
 from support import scenarios as s
 from support.command import alive, eventually, started
 
-from sim_nodes.ros.nodes.base import interface
+from sim_nodes.messages.layouts import interface
 from sim_nodes.testing import Probe, SimulationTestCase, free_domain
 
 SLOW = "step:=0.05"  # It leaves the cores to other tests.

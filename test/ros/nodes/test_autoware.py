@@ -11,7 +11,7 @@ from support.command import started
 from support.data import ROOT
 
 from sim_nodes.messages import topics
-from sim_nodes.ros.nodes.base import interface
+from sim_nodes.messages.layouts import interface
 from sim_nodes.ros.nodes.poses import nanoseconds
 
 VEHICLE_INFO = """/**:

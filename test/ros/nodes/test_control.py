@@ -6,15 +6,26 @@ import pytest
 from support import scenarios as s
 from support.command import started
 from support.data import ROOT, TOWN
+from support.interfaces import TYPES, filled
 from support.osm import Osm, plane
 
 from sim_nodes.cli.main import main
 from sim_nodes.messages import topics
-from sim_nodes.ros.nodes.base import interface
+from sim_nodes.messages.layouts import interface
 from sim_nodes.ros.nodes.poses import nanoseconds
 
 STOPPED, PLAYING, PAUSED, QUITTING = range(4)
-TYPES = {service.name: service.type for service in topics.CONTROL_SERVICES}
+
+# Loading a plug-in is the one way to get code into the nodes. This is appended to a harmless one.
+BUGS = """
+from sim_nodes.ros.nodes.episode import Episode
+from sim_nodes.simulation.editing import Editor
+
+begin = Episode.begin
+delete = Editor.delete
+Episode.begin = lambda self, rewind: 1 / 0 if "bug.yaml" in self.model.settings.run.scenario else begin(self, rewind)
+Editor.delete = lambda self, name: 1 / 0 if name == "bug" else delete(self, name)
+"""
 
 
 class Remote:
@@ -22,16 +33,8 @@ class Remote:
         self.probe, self._namespace, self._clients = probe, namespace, {}
 
     def __call__(self, service, **fields):
-        """A double underscore in a field's name stands for a dot."""
         type = interface(TYPES[service])
-        request = type.Request()
-        for name, value in fields.items():
-            *path, last = name.split("__")
-            message = request
-            for part in path:
-                message = getattr(message, part)
-            setattr(message, last, value)
-        return self.probe.call(self._namespace + service, type, request)
+        return self.probe.call(self._namespace + service, type, filled(type.Request(), fields))
 
     def code(self, service, **fields):
         return self(service, **fields).result.result
@@ -52,7 +55,9 @@ class Remote:
 @pytest.fixture(scope="module")
 def graph(tmp_path_factory):
     words = "up", "paused:=true", "keep_alive:=true", "real_time_factor:=0", "traffic:=1"
-    with started(tmp_path_factory.mktemp("control"), *words) as graph:
+    folder = tmp_path_factory.mktemp("control")
+    (folder / "bugs.py").write_text((ROOT / "examples/plugins/tum_poses.py").read_text() + BUGS)
+    with started(folder, *words, f"plugins:={folder}/bugs.py") as graph:
         graph.probe.wait_until_ready()
         yield graph
 
@@ -107,7 +112,7 @@ def test_an_entity_is_spawned_moved_found_and_deleted(remote):
     assert remote.do("get_entity_bounds", entity="ego_2").bounds.points[0].z == 1.8
     sphere = [interface("geometry_msgs/msg/Vector3")(x=x, z=3.0) for x in (301.0, 0.8)]
     human = [interface("simulation_interfaces/msg/EntityCategory")(category=2)]
-    for filter in ({"filter": "_2$"}, {"categories": human}, {"bounds__type": 3, "bounds__points": sphere}):
+    for filter in ({"filter": "o_[[:digit:]]$"}, {"categories": human}, {"bounds__type": 3, "bounds__points": sphere}):
         assert remote.do("get_entities", **{f"filters__{k}": v for k, v in filter.items()}).entities == ["ego_2"]
 
     north = {"state__pose__orientation__z": math.sqrt(0.5), "state__pose__orientation__w": math.sqrt(0.5)}
@@ -123,6 +128,17 @@ def test_an_entity_is_spawned_moved_found_and_deleted(remote):
     remote.do("delete_entity", entity="car_1")
     remote.do("reset_simulation", scope=4)
     assert list(remote.states()) == ["ego"]
+
+
+def test_each_entity_of_a_batch_gets_its_own_result(remote):
+    assert 50 in remote("get_simulator_features").features.features
+    requests = [{"name": name, "entity_resource__uri": "car"} for name in ("first", "ego", "last")]
+    response = remote("spawn_entities", spawn_requests=requests)
+    assert response.result.result == 150
+    results = [(spawned.result.result, spawned.entity_name) for spawned in response.results]
+    assert results == [(1, "first"), (101, ""), (1, "last")]
+    assert {"first", "last"} < remote.states().keys()
+    remote.do("spawn_entities", spawn_requests=[requests[0] | {"allow_renaming": True}])
 
 
 def test_a_bad_request_gets_its_code_and_changes_nothing(remote, tmp_path):
@@ -148,6 +164,7 @@ def test_a_bad_request_gets_its_code_and_changes_nothing(remote, tmp_path):
         (101, "set_entity_state", {"entity": "car_1", "state__header__frame_id": "odom"}),
         (4, "get_entities", {"filters__filter": "("}),
         (4, "get_entities", {"filters__filter": "a{99999999999}"}),
+        (4, "get_entities", {"filters__filter": "(((a{1,255}){1,255}){1,255}){1,255}"}),
         (0, "get_entities", {"filters__bounds__type": 2}),
         (103, "set_simulation_state", {"state__state": 4}),
         (0, "reset_simulation", {"scope": 8}),
@@ -163,6 +180,20 @@ def test_a_bad_request_gets_its_code_and_changes_nothing(remote, tmp_path):
         result = remote(service, **fields).result
         assert (result.result, bool(result.error_message)) == (code, True), (service, fields, result)
     assert (remote.states(), remote.do("get_current_world").world) == before
+
+
+def test_a_bug_fails_its_request_and_the_run_that_it_broke_but_not_the_graph(graph, remote, tmp_path):
+    result = remote("delete_entity", entity="bug").result
+    assert (result.result, "ZeroDivisionError" in result.error_message) == (4, True)
+    assert "delete_entity failed:\nTraceback" in graph.log
+    remote.do("step_simulation")
+
+    car = {"a": (s.car(), s.teleport(s.world(14, -1.75)))}
+    scenario = s.write(tmp_path, car, s.act(s.succeed(s.after(1))), name="bug.yaml")
+    assert remote.code("load_world", uri=str(scenario)) == 4
+    assert remote.probe.wait_for_verdict(30).verdict == "error"
+    assert remote.do("get_simulation_state").state.state == STOPPED
+    remote.do("load_world", uri=str(TOWN))
 
 
 def test_after_a_verdict_a_reset_begins_the_next_scenario_on_its_own_map(remote, tmp_path):

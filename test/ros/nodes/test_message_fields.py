@@ -4,7 +4,7 @@ import re
 import pytest
 from rclpy.serialization import deserialize_message, serialize_message
 
-from sim_nodes.ros.nodes.base import interface
+from sim_nodes.messages.layouts import interface
 from sim_nodes.ros.nodes.message_fields import USER_DEFINED_VALUE, FieldReader
 
 ODOMETRY = "nav_msgs/msg/Odometry"

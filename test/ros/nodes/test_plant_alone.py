@@ -10,7 +10,7 @@ import pytest
 
 from sim_nodes import SimError
 from sim_nodes.messages import topics
-from sim_nodes.ros.nodes.base import interface
+from sim_nodes.messages.layouts import interface
 from sim_nodes.ros.nodes.plant_alone import flat_plant
 from sim_nodes.ros.nodes.poses import nanoseconds
 from sim_nodes.simulation.settings import load_settings

@@ -63,7 +63,7 @@ def run(tmp_path_factory):
     from tf2_msgs.msg import TFMessage
 
     from sim_nodes.messages import topics
-    from sim_nodes.ros.nodes.base import interface
+    from sim_nodes.messages.layouts import interface
     from sim_nodes.ros.nodes.endpoints import qos_of
 
     folder = tmp_path_factory.mktemp("sensors")

@@ -11,7 +11,7 @@ from support.street import street_scenario
 
 from sim_nodes import Simulation
 from sim_nodes.messages import topics
-from sim_nodes.ros.nodes.base import interface
+from sim_nodes.messages.layouts import interface
 from sim_nodes.ros.nodes.endpoints import qos_of
 from sim_nodes.sensors.camera.sensor import CARLA_IMAGES, IMAGES
 from sim_nodes.simulation.publishers.sensors import all_topics

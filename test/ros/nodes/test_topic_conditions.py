@@ -15,9 +15,9 @@ from support.command import sim_nodes
 from support.data import ROOT
 from support.osm import plane
 
+from sim_nodes.messages.layouts import interface
 from sim_nodes.ros.launch.stack import started_stack
 from sim_nodes.ros.network.domains import isolate
-from sim_nodes.ros.nodes.base import interface
 from sim_nodes.ros.nodes.poses import nanoseconds
 from sim_nodes.simulation.settings import load_settings
 
