@@ -61,10 +61,10 @@ def _plan_replay(
     found = set(file_hashes(graph.settings).values())
     for path, digest in recording.files.items():
         if digest not in found:
-            raise UnreadableFileError(
-                f"{bag} was recorded with another {path}; give the same scenario as PATH, the same map with --map, "
-                "or the same plug-in with --plugin"
-            )
+            remedy = "give the same scenario as PATH, or the same map with --map"
+            if path.endswith(".py"):
+                remedy = "give --plugin a copy of the file as it was then"
+            raise UnreadableFileError(f"{bag} was recorded with another {path}; {remedy}")
     return graph
 
 

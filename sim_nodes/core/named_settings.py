@@ -27,7 +27,9 @@ def named_sections(setting: str, text: str, start: Callable[[str], _Section]) ->
         section = start(name)
         try:
             if key := min(map(str, (values or {}).keys() - section.specs()), default=""):
-                raise InvalidSettingError(f"'{key}' is no setting; {suggestion(key, section.specs())}")
+                prefixed = [known for known in section.specs() if known.endswith(f"_{key}")]
+                hint = f"did you mean '{prefixed[0]}'?" if prefixed else suggestion(key, section.specs())
+                raise InvalidSettingError(f"'{key}' is no setting; {hint}")
             sections[name] = section.updated(values or {})
         except InvalidSettingError as error:
             raise InvalidSettingError(f"{setting}: {name}: {error}") from error

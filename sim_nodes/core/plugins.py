@@ -39,9 +39,17 @@ class Plugin:
     Settings: ClassVar[type[Section]] = Section
 
     def __init_subclass__(cls) -> None:
-        """Spare users the decorator on their settings."""
+        """Check the declaration while the error can still give its line, and spare users a decorator."""
+        name = vars(cls).get("name", "unnamed")
+        if not (isinstance(name, str) and re.fullmatch(cls.name_pattern, name)):
+            raise TypeError(f"a {cls.kind} cannot be called {name!r:.40}; try a name such as my_part_2")
+        if not (isinstance(cls.Settings, type) and issubclass(cls.Settings, Section)):
+            raise TypeError(f"the Settings of {cls.__name__} must extend Section")
         if "__dataclass_fields__" not in vars(cls.Settings):
             dataclasses.dataclass(frozen=True)(cls.Settings)
+        for field in dataclasses.fields(cls.Settings):
+            if "spec" not in field.metadata:
+                raise TypeError(f"declare it as `{field.name}: float = setting(1.0, 'What it does')`")
 
     @classmethod
     def when(cls) -> When | None:
@@ -93,12 +101,15 @@ def load_plugins(sources: str) -> Plugins:
     """Import the installed plug-ins and those of the `plugins` setting, and return them with default settings."""
     classes = list(_installed())
     for source in items_of(sources):
-        found = _others_plugins(_imported(source))
+        module = _imported(source)
+        for kind in vars(module).values():
+            is_own = isinstance(kind, type) and issubclass(kind, Plugin) and kind.__module__ == module.__name__
+            if is_own and "name" not in vars(kind) and not kind.__subclasses__():
+                raise InvalidSettingError(f"plugins: {kind.__name__} in {source} has no `name`")
+        found = _others_plugins(module)
         if not found:
             raise InvalidSettingError(f"plugins: {source} has no class with a `name` that extends sim_nodes.plugins")
         classes += found
-    for plugin in classes:
-        _check_declaration(plugin)
     return Plugins({plugin: plugin.Settings() for plugin in classes})
 
 
@@ -109,19 +120,6 @@ def plugin_files(sources: str) -> Iterator[Path]:
             yield expanded(source)
         elif file := getattr(sys.modules.get(source), "__file__", None):
             yield Path(file)
-
-
-def _check_declaration(plugin: type[Plugin]) -> None:
-    if not (isinstance(plugin.name, str) and re.fullmatch(plugin.name_pattern, plugin.name)):
-        raise InvalidSettingError(
-            f"plugins: a {plugin.kind} cannot be called {plugin.name!r:.40}; try one such as my_2"
-        )
-    fields = dataclasses.fields(plugin.Settings)
-    if not issubclass(plugin.Settings, Section) or any("spec" not in field.metadata for field in fields):
-        raise InvalidSettingError(
-            f"plugins: the Settings of '{plugin.name}' must extend Section, with a line such as "
-            "`gain: float = setting(1.0, 'What it does')` for each"
-        )
 
 
 def _plugins_in(objects: Iterable[object]) -> list[type[Plugin]]:
@@ -185,4 +183,5 @@ def _imported_file(path: Path) -> ModuleType:
 def _failure(source: str, error: BaseException) -> InvalidSettingError:
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
     place = f" (line {frames[0].lineno})" if frames else ""
-    return InvalidSettingError(f"plugins: cannot load {source}{place}: {type(error).__name__}: {error}")
+    hint = "; separate several with semicolons" if "," in source else ""
+    return InvalidSettingError(f"plugins: cannot load {source}{place}: {type(error).__name__}: {error}{hint}")

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from sim_nodes.core.errors import MissingDependencyError, suggestion
+from sim_nodes.core.errors import MissingDependencyError
 from sim_nodes.messages.layouts import BUNDLED, other_definition
 
 # Each run counts its time from 0, while the published clock goes on through resets. This is the difference, in ns.
@@ -54,7 +54,7 @@ def from_fields(type: str, fields: Mapping[str, Any]) -> Any:
     kinds = dict(typestore().fielddefs[type][1])
     for name in fields:
         if name not in kinds:
-            raise ValueError(f"{type} has no field '{name}'; {suggestion(name, kinds)}")
+            raise ValueError(f"{type} has no field '{name}'; its fields are {', '.join(kinds)}")
     return constructor(**{name: _field_value(value, *kinds[name]) for name, value in fields.items()})
 
 

@@ -1,6 +1,8 @@
 """The base of every sensor that `sensors` can switch on: our GNSS, LiDAR and camera, and a user's."""
 
+import copy
 import functools
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
@@ -8,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sim_nodes.core.clock import to_ns
+from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.core.plugins import ROS_NAME, Plugin
 from sim_nodes.core.seeds import stream_seed
 from sim_nodes.core.tables import Array
@@ -19,15 +22,19 @@ from sim_nodes.sensors.settings import MAIN, MOUNTING, SensorSettings, with_comm
 from sim_nodes.world.view import WorldView
 
 Message = Mapping[str, Any] | bytes
+_LOWEST_MOUNT = 0.01  # m
 
 
 class Target(NamedTuple):
-    """Another entity as a sensor sees it, in the sensor's axes: x forward, y left and z up."""
+    """Another entity in the sensor's axes, with x forward, y left and z up.
+
+    `position` is the middle of its box, `velocity` is relative to the sensor, and `size` is length, width and height.
+    """
 
     name: str
-    position: Array  # It is the middle of the entity's box, in m.
-    velocity: Array  # It is the entity's less the sensor's, in m/s.
-    size: Array  # It is the box's length, width and height, in m.
+    position: Array
+    velocity: Array
+    size: Array
 
 
 class Link(NamedTuple):
@@ -62,6 +69,9 @@ class Sensor(Plugin):
     def __init_subclass__(cls) -> None:
         """Give a sensor the settings that all have, unless it has declared them all."""
         super().__init_subclass__()
+        if "__init__" in vars(cls):
+            raise TypeError(f"{cls.__name__} has an `__init__`; set up a sensor's state in `start`")
+        _check_topics(cls.topics)
         if "name" in vars(cls) and not issubclass(cls.Settings, SensorSettings):
             cls.Settings = with_common_settings(cls.name, cls.Settings)
 
@@ -102,6 +112,10 @@ class Sensor(Plugin):
         """The sensor's x, y, z, roll, pitch and yaw in `base_link`."""
         return tuple(getattr(self.settings, f"{self.name}_{axis}", 0.0) for axis in MOUNTING)
 
+    def pose_in_map(self, world: WorldView) -> Viewpoint:
+        """Return the sensor's `position` in the map, and the `matrix` whose columns are its axes there."""
+        return Viewpoint.of_entity(world.table, world.ego_row).then(Viewpoint.at(self.mount))
+
     def targets(self, world: WorldView) -> list[Target]:
         """Return every entity but the ego, whether or not it is hidden."""
         base = Viewpoint.of_entity(world.table, world.ego_row)
@@ -121,9 +135,12 @@ class Sensor(Plugin):
 
         The angles are in rad, to the left and up. Each azimuth gives a row, and each elevation a column.
         """
+        _, _, height, *_ = self.mount
+        if height < _LOWEST_MOUNT:
+            raise InvalidSettingError(f"{self.name}_z: got {height:g} m; rays from there would graze the road")
         azimuths = np.atleast_1d(np.asarray(azimuths, float))
         fan = fan_of(azimuths, np.atleast_1d(np.asarray(elevations, float)))
-        view = Viewpoint.of_entity(world.table, world.ego_row).then(Viewpoint.at(self.mount))
+        view = self.pose_in_map(world)
         boxes = boxes_around(view, world.table, world.ego_row, reach)
         return raycast_scene(self.map).cast(fan, view, boxes, reach).distance.reshape(len(azimuths), -1).astype(float)
 
@@ -147,5 +164,14 @@ class Sensor(Plugin):
         reading = self.measure(world)
         if reading is None:
             return []
+        # The reading is copied, as it may be a part of the sensor's state, which goes on changing.
         delay = to_ns(getattr(self.settings, f"{self.name}_delay", 0.0))
-        return [Measurement(world.time_ns, world.time_ns + delay, reading)]
+        return [Measurement(world.time_ns, world.time_ns + delay, copy.deepcopy(reading))]
+
+
+def _check_topics(topics: object) -> None:
+    if isinstance(topics, Topic) or not (isinstance(topics, Sequence) and all(isinstance(t, Topic) for t in topics)):
+        raise TypeError("`topics` must be a tuple of Topic, such as (Topic('scan', 'sensor_msgs/msg/LaserScan'),)")
+    for topic in topics:
+        if not re.fullmatch(r"[A-Za-z_]\w*(/[A-Za-z_]\w*)*", topic.name, re.ASCII):
+            raise TypeError(f"got the topic '{topic.name}'; expected a ROS name with no leading slash")

@@ -80,7 +80,7 @@ class SensorSettings(Section):
 
 def with_common_settings(name: str, own: type[Section]) -> type[SensorSettings]:
     """Return a sensor's own settings together with a rate, a delay, a mounting and extras, where it lacks them."""
-    extras = f"extra_{name}s"
+    extras = f"extra_{name.removesuffix('s')}s"
     common = {
         f"{name}_rate": setting(10.0, "Readings a second; at most one a tick", "Hz", 0.01, 1000),
         f"{name}_delay": setting(0.0, "From a reading's stamp until it is published", "s", 0, 60),

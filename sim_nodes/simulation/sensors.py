@@ -7,6 +7,8 @@ from sim_nodes.core.errors import InvalidSettingError, suggestion
 from sim_nodes.core.files import expanded
 from sim_nodes.core.outputs import check_files
 from sim_nodes.core.plugins import blaming
+from sim_nodes.messages import topics
+from sim_nodes.messages.cdr import has_header
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.sensors.lidar.sensor import LidarSensor
 from sim_nodes.sensors.plugin import Sensor
@@ -15,6 +17,8 @@ from sim_nodes.sensors.settings import MAIN
 from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.run_files import named_inputs, scan_outputs
 from sim_nodes.simulation.settings import Settings
+
+_IMU_TOPICS = topics.IMU, topics.IMU_BIAS
 
 
 def new_sensor(road_map: RoadMap, settings: Settings, name: str, device: str = MAIN) -> Sensor:
@@ -34,7 +38,28 @@ def check_device(settings: Settings, name: str, device: str) -> None:
 def new_scheduler(road_map: RoadMap, settings: Settings, names: Iterable[str]) -> SampleScheduler | None:
     """Return every device of these kinds, unless there is none."""
     devices = [(name, device) for name in names for device in settings.of_sensor(name).devices]
-    return SampleScheduler(new_sensor(road_map, settings, *device) for device in devices) if devices else None
+    if not devices:
+        return None
+    _check_topics(settings)
+    return SampleScheduler(new_sensor(road_map, settings, *device) for device in devices)
+
+
+def _check_topics(settings: Settings) -> None:
+    """Two publishers on one topic would mix their messages, in a bag too."""
+    profile = settings.run.profile
+    owners = {topic.name_in(profile): topic.node for topic in topics.ALL}
+    owners |= {topic.of_device(imu).name: topic.node for imu in settings.imu.devices if imu for topic in _IMU_TOPICS}
+    for name in settings.run.sensor_nodes:
+        kind = settings.plugins.of(Sensor)[name]
+        for topic in kind.topics:
+            if kind in settings.plugins.sections:
+                with blaming(kind):
+                    has_header(topic.type)  # This refuses a type that does not exist.
+            for device in settings.of_sensor(name).devices:
+                own = topic.of_device(device).name_in(profile)
+                if own in owners:
+                    raise InvalidSettingError(f"sensors: {name} has the topic '{own}', as {owners[own]} has; rename it")
+                owners[own] = name
 
 
 class ScanFiles:

@@ -47,6 +47,7 @@ from sim_nodes.vehicle.settings import (
 )
 
 _SET_BY_SCENARIOS = ("vehicle", "perception", "lidar")  # These sections are judged once the scenario has been read.
+_NO_PLUGIN = "(a plug-in's file must be in `plugins`)"
 _IMPLY_OTHERS = ("profile", "plant_parameters", "imu_preset", "imu_yaml", "plugins")
 # A timeout that is no shorter than the duration would not have struck either.
 _CAN_TIME_OUT = When("without a longer `duration`", lambda values: values["duration"] <= values["timeout"])
@@ -157,7 +158,9 @@ class Settings(Immutable):
             *(name for name in outside if outside[name] == "vehicle model"),
         ]
         if self.run.model not in models:
-            raise InvalidSettingError(f"model: '{self.run.model}' is unknown; {suggestion(self.run.model, models)}")
+            raise InvalidSettingError(
+                f"model: '{self.run.model}' is unknown; {suggestion(self.run.model, models)} {_NO_PLUGIN}"
+            )
         for name in self.run.sensor_nodes:
             self.of_sensor(name)
 
@@ -169,7 +172,7 @@ class Settings(Immutable):
             plugin.name: section for plugin, section in self.plugins.sections.items() if plugin.kind == "sensor"
         }
         if name not in sections:
-            raise InvalidSettingError(f"sensors: '{name}' is unknown; {suggestion(name, sections)}")
+            raise InvalidSettingError(f"sensors: '{name}' is unknown; {suggestion(name, sections)} {_NO_PLUGIN}")
         return sections[name]
 
     def sections(self) -> dict[str, Section]:

@@ -1,4 +1,8 @@
-"""One tick, from top to bottom. It is the same code in one process and in the graph; only `state.stages` differs."""
+"""One tick, from top to bottom.
+
+It is the same code in one process and in the graph. There, `state.stages` leads to other nodes, and the sensors' nodes
+are handed the frame afterwards, by ros/nodes/episode.py.
+"""
 
 import time
 
@@ -28,7 +32,9 @@ def step(model: Model, state: State) -> Frame | None:
         return None
     try:
         state.controllers.decide()
-        return _move(model, state, _next_tick(model, state))
+        tick, ego_tick = _move(state, _next_tick(model, state))
+        _measure(state, tick, ego_tick)
+        return _sense(model, state, _frame(model, state, tick))
     except ScenarioAbortedError as error:
         end(state, ("error", str(error)))
         return None
@@ -53,21 +59,21 @@ def act(model: Model, state: State) -> None:
     state.storyboard_seconds = time.perf_counter() - began
 
 
-def _move(model: Model, state: State, tick: Tick) -> Frame:
-    """Move everything to the tick's end, and judge it. In the graph, the ego's stages work while the others move."""
-    world = state.world
+def _move(state: State, tick: Tick) -> tuple[Tick, EgoTick | None]:
+    """Move everything to the tick's end. In the graph, the ego's stages work while the others move."""
     is_driven = tick.override is None
-
     state.stages.send(tick)  # It goes to the driver, the ego's vehicle model and the IMU.
-    world.collisions.begin(world.entities)
+    state.world.collisions.begin(state.world.entities)
     if tick.end > tick.start:
         state.controllers.advance(tick.end)
     tick = state.stages.receive()
+    return tick, _follow_ego(state, tick, is_driven)
 
-    ego_tick = _follow_ego(state, tick, is_driven)
-    world.collisions.check(world.entities, to_seconds(tick.end - tick.start))
+
+def _measure(state: State, tick: Tick, ego_tick: EgoTick | None) -> None:
+    """Find the tick's collisions, and update the measures and violations. These count when the run ends."""
+    state.world.collisions.check(state.world.entities, to_seconds(tick.end - tick.start))
     state.evaluator.update(tick.start, ego_tick)
-    return _sense(model, state, _frame(model, state, tick))
 
 
 def start(model: Model, state: State) -> tuple[Frame, Outcome | None]:
@@ -77,7 +83,9 @@ def start(model: Model, state: State) -> tuple[Frame, Outcome | None]:
         outcome = place_entities(model, state)
     except ScenarioAbortedError as error:
         outcome = "error", str(error)
-    return _move(model, state, Tick(0, 0, world.ego_present, world.take_ego_placement())), outcome
+    tick, ego_tick = _move(state, Tick(0, 0, world.ego_present, world.take_ego_placement()))
+    _measure(state, tick, ego_tick)
+    return _sense(model, state, _frame(model, state, tick)), outcome
 
 
 def place_entities(model: Model, state: State) -> Outcome | None:

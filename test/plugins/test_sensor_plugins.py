@@ -12,11 +12,14 @@ from sim_nodes.cli.main import main
 
 RADAR = ROOT / "examples/plugins/radar.py"
 SONAR = """
-from sim_nodes.plugins import Sensor, Topic
+from sim_nodes.plugins import Section, Sensor, Topic, setting
 
 class Sonar(Sensor):
     name = "sonar"
     topics = (Topic("sonar/range", "sensor_msgs/msg/Range"),)
+
+    class Settings(Section):
+        sonar_z: float = setting(0.5, "Its height")
 
     def measure(self, world):
         return self.cast_rays(world, [0.0, 0.5], [0.0, -0.5], 50.0)
@@ -119,10 +122,16 @@ def test_a_message_of_an_installed_package_is_built_from_its_definition(tmp_path
 @pytest.mark.parametrize(
     ("old", "new", "reason"),
     [
-        ("return self.cast", "assert world.time < 0.2, 'deaf'\n        return self.cast", "sonar.py:9: AssertionError"),
+        (
+            "return self.cast",
+            "assert world.time < 0.2, 'deaf'\n        return self.cast",
+            "sonar.py:12: AssertionError",
+        ),
         ("return self.cast", "raise SystemExit(0)\n        return self.cast", "SystemExit"),
-        ('"range":', '"rnage":', "has no field 'rnage'; did you mean 'range'?"),
+        ('"range":', '"rnage":', "has no field 'rnage'; its fields are header, radiation_type"),
         ("msg/Range", "msg/Rang", "there is no message sensor_msgs/msg/Rang"),
+        ("setting(0.5", "setting(0.0", "sonar_z: got 0 m; rays from there would graze the road"),
+        ('{"range": reading[0, 0], "max_range": 50.0}', "reading", "returned a ndarray; expected a dictionary"),
         ("def measure", "def mesure", "has no method `measure`"),
     ],
 )
@@ -164,3 +173,29 @@ def test_a_scenario_without_an_ego_has_no_readings(tmp_path):
         simulation = s.play(tmp_path, entities, settings={"plugins": RADAR, "sensors": "radar"})
     simulation.step(0.2)
     assert simulation.readings("radar") == []
+
+
+def test_a_reading_does_not_change_with_the_sensors_state(tmp_path):
+    counting = "self.count = getattr(self, 'count', [])\n        self.count.append(0)\n        return self.count  #"
+    simulation = on_a_plane(tmp_path, sonar(tmp_path, "return self.cast", counting), sonar_delay=0.1)
+    simulation.step(0.3)
+    assert [len(reading) for reading in simulation.readings("sonar")] == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"sonar/range"', '"imu"', "sonar has the topic 'imu', as imu_filter has"),
+        ('"sonar/range"', '"/range"', "got the topic '/range'; expected a ROS name with no leading slash"),
+        ('Range"),)', 'Range"))', "`topics` must be a tuple of Topic"),
+        ("msg/Range", "msg/Rang", "there is no message sensor_msgs/msg/Rang"),
+        ('name = "sonar"', "", "Sonar in .*sonar.py has no `name`"),
+        ('name = "sonar"', 'name = "my sonar"', "a sensor cannot be called 'my sonar'"),
+        ("Settings(Section)", "Settings", "the Settings of Sonar must extend Section"),
+        ('setting(0.5, "Its height")', "0.5", "declare it as `sonar_z: float = setting"),
+        ("def measure(self, world)", "def __init__(self)", "set up a sensor's state in `start`"),
+    ],
+)
+def test_a_slip_in_a_sensors_declaration_is_refused_before_the_run(tmp_path, old, new, message):
+    with pytest.raises(SimError, match=message):
+        Simulation(plugins=sonar(tmp_path, old, new), sensors="sonar")

@@ -1,6 +1,6 @@
 """What the optional sensors publish. No message is made while nobody listens."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from sim_nodes.core.plugins import Plugins, blaming
 from sim_nodes.geometry.rotations import from_euler
@@ -21,8 +21,6 @@ class SensorPublisher:
         for sensor in sensors:
             with blaming(sensor):
                 own = sensor.topics_in(outlets.settings.run.profile)
-                for topic in own:
-                    has_header(topic.type)  # This refuses a type that does not exist.
                 sensor.prepare()
             outputs = [(topic, outlets.output(topic.of_device(sensor.device))) for topic in own]
             self._outputs[sensor.name, sensor.device] = outputs
@@ -48,6 +46,8 @@ def _message(sample: Sample, topic: Topic) -> bytes | None:
         message = sensor.message(topic.name, sample.reading)
         if message is None or isinstance(message, bytes):
             return message
+        if not isinstance(message, Mapping):
+            raise TypeError(f"`message` returned a {type(message).__name__}; expected a dictionary of its fields")
         if has_header(topic.type):
             message = {"header": fields.header(sample.time, sensor.frame_id), **message}
         return serialise(from_fields(topic.type, message))

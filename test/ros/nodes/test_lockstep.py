@@ -47,7 +47,7 @@ def test_beside_busy_processes_a_stack_has_the_objects_and_lights_of_each_state_
 
 def test_a_command_with_an_older_stamp_does_not_stall_lockstep(tmp_path):
     _, log = run(tmp_path, "--older")
-    assert re.search(r"ackermann_cmd is stamped 0.\d s behind the clock", log)
+    assert re.search(r"ackermann_cmd is stamped 0.\d+ s behind the clock", log), log
 
 
 def test_a_stack_that_never_rests_is_not_waited_for_again(tmp_path):
