@@ -219,9 +219,11 @@ def _note_on_other(block: Block, recipient: Recipient) -> str:
     if block.node not in recipient.nodes and near_miss(block.node, recipient.nodes):
         raise InvalidSettingError(_why_not_ours(block, recipient))
     names = [name for name in block.parameters if not _is_standard(name)]
-    if not names or not all(map(recipient.takes, names)):
+    settings = [name for name in names if recipient.takes(name)]
+    is_foreign = block.names_a_node and block.node not in recipient.nodes
+    if not settings or (is_foreign and settings != names):
         return ""
-    return f"passed over {', '.join(names):.80}, as {_why_not_ours(block, recipient)}"
+    return f"passed over {', '.join(settings):.80}, as {_why_not_ours(block, recipient)}"
 
 
 def _why_not_ours(block: Block, recipient: Recipient) -> str:

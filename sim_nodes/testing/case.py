@@ -23,12 +23,12 @@ def launch_description(**arguments: object) -> Any:
     from launch_testing.actions import ReadyToTest
     from launch_testing.util import KeepAliveProc
 
-    from sim_nodes.ros.launch.descriptions import Ending, graph_actions
+    from sim_nodes.ros.launch.descriptions import tested_graph_actions
 
     graph = guarded_plan(arguments)
     isolate(graph.settings.network.domains, graph.settings.network.discovery)
     # The tests go on after a verdict, and launch_testing would give up once every process had ended.
-    return LaunchDescription([*graph_actions(graph, Ending.LEFT_TO_TESTS), KeepAliveProc(), ReadyToTest()])
+    return LaunchDescription([*tested_graph_actions(graph, arguments), KeepAliveProc(), ReadyToTest()])
 
 
 class SimulationTestCase(unittest.TestCase):
@@ -60,9 +60,11 @@ class SimulationTestCase(unittest.TestCase):
         cls.probe = Probe(str(cls.arguments.get("namespace", "")), cls._domain, network.discovery)
         if not cls._launched:
             specs = argument_specs(graph.settings.plugins)
-            lists = {name: specs[name].parse(v) for name, v in cls.arguments.items() if isinstance(v, list | tuple)}
-            texts = {**cls.arguments, **{name: text for name, text in lists.items() if text is not None}}
-            words = [f"{name}:={value}" for name, value in texts.items() if name != "domains"]
+            given = {name: value for name, value in cls.arguments.items() if name != "domains"}
+            for name, value in given.items():
+                if isinstance(value, list | tuple):
+                    given[name] = specs[name].check(name, value)
+            words = [f"{name}:={value}" for name, value in given.items()]
             cls._starter = subprocess.Popen([sys.executable, "-m", "sim_nodes", "up", *words])
         try:
             cls.probe.wait_until_ready()

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from sim_nodes.core.errors import InvalidSettingError, near_miss, suggestion
 from sim_nodes.core.settings import Spec
 from sim_nodes.messages import topics
-from sim_nodes.ros.graph import Graph, argument_help, argument_specs
+from sim_nodes.ros.graph import Graph, argument_help, argument_specs, plan
 from sim_nodes.ros.launch.verdict_files import guarded_plan, guarding_junit
 from sim_nodes.ros.network.domains import refuse_unused_range
 from sim_nodes.sensors.imu.devices import TRIADS
@@ -161,6 +161,18 @@ def graph_launch(scope: Scope, defaults: Mapping[str, str]) -> GraphLaunch:
         refuse_unused_range(given)
     graph = guarded_plan({name: value for name, value in given.items() if name in known}, scope.inherited)
     return GraphLaunch(graph, ends_launch, warnings)
+
+
+def refuse_inherited(graph: Graph, given: Mapping[str, object], scope: Scope) -> None:
+    """Refuse a launch's parameters that would change a graph that was planned before the launch, as a test's is."""
+    if not scope.inherited:
+        return
+    planned = graph.given.values()
+    wanted = plan(given, inherited=scope.inherited).given.values()
+    if changed := [name for name, value in wanted.items() if planned.get(name) != value]:
+        raise InvalidSettingError(
+            f"{', '.join(changed)}: a test's simulator takes no parameters from the launch; give them as arguments"
+        )
 
 
 def filter_arguments() -> dict[str, str]:

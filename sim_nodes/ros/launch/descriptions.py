@@ -41,7 +41,7 @@ from sim_nodes.ros.launch.watchdog import Watchdog
 _WATCHDOG_PERIOD = 0.05  # s
 
 
-class Ending(enum.Enum):
+class _Ending(enum.Enum):
     """What the exit of one of our nodes ends. Unless tests judge it, a bad verdict fails the launch."""
 
     LAUNCH = enum.auto()
@@ -54,8 +54,8 @@ def launch_description(**defaults: str) -> LaunchDescription:
 
     def start(scope: arguments.Scope) -> list[Any]:
         planned = arguments.graph_launch(scope, defaults)
-        ending = Ending.LAUNCH if planned.ends_launch else Ending.GRAPH
-        return [*_warnings(planned.warnings), *graph_actions(planned.graph, ending)]
+        ending = _Ending.LAUNCH if planned.ends_launch else _Ending.GRAPH
+        return [*_warnings(planned.warnings), *_graph_actions(planned.graph, ending)]
 
     return _description(arguments.graph_arguments(), defaults, start)
 
@@ -79,7 +79,16 @@ def imu_filter_description() -> LaunchDescription:
     return _description(arguments.filter_arguments(), {}, start)
 
 
-def graph_actions(graph: Graph, ending: Ending) -> list[Any]:
+def tested_graph_actions(graph: Graph, given: Mapping[str, object]) -> list[Any]:
+    """Return the nodes of a graph that was planned from `given`, and whose verdict is for tests to judge."""
+
+    def check(context: Any) -> None:
+        arguments.refuse_inherited(graph, given, arguments.Scope(context.launch_configurations))
+
+    return [OpaqueFunction(function=check), *_graph_actions(graph, _Ending.LEFT_TO_TESTS)]
+
+
+def _graph_actions(graph: Graph, ending: _Ending) -> list[Any]:
     junit = ProvisionalJunit(graph)
     prepare(graph)
     return _LaunchedGraph(graph, junit, ending).actions()
@@ -132,7 +141,7 @@ class _LaunchedGraph:
     The launch's environment stays as it is, since a file that includes ours may start nodes of its own.
     """
 
-    def __init__(self, graph: Graph, junit: ProvisionalJunit, ending: Ending) -> None:
+    def __init__(self, graph: Graph, junit: ProvisionalJunit, ending: _Ending) -> None:
         self._graph = graph
         self._junit = junit
         self._ending = ending
@@ -200,16 +209,16 @@ class _LaunchedGraph:
             return [] if context.is_shutdown else self._stop_the_rest(name)
         result = outcome(self._graph, self._result_file, self._cause)
         shutil.rmtree(self._result_file.parent, ignore_errors=True)
-        if self._ending != Ending.LEFT_TO_TESTS and status_of(result):
+        if self._ending != _Ending.LEFT_TO_TESTS and status_of(result):
             # This gives `ros2 launch` a failing exit status. Raising would too, but would also end the launch.
             context.asyncio_loop.call_exception_handler({"message": result.summary()})
             return []
         return [LogInfo(msg=result.summary())]
 
     def _stop_the_rest(self, ended: str) -> list[Any]:
-        if self._ending == Ending.LAUNCH:
+        if self._ending == _Ending.LAUNCH:
             return [Shutdown(reason=f"{ended} ended")]
-        if self._ending == Ending.LEFT_TO_TESTS or self._is_stopping:
+        if self._ending == _Ending.LEFT_TO_TESTS or self._is_stopping:
             return []
         self._is_stopping = True
         return [EmitEvent(event=ShutdownProcess(process_matcher=lambda action: action in self._running.values()))]

@@ -50,7 +50,9 @@ class LidarSettings(SensorSettings):
     lidar_channels: int = setting(32, "Beams, evenly spaced", "", 1, 1024, when=_EVEN)
     lidar_vertical_fov: float = setting(40.0, "From the lowest of them to the highest", "deg", 0, 180, when=_EVEN)
     lidar_elevation: float = setting(-10.0, "Half way between those two", "deg", -90, 90, when=_EVEN)
-    lidar_beams: str = setting("", f"In place of those three: elevations in degrees, or one of {', '.join(BEAMS)}")
+    lidar_beams: str = setting(
+        "", f"In place of those three: elevations in degrees, or one of {', '.join(BEAMS)}", separator=", "
+    )
     lidar_horizontal_fov: float = setting(360.0, "About its x axis", "deg", 0.01, 360)
     lidar_resolution: float = setting(0.4, "From one firing to the next, rounded to fill the field", "deg", 0.01, 360)
     lidar_min_range: float = setting(0.3, "Nearer returns are dropped", "m", 0, 1e4)
@@ -79,8 +81,8 @@ class LidarSettings(SensorSettings):
             )
 
     def updated(self, values: Mapping[str, object]) -> "LidarSettings":
-        if isinstance(beams := values.get("lidar_beams"), list | tuple | int | float):
-            values = {**values, "lidar_beams": str(beams).strip("[](,)")}
+        if isinstance(beams := values.get("lidar_beams"), int | float):
+            values = {**values, "lidar_beams": str(beams)}
         return SensorSettings.updated(self, values)
 
     def without_effect(self, defaults: Mapping[str, Any], run: Mapping[str, Any]) -> Iterator[tuple[str, When]]:

@@ -4,8 +4,15 @@ import pytest
 from support.data import ROOT
 
 from sim_nodes import SimError
-from sim_nodes.ros.graph import nodes_of
-from sim_nodes.ros.launch.arguments import Scope, filter_launch, graph_launch
+from sim_nodes.ros.graph import nodes_of, plan
+from sim_nodes.ros.launch.arguments import (
+    Scope,
+    entities_being_visited,
+    entities_within,
+    filter_launch,
+    graph_launch,
+    refuse_inherited,
+)
 
 
 def alone(**given):
@@ -111,3 +118,41 @@ def test_the_filter_follows_the_same_rules(tmp_path):
     assert launch.namespace == "/car/front"
     assert (given["update_rate"], given["input_topic"], given["output_topic"]) == (25, "fast", "imu")
     assert "the parent launch file's output_topic, config;" in launch.warnings[0]
+
+
+def test_a_tests_simulator_refuses_the_launchs_parameters_that_would_change_it():
+    given = {"seed": 1}
+    refuse_inherited(plan(given), given, Scope({"global_params": [("use_sim_time", True), ("seed", 2)]}))
+    with pytest.raises(SimError, match=r"^max_speed: a test's simulator"):
+        refuse_inherited(plan(given), given, Scope({"global_params": [("max_speed", 2)]}))
+
+
+class Entity:
+    """It describes itself as launch's entities do."""
+
+    def __init__(self, *children, conditional=()):
+        self.children = list(children)
+        self.conditional = list(conditional)
+
+    def describe_sub_entities(self):
+        return self.children
+
+    def describe_conditional_sub_entities(self):
+        return [("on an event", self.conditional)]
+
+
+def test_the_entities_around_ours_are_told_from_those_beside_it():
+    ours, beside, later = Entity(), Entity(), Entity()
+    include = Entity(ours)
+    root = Entity(beside, include, conditional=[later])
+    enclosing = []
+
+    def visit_all_entities_and_collect_futures(entity):
+        if entity is ours:
+            enclosing.extend(entities_being_visited())
+        for sub_entity in entity.children:
+            visit_all_entities_and_collect_futures(sub_entity)
+
+    visit_all_entities_and_collect_futures(root)
+    assert enclosing == [ours, include, root]
+    assert set(entities_within(enclosing)) == {ours, include, root, beside, later}
