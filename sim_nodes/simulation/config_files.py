@@ -40,7 +40,8 @@ _LISTED_ANYWAY = (
 _STANDARD = ("use_sim_time", "start_type_description_service")
 _STANDARD_GROUPS = ("qos_overrides./parameter_events.", "qos_overrides./rosout.")
 _MARKS_OF_A_DUMP = {"start_type_description_service", "run_id"}  # Nobody types these; `ros2 param dump` writes them.
-_OF_ONE_START = ("run_id", "starter_pid", "stack_pid", "result_file", "input_topic", "output_topic", "alone")
+_OF_ONE_START = ("run_id", "starter_pid", "stack_pid", "result_file")
+_OF_A_NODE_ALONE = ("input_topic", "output_topic", "alone")
 
 
 class Source(NamedTuple):
@@ -236,18 +237,23 @@ def _why_not_ours(block: Block, recipient: Recipient) -> str:
 def _notes_on_unknown(unknown: Mapping[str, Any], block: Block, recipient: Recipient, is_shared: bool) -> list[str]:
     """Refuse the names that can only have been meant for us, and return a note on the others."""
     is_dump = block.names_a_node and bool(_MARKS_OF_A_DUMP & block.parameters.keys())
+    may_be_for_others = is_shared and not block.names_a_node
+    ran_alone = unknown.get("input_topic") or unknown.get("alone")
     passed_over = []
     for name, value in unknown.items():
         is_output = name in OF_A_RUN or name in recipient.writers
-        if (is_output and value == "") or (is_dump and name in _OF_ONE_START):
+        if is_dump and (is_output or name in (*_OF_ONE_START, *_OF_A_NODE_ALONE)):
+            if (is_output and value) or (ran_alone and name in _OF_A_NODE_ALONE):
+                passed_over.append(name)
+        elif is_output and value == "":
             continue
-        may_be_for_others = is_shared and not block.names_a_node
-        if is_output and not (is_dump or may_be_for_others):
+        elif may_be_for_others and (is_output or not recipient.slip_for(name)):
+            passed_over.append(name)
+        elif is_output:
             raise InvalidSettingError(f"'{name}' is no setting; name an output in the command, as {name}:=FILE")
-        if not is_output and (not may_be_for_others or recipient.slip_for(name)):
+        else:
             hint = suggestion(recipient.slip_for(name) or name, recipient.specs)
             raise InvalidSettingError(f"'{name}' is no setting; {hint}")
-        passed_over.append(name)
     if not passed_over:
         return []
     return [f"passed over what is no setting below '{block.key}': {', '.join(passed_over):.200}"]

@@ -182,6 +182,13 @@ def test_qos_overrides_are_gathered_from_all_blocks_and_files(write):
     }
 
 
+def test_the_topics_in_the_dump_of_a_filter_on_its_own_are_noted(write):
+    dumped = {"start_type_description_service": True, "input_topic": "fast", "output_topic": "imu", "update_rate": 25}
+    settings = load_settings(write({"/imu_filter": dumped}), {})
+    assert settings.imu.update_rate == 25
+    assert settings.notes[0].endswith("input_topic, output_topic")
+
+
 def dump(probe, node):
     """Return a running node's parameters as `ros2 param dump` nests them."""
     from rcl_interfaces.srv import GetParameters, ListParameters
