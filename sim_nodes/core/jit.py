@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
 from numba.core import event
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.runtime import rtsys
@@ -23,14 +22,7 @@ from numba.core.runtime import rtsys
 from sim_nodes.core.kernel_keys import key_of
 from sim_nodes.core.paths import kernel_cache_dir
 
-Row = Any  # One element of a structured array.
-
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-def table(**fields: Any) -> np.dtype[Any]:
-    """Return the dtype of a table with these columns. Its rows have attributes with or without the compiler."""
-    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
 def kernel(function: _Function) -> _Function:

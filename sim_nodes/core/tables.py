@@ -74,17 +74,17 @@ def dtype_with_columns(hints: Mapping[str, Any]) -> np.dtype[Any]:
 def table_of(row: type[_Row], rows: Sequence[Mapping[str, Any]]) -> Table[_Row]:
     """Return a table of these rows, each of which gives every column by its name."""
     dtype = dtype_of(row)
-    return cast(Table[_Row], np.array([tuple(values[name] for name in dtype.names or ()) for values in rows], dtype))
+    return cast("Table[_Row]", np.array([tuple(values[name] for name in dtype.names or ()) for values in rows], dtype))
 
 
 def new_table(row: type[_Row], length: int) -> Table[_Row]:
     """Return a table of zeros."""
-    return cast(Table[_Row], np.zeros(length, dtype_of(row)))
+    return cast("Table[_Row]", np.zeros(length, dtype_of(row)))
 
 
 def joined(row: type[_Row], tables: Sequence[Array]) -> Table[_Row]:
     """Return the rows of several tables as one table."""
-    return cast(Table[_Row], np.concatenate(tables, dtype=dtype_of(row)))
+    return cast("Table[_Row]", np.concatenate(tables, dtype=dtype_of(row)))
 
 
 def copy_table(rows: _Rows) -> _Rows:

@@ -41,7 +41,8 @@ def read_as_standard(text: str, offset: HeaderOffset, near: tuple[float, float])
         warnings.append(f"the geoReference takes x and y in {crs.axis_info[0].unit_name}, but OpenDRIVE is in metres")
 
     cos, sin = math.cos(offset.hdg), math.sin(offset.hdg)
-    east, north = cos * near[0] - sin * near[1] + offset.x, sin * near[0] + cos * near[1] + offset.y
+    east = cos * near[0] - sin * near[1] + offset.x
+    north = sin * near[0] + cos * near[1] + offset.y
     name = (definition or "") if known else _DEFAULT
     geo = GeoReference(name if name.startswith("+") else crs.name, _operation(crs, east, north), *offset)
     with python_warnings.catch_warnings():

@@ -218,7 +218,8 @@ class Settings(Immutable):
 
     def defaults(self) -> "Settings":
         """Return what the settings are unless they are given: that depends on the profile, the car and the IMU."""
-        values, plain = self.values(), _PLAIN.values()
+        values = self.values()
+        plain = _PLAIN.values()
         chosen = {name: values[name] for name in _IMPLY_OTHERS if values[name] != plain[name]}
         if not chosen and not self.plugins.sections:
             return _PLAIN
@@ -402,7 +403,7 @@ def settings_from(values: Mapping[str, object]) -> Settings:
     """Return the defaults of the profile that `values` names, changed by `values`."""
     defaults = {"plugins": "", **PROFILE_DEFAULTS.get(str(values.get("profile")), {})}
     if any(f"imu_{axis}" in values for axis in ("x", "y", "z", "roll", "pitch", "yaw")):
-        defaults.pop("imu_frame", None)  # one that is mounted elsewhere is not in base_link
+        defaults.pop("imu_frame", None)  # An IMU that is mounted elsewhere is not in base_link.
     if "update_rate" in defaults and values.get("imu_yaml"):  # A rate in Kalibr's file outranks the profile's.
         profiled = ImuSettings().updated(defaults)
         defaults["update_rate"] = profiled.updated({"imu_yaml": values["imu_yaml"]}).update_rate

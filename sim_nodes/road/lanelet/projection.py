@@ -72,7 +72,8 @@ def _projection(osm: Osm, nodes: list[Element], path: Path, info: dict[str, Any]
         except InvalidMapError as error:
             raise InvalidMapError(f"{path}: {error}") from error
     origin = info.get("map_origin")  # Autoware ignores its altitude, and so do we.
-    latitude, longitude = _entry(path, origin, "latitude", -90, 90), _entry(path, origin, "longitude", -180, 180)
+    latitude = _entry(path, origin, "latitude", -90, 90)
+    longitude = _entry(path, origin, "longitude", -180, 180)
     if kind == "LocalCartesianUTM":
         return reference.local_utm(latitude, longitude)
     if kind == "LocalCartesian":

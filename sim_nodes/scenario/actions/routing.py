@@ -71,7 +71,8 @@ class AssignRouteAction(PrivateTask):
             raise aborted(self.element, f"{option} needs a Lanelet2 map")
         matcher = self.world.matcher(self.actor.n)
         lanes = [self.actor.match.lane]
-        for place in [*places, places[0]] if self._closed else places:
+        stops = [*places, places[0]] if self._closed else places
+        for place in stops:
             goal = goal_on_lane(self.context, place, matcher).lane
             if lanes[-1] < 0 or goal < 0:
                 raise aborted(self.element, f"{option} needs the ego and each waypoint to be on a lanelet")

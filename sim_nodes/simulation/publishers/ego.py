@@ -8,13 +8,15 @@ from sim_nodes.simulation.records import LOCKED, SILENT, EgoReport
 from sim_nodes.vehicle.controls import UNSET
 from sim_nodes.vehicle.measurement import measured
 
-_ACCELERATION_VARIANCE = 0.001  # what Autoware's simulators claim
+_ACCELERATION_VARIANCE = 0.001  # Autoware's simulators claim this much.
 
 
 class EgoPublisher:
     def __init__(self, outlets: Outlets) -> None:
-        settings, output = outlets.settings, outlets.output
-        self._settings, self._seed = settings.reports, settings.run.seed
+        settings = outlets.settings
+        output = outlets.output
+        self._settings = settings.reports
+        self._seed = settings.run.seed
         self._timer = Periodic(settings.reports.state_rate) if settings.reports.state_rate else None
         mode = settings.reports.motion_publish_mode
         stack_estimates = mode != "full_motion"
@@ -30,9 +32,12 @@ class EgoPublisher:
         self._twist_variances = (nominal,) * 6
         autoware = settings.run.profile == "autoware"
         self._acceleration_style = (f"/{views.BASE_FRAME}", _ACCELERATION_VARIANCE) if autoware else ()
-        self._velocity, self._steering = output(topics.VELOCITY_STATUS), output(topics.STEERING_STATUS)
-        self._gear, self._mode = output(topics.GEAR_STATUS), output(topics.CONTROL_MODE)
-        self._turn, self._hazard = output(topics.TURN_STATUS), output(topics.HAZARD_STATUS)
+        self._velocity = output(topics.VELOCITY_STATUS)
+        self._steering = output(topics.STEERING_STATUS)
+        self._gear = output(topics.GEAR_STATUS)
+        self._mode = output(topics.CONTROL_MODE)
+        self._turn = output(topics.TURN_STATUS)
+        self._hazard = output(topics.HAZARD_STATUS)
 
     def publish(self, ego: EgoReport, time: int, flags: int = 0, located: bool = True) -> None:
         """Until the ego is `located`, only its control mode is known."""
@@ -46,7 +51,8 @@ class EgoPublisher:
 
     def _publish_state(self, ego: EgoReport, time: int) -> None:
         state, steering = measured(ego.motion[-1:], ego.steering, self._settings, self._seed)
-        row, panel = state[0], ego.status
+        row = state[0]
+        panel = ego.status
         self._velocity.publish(vehicle_views.velocity_report, row)
         self._steering.publish(vehicle_views.steering_report, time, steering)
         self._gear.publish(vehicle_views.gear_report, time, panel.gear)

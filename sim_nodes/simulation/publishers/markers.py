@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_nodes.core.jit import kernel
-from sim_nodes.core.tables import Array
+from sim_nodes.core.tables import Array, Table
 from sim_nodes.geometry.vectors import store
 from sim_nodes.messages.bulk import BulkMessage
 from sim_nodes.messages.views import MAP_FRAME
@@ -15,12 +15,19 @@ from sim_nodes.road.lanes import Road, pose_on_lane
 from sim_nodes.road.mesh import lane_parts
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.simulation.records import Frame
-from sim_nodes.world.entities import box_of
+from sim_nodes.world.entities import Entity, box_of
 from sim_nodes.world.signals import AMBER, ASPECTS, GREEN, RED
 
 Colour = tuple[float, float, float, float]
-_CUBE, _LINE_LIST, _SPHERE_LIST, _TRIANGLE_LIST = 1, 5, 7, 11
-_EGO, _OTHER = (0.2, 0.6, 1.0, 0.9), (0.7, 0.7, 0.7, 0.9)
+_CUBE = 1
+_LINE_LIST = 5
+_SPHERE_LIST = 7
+_TRIANGLE_LIST = 11
+_EGO = (0.2, 0.6, 1.0, 0.9)
+_OTHER = (0.7, 0.7, 0.7, 0.9)
+_ADD = 0
+_DELETE = 2
+_DELETE_ALL = 3
 _NO_POINTS = np.zeros((0, 3))
 _LIGHTS = {"green": (GREEN, (0.1, 0.9, 0.3, 1.0)), "amber": (AMBER, (1, 0.7, 0, 1.0)), "red": (RED, (1, 0.1, 0.1, 1.0))}
 
@@ -33,7 +40,7 @@ class _Marker(NamedTuple):
     colour: Colour
     pose: Sequence[float] = (0, 0, 0, 0, 0, 0, 1)
     points: Array = _NO_POINTS
-    shown: bool | None = True  # None deletes all markers
+    action: int = _ADD
 
 
 def lane_markers(road_map: RoadMap) -> bytes:
@@ -83,21 +90,28 @@ class EntityMarkers:
     def __call__(self, frame: Frame) -> bytes:
         poses = np.empty((len(frame.entities), 7))
         _box_poses(frame.entities, poses)
-        sizes, present = frame.entities["box_size"].tolist(), frame.entities["present"].tolist()
-        markers = [
-            _Marker(name, 0, _CUBE, sizes[n], _EGO if n == 0 and frame.ego else _OTHER, pose, shown=present[n])
-            for n, (name, pose) in enumerate(zip(frame.names, poses.tolist(), strict=True))
-        ]
+        sizes = frame.entities["box_size"].tolist()
+        present = frame.entities["present"].tolist()
+        markers = []
+        for n, (name, pose) in enumerate(zip(frame.names, poses.tolist(), strict=True)):
+            colour = _EGO if n == frame.ego_row else _OTHER
+            markers.append(_Marker(name, 0, _CUBE, sizes[n], colour, pose, action=_ADD if present[n] else _DELETE))
         for colour_name, (aspect, colour) in _LIGHTS.items():
             lit = self._lamps[frame.signals[self._lamp_signals] & ASPECTS == aspect]
             markers.append(
                 _Marker(
-                    f"{colour_name}_lights", 0, _SPHERE_LIST, (0.8, 0.8, 0.8), colour, points=lit, shown=len(lit) > 0
+                    f"{colour_name}_lights",
+                    0,
+                    _SPHERE_LIST,
+                    (0.8, 0.8, 0.8),
+                    colour,
+                    points=lit,
+                    action=_ADD if len(lit) else _DELETE,
                 )
             )
-        if frame.names != self._names:  # some may be gone for good
+        if frame.names != self._names:  # Some may be gone for good.
             self._names = frame.names
-            markers.insert(0, _Marker("", 0, _CUBE, (1, 1, 1), _OTHER, shown=None))
+            markers.insert(0, _Marker("", 0, _CUBE, (1, 1, 1), _OTHER, action=_DELETE_ALL))
         return _marker_array(frame.time, markers)
 
 
@@ -108,8 +122,7 @@ def _segments(line: Array) -> Array:
 def _marker_array(time: int, markers: Sequence[_Marker]) -> bytes:
     cdr = BulkMessage().i32(len(markers))
     for marker in markers:
-        action = 3 if marker.shown is None else 0 if marker.shown else 2  # delete all, add, or delete
-        cdr.header(time, MAP_FRAME).text(marker.namespace).i32(marker.id, marker.type, action)
+        cdr.header(time, MAP_FRAME).text(marker.namespace).i32(marker.id, marker.type, marker.action)
         cdr.f64(*marker.pose, *marker.scale).f32(*marker.colour).duration(0).u8(0)
         cdr.i32(len(marker.points)).raw(8, marker.points.tobytes())
         # No colours, texture, uv coordinates, text or mesh.
@@ -128,7 +141,7 @@ def _trace_lane(road: Road, lane: int, edges: Array) -> None:
 
 
 @kernel
-def _box_poses(entities: Array, out: Array) -> None:
+def _box_poses(entities: Table[Entity], out: Array) -> None:
     for n in range(len(entities)):
         box = box_of(entities[n])
         store(out[n], box.centre + box.orientation)
