@@ -42,7 +42,7 @@ class TestTopics(SimulationTestCase):
     def test_every_documented_topic_is_published(self):
         in_other_modes = (topics.PREDICTED_OBJECTS, topics.FINAL_TRAFFIC_LIGHTS, topics.GOAL, topics.POSE_ESTIMATE)
         in_other_modes += (topics.DEBUG_STATE, topics.DEBUG_ACCELERATION, topics.TURN_STATUS, topics.HAZARD_STATUS)
-        in_other_modes += (topics.FAULTS,)
+        in_other_modes += (topics.FAULTS, topics.VELOCITY_LIMIT, topics.SMOOTHER_VELOCITY_LIMIT)
         published = [t for t in topics.ALL if "/msg/" in t.type and not t.incoming and t not in in_other_modes]
         names = [t.name for t in published]
         lists = {name: self.probe.collect(name) for name in names}
