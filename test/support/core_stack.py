@@ -39,13 +39,17 @@ class CoreStack(Node):
         self.route = self.create_publisher(RouteState, "/api/routing/state", LATCHED)
         self.mode = self.create_publisher(OperationModeState, "/api/operation_mode/state", LATCHED)
         self.create_subscription(Odometry, "/localization/kinematic_state", self.drive, 1)
-        self.create_subscription(VelocityLimit, "/planning/scenario_planning/max_velocity", self.limit, 1)
+        if options.misfit:
+            self.estimate = self.create_publisher(Odometry, "/localization/kinematic_state", 1)
+        else:
+            self.create_subscription(VelocityLimit, "/planning/scenario_planning/max_velocity", self.limit, 1)
         # This is an early sign of life, such as an adaptor for RViz gives.
         self.create_subscription(PoseStamped, "/planning/mission_planning/goal", lambda _: say("goal on a topic"), 1)
         # Only a latched subscription can hear this.
         self.mrm = self.create_publisher(MrmState, "/api/fail_safe/mrm_state", LATCHED)
         self.mrm.publish(MrmState(state=MrmState.MRM_SUCCEEDED, behavior=MrmState.COMFORTABLE_STOP))
-        self.start_up = self.create_timer(options.services_after, self.offer_services)
+        self.start_up = self.create_timer(options.services_after, self.offer_services, autostart=False)
+        self.has_state = False
 
     def offer_services(self):
         self.start_up.cancel()
@@ -82,7 +86,7 @@ class CoreStack(Node):
     def change_mode(self, request, response):
         say(f"mode {request.mode}")
         self.mode.publish(OperationModeState(mode=request.mode, is_autonomous_mode_available=True))
-        if not self.options.no_gear:
+        if not self.options.misfit:
             drives = request.mode == request.AUTONOMOUS
             self.gear.publish(GearCommand(command=GearCommand.DRIVE if drives else GearCommand.PARK))
         response.status.success = True
@@ -93,6 +97,9 @@ class CoreStack(Node):
 
     def drive(self, state):
         """It drives straight along x."""
+        if not self.has_state:
+            self.has_state = True
+            self.start_up.reset()
         if self.goal is None:
             return
         ahead = self.goal.x - state.pose.pose.position.x
@@ -105,10 +112,10 @@ class CoreStack(Node):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("--services-after", type=float, default=0.01, help="seconds")
+    parser.add_argument("--services-after", type=float, default=0.01, help="seconds from the first state")
     parser.add_argument("--route-takes", type=float, default=0.0, help="seconds")
     parser.add_argument("--no-gate", action="store_true")
-    parser.add_argument("--no-gear", action="store_true")
+    parser.add_argument("--misfit", action="store_true", help="no gear, no speed limit, and a state of its own")
     rclpy.init()
     with contextlib.suppress(KeyboardInterrupt, rclpy.executors.ExternalShutdownException):
         rclpy.spin(CoreStack(parser.parse_args()))

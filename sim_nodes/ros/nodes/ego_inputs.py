@@ -84,8 +84,10 @@ class EgoInputs:
         elif tick.flags & LOCKED:
             return
         else:
-            due = self._waiting
-            self._waiting = []
+            # The pose that a run begins with would overrule one that came just before it.
+            deferred = (topics.INITIAL_POSE,) if tick.placement and not self._node.settings.run.scenario else ()
+            due = [w for w in self._waiting if w.topic not in deferred]
+            self._waiting = [w for w in self._waiting if w.topic in deferred]
         for waiting in due:
             try:
                 warning = self._handlers[waiting.topic](waiting.message)

@@ -118,3 +118,20 @@ def test_a_client_that_shares_no_code_with_rclpy_drives_the_car(probe):
     curvature, x, tf_x, child = json.loads(done.stdout)
     assert curvature == pytest.approx(math.tan(0.25) / 2.5, rel=0.02)
     assert (tf_x, child) == (x, "base_link")
+
+
+def test_beside_a_localiser_only_the_first_initial_pose_places_the_ego(tmp_path):
+    words = "motion_publish_mode:=pose_only", "initialize_source:=INITIAL_POSE_TOPIC", "perception:=none"
+    with started(tmp_path, "up", "profile:=autoware", *words) as graph:
+        probe = graph.probe
+        truths = probe.collect("/ground_truth")
+        pose = message(topics.INITIAL_POSE)
+        pose.pose.pose.position.x = 14.0
+        pose.pose.pose.position.y = -1.75
+        probe.wait_until(
+            lambda: probe.publish("/initialpose3d", pose) or (truths and truths[-1].pose.pose.position.x == 14), 60
+        )
+        pose.pose.pose.position.x = 20.0
+        enough = len(truths) + 50
+        probe.wait_until(lambda: probe.publish("/initialpose3d", pose) or len(truths) > enough)
+        assert truths[-1].pose.pose.position.x == 14

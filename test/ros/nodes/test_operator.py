@@ -32,20 +32,23 @@ def test_a_slow_core_is_engaged_and_given_the_scenarios_options(tmp_path):
         state_is("currentMinimumRiskManeuverState.behavior", "COMFORTABLE_STOP"),
     ]
     trace = tmp_path / "trace.csv"
-    result, log = run(tmp_path, "--services-after 5 --route-takes 10", until, "--trace", trace, parameters=parameters)
+    result, log = run(tmp_path, "--services-after 3 --route-takes 10", until, "--trace", trace, parameters=parameters)
     assert result["verdict"] == "success", log
     said = [line.removeprefix("stack: ") for line in log.splitlines() if line.startswith("stack: ")]
     assert said == ["mode 1", "route [('lane', 400), ('lane', 100)] True", "mode 2"]
     assert 1.2 < read_csv(trace)["speed"].max() < 1.6  # Without the limit, it reaches 3 m/s.
     assert "no gear" not in log
     assert "has no effect" not in log
+    assert "motion_publish_mode" not in log
 
 
-def test_commands_without_a_gear_are_explained(tmp_path):
-    result, log = run(tmp_path, "--no-gear", [s.after(1.5)], "--lockstep")
+def test_a_missing_gear_an_unheard_speed_limit_and_a_second_state_are_explained(tmp_path):
+    result, log = run(tmp_path, "--misfit", [s.after(1.5)], "--lockstep")
     assert result["ego_distance"] == 0
     assert "stack: route [] False" in log
     assert log.count("no gear has come on control/command/gear_cmd") == 1
+    assert "the ego's maxSpeed has no effect" in log
+    assert "set motion_publish_mode to pose_only" in log
 
 
 def test_a_core_without_its_command_gate_is_told_how_to_start_it(tmp_path):
