@@ -145,6 +145,7 @@ def plan(
         settings, scenario = playlist.current(on_demand=False)
     inputs = [*input_files(settings, noted), *named_inputs(settings.run, graph.config), *also_read]
     _check_writers(outputs, settings)
+    _check_text({**settings.values(), **outputs.paths})
     if scenario and not scenario.entities.has_ego and outputs.paths.keys() & {"imu", "books"}:
         settings = settings.noting(f"imu and books: {scenario.definition.path} has no ego, so these files get no rows")
     check_files([*named_outputs({"junit": graph.junit}), *_outputs_of_runs(outputs, settings, playlist.runs())], inputs)
@@ -168,6 +169,13 @@ def _outputs_of_runs(outputs: Outputs, settings: Settings, runs: Iterable[tuple[
     for number, (scenario, variant) in enumerate(runs, 1):
         yield from scan_outputs(folder, scenario, variant)
         yield from named_outputs(outputs.of_run(number).paths, settings.plugins)
+
+
+def _check_text(parameters: Mapping[str, object]) -> None:
+    """Python keeps a byte of a file's name that is not UTF-8 as a surrogate, which no ROS parameter can hold."""
+    for name, value in parameters.items():
+        if isinstance(value, str) and re.search(r"[\ud800-\udfff]", value):
+            raise InvalidSettingError(f"{name}: {value} is not UTF-8, as a ROS parameter must be; rename the file")
 
 
 def _check_writers(outputs: Outputs, settings: Settings) -> None:

@@ -156,3 +156,8 @@ def test_the_entities_around_ours_are_told_from_those_beside_it():
     visit_all_entities_and_collect_futures(root)
     assert enclosing == [ours, include, root]
     assert set(entities_within(enclosing)) == {ours, include, root, beside, later}
+
+
+def test_a_file_name_that_no_ros_parameter_can_hold_is_refused_by_name(tmp_path):
+    with pytest.raises(SimError, match=r"trace: .* is not UTF-8"):
+        plan({"trace": f"{tmp_path}/caf\udce9.csv"})
