@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sim_nodes.ros.network.domains import release_domain
 from sim_nodes.simulation.settings import SECTIONS_OF
 from sim_nodes.testing import Probe, free_domain
 
@@ -16,8 +17,13 @@ COMMAND = [sys.executable, "-m", "sim_nodes"]
 
 
 def sim_nodes(*words, **environment):
-    environment = {**os.environ, "ROS_DOMAIN_ID": str(free_domain()), **environment}
-    return subprocess.run([*COMMAND, *map(str, words)], capture_output=True, text=True, env=environment, timeout=400)
+    domain = free_domain()
+    environment = {**os.environ, "ROS_DOMAIN_ID": str(domain), **environment}
+    command = [*COMMAND, *map(str, words)]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, env=environment, timeout=400)
+    finally:
+        release_domain(domain)
 
 
 def read_csv(path, **more):

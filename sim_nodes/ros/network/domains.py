@@ -14,6 +14,7 @@ from sim_nodes.simulation.network_settings import DEFAULT_DOMAINS, LOCALHOST, Ne
 
 _FIRST_PORT = 7400
 _PORTS = 250  # A domain has this many, by the RTPS standard.
+_MOST_HELD = 16  # A process reserves more domains than this only while it uses them all.
 _TIME_TO_JOIN = 10.0  # For this many seconds, a domain that we handed out may be empty because its nodes are starting.
 
 
@@ -30,14 +31,17 @@ def free_domain(domains: str | range = DEFAULT_DOMAINS) -> int:
     allowed = domain_range(domains)
     busy = {(port - _FIRST_PORT) // _PORTS for port in _bound_udp_ports()}
     empty = [domain for domain in allowed if domain not in busy]
-    for domain in empty:
-        if _reserve(domain):
-            return domain
-    # A long suite comes back to its oldest, once that has emptied.
-    for domain, reservation in _reservations.items():
-        if domain in empty and time.monotonic() > reservation.since + _TIME_TO_JOIN:
-            _reservations[domain] = _reservations.pop(domain)._replace(since=time.monotonic())
-            return domain
+    # A long suite comes back to its oldest, once that has emptied, and so leaves domains for other processes.
+    joined_by_now = time.monotonic() - _TIME_TO_JOIN
+    emptied = [domain for domain, held in _reservations.items() if domain in empty and held.since < joined_by_now]
+    if not emptied or len(_reservations) < _MOST_HELD:
+        for domain in empty:
+            if _reserve(domain):
+                return domain
+    if emptied:
+        oldest = emptied[0]
+        _reservations[oldest] = _reservations.pop(oldest)._replace(since=time.monotonic())
+        return oldest
     raise MissingDependencyError(
         f"domains: every DDS domain from {allowed[0]} to {allowed[-1]} is in use or reserved on this machine; "
         "give a wider range, or run fewer at a time"
