@@ -4,7 +4,7 @@ import os
 from functools import cache
 from pathlib import Path
 
-from sim_nodes.core.errors import UnreadableFileError
+from sim_nodes.core.errors import UnreadableFileError, suggestion
 from sim_nodes.core.files import locate, read_bytes
 from sim_nodes.core.paths import PACKAGE, bundled_map, cache_dir, digest
 
@@ -12,8 +12,11 @@ MAP_SUFFIXES = (".osm", ".xodr")
 PROJECTOR_INFO = "map_projector_info.yaml"
 
 
-def map_file(path: str | os.PathLike[str]) -> Path:
-    """Return the file that `path` means: itself, a folder's map, or the bundled town if it is empty."""
+def map_file(path: str | os.PathLike[str], name: str = "") -> Path:
+    """Return the file that `path` means: itself, a folder's map, or the bundled town if it is empty.
+
+    A scenario gives the `name` of its map, which picks one among a folder's.
+    """
     if not os.fspath(path):
         return bundled_map()
     file = Path(path).expanduser()
@@ -22,7 +25,14 @@ def map_file(path: str | os.PathLike[str]) -> Path:
     maps = maps_in(file)
     if not maps:
         raise UnreadableFileError(f"{file}: the folder holds no .osm file and no .xodr file")
-    return next((found for found in maps if found.name.lower() == "lanelet2_map.osm"), maps[0])
+    for stem in (name.lower(), "lanelet2_map"):
+        for found in maps:
+            if found.stem.lower() == stem:
+                return found
+    if name and len(maps) > 1:
+        hint = suggestion(name, [found.stem for found in maps])
+        raise UnreadableFileError(f"{file}: none of the folder's maps is the scenario's, {name}; {hint}")
+    return maps[0]
 
 
 def is_opendrive(path: str | os.PathLike[str]) -> bool:

@@ -76,11 +76,18 @@ class Call:
     """The place in a scenario that names a plug-in."""
 
     def __init__(
-        self, plugin: type[Plugin], element: Element, text: str, arguments: list[str], context: "Context"
+        self,
+        plugin: type[Plugin],
+        element: Element,
+        text: str,
+        arguments: list[str],
+        context: "Context",
+        actors: tuple[str, ...] = (),
     ) -> None:
         self.settings: Any = context.plugins.settings_of(plugin)  # The run's instance of the plug-in's `Settings`.
         self.text = text  # The name and the arguments, as the file has them.
         self.content = element.content if isinstance(element, CustomCommandAction) else ""  # The text in a command.
+        self.actors = actors  # The Actors of a command's ManeuverGroup.
         # Only sim_nodes' own code may rely on the rest.
         self.element = element
         self.context = context

@@ -14,22 +14,12 @@ from sim_nodes.scenario.conditions.triggers import Trigger
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.dialect import Dialect
 from sim_nodes.scenario.entities import ScenarioEntities, driver_limits_of, names_a_driver, refuse_plugin_for_ego
-from sim_nodes.scenario.model.actions import (
-    AddEntityAction,
-    AssignControllerAction,
-    DistanceAction,
-    FollowTrajectoryAction,
-    LaneOffsetAction,
-    SpeedAction,
-    TeleportAction,
-)
-from sim_nodes.scenario.model.storyboard import Action, Scenario
+from sim_nodes.scenario.init_order import InitOrder
+from sim_nodes.scenario.model.storyboard import Scenario
 from sim_nodes.scenario.outcome import Exit, Incident, Outcome
 from sim_nodes.scenario.stack import OutsideStack
 from sim_nodes.scenario.storyboard import COMPLETE, Machine
 from sim_nodes.world.entities import FOLLOWING_LANES, IDLE
-
-_PLACING = (TeleportAction, FollowTrajectoryAction)
 
 
 class StoryboardRunner:
@@ -62,10 +52,12 @@ class StoryboardRunner:
             controllers.direct = DirectController(context.world, len(entities.objects))
         context.actors = [_first_actor(context, n) for n in range(len(entities.objects))]
 
-        init = _in_order(scenario, dialect, plugins)
+        init = InitOrder(scenario, dialect, plugins).actions
         self._machines: list[Machine] = [storyboard.Action(action, context) for action in init]
         self._stories = [storyboard.story(story, context) for story in scenario.stories]
         self._stop_trigger = Trigger(scenario.stop_trigger, context)
+        # CARLA's files need no other end.
+        self._ends_with_stories = bool(scenario.pass_criteria and scenario.stories and not scenario.stop_trigger)
         self._transitions_at_update = 0
 
     def watch(self, on_transition: Callable[[Machine, str], None]) -> tuple[list[Machine], Trigger]:
@@ -112,6 +104,8 @@ class StoryboardRunner:
             return exit.verdict, exit.reason
         finally:
             context.world.signals = self.lights.aspects()
+        if self._ends_with_stories and all(story.state == COMPLETE for story in self._stories):
+            return "success", "all its stories are complete"
         return None
 
 
@@ -139,49 +133,3 @@ def _first_actor(context: Context, n: int) -> Actor:
     ego = HandoverActor(context, n, direct)
     ego.assign(driver_limits_of(entity, entity.controller, context.warn))
     return ego
-
-
-def _in_order(scenario: Scenario, dialect: Dialect, plugins: Plugins) -> list[Action]:
-    """Return Init's actions. They happen together, so every entity is in place before any is told what to do."""
-    init = sorted(scenario.init, key=lambda action: _rank(action, dialect, plugins))
-    ordered: list[Action] = []
-    visited: set[int] = set()
-
-    def add(action: Action) -> None:
-        if action.key not in visited:
-            visited.add(action.key)
-            for other in _prerequisites(action, init, dialect):
-                add(other)
-            ordered.append(action)
-
-    for action in init:
-        add(action)
-    return ordered
-
-
-def _rank(element: Action, dialect: Dialect, plugins: Plugins) -> int:
-    """Return how early in Init an action goes."""
-    action = element.action
-    if isinstance(action, TeleportAction | AddEntityAction):
-        return 0
-    if isinstance(action, AssignControllerAction) and names_a_driver(action.controller, plugins):
-        return 0  # It decides who carries out the other actions, and whether a goal must be on a lane.
-    if isinstance(action, FollowTrajectoryAction) and dialect.direct_control:
-        return 1  # It puts the entity at its start.
-    return 2
-
-
-def _prerequisites(element: Action, init: list[Action], dialect: Dialect) -> list[Action]:
-    """Return the actions that give their place or speed to the other entities to which this one refers.
-
-    TIER IV's dialect keeps the file's order for the actions that scenario_simulator_v2 has.
-    """
-    action = element.action
-    if not (dialect.direct_control or isinstance(action, DistanceAction | LaneOffsetAction)):
-        return []
-    parts = (action, getattr(action, "position", None), getattr(action, "target", None))
-    names = {getattr(part, "entity_ref", None) for part in parts} - {None, *element.actors}
-    if not names:
-        return []
-    needed = _PLACING if isinstance(action, _PLACING) else SpeedAction
-    return [other for other in init if names.intersection(other.actors) and isinstance(other.action, needed)]

@@ -6,7 +6,7 @@
 An element can start, run and end within one tick. Children are updated in the file's order.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from sim_nodes.scenario.actions.build import global_tasks, private_task
 from sim_nodes.scenario.actions.task import Task
@@ -48,6 +48,8 @@ class Machine:
             self.begin()
         if self.state == RUNNING and self.run():
             self.pass_through("endTransition", STANDBY if self._executions < self._most_executions else COMPLETE)
+            if self.state == STANDBY:
+                self._restart_trigger()
 
     def stop(self) -> None:
         if self.state != COMPLETE:
@@ -61,6 +63,12 @@ class Machine:
         return self._most_executions > 0
 
     def begin(self) -> None:
+        if self._executions > 1 and self._context.dialect.restarts_conditions:
+            # All are in standby before any listens again, or one would see what another did in the last round.
+            for element in self._descendants():
+                element.reset()
+            for element in self._descendants():
+                element._restart_trigger()
         for child in self.children:
             child.reset()
             child.incidents = self.incidents
@@ -91,6 +99,15 @@ class Machine:
         if context.listeners.on_transition:
             context.listeners.on_transition(self, transition)
 
+    def _restart_trigger(self) -> None:
+        if self.trigger and self._context.dialect.restarts_conditions:
+            self.trigger.restart()
+
+    def _descendants(self) -> Iterator["Machine"]:
+        for child in self.children:
+            yield child
+            yield from child._descendants()
+
 
 class Action(Machine):
     def __init__(self, element: model.Action, context: Context, triggering_entities: Sequence[int] = ()) -> None:
@@ -104,7 +121,7 @@ class Action(Machine):
         if isinstance(element.action, PrivateAction):
             self._tasks = self._private_tasks(element.action)
         else:
-            self._tasks = global_tasks(element.action, context)
+            self._tasks = global_tasks(element.action, context, element.actors)
 
     def begin(self) -> None:
         if isinstance(self._action, PrivateAction):

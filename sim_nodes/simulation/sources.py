@@ -60,6 +60,7 @@ def load_scenario(run: RunSettings) -> LoadedScenario | None:
     entities = entities_of(definition, dialect, run.ego)
     plugins = load_plugins(run.plugins)
     warnings = checked_controllers(definition, entities, dialect, plugins, stack_drives=run.driver == "external")
+    warnings += _checked_pass_criteria(definition, entities, dialect)
     definition = dataclasses.replace(definition, warnings=(*definition.warnings, *warnings))
     return LoadedScenario(definition, entities, dialect)
 
@@ -76,7 +77,7 @@ def settled(settings: Settings, scenario: LoadedScenario | None, on_demand: bool
     if not settings.run.map and (logic_file is None or not logic_file.exists()):
         found = f"{logic_file} does not exist" if logic_file else "it has no LogicFile"
         raise UnreadableFileError(f"{scenario.definition.path}: there is no map: {found}; name one with --map")
-    settings = settings.updated({"map": map_file(settings.run.map or str(logic_file))})
+    settings = settings.updated({"map": map_file(settings.run.map or str(logic_file), scenario.definition.map_name)})
     ego = scenario.entities.ego
     if ego is None:
         return _without_ego(settings, scenario)
@@ -119,6 +120,17 @@ def replayable(recorded: Mapping[str, object]) -> dict[str, object]:
             kept = {name: {k: v for k, v in (groups[name] or {}).items() if k not in idle[name]} for name in groups}
             settings = settings.updated({section.EXTRAS: kept})
     return {**recorded, **{name: value for name, value in settings.values().items() if name in recorded}}
+
+
+def _checked_pass_criteria(definition: Scenario, entities: ScenarioEntities, dialect: Dialect) -> list[str]:
+    """Refuse a criterion by which we cannot judge the ego. Return a warning if there is no ego to judge."""
+    criteria = definition.pass_criteria
+    if criteria and not entities.has_ego:
+        return [f"{criteria[0].where}: its criteria judge an ego, and it has none: {missing_ego(definition, dialect)}"]
+    for criterion in criteria:
+        if criterion.requirement is None:
+            raise criterion.error(f"{criterion.name} is not supported; remove it, and bound a measure with --require")
+    return []
 
 
 def _without_ego(settings: Settings, scenario: LoadedScenario) -> Settings:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from sim_nodes.controllers.dispatch import Controllers
 from sim_nodes.core.clock import to_ns
 from sim_nodes.evaluation.evaluator import Evaluator
+from sim_nodes.evaluation.settings import CriteriaSettings
 from sim_nodes.evaluation.silence import Silence
 from sim_nodes.scenario.entities import body_of
 from sim_nodes.scenario.lights import Bulb
@@ -101,7 +102,7 @@ def new_state(model: Model, stages: Stages, log: Callable[[str], None]) -> State
         population=population,
         signal_cycle=DefaultCycle(model.map) if population or not scenario else None,
         stack=stack,
-        evaluator=Evaluator(world, settings.criteria, subjects, stack, _silence(model, stack)),
+        evaluator=Evaluator(world, _criteria(model), subjects, stack, _silence(model, stack)),
         editor=Editor(controllers, input_log),
         input_log=input_log,
     )
@@ -120,6 +121,15 @@ def _bodies(model: Model) -> tuple[list[Body], int]:
     if vehicle.ego_size == "settings":
         bodies[ego] = vehicle_body(entities.ego.name, vehicle)
     return bodies, ego
+
+
+def _criteria(model: Model) -> CriteriaSettings:
+    """Return the user's criteria, with those that the scenario sets its ego."""
+    criteria = model.settings.criteria
+    if model.scenario is None or not model.has_ego:
+        return criteria
+    own = [criterion.requirement or "" for criterion in model.scenario.definition.pass_criteria]
+    return criteria.updated({"require": ";".join([criteria.require, *own])})
 
 
 def _silence(model: Model, stack: OutsideStack | None) -> Silence | None:

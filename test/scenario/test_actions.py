@@ -217,3 +217,20 @@ def test_a_pedestrian_walks_straight_off_the_road_and_stays_on_the_ground(tmp_pa
     assert math.atan2(states[-1].y - states[0].y, states[-1].x - states[0].x) == pytest.approx(states[0].heading)
     assert np.linalg.norm(np.diff([s[1:4] for s in states], axis=0), axis=1).sum() == pytest.approx(15, rel=1e-3)
     assert states[-1].z == town.height(states[-1].x, states[-1].y)
+
+
+@pytest.mark.parametrize(
+    ("text", "actors", "walkers"),
+    [("WalkStraightAction", "p", "p"), ("WalkStraightAction()", "p q", "pq"), ("WalkStraightAction(q)", "p car", "pq")],
+)
+def test_the_groups_actors_walk_straight_too(tmp_path, text, actors, walkers):
+    entities = {name: (pedestrian(), teleport(lane(101, s, h=-1.2))) for name, s in (("p", 5), ("q", 15))}
+    entities["car"] = (car(), teleport(lane(102, 5)))
+    simulation = play(tmp_path, entities, act(event(command(text)), actors=actors))
+    before = simulation.entities
+    simulation.step(4)
+    for name in "pq":
+        start = before[name]
+        end = simulation.entities[name]
+        went_straight = math.atan2(end.y - start.y, end.x - start.x) == pytest.approx(start.heading)
+        assert went_straight == (name in walkers)

@@ -142,6 +142,7 @@ def test_an_unknown_command_is_logged_once_and_never_run(tmp_path, caplog):
         (event(teleport(lane(1020, 0)), after(50)), "no lane 1020; did you mean '102'"),
         (event(command("dummyLongRunningAction(soon)")), "expected a number"),
         (event(command("WalkStraightAction(a)")), "only a pedestrian"),
+        (event(command("WalkStraightAction")), "only a pedestrian"),
         (event(speed(3, "linear", "rate", 0)), "rate of 0"),
         (succeed(by_value("TrafficSignalCondition", name="5000", state="red")), "did you mean '500'"),
         (succeed(by_value("TrafficSignalCondition", name="500", state="red blinking")), "no bulb"),

@@ -152,3 +152,12 @@ def test_a_closed_trajectory_never_completes(tmp_path):
     action = trajectory(lane(102, 20), lane(102, 10, 1.0), closed=True, domain=None)
     cars = {"a": (pedestrian(), teleport(lane(102, 0)), speed(2))}
     assert ends_at(play(tmp_path, cars, act(event(action, name="it"), DONE, actors="a"))) is None
+
+
+@pytest.mark.parametrize("gets_a_speed", [False, True])
+def test_it_warns_of_staying_at_rest_only_if_no_speed_comes_in_the_same_tick(tmp_path, caplog, gets_a_speed):
+    actions = [teleport(lane(102, 0)), trajectory(lane(102, 20), domain=None), *[speed(2)] * gets_a_speed]
+    simulation = play(tmp_path, {"a": (car(), *actions)})
+    simulation.step(1)
+    assert (simulation.entities["a"].speed > 0) == gets_a_speed
+    assert ("stay at rest" in caplog.text) != gets_a_speed

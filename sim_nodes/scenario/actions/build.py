@@ -34,7 +34,6 @@ _GLOBAL_TASKS: dict[type, Callable[[Any, Context], Task]] = {
     model.TrafficSignalStateAction: instant.TrafficSignalStateAction,
     model.TrafficSignalControllerAction: instant.TrafficSignalControllerAction,
     model.EnvironmentAction: instant.EnvironmentAction,
-    model.CustomCommandAction: command_task,
 }
 
 
@@ -45,9 +44,11 @@ def private_task(action: EntityAction, context: Context, n: int) -> Task:
     return _PRIVATE_TASKS[type(action)](action, context, n)
 
 
-def global_tasks(action: model.GlobalAction, context: Context) -> list[Task]:
+def global_tasks(action: model.GlobalAction, context: Context, actors: tuple[str, ...]) -> list[Task]:
     if isinstance(action, model.InertAction):
         return []
+    if isinstance(action, model.CustomCommandAction):
+        return [command_task(action, context, actors)]
     if isinstance(action, model.AddEntityAction):
         return [private_task(action, context, context.index[name]) for name in action.entities]
     if isinstance(action, model.DeleteEntityAction):

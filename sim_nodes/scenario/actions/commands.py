@@ -23,13 +23,11 @@ _AT_ONCE = model.TransitionDynamics(dynamics_shape="step", dynamics_dimension="t
 
 
 class CustomCommandAction(Task):
-    def __init__(
-        self, action: model.CustomCommandAction, context: Context, plugin: type[Command], arguments: list[str]
-    ) -> None:
-        self._context = context
-        self._where = action.where
-        self._call = Call(plugin, action, action.type, arguments, context)
-        self._run = RunControl(context)
+    def __init__(self, call: Call, plugin: type[Command]) -> None:
+        self._context = call.context
+        self._where = call.element.where
+        self._call = call
+        self._run = RunControl(call.context)
         self.plugin = self._call.make(plugin)
 
     def start(self) -> None:
@@ -72,11 +70,12 @@ class _UnknownCommand(Task):
         self._context.log_once(f"not run, as it is no known command: {self._text}")
 
 
-def command_task(action: model.CustomCommandAction, context: Context) -> Task:
+def command_task(action: model.CustomCommandAction, context: Context, actors: tuple[str, ...]) -> Task:
     commands = context.plugins.of(Command)
     name, arguments = split_call(action.type)
     if name in commands:
-        return CustomCommandAction(action, context, commands[name], arguments)
+        call = Call(commands[name], action, action.type, arguments, context, actors)
+        return CustomCommandAction(call, commands[name])
     # A slip in a command that does nothing to the run loses nothing.
     names = [name for name, command in commands.items() if command not in (Nothing, Test)]
     if meant := _resembled(action.type, names):
@@ -170,11 +169,16 @@ class DummyLongRunningAction(Command):
 class WalkStraightAction(Command):
     name = "WalkStraightAction"
 
-    def __init__(self, call: Call, entity: str, *others: str) -> None:
+    def __init__(self, call: Call, *entities: str) -> None:
         context = call.context
         self.world = context.world
         self.entities = []
-        for name in (entity, *others):
+        # Beside a list, the group's other actors are there for its other actions.
+        walking = [name for name in call.actors if context.entities.objects[context.index[name]].type == "pedestrian"]
+        names = [*entities, *walking] if entities else call.actors
+        if not names:
+            raise call.error(f"it has nobody to act on; write {self.name}(entity), or name one in the group's Actors")
+        for name in names:
             n = context.index[call.entity(name)]
             if context.entities.objects[n].type != "pedestrian":
                 raise call.error(f"only a pedestrian can walk, and '{name}' is none")

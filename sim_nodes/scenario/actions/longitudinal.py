@@ -52,7 +52,15 @@ class SpeedAction(LongitudinalAction):
         super().__init__(action, context, n)
         self._dynamics = action.dynamics
         self._target = action.target
-        self._continuous = isinstance(action.target, model.RelativeTargetSpeed) and action.target.continuous
+        self._continuous = action.is_continuous
+        self._is_instant = action.is_instant
+
+    def start(self) -> None:
+        # In Init, an entity under direct control takes its starting speed even before a trajectory has placed it.
+        direct = self.context.controllers.direct
+        is_starting_speed = self._is_instant and self.context.initialising
+        self.needs_presence = not (is_starting_speed and direct is not None and self.actor.n in direct)
+        super().start()
 
     def begin(self) -> None:
         start = self.actor.speed

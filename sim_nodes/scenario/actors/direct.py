@@ -198,6 +198,8 @@ class _ExactTrajectory(Tracker):
     def _read_times(self) -> None:
         action = self._action
         timed = {mark: time for mark, time in enumerate(times_of(action.shape)) if time is not None}
+        if timed and 0 not in timed and min(timed.values()) > 0:
+            timed = {0: 0.0, **timed}  # A trajectory begins at time 0, unless it says otherwise.
         times = list(timed.values())
         if times != sorted(times):
             raise action.error("the times of its trajectory must not fall")

@@ -410,10 +410,12 @@ class _PlannedTrajectory(Tracker):
         except ScenarioAbortedError as error:
             raise aborted(action, f"'{actor.name}': {error}") from error
         actor.context.controllers.navigators.halt(actor.n)
+        self._began = self._world.time
 
     def advance(self) -> bool:
         actor = self._actor
-        while self._follower.warnings:
+        # In the tick of the start, another action may still give it a speed, and so change the plan.
+        while self._follower.warnings and self._world.time > self._began:
             actor.context.warn(f"{self._action.where}: '{actor.name}': {self._follower.warnings.pop(0)}")
         if self._world.followers.get(actor.n) is not self._follower:
             return True

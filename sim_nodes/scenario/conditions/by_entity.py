@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from sim_nodes.core.clock import SECOND
+from sim_nodes.core.errors import NotOnMapError
 from sim_nodes.core.tables import Array
+from sim_nodes.road.description import LaneKind
 from sim_nodes.road.lanes import pose_on_ground
 from sim_nodes.scenario.conditions.check import EntityCheck
 from sim_nodes.scenario.conditions.distances import AlongAxis, distance_measure, free_space, lane_route
@@ -39,6 +41,7 @@ _AXES = {"longitudinal": LONGITUDINAL, "lateral": LATERAL, "vertical": VERTICAL}
 _COLUMN_SUFFIXES = {None: "", "longitudinal": "", "lateral": "_y", "vertical": "_z"}
 _NOTHING = "nothing"
 _ONCOMING = 2.4  # A lane is an oncoming one if it is at more than this angle in rad to the entity.
+_MOST_LANES = 16  # No road has more lanes to one side of an entity.
 _AT_END = 1e-6  # m
 _STOPPING_GAP = 2.0  # A driver stops within this many metres of the end of the road.
 
@@ -208,7 +211,7 @@ class DistanceCondition(_ToTarget):
 
 
 class TimeHeadwayCondition(_ToTarget):
-    """There is a headway only to an entity whose reference point is ahead."""
+    """There is a headway only to an entity that is ahead. Between boxes, that to one alongside is 0."""
 
     def __init__(self, condition: model.TimeHeadwayCondition, context: Context, entity: int) -> None:
         super().__init__(condition, context, entity, f"headway to {condition.entity_ref}", condition.entity_ref)
@@ -221,9 +224,11 @@ class TimeHeadwayCondition(_ToTarget):
         if isinstance(distances, AlongAxis) and distances.axis == LONGITUDINAL:
             # One relative pose gives both the side and the gap, which halves the work.
             pose = distances.relative_pose(a, b)
-            if pose is None or pose.along < 0:
+            if pose is None:
                 return math.nan
             gap = pose.free_space(LONGITUDINAL, a, b) if distances.metric.freespace else pose.along
+            if gap < 0:
+                return math.nan
         elif self.distances_ahead.distance(a, b) >= 0:
             gap = distances.distance(a, b)
         else:
@@ -266,11 +271,36 @@ class RelativeClearanceCondition(EntityCheck):
         entity = view_of_entity(self.world, self.entity)
         if entity is None or entity.match.lane < 0:
             return "unknown, as it is on no lane"
+        if self.context.dialect.standard_measures and not self._has_a_lane(entity):
+            return "no lane to drive on"
         for n in self.others or range(len(self.world.names)):
             other = view_of_entity(self.world, n)
             if n != self.entity and other and self._is_in_area(entity, other):
                 return self.world.names[n]
         return _NOTHING
+
+    def _has_a_lane(self, entity: EntityView) -> bool:
+        """Say whether any lane of the ranges is there. What is not a lane is not clear."""
+        ranges = self.area.lane_ranges
+        if not ranges:
+            return True
+        road_map = self.world.map
+        coordinates = self.context.coordinates
+        direction = coordinates.direction(entity.match.lane)
+        facing = 1 if abs(entity.yaw_to_lane(road_map.tables, entity.match)) <= math.pi / 2 else -1
+        for lanes_left in range(-_MOST_LANES, _MOST_LANES + 1):
+            if not any(low <= lanes_left <= high for low, high in ranges):
+                continue
+            try:
+                lane_id = coordinates.lane_id(entity.match, int(direction) * facing * lanes_left)
+                lane = coordinates.abreast(entity.match, lane_id).lane
+            except NotOnMapError:
+                continue
+            runs_our_way = coordinates.direction(lane) == direction
+            is_for_driving = lanes_left == 0 or road_map.description.lanes[lane].kind == LaneKind.ROAD
+            if is_for_driving and (runs_our_way or self.area.opposite_lanes):
+                return True
+        return False
 
     def _is_in_area(self, a: EntityView, b: EntityView) -> bool:
         area = self.area

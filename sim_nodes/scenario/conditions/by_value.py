@@ -53,6 +53,9 @@ class StoryboardElementStateCondition(Check):
         self.looked_at = context.transitions
         return self.state if machine.left_at.get(self.state, 0) > since else machine.state
 
+    def restart(self) -> None:
+        self.looked_at = self.context.transitions
+
     def incidents(self) -> set[Incident]:
         return self.context.machines[self.element].incidents
 

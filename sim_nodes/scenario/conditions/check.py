@@ -46,6 +46,9 @@ class Check(ABC):
         self.measured = self.measure()
         return RULES[self.rule](self.measured, self.threshold)
 
+    def restart(self) -> None:  # noqa: B027
+        """Forget what has happened so far, as the element that it triggers has gone back to standby."""
+
     def incidents(self) -> set[Incident]:
         """Return the ego's incidents on which it has held."""
         return set()

@@ -88,6 +88,13 @@ class TriggerCondition:
         self.held = result
         return result
 
+    def restart(self) -> None:
+        self.previous = None
+        self.changes.clear()
+        self.delayed = False
+        if isinstance(self.check, Check):
+            self.check.restart()
+
     def describe(self) -> str:
         name = f"'{self.element.name}' " if self.element.name else ""
         edge = f", on a {self.edge} edge" if self.edge != "none" else ""
@@ -135,6 +142,12 @@ class Trigger:
             if holds:
                 self._fired.append(group)
         return bool(self._fired)
+
+    def restart(self) -> None:
+        """Forget what the conditions have seen so far."""
+        for group in self.groups:
+            for condition in group:
+                condition.restart()
 
     def describe(self) -> str:
         """Return the conditions that fired, with their values."""

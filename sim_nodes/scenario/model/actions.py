@@ -39,6 +39,16 @@ class SpeedAction(Element):
     dynamics: TransitionDynamics
     target: AbsoluteTargetSpeed | RelativeTargetSpeed
 
+    @property
+    def is_continuous(self) -> bool:
+        return isinstance(self.target, RelativeTargetSpeed) and self.target.continuous
+
+    @property
+    def is_instant(self) -> bool:
+        dynamics = self.dynamics
+        takes_no_time = dynamics.value == 0 and dynamics.dynamics_dimension != "rate"
+        return (dynamics.dynamics_shape == "step" or takes_no_time) and not self.is_continuous
+
 
 class DynamicConstraints(Element):
     """A limit is None where the file sets no value."""
@@ -221,7 +231,7 @@ class CustomCommandAction(Element):
 
 
 class InertAction(Element):
-    """An action that is accepted and changes nothing: AppearanceAction, or OverrideControllerValueAction."""
+    """An action that changes nothing: an empty one, AppearanceAction or OverrideControllerValueAction."""
 
     name: str
     overrides: tuple[str, ...] = ()  # These are the controls for which it is active.

@@ -1,6 +1,7 @@
 """What all parts of the model share."""
 
 import dataclasses
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from sim_nodes.core.errors import InvalidScenarioError
@@ -37,6 +38,15 @@ class _Record(Immutable):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
+
+    def entity_refs(self) -> Iterator[str]:
+        """Yield the names of the entities to which it or any of its parts refers."""
+        for name, value in vars(self).items():
+            if name.endswith("entity_ref") and value:
+                yield value
+            for part in value if isinstance(value, tuple) else (value,):
+                if isinstance(part, _Record):
+                    yield from part.entity_refs()
 
     def _key(self) -> tuple[object, ...]:
         return type(self), *(getattr(self, field.name) for field in dataclasses.fields(self) if field.compare)

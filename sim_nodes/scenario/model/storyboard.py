@@ -67,6 +67,13 @@ class TrafficSignalController(Element):
     reference: str | None = None
 
 
+class PassCriterion(Element):
+    """One of CARLA's. It judges the ego, and stops nothing."""
+
+    name: str
+    requirement: str | None  # As `require` takes it. It is empty for a built-in criterion, and None if we have none.
+
+
 class Scenario(Element):
     path: Path
     variant: int
@@ -77,6 +84,8 @@ class Scenario(Element):
     init: tuple[Action, ...]  # Global actions come first, then user-defined and private ones, each in file order.
     stories: tuple[Story, ...]
     stop_trigger: Trigger
+    map_name: str = ""  # The LogicFile's name without its folder and suffix, even if the caller has a map.
+    pass_criteria: tuple[PassCriterion, ...] = ()
     warnings: tuple[str, ...] = ()
     minor_revision: int = 3
     parameters: tuple[Parameter, ...] = field(default=(), compare=False)  # The top-level ones, then the variables.

@@ -15,13 +15,16 @@ from sim_nodes.scenario.model import positions as model
 from sim_nodes.scenario.model.base import Element
 from sim_nodes.scenario.positions.place import Locator, Place, goal_on_lane, last_place, on_lane
 
+_UNNOTICED = 0.1  # A position may be moved by this many metres without a warning.
+
 
 class LanePosition(Locator):
     def __init__(self, position: model.LanePosition, context: Context) -> None:
         super().__init__(context)
         if context.world.map.opendrive and "/" not in position.lane_id:
             try:
-                match = context.coordinates.on_lane(position.road_id, position.lane_id, position.s, position.offset)
+                s = _station(context, position)
+                match = context.coordinates.on_lane(position.road_id, position.lane_id, s, position.offset)
             except NotOnMapError as error:
                 raise position.error(str(error)) from None
         else:
@@ -36,7 +39,7 @@ class RoadPosition(Locator):
     def __init__(self, position: model.RoadPosition, context: Context) -> None:
         super().__init__(context)
         try:
-            match = context.coordinates.on_road(position.road_id, position.s, position.t)
+            match = context.coordinates.on_road(position.road_id, _station(context, position), position.t)
         except NotOnMapError as error:
             raise position.error(str(error)) from None
         self.place = _facing(context, match, position.orientation, 1.0)
@@ -160,6 +163,18 @@ class RoutePosition(Locator):
         return lanes
 
 
+def _station(context: Context, position: model.LanePosition | model.RoadPosition) -> float:
+    """Return the position's s. One that is past the end of an OpenDRIVE road is put at that end, as esmini does."""
+    opendrive = context.world.map.opendrive
+    road = opendrive.roads.get(position.road_id.strip()) if opendrive else None
+    if road is None or position.s <= road.length:
+        return position.s
+    if position.s > road.length + _UNNOTICED:
+        problem = f"s = {position.s:g} is past the end of road {road.id}, so it is put at {road.length:g}"
+        context.warn(str(position.error(problem)))
+    return road.length
+
+
 def _facing(context: Context, match: Match, orientation: model.Orientation | None, direction: float) -> Place:
     """Return the place, with a relative orientation counting from this direction along the road, not the lane's."""
     yaw = 0.0 if context.coordinates.direction(match.lane) == direction else math.pi
@@ -168,7 +183,7 @@ def _facing(context: Context, match: Match, orientation: model.Orientation | Non
 
 def _along_road(context: Context, position: Element, start: Match, ds: float, route: Sequence[int]) -> Match:
     match, remainder = context.coordinates.moved(start, ds, route)
-    if abs(remainder) > 0.1:
+    if abs(remainder) > _UNNOTICED:
         context.warn(f"{position.where}: the position lies beyond the end of the road, and is put there")
     return match
 

@@ -20,6 +20,9 @@ _LARGEST_SWARM = 10_000
 
 def action(item: Item) -> model.PrivateAction | model.GlobalAction:
     """Return the action in or under `item`, passing through elements that only choose."""
+    if item.tag == "Action" and not item.children:
+        item.warn("is empty, and does nothing")
+        return item.build(model.InertAction, name=item.tag)
     while item.tag not in _READERS:
         item = item.choice
     return _READERS[item.tag](item)

@@ -1,5 +1,6 @@
 """Catalog references. A folder is read when a reference first needs it, and a file is parsed once."""
 
+import difflib
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -11,6 +12,8 @@ from sim_nodes.core.inputs import note_inputs
 from sim_nodes.scenario.reading import grammar, tree
 from sim_nodes.scenario.reading.item import Assignment, Item
 from sim_nodes.scenario.reading.tree import Node
+
+_RESEMBLANCE = 0.75  # By difflib's ratio, one wrong letter in a name of four reaches this.
 
 
 def inline_or_entry(parent: Item, *kinds: str) -> Item:
@@ -27,9 +30,10 @@ def resolved(item: Item, *kinds: str) -> Item:
     if item.context.from_catalogs > limits.CATALOG_ELEMENTS:
         raise item.error(f"catalog references expand to more than {limits.CATALOG_ELEMENTS} elements")
     assigned = {}
-    for assignment in item.all("ParameterAssignments", "ParameterAssignment"):
-        name = assignment.raw("parameterRef").removeprefix("$")
-        _check_used(assignment, name, entry)
+    assignments = item.all("ParameterAssignments", "ParameterAssignment")
+    names = [assignment.raw("parameterRef").removeprefix("$") for assignment in assignments]
+    for name, assignment in zip(names, assignments, strict=True):
+        _check_used(assignment, name, entry, names)
         assigned[name] = Assignment(assignment.text("value"), assignment.error)
     return Item(entry, item.context, item.scope, assigned)
 
@@ -45,8 +49,8 @@ def _checked_size(entry: Node) -> int:
     return sum(1 for _ in entry.walk())
 
 
-def _check_used(assignment: Item, name: str, entry: Node) -> None:
-    """Refuse an assignment to a parameter that the entry neither declares nor uses."""
+def _check_used(assignment: Item, name: str, entry: Node, given: list[str]) -> None:
+    """An assignment that the entry neither declares nor uses is spare, unless it is a slip for one that it has."""
     declared = list(entry.parameter_types())
     if name in declared:
         return
@@ -55,7 +59,11 @@ def _check_used(assignment: Item, name: str, entry: Node) -> None:
         for attribute, text in node.attributes.items():
             if (attribute, text) == ("parameterRef", name) or use.search(text):
                 return
-    raise assignment.error(f"the entry has no parameter {name!r}; {suggestion(name, declared)}", "parameterRef")
+    problem = f"the entry has no parameter {name!r}"
+    meant = [other for other in declared if other not in given]
+    if difflib.get_close_matches(name.lower(), [other.lower() for other in meant], cutoff=_RESEMBLANCE):
+        raise assignment.error(f"{problem}; {suggestion(name, meant)}", "parameterRef")
+    assignment.warn(f"{problem}, so this has no effect", "parameterRef")
 
 
 def _entry(reference: Item, kinds: tuple[str, ...]) -> Node:

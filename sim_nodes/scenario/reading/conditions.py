@@ -6,6 +6,7 @@ from typing import Any
 
 from sim_nodes.core.errors import InvalidScenarioError
 from sim_nodes.scenario.model import conditions as model
+from sim_nodes.scenario.reading import carla
 from sim_nodes.scenario.reading.actions import signal_phase
 from sim_nodes.scenario.reading.entities import object_type
 from sim_nodes.scenario.reading.item import Item
@@ -15,8 +16,17 @@ from sim_nodes.scenario.reading.values import PARAMETER_TYPES, timestamp
 
 
 def trigger(parent: Item, tag: str) -> model.Trigger:
-    groups = parent.all(tag, "ConditionGroup")
-    return tuple(tuple(map(_condition, group.children)) for group in groups if group.children)
+    groups = []
+    for group in parent.all(tag, "ConditionGroup"):
+        conditions = []
+        for item in group.children:
+            if tag == "StopTrigger" and carla.is_pass_criterion(item):
+                parent.context.pass_criteria.append(carla.pass_criterion(item))
+            else:
+                conditions.append(_condition(item))
+        if conditions:
+            groups.append(tuple(conditions))
+    return tuple(groups)
 
 
 def _condition(item: Item) -> model.Condition:
@@ -33,7 +43,7 @@ def _condition(item: Item) -> model.Condition:
         )
     try:
         name = item.text("name", "")
-    except InvalidScenarioError:  # The name is only a label, and esmini lets an expression join words.
+    except InvalidScenarioError:  # The name is only a label.
         name = item.raw("name")
     return item.build(model.Condition, name=name, condition=condition)
 

@@ -25,7 +25,7 @@ _USED = {
     "OpenSCENARIO": """FileHeader? ParameterDeclarations? VariableDeclarations? MonitorDeclarations? CatalogLocations?
         RoadNetwork? Entities? Storyboard|Catalog|ParameterValueDistribution""",
     "ScenarioModifiers": "ScenarioModifier*",
-    "ScenarioModifier": "name list start step stop",
+    "ScenarioModifier": "name type list start step stop",
     "ParameterDeclarations": "ParameterDeclaration*",
     "ParameterDeclaration": "name parameterType value ConstraintGroup*",
     "ConstraintGroup": "ValueConstraint+",
@@ -104,7 +104,7 @@ _USED = {
     "Actors": "selectTriggeringEntities EntityRef*",
     "Maneuver": "name ParameterDeclarations? Event*",
     "Event": "name priority maximumExecutionCount Action+ StartTrigger?",
-    "Action": "name GlobalAction|UserDefinedAction|PrivateAction",
+    "Action": "name GlobalAction|UserDefinedAction|PrivateAction?",
     # Positions
     "Position": _POSITIONS,
     "WorldPosition": "x y z h p r",

@@ -1,5 +1,6 @@
 """An element of one variant, in its scope, with attributes read as typed values."""
 
+import contextlib
 import dataclasses
 import itertools
 import math
@@ -15,6 +16,7 @@ from sim_nodes.core.errors import InvalidScenarioError, suggestion
 from sim_nodes.core.files import locate
 from sim_nodes.core.inputs import mirrored
 from sim_nodes.scenario.model.base import Element, Parameter, Value
+from sim_nodes.scenario.model.storyboard import PassCriterion
 from sim_nodes.scenario.reading import values
 from sim_nodes.scenario.reading.scopes import ELEMENT_KINDS, Scope
 from sim_nodes.scenario.reading.substitutions import Substitutions
@@ -59,6 +61,8 @@ class VariantContext:
     entities: dict[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)  # Objects and selections.
     phases: dict[str, list[str]] = dataclasses.field(default_factory=dict)  # The phases of each signal controller.
     variables: dict[tuple[str, str], tuple[Parameter, str]] = dataclasses.field(default_factory=dict)
+    pass_criteria: list[PassCriterion] = dataclasses.field(default_factory=list)
+    is_left_handed: bool = False  # The file's y and headings have the opposite sign, as in CARLA.
     nesting: int = 0  # The depth of the position being read. Positions can hold routes and trajectories.
 
 
@@ -130,6 +134,11 @@ class Item:
         try:
             return convert(self.context.substitutions.expand(text, self.scope) if "$" in text else text)
         except (ValueError, OSError) as error:
+            with contextlib.suppress(ValueError):
+                joined = self.context.substitutions.join(text, self.scope)
+                value = convert(joined)
+                self.warn(f"{name}: the standard's expressions cannot join text; using {values.quoted(joined)}", name)
+                return value
             raise self.error(f"{name}: {error}", name) from None
 
     def text(self, name: str, default: str | None = None) -> str:
@@ -231,10 +240,21 @@ class Item:
                 except ValueError as problem:
                     raise assigned[name].error(f"{name}: {problem}") from None
             else:
-                value = item.get("value", convert)
+                value = self._declared_value(item, convert)
             if name in self.scope.parameters and self.scope.parameters[name].value != value:
-                raise item.error(f"the parameter '{name}' is declared twice", "name")
+                item.warn(f"the parameter '{name}' is declared twice; the last one counts", "name")
             self.scope.declare(name, value, kind)
+
+    def _declared_value(self, declaration: "Item", convert: Callable[[str], Value]) -> Value:
+        """A controller's parameters reach only its properties, which are text, and are checked where they are used."""
+        try:
+            return declaration.get("value", convert)
+        except InvalidScenarioError as error:
+            if self.tag != "Controller" or declaration.children:
+                raise
+            text = declaration.text("value")
+            self.context.warnings.append(f"{error}, so it is kept as text")
+            return text
 
     def _constrained(self, name: str, kind: str, text: str) -> Value:
         """Return a value for this declaration. It must meet all the constraints of any one group."""

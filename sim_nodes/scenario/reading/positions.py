@@ -23,8 +23,15 @@ def position(parent: Item, tag: str = "Position") -> model.Position:
     given = _FIELDS[item.tag](item) if item.tag in _FIELDS else {}
     context.nesting -= 1
     if orientation := item.find("Orientation"):
-        given["orientation"] = orientation.build(model.Orientation)
-    return item.build(getattr(model, item.tag), **given)
+        given["orientation"] = orientation.build(model.Orientation, **_right_handed(orientation))
+    return item.build(getattr(model, item.tag), **given, **_right_handed(item))
+
+
+def _right_handed(item: Item) -> dict[str, float]:
+    """Return those of the element's numbers whose signs a left-handed file has the other way."""
+    if not item.context.is_left_handed:
+        return {}
+    return {name: 0.0 - item.number(name) for name in ("y", "dy", "h") if item.has(name)}
 
 
 def route(parent: Item) -> dict[str, Any]:

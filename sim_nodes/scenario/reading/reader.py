@@ -4,11 +4,11 @@ import dataclasses
 import difflib
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from sim_nodes.core.errors import InvalidScenarioError, SimError, UnreadableFileError, suggestion
 from sim_nodes.scenario.model.storyboard import Scenario
-from sim_nodes.scenario.reading import grammar, tree
+from sim_nodes.scenario.reading import carla, grammar, tree
 from sim_nodes.scenario.reading.conditions import trigger
 from sim_nodes.scenario.reading.distributions import Distribution
 from sim_nodes.scenario.reading.entities import read_entities
@@ -87,6 +87,7 @@ class ScenarioFile:
         parameters = self._distribution.of(distribution_variant, seed) if self._distribution else {}
         longest_first = sorted(modifiers, key=lambda modifier: -len(modifier[0]))
         context = VariantContext(self._root.path, self._substitutions, longest_first, list(self._warnings))
+        context.is_left_handed = carla.is_left_handed(self._root)
         root = Item(self._root_with(parameters), context, Scope(), self._assigned)
         if locations := root.find("CatalogLocations"):
             context.catalog_locations = {item.tag.removesuffix("Catalog"): item.choice for item in locations.children}
@@ -109,6 +110,8 @@ class ScenarioFile:
             init=read_init(storyboard),
             stories=read_stories(storyboard),
             stop_trigger=trigger(storyboard, "StopTrigger"),
+            map_name=_map_name(root),
+            pass_criteria=tuple(context.pass_criteria),
             minor_revision=_minor_revision(self._root),
             parameters=(*root.scope.parameters.values(), *(variable for variable, _ in context.variables.values())),
             warnings=tuple(dict.fromkeys(context.warnings)),
@@ -185,6 +188,14 @@ def _beside(first: Path, path: Path) -> Path:
 
 def _stamp(path: Path) -> int:
     return path.stat().st_mtime_ns if path.exists() else 0
+
+
+def _map_name(root: Item) -> str:
+    logic_file = root.find("RoadNetwork", "LogicFile")
+    try:
+        return PureWindowsPath(logic_file.text("filepath", "")).stem if logic_file else ""
+    except InvalidScenarioError:  # A caller that has a map need not have the package that the file names.
+        return ""
 
 
 def _minor_revision(root: tree.Node) -> int:

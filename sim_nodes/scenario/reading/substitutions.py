@@ -11,7 +11,7 @@ from sim_nodes.core.inputs import note_inputs
 from sim_nodes.core.paths import share_dir
 from sim_nodes.scenario.reading.expressions import evaluate
 from sim_nodes.scenario.reading.scopes import Scope
-from sim_nodes.scenario.reading.values import as_text, quoted
+from sim_nodes.scenario.reading.values import as_text, is_number, quoted
 
 _AMENT_INDEX = "share/ament_index/resource_index/packages"
 
@@ -33,6 +33,17 @@ class Substitutions:
         if text.startswith("$"):
             return as_text(scope.parameter(text[1:]).value)
         return text
+
+    def join(self, text: str, scope: Scope) -> str:
+        """Return the text of an expression such as `${$name + _suffix}`, which esmini allows."""
+        terms = [term.strip() for term in text.strip()[2:-1].split("+")]
+        is_sum = text.startswith("${") and text.rstrip().endswith("}") and len(text) <= limits.EXPRESSION_CHARACTERS
+        if not (is_sum and len(terms) > 1 and all(re.fullmatch(r"\$?[\w./-]+", term) for term in terms)):
+            raise ValueError("it is no sum of words and parameters")
+        parts = [as_text(scope.parameter(term[1:]).value) if term.startswith("$") else term for term in terms]
+        if sum(map(len, parts)) > limits.ATTRIBUTE_CHARACTERS or is_number("".join(parts)):
+            raise ValueError("it is too long, or would pass for a number")
+        return "".join(parts)
 
     def _substitute(self, text: str, scope: Scope) -> str:
         unclosed = [""]  # The text so far, and then that of each $( that is still open.

@@ -36,9 +36,13 @@ def as_text(value: Value) -> str:
     return str(value)
 
 
+def is_number(text: str) -> bool:
+    return len(text) <= 400 and bool(_NUMBER.fullmatch(text.strip()))
+
+
 def number(text: str) -> float:
     """Return a number, which may be infinite but is never NaN."""
-    if len(text) > 400 or not _NUMBER.fullmatch(text.strip()):
+    if not is_number(text):
         raise ValueError(f"{quoted(text)} is not a number")
     return float(text.lower().replace(".inf", "inf"))
 

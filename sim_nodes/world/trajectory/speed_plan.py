@@ -18,6 +18,7 @@ from sim_nodes.world.trajectory.path import Path
 from sim_nodes.world.trajectory.ramps import Rates, Segment, State, duration, ramp_to, settled, state_at
 from sim_nodes.world.trajectory.timing import Target, Timing, harsh_stop, steady
 
+_AT_REST = "it has no speed to cruise at and no timed vertex ahead, so it will stay at rest"
 _MOST_EARLY_LAPS = 20  # Each lap is planned on its own, and a tiny loop would take thousands a second.
 _HORIZON = 30.0  # This many seconds of untimed driving on a closed path are planned at a time.
 
@@ -79,6 +80,8 @@ class SpeedPlan:
                 room = max(self._legs.exit_speed(state.s, self._end), 0.0)
                 if min(speed, self._top) <= room or state.v < room:  # Otherwise it is braking for the end already.
                     state = State(time, state.s, min(max(speed, 0.0), room), 0.0)
+        if _AT_REST in self.warnings:
+            self.warnings.remove(_AT_REST)
         self._next = state
         self._plan_cruise()
 
@@ -124,8 +127,7 @@ class SpeedPlan:
             return
         leg = self._legs.cruising(state, end, cruise if end > 0 else max(cruise, 0.1), self._gentle)
         if leg.end.t == math.inf:
-            warning = "it has no speed to cruise at and no timed vertex ahead, so it will stay at rest"
-            self._append(leg.segments, [warning])
+            self._append(leg.segments, [_AT_REST])
             self.known_until = math.inf
             return
         warnings = [harsh_stop(state.v, max(end - state.s, 0.0))] if leg.overload > 1.001 else []

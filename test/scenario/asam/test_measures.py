@@ -189,3 +189,39 @@ def test_a_group_state_sets_the_signals_of_the_maps_controller(play):
     ]
     stop = s.trigger(s.by_value("TrafficSignalCondition", name="light", state="green"))
     assert s.ends_at(play({}, signals=[{"name": "north", "Phase": phases}], stop=stop)) == 2
+
+
+def fires_at(play, entities, condition):
+    return s.ends_at(play(entities, s.act(s.succeed(condition)), settings={"timeout": 10}))
+
+
+def test_the_headway_between_boxes_is_zero_from_when_they_are_alongside(play):
+    metric = {"coordinateSystem": "road", "relativeDistanceType": "longitudinal", "entityRef": "b"}
+    entities = {"a": car(at(50), 10), "b": car(at(50 - s.NOSE - s.TAIL - 6, -2), 13)}
+    for freespace, gap in ((True, 6), (False, 6 + s.NOSE + s.TAIL)):
+        close = s.by_entity("a", "TimeHeadwayCondition", **metric, rule="lessThan", value=0.1, freespace=freespace)
+        assert fires_at(play, entities, close) == approx(gap / 3, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("place", "lanes_left", "opposite", "is_clear"),
+    [
+        (at(50, -2), 1, False, True),
+        (at(50, -1), 1, False, False),
+        (at(50, -1), 1, True, True),
+        (at(50, -2), -1, True, False),
+        (at(50, 2), 1, False, True),
+        (at(50, 1), 1, False, False),
+        (at(50, 1), -1, False, True),
+    ],
+)
+def test_a_lane_that_is_not_there_is_not_clear(play, place, lanes_left, opposite, is_clear):
+    area = {"distanceForward": 20, "distanceBackward": 5, "RelativeLaneRange": {"from": lanes_left, "to": lanes_left}}
+    clear = s.by_entity("a", "RelativeClearanceCondition", freeSpace=False, oppositeLanes=opposite, **area)
+    assert (fires_at(play, {"a": car(place)}, clear) is not None) == is_clear
+
+
+@pytest.mark.parametrize("place", [at(412), position("Road", roadId=1, s=412, t=-1.75)])
+def test_a_place_past_the_end_of_its_road_is_put_at_the_end_with_a_warning(after, place, caplog):
+    assert after(0, {"a": car(place)})["a"].x == approx(400, abs=1e-3)
+    assert "s = 412 is past the end of road 1" in caplog.text

@@ -103,3 +103,11 @@ def test_a_speed_action_stops_a_timed_one(after):
 def test_a_shape_that_makes_no_sense_is_refused(play, shape, message):
     with pytest.raises(SimError, match=message):
         play(follower(shape, domain="relative"))
+
+
+def test_a_spline_whose_first_segment_has_no_time_begins_at_time_zero(after):
+    straight = {"curvatureStart": 0, "curvatureEnd": 0}
+    segments = [straight | {"length": 10}, straight | {"length": 15, "timeStart": 2}]
+    path = a.follow({"ClothoidSpline": {"timeEnd": 5, "ClothoidSplineSegment": segments}}, "relative")
+    for seconds in (1, 4):
+        assert after(seconds, {"a": a.car(at(20), 5, path)})["a"].x == approx(20 + 5 * seconds, abs=0.01)

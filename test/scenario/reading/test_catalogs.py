@@ -106,3 +106,9 @@ def test_references_cannot_multiply_without_bound(read, catalog, monkeypatch):
 def test_a_catalog_is_no_scenario(read, catalog):
     assert not is_scenario(catalog)
     assert "is a catalog" in d.refusal(read, d.nest("OpenSCENARIO/Catalog", {"name": "things"}))
+
+
+def test_an_assignment_that_is_no_slip_for_a_parameter_of_the_entry_is_only_a_warning(read):
+    scenario = read(with_object(reference("fast", top=40, undeclared=2, paint="red")))
+    assert scenario.objects[0].performance.max_speed == 2 * 40
+    assert "the entry has no parameter 'paint', so this has no effect" in scenario.warnings[0]

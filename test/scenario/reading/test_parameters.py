@@ -90,7 +90,6 @@ LIMITED = ("v", "double", 5, [constraint(("greaterThan", 0), ("lessThan", 9)), c
         ([("v", "unsignedInt", -1)], "not a whole number from 0"),
         ([("v", "dubble", 1)], "did you mean 'double'"),
         ([("v", "dateTime", "noon")], "not a date and time"),
-        ([("v", "double", 1), ("v", "double", 2)], "declared twice"),
         ([("a", "double", "$b"), ("b", "double", "$a")], "unknown parameter 'b'"),
         ([("speed", "double", 1), ("v", "double", "${$sped}")], "did you mean 'speed'"),
         ([("v", "double", 10, LIMITED[3])], "must be greaterThan 0 and lessThan 9 or equalTo 20"),
