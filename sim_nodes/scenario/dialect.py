@@ -19,6 +19,7 @@ class Dialect(Immutable):
     relative_world_turns_with_entity: bool  # Otherwise RelativeWorldPosition keeps the world's axes.
     signed_distances: bool  # A distance to what is behind or to the right is negative.
     untyped_orientation_is_relative_from: int  # Before this minor revision, an Orientation with no type is absolute.
+    lifts_onto_roads: bool  # A WorldPosition below the lowest road there is on that road.
     restarts_conditions: bool  # Each execution of an element begins with fresh edges and delays.
     heeds_friction: bool  # An EnvironmentAction's frictionScaleFactor reaches the ego's tyres.
 
@@ -33,6 +34,7 @@ TIER_IV = Dialect(
     relative_world_turns_with_entity=True,
     signed_distances=True,
     untyped_orientation_is_relative_from=0,
+    lifts_onto_roads=False,
     restarts_conditions=False,
     heeds_friction=False,
 )
@@ -46,6 +48,7 @@ ASAM = Dialect(
     relative_world_turns_with_entity=False,
     signed_distances=False,
     untyped_orientation_is_relative_from=3,
+    lifts_onto_roads=True,
     restarts_conditions=True,
     heeds_friction=True,
 )

@@ -5,8 +5,11 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from sim_nodes.scenario import frame_times
 from sim_nodes.scenario.model.base import Element, Value
+from sim_nodes.scenario.model.conditions import UserDefinedValueCondition
 from sim_nodes.scenario.model.entities import Controller
+from sim_nodes.scenario.model.storyboard import Scenario
 
 PERMISSION_PROPERTY = "featureIdentifiersRequiringExternalPermissionForAutonomousDecisions"
 Reading = Value | None  # A message gives None if its value is NaN or empty, or its array is too short.
@@ -87,6 +90,15 @@ class StackTopics:
                     requests.append(ManualMode(module, prop.where))
                     self.plan(requests[-1], prop, prop.name)
         return requests
+
+
+def is_topic(name: str) -> bool:
+    """Say whether a UserDefinedValueCondition of this name reads a topic. Our own timings only look like topics."""
+    return name.strip().startswith("/") and not name.strip().startswith(frame_times.TOPICS)
+
+
+def reads_topics(scenario: Scenario) -> bool:
+    return any(isinstance(part, UserDefinedValueCondition) and is_topic(part.name) for part in scenario.parts())
 
 
 def needs_a_stack(name: str) -> str:

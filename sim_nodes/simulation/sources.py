@@ -20,6 +20,7 @@ from sim_nodes.scenario.entities import SETTING_OF_PROPERTY, ScenarioEntities, e
 from sim_nodes.scenario.model.entities import Controller, ScenarioObject
 from sim_nodes.scenario.model.storyboard import Scenario
 from sim_nodes.scenario.reading.reader import ScenarioFile
+from sim_nodes.scenario.stack_topics import reads_topics
 from sim_nodes.simulation.settings import RunSettings, Settings, describe, refuse, settings_from
 
 _OF_THE_EGO = ("plant", "learned", "kinematic", "commands", "driving", "imu", "gnss", "lidar", "camera")
@@ -110,7 +111,8 @@ def replayable(recorded: Mapping[str, object]) -> dict[str, object]:
     settings = settings_from({name: value for name, value in recorded.items() if name in known})
     scenario = load_scenario(settings.run)
     if scenario and not scenario.entities.has_ego:
-        settings = settings.updated({"driver": "builtin", "lockstep": False})
+        driver = settings.run.driver if reads_topics(scenario.definition) else "builtin"
+        settings = settings.updated({"driver": driver, "lockstep": False})
     # Resetting one setting may leave another without effect.
     while found := without_effect(settings, scenario, on_demand=False):
         settings = settings.reset(found)
@@ -136,7 +138,8 @@ def _checked_pass_criteria(definition: Scenario, entities: ScenarioEntities, dia
 def _without_ego(settings: Settings, scenario: LoadedScenario) -> Settings:
     path = scenario.definition.path
     remedy = missing_ego(scenario.definition, scenario.dialect)
-    if settings.run.driver == "external":
+    # A stack that only publishes what the scenario reads needs no ego. Lockstep would wait for its commands.
+    if settings.run.driver == "external" and (settings.stack.lockstep or not reads_topics(scenario.definition)):
         raise InvalidSettingError(f"{path}: there is a stack (driver:=external), but no ego for it to drive: {remedy}")
     # These are not refused, so that one configuration serves a folder in which only some scenarios have an ego.
     given = settings.values()

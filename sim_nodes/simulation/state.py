@@ -86,7 +86,7 @@ def new_state(model: Model, stages: Stages, log: Callable[[str], None]) -> State
     if population:
         controllers.add_traffic(population.traffic)
 
-    stack = OutsideStack(world) if model.ego_driver == "external" else None
+    stack = OutsideStack(world) if run.driver == "external" else None
     storyboard = None
     if scenario:
         storyboard = StoryboardRunner(

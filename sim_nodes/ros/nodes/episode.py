@@ -127,6 +127,10 @@ class Episode:
         stack.reported = self._stack_states.reported
         self._values.update(self._links.clock, lag, self._is_holding)
 
+        if not self._is_prepared and not self.model.has_ego:
+            self._is_prepared = True
+            operator.wait_for(self._values.missing_publishers)
+            self._hold()
         if not self._is_prepared and world.ego_present:
             self._is_prepared = True
             if stack.expects_goal or settings.lockstep or settings.wait_for_stack:

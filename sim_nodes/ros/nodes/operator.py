@@ -67,6 +67,10 @@ class Operator:
         """Find the stack and, given the ego's pose, localise it."""
         self._jobs.append(self._prepare(pose))
 
+    def wait_for(self, awaited: Callable[[], str]) -> None:
+        """Wait for as long as `awaited` names something."""
+        self._jobs.append(iter(awaited, ""))
+
     def send(self, route: tuple[Pose, ...]) -> None:
         """Any earlier route has the stack engaged by the time that this one has its turn."""
         self._jobs.append(self._send(route, self._stack.route_options, stop_first=self._has_route))
@@ -95,7 +99,7 @@ class Operator:
             self._waited = 0.0
         self._waited = 0.0
         self.waiting_for = ""
-        if self._max_speed not in (None, self._stack.max_speed):
+        if self._max_speed is not None and self._max_speed != self._stack.max_speed:
             self._limit_speed()
         return True
 

@@ -59,6 +59,12 @@ class TopicValues:
             else:
                 self._take(heard)
 
+    def missing_publishers(self) -> str:
+        """Name the topics while none has a publisher. Without an ego, that is the only sign of the stack."""
+        if any(watch.type for watch in self._watches.values()):
+            return ""
+        return f"a publisher of {' or '.join(self._watches)}" if self._watches else ""
+
     def awaited(self) -> str:
         """Name a topic for which the start should wait, since what it sends before DDS has joined us is lost."""
         self._awaited_since = self._awaited_since or time.monotonic()

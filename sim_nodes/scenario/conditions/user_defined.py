@@ -18,6 +18,7 @@ from sim_nodes.scenario.model import conditions as model
 from sim_nodes.scenario.model.base import Value
 from sim_nodes.scenario.plugin import Call, Condition, RunView, split_call
 from sim_nodes.scenario.reading.values import boolean
+from sim_nodes.scenario.stack_topics import is_topic
 from sim_nodes.world.entities import IDLE
 from sim_nodes.world.route_plan import ARRIVAL
 from sim_nodes.world.world import World
@@ -67,10 +68,9 @@ class UserDefinedValueCondition(Check):
 
 
 def user_defined_check(condition: model.UserDefinedValueCondition, context: Context) -> Check:
-    """A name that begins with a slash is a topic, unless a plug-in has it or it is among our own timings."""
+    """A plug-in may have a name that looks like a topic."""
     name, _ = split_call(condition.name)
-    is_topic = name.startswith("/") and not name.startswith(frame_times.TOPICS)
-    if is_topic and name not in context.plugins.of(Condition):  # type: ignore[type-abstract]
+    if is_topic(name) and name not in context.plugins.of(Condition):  # type: ignore[type-abstract]
         return TopicCondition(condition, context)
     return UserDefinedValueCondition(condition, context)
 

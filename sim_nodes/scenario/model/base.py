@@ -39,17 +39,27 @@ class _Record(Immutable):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
 
+    def parts(self) -> Iterator["_Record"]:
+        """Yield itself, and every record within it."""
+        yield self
+        for value in vars(self).values():
+            yield from _records_in(value)
+
     def entity_refs(self) -> Iterator[str]:
         """Yield the names of the entities to which it or any of its parts refers."""
-        for name, value in vars(self).items():
-            if name.endswith("entity_ref") and value:
-                yield value
-            for part in value if isinstance(value, tuple) else (value,):
-                if isinstance(part, _Record):
-                    yield from part.entity_refs()
+        for part in self.parts():
+            yield from (value for name, value in vars(part).items() if name.endswith("entity_ref") and value)
 
     def _key(self) -> tuple[object, ...]:
         return type(self), *(getattr(self, field.name) for field in dataclasses.fields(self) if field.compare)
+
+
+def _records_in(value: object) -> Iterator[_Record]:
+    if isinstance(value, _Record):
+        yield from value.parts()
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _records_in(item)
 
 
 class Element(_Record):

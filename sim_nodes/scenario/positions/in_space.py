@@ -6,11 +6,12 @@ from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.rotations import compose, from_euler, rotate, to_euler
 from sim_nodes.geometry.vectors import Vector, wrap
 from sim_nodes.road.lanes import Pose
-from sim_nodes.road.matching import Matcher
+from sim_nodes.road.matching import MAX_MATCHING_DISTANCE, Matcher
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.model import positions as model
 from sim_nodes.scenario.model.base import Element
 from sim_nodes.scenario.positions.place import Locator, Place, is_relative, last_place, matched
+from sim_nodes.world.trajectory.heights import on_lane
 
 _LOWEST = -1e5  # As a height in m, this picks the road under any bridge.
 _HIGHEST = 1e5  # This picks the road on top.
@@ -35,7 +36,13 @@ class _FixedPose(Locator):
 class WorldPosition(_FixedPose):
     def __init__(self, position: model.WorldPosition, context: Context) -> None:
         _require_near(position, position.x, position.y, position.z or 0.0)
-        z = context.world.map.height(position.x, position.y, _LOWEST) if position.z is None else position.z
+        road_map = context.world.map
+        lowest = road_map.height(position.x, position.y, _LOWEST)
+        z = lowest if position.z is None else position.z
+        # Tools that work in plan view write z = 0 on a map of any height.
+        if z < lowest and context.dialect.lifts_onto_roads:
+            if on_lane(road_map.tables, position.x, position.y, lowest, MAX_MATCHING_DISTANCE):
+                z = lowest
         super().__init__(context, Pose(position.x, position.y, z, position.r, position.p, wrap(position.h)))
 
 

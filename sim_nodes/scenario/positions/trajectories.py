@@ -15,6 +15,7 @@ from sim_nodes.scenario.model.actions import FollowTrajectoryAction
 from sim_nodes.scenario.positions.place import Locator, Place, is_relative, matched
 from sim_nodes.world.trajectory import shapes
 from sim_nodes.world.trajectory.exact import ExactPath
+from sim_nodes.world.trajectory.heights import is_clearly_above_a_lane
 
 TrajectoryOwner = FollowTrajectoryAction | model.TrajectoryPosition
 
@@ -65,7 +66,9 @@ class Trajectory:
         if self._owner.closed:
             chain = shapes.closed(chain)
         headings = np.array([pose.heading for pose in poses if pose]) if self._has_headings else None
-        return ExactPath(self._context.world.map.tables, chain, first.heading, headings, reach)
+        road = self._context.world.map.tables
+        may_fly = any(is_clearly_above_a_lane(road, x, y, z, reach) for x, y, z in points.tolist())
+        return ExactPath(road, chain, first.heading, headings, reach, may_fly)
 
 
 class TrajectoryPosition(Locator):

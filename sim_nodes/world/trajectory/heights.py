@@ -42,10 +42,15 @@ class Heights(NamedTuple):
     hint: Array  # A height that tells the road from any that pass above or below it.
 
 
-def plan_heights(road: Road, curve: Curve, vertices: Array, start: Pose, reach: float) -> Heights:
-    """`vertices` has rows (progress, z). `reach` is the entity's matching distance."""
+def plan_heights(road: Road, curve: Curve, vertices: Array, start: Pose, reach: float, may_fly: bool) -> Heights:
+    """`vertices` has rows (progress, z). `reach` is the entity's matching distance.
+
+    A path that has come onto a lane keeps to it, unless it `may_fly` to a vertex that is clearly above the road.
+    """
     joints = _joints(curve, vertices)
     _find_grounded(road, joints, float(start.z), float(reach))
+    if may_fly:
+        _lift_off(road, joints, float(reach))
     on = joints["grounded"]
     grounded = on[:-1] & on[1:]
     ends = np.zeros((len(grounded), 2, 4))  # Both ends of each piece have z, its two derivatives in u, and the bank.
@@ -75,6 +80,21 @@ def _joints(curve: Curve, vertices: Array) -> Table[_Joint]:
     joints["aim"] = np.maximum(at[ahead], index)
     joints["aim_z"] = vertices[which[ahead], 1]
     return joints
+
+
+def is_clearly_above_a_lane(road: Road, x: float, y: float, z: float, reach: float) -> bool:
+    ground = ground_at(road.surface, x, y, z).z
+    return z - ground > _CATCH and on_lane(road, x, y, ground, reach)
+
+
+def _lift_off(road: Road, joints: Table[_Joint], reach: float) -> None:
+    """Take the legs to and from each vertex that is in the air off the ground."""
+    vertices = np.flatnonzero(joints["aim"] == np.arange(len(joints))).tolist()
+    neighbours = [-1, *vertices, len(joints)]
+    for k, vertex in enumerate(vertices):
+        joint = joints[vertex]
+        if is_clearly_above_a_lane(road, joint.x, joint.y, joint.aim_z, reach):
+            joints["grounded"][neighbours[k] + 1 : neighbours[k + 2]] = False
 
 
 def _runs(mask: Array) -> list[list[int]]:

@@ -97,9 +97,11 @@ class Path(Immutable):
         return np.append(np.maximum(s[inside], begin), end), curvature[inside]
 
 
-def lay_in_space(road: Road, curve: Curve, aims: Array, start: Pose, reach: float) -> tuple[Table[Piece], Array]:
+def lay_in_space(
+    road: Road, curve: Curve, aims: Array, start: Pose, reach: float, may_fly: bool = False
+) -> tuple[Table[Piece], Array]:
     """Return a curve's pieces in space, and where each of their joints lies among the curve's own."""
-    heights = plan_heights(road, curve, aims, start, reach)
+    heights = plan_heights(road, curve, aims, start, reach, may_fly)
     pieces = new_table(Piece, len(curve.run))
     for name, column in {"x": curve.x, "y": curve.y, **heights._asdict()}.items():
         pieces[name] = column

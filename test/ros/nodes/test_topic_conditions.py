@@ -156,3 +156,26 @@ def test_what_cannot_be_read_or_delivered_is_never_green(tmp_path, monkeypatch):
         problem = run.find("failure" if "topic_silent" in expected else "error")
         assert problem is not None, (expected, done.stderr)
         assert re.search(expected, problem.get("message")), done.stderr
+
+
+@pytest.mark.parametrize(("bound", "verdict"), [(5, "success"), (1, "failure")])
+def test_a_stack_that_only_publishes_needs_no_ego(tmp_path, bound, verdict):
+    publisher = tmp_path / "publisher.py"
+    publisher.write_text(
+        "import time, rclpy\n"
+        "from std_msgs.msg import Float64\n"
+        "time.sleep(3)\n"
+        "rclpy.init()\n"
+        "node = rclpy.create_node('stack')\n"
+        "error = node.create_publisher(Float64, '/error', 1)\n"
+        "node.create_timer(0.01, lambda: error.publish(Float64(data=2.0)))\n"
+        "rclpy.spin(node)\n"
+    )
+    events = do("exitFailure", topic("/error", "greaterThan", bound)), s.succeed(s.after(0.3))
+    walker = {"walker": (s.pedestrian(), s.teleport(s.world(0, 0)))}
+    path = s.write(tmp_path, walker, s.act(*events), map=plane(tmp_path, 0))
+    stack = shlex.join([sys.executable, str(publisher)])
+    for words in ((path, "--stack", stack, "--record"), ("--replay",)):
+        done = sim_nodes("run", "--json", *words, tmp_path / "run.mcap")
+        result = json.loads(done.stdout)
+        assert (result["verdict"], result["violations"]) == (verdict, []), done.stderr

@@ -111,3 +111,19 @@ def test_a_spline_whose_first_segment_has_no_time_begins_at_time_zero(after):
     path = a.follow({"ClothoidSpline": {"timeEnd": 5, "ClothoidSplineSegment": segments}}, "relative")
     for seconds in (1, 4):
         assert after(seconds, {"a": a.car(at(20), 5, path)})["a"].x == approx(20 + 5 * seconds, abs=0.01)
+
+
+def test_a_path_keeps_a_height_that_is_clearly_above_the_road(after):
+    hop = polyline(*((s.world(x, -1.75, z=z), time) for x, z, time in ((20, 0, 0), (50, 9, 3), (80, 0, 6))))
+    heights = [after(seconds, {"a": (s.obstacle(), follow(hop, "relative"))})["a"].z for seconds in (1, 3, 5, 6)]
+    assert heights == approx([3, 9, 3, 0], abs=0.05)
+
+
+def test_a_height_below_the_road_is_no_tunnel(after):
+    start = s.world(30, -101.75, z=0)
+    entities = {
+        "logged": (s.car(), follow(polyline((start, 0), (s.world(70, -101.75, z=0), 4)), "relative")),
+        "placed": (s.car(), s.teleport(s.world(80, -105.25, z=0))),
+    }
+    for entity in after(2, entities).values():
+        assert entity.z == approx(0.1 * entity.x, abs=0.01)
