@@ -14,6 +14,8 @@ def own_process() -> None:
     """Declare that this process is one of ours, and no user's program."""
     global _is_ours
     _is_ours = True
+    # numpy's threads would spin while we start, and a process that has threads cannot fork its nodes.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def is_own_process() -> bool:
@@ -40,7 +42,6 @@ def importing(kernels: bool = True) -> Iterator[None]:
 
 def _import_numba() -> None:
     """Import numba without coverage, which it would load only to see whether that is on."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # No run needs its threads, which spin while starting.
     is_hidden = sys.modules.setdefault("coverage", None) is None  # type: ignore[arg-type]
     try:
         import numba  # noqa: F401

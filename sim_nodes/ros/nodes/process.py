@@ -37,7 +37,6 @@ def become_node(name: str) -> NoReturn:
         signal.signal(number, lambda *_: os._exit(status_if_stopped))
     signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # Otherwise `stty tostop` would halt us as we log.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # This must come before rclpy imports numpy.
     own_process()
     with contextlib.suppress(OSError):
         Path("/proc/self/comm").write_text(name)  # This names it in top and pgrep.

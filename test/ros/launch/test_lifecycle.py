@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from geometry_msgs.msg import PoseWithCovarianceStamped, Twist, Vector3
@@ -26,6 +27,14 @@ def running(run):
     clock = run.probe.collect("clock")
     run.probe.wait_until(lambda: len(clock) > 5, 60)
     return run.nodes()
+
+
+def test_the_nodes_are_forks_of_their_starter_and_so_import_nothing_twice(tmp_path, monkeypatch):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    with started(tmp_path, "up") as run:
+        eventually(lambda: len(run.nodes()) == 6)
+        commands = {Path(f"/proc/{pid}/cmdline").read_bytes() for pid in (run.process.pid, *run.nodes().values())}
+    assert len(commands) == 1
 
 
 @pytest.mark.parametrize("when", ["starting", "running"])
