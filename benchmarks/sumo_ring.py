@@ -1,11 +1,14 @@
 """The peer of bench_traffic.py: SUMO on the same ring with the same vehicles and drivers, through libsumo."""
 
+import contextlib
 import math
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import libsumo
+with contextlib.redirect_stdout(sys.stderr):  # It remarks on pyarrow's version, which must stay out of the tables.
+    import libsumo
 
 _EDGES = 4
 _LANES = 3
