@@ -78,7 +78,8 @@ def settled(settings: Settings, scenario: LoadedScenario | None, on_demand: bool
     if not settings.run.map and (logic_file is None or not logic_file.exists()):
         found = f"{logic_file} does not exist" if logic_file else "it has no LogicFile"
         raise UnreadableFileError(f"{scenario.definition.path}: there is no map: {found}; name one with --map")
-    settings = settings.updated({"map": map_file(settings.run.map or str(logic_file), scenario.definition.map_name)})
+    file = map_file(settings.run.map, scenario.definition.map_name) if settings.run.map else map_file(str(logic_file))
+    settings = settings.updated({"map": file})
     ego = scenario.entities.ego
     if ego is None:
         return _without_ego(settings, scenario)

@@ -79,3 +79,5 @@ def test_a_towns_name_picks_its_map_from_a_folder(tmp_path, roads):
     assert (start("Town01"), start("Town02")) == approx((498.25, -1.75))
     with pytest.raises(SimError, match="none of the folder's maps is the scenario's, Town03"):
         start("Town03")
+    # A folder that the scenario itself names has no name to pick by.
+    assert Simulation(scenario=s.write(tmp_path, {"a": car(at(20))}, map=towns)).entities["a"].y == approx(498.25)
