@@ -104,10 +104,12 @@ def test_the_clouds_and_the_grid_are_those_of_the_run_in_one_process(run):
 def test_the_detected_objects_lack_the_one_that_is_hidden(run):
     heard, _, scan, _ = run
     true, detected = (heard[topic.name][scan.time].objects for topic in (topics.TRUE_OBJECTS, topics.DETECTED_OBJECTS))
-    places = [
-        {round(o.kinematics.pose_with_covariance.pose.position.x) for o in objects} for objects in (true, detected)
-    ]
-    assert len(true) == 5 and len(detected) == 4 and places[0] - places[1] == {40}
+    # The oncoming car passes the hidden pedestrian, so x alone does not tell them apart.
+    places = []
+    for objects in (true, detected):
+        positions = [one.kinematics.pose_with_covariance.pose.position for one in objects]
+        places.append({(round(position.x, 1), round(position.y, 1)) for position in positions})
+    assert len(true) == 5 and len(detected) == 4 and places[0] - places[1] == {(40, -2.5)}
 
 
 def test_the_images_are_those_of_the_run_in_one_process(run):
