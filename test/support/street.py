@@ -56,9 +56,9 @@ def street_scenario(folder):
         "ego": (car(isEgo="true"), teleport(world(20, -2, z=1))),
         "car": (car(), teleport(world(45, 2, z=2.25, h=math.pi)), speed(5)),
         "wall": (obstacle(1, 3, 3), teleport(world(35, -2.5, z=1.75))),
-        "hidden": (pedestrian(), teleport(world(40, -2.5, z=2))),
+        "hidden": (pedestrian(), teleport(world(40, -2.5, z=2)), speed(0)),
         "crate": (obstacle(), teleport(world(28, 2, z=1.4, h=0.6))),
-        "behind": (pedestrian(), teleport(world(8, -2, z=0.4))),
+        "behind": (pedestrian(), teleport(world(8, -2, z=0.4)), speed(0)),
     }
     return {"scenario": str(write(folder, entities, map=street(folder))), "dialect": "tier4"}
 
