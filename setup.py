@@ -85,6 +85,7 @@ setup(
             "playwright",
             "pytest<9",  # launch_testing does not load in pytest 9
             "pytest-xdist",
+            "scenariogeneration",
             "trimesh",
         ],
         "bench": ["carla", "commonroad-vehicle-models", "libsumo"],
