@@ -33,7 +33,7 @@ bench: $(VENV)/installed-dev $(VENV)/installed-bench setup
 
 # Each lock holds to the versions of the one before it. PyTorch is in none, since its build depends on the machine.
 lock:
-	$(LOCK) requirements/tools.in --extra dask --extra gym --extra jax --extra test -o requirements/lock-dev.txt
+	$(LOCK) requirements/tools.in --extra dask --extra gym --extra jax --extra view --extra test -o requirements/lock-dev.txt
 	$(LOCK) -c requirements/lock-dev.txt -o requirements/lock.txt
 	$(LOCK) -c requirements/lock-dev.txt --extra bench -o requirements/lock-bench.txt
 

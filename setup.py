@@ -75,12 +75,15 @@ setup(
         "gym": ["gymnasium"],
         "jax": ["array-api-compat", "jax", "optax>=0.2.9"],
         "torch": ["array-api-compat", "torch"],
+        # Our page starts Rerun's web viewer through options that may change with its minor version.
+        "view": ["rerun-sdk>=0.47,<0.48"],
         "test": [
             "allantools",
             "carla",
             "commonroad-vehicle-models",
             "cyclonedds",
             "hypothesis",
+            "kiss-icp",
             "mcap",
             "playwright",
             "pytest<9",  # launch_testing does not load in pytest 9
