@@ -20,6 +20,9 @@ class LaneKind(enum.IntFlag):
     OTHER = 32
 
 
+Stretches = tuple[tuple[float, float], ...]  # Each runs from one share of a lane's length to another.
+
+
 @dataclasses.dataclass(frozen=True)
 class Lane(Immutable):
     """One lane in one direction. Links are indices into the map's lanes."""
@@ -33,6 +36,8 @@ class Lane(Immutable):
     right: int = -1
     may_change_left: bool = False
     may_change_right: bool = False
+    no_passing_left: Stretches = ()  # Here the line on its left may not be crossed, whatever lies beyond that.
+    no_passing_right: Stretches = ()
     conflicts: tuple[int, ...] = ()  # These lanes and crosswalks share some of its ground.
     yields_to: tuple[int, ...] = ()
     reverse_of: int = -1  # A two-way lane is two lanes, and the second names the first.

@@ -9,7 +9,7 @@ from lanelet2 import core, geometry, traffic_rules
 
 from sim_nodes.core.errors import InvalidMapError
 from sim_nodes.core.tables import Array
-from sim_nodes.road.description import LaneKind, Outline
+from sim_nodes.road.description import LaneKind, Outline, Stretches
 from sim_nodes.road.lanelet.osm import Element, Osm
 
 _KINDS = {
@@ -83,6 +83,14 @@ class Network:
         if adjacent is not None:
             return self._lanes([adjacent])[0], False
         return -1, False
+
+    def no_passing(self, lane: int, side: str) -> Stretches:
+        """Return all of the lane if its line on that side may not be crossed, and otherwise none of it."""
+        lanelet = self._lanelets[lane]
+        line = lanelet.leftBound if side == "left" else lanelet.rightBound
+        # The library judges only lanes that run the same way, so it is shown one that has this line for both bounds.
+        beyond = core.Lanelet(core.getId(), line, line, core.AttributeMap({"subtype": "road"}))
+        return () if self._vehicle.canChangeLane(lanelet, beyond) else ((0.0, 1.0),)
 
     def conflicts(self, lane: int) -> tuple[int, ...]:
         lanelet = self._lanelets[lane]

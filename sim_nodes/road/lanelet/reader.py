@@ -43,6 +43,8 @@ def read_lanelet2(path: Path) -> tuple[MapDescription, list[Outline]]:
                 right=right,
                 may_change_left=may_change_left,
                 may_change_right=may_change_right,
+                no_passing_left=network.no_passing(n, "left"),
+                no_passing_right=network.no_passing(n, "right"),
                 conflicts=network.conflicts(n),
                 yields_to=tuple(sorted(priorities[n])),
                 reverse_of=network.reverse_of[n],

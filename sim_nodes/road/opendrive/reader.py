@@ -1,6 +1,7 @@
 """An OpenDRIVE file as a map description."""
 
 import dataclasses
+import itertools
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,7 @@ import numpy as np
 
 from sim_nodes.core.errors import InvalidMapError
 from sim_nodes.geo.opendrive import projection_of
-from sim_nodes.road.description import Lane, LaneKind, MapDescription, Outline, Regulation
+from sim_nodes.road.description import Lane, LaneKind, MapDescription, Outline, Regulation, Stretches
 from sim_nodes.road.opendrive.chains import LaneChain, join_pieces
 from sim_nodes.road.opendrive.layout import MIDDLE, XY, Layout
 from sim_nodes.road.opendrive.links import Links, forks_of
@@ -21,7 +22,7 @@ from sim_nodes.road.opendrive.pieces import Piece, carry_limits, cut_road
 from sim_nodes.road.opendrive.records import RoadInfo, RoadRecords, SignalInfo, Span
 from sim_nodes.road.opendrive.regulations import Regulations, priorities, read_controllers
 from sim_nodes.road.opendrive.roads import SourceRoad, read_roads
-from sim_nodes.road.opendrive.rules import DEFAULT_SPEED
+from sim_nodes.road.opendrive.rules import DEFAULT_SPEED, crossings
 from sim_nodes.road.opendrive.signs import SignalPlacement, read_placements
 from sim_nodes.road.overlaps import find_overlaps
 
@@ -118,10 +119,27 @@ def _lane(chain: LaneChain, index: Mapping[LaneChain, int], chain_of: Mapping[Pi
         right=right,
         may_change_left=may_change_left,
         may_change_right=may_change_right,
+        no_passing_left=_no_passing(chain, on_left=True),
+        no_passing_right=_no_passing(chain, on_left=False),
         reverse_of=abreast(longest.reverse_of),
         type=first.type,
         junction=first.road.junction,
     )
+
+
+def _no_passing(chain: LaneChain, on_left: bool) -> Stretches:
+    """Return where the mark on the driver's left or right may not be crossed."""
+    stretches = []
+    length = 0.0
+    for piece in chain.pieces:
+        marks = crossings(piece.section, piece.lane, on_left == piece.forward)
+        entry = piece.start if piece.forward else piece.end
+        for (start, allowed), (end, _) in itertools.pairwise([*marks, (math.inf, True)]):
+            first, last = sorted(length + abs(min(max(s, piece.start), piece.end) - entry) for s in (start, end))
+            if not allowed and first < last:
+                stretches.append((first, last))
+        length += piece.end - piece.start
+    return tuple((first / length, last / length) for first, last in sorted(stretches))
 
 
 def _speed_limit(chain: LaneChain) -> float:
