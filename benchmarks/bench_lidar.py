@@ -10,6 +10,7 @@ from harness import DATA, cpu_time, expect, one_core, options, table
 from sim_nodes import RoadMap
 from sim_nodes.core.tables import Table, copy_table
 from sim_nodes.messages.clouds import cloud_message
+from sim_nodes.scenery.source import Scenery
 from sim_nodes.sensors.lidar.lidar import scan
 from sim_nodes.sensors.raycast_scene import Viewpoint, fan_of
 from sim_nodes.simulation.api import observed_simulation
@@ -60,9 +61,11 @@ def main() -> None:
         near = frame._replace(entities=crowded(frame)).view(simulation.map)
         works: dict[str, Callable[[], object]] = {
             "Bare Embree: the map alone, rays made beforehand": lambda: scene.run(origins, directions, output=True),
-            "Our scan, with 50 cars in traffic": lambda: scan(lidar, 0, world),
-            "With all 50 within 50 m": lambda: scan(lidar, 0, near),
-            "That, with noise, as a `PointCloud2`": lambda: cloud_message(0, "lidar_link", scan(noisy, 0, near).points),
+            "Our scan, with 50 cars in traffic": lambda: scan(lidar, 0, world, Scenery()),
+            "With all 50 within 50 m": lambda: scan(lidar, 0, near, Scenery()),
+            "That, with noise, as a `PointCloud2`": lambda: cloud_message(
+                0, "lidar_link", scan(noisy, 0, near, Scenery()).points
+            ),
         }
         return {name: 1000 * cpu_time(work) for name, work in works.items()}
 

@@ -17,6 +17,8 @@ from sim_nodes.core.tables import Array
 from sim_nodes.messages.topics import Topic
 from sim_nodes.messages.views import BASE_FRAME
 from sim_nodes.road.road_map import RoadMap
+from sim_nodes.scenery.settings import ScenerySettings
+from sim_nodes.scenery.source import Scenery, scenery_of
 from sim_nodes.sensors.raycast_scene import Viewpoint, boxes_around, fan_of, raycast_scene
 from sim_nodes.sensors.settings import MAIN, MOUNTING, SensorSettings, with_common_settings
 from sim_nodes.world.view import WorldView
@@ -76,11 +78,18 @@ class Sensor(Plugin):
             cls.Settings = with_common_settings(cls.name, cls.Settings)
 
     def __init__(
-        self, settings: Any, road_map: RoadMap, seed: int, device: str = MAIN, profile: str = "default"
+        self,
+        settings: Any,
+        road_map: RoadMap,
+        seed: int,
+        device: str = MAIN,
+        profile: str = "default",
+        scenery: ScenerySettings | None = None,
     ) -> None:
         self.settings = settings
         self.profile = profile
         self.map = road_map
+        self._scenery_settings = scenery or ScenerySettings()
         self.device = device  # It is the name of an extra device, and empty for the main one.
         self.seed = stream_seed(seed, self.name if device == MAIN else f"{self.name}/{device}")
         self.random = np.random.default_rng(self.seed)
@@ -131,7 +140,7 @@ class Sensor(Plugin):
         return targets
 
     def cast_rays(self, world: WorldView, azimuths: ArrayLike, elevations: ArrayLike, reach: float) -> Array:
-        """Return the distance to the road, a map's object or an entity, or infinity if none is within `reach`.
+        """Return the distance to the road, the scenery or an entity, or infinity if none is within `reach`.
 
         The angles are in rad, to the left and up. Each azimuth gives a row, and each elevation a column.
         """
@@ -142,7 +151,12 @@ class Sensor(Plugin):
         fan = fan_of(azimuths, np.atleast_1d(np.asarray(elevations, float)))
         view = self.pose_in_map(world)
         boxes = boxes_around(view, world.table, world.ego_row, reach)
-        return raycast_scene(self.map).cast(fan, view, boxes, reach).distance.reshape(len(azimuths), -1).astype(float)
+        hits = raycast_scene(self.map, self._scenery).cast(fan, view, boxes, reach)
+        return hits.distance.reshape(len(azimuths), -1).astype(float)
+
+    @functools.cached_property
+    def _scenery(self) -> Scenery:
+        return scenery_of(self._scenery_settings, self.map.path)
 
     # The rest is for sensors that the defaults do not suit.
 

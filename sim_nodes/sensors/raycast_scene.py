@@ -1,4 +1,4 @@
-"""What ray sensors see: the road mesh, the map's objects, and every entity's box but the ego's."""
+"""What ray sensors see: the roads, their scenery, and every entity's box but the ego's."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -10,36 +10,15 @@ from sim_nodes.core.errors import MissingDependencyError
 from sim_nodes.core.tables import Array, Table, new_table
 from sim_nodes.geometry.tags import SemanticTag as Tag
 from sim_nodes.geometry.transforms import euler_matrix
-from sim_nodes.road import mesh
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.road_map import RoadMap
+from sim_nodes.scenery.building import scenery_triangles
+from sim_nodes.scenery.source import Scenery
 from sim_nodes.sensors import rays
-from sim_nodes.sensors.rays import Box, Fan, Hits, Label
+from sim_nodes.sensors.rays import Box, Fan, Hits
 from sim_nodes.world.bodies import Category, Kind
 from sim_nodes.world.entities import Entity
 
-GROUND_TAGS = (Tag.ROAD, Tag.SIDEWALK, Tag.ROAD_LINE, Tag.GROUND)
-LAST_INSTANCE = 65535  # A map's objects count down from here, and entities up from 1.
-
-_SURFACES = {"walkway": Tag.SIDEWALK, "other": Tag.GROUND, mesh.ROAD_LINE: Tag.ROAD_LINE}
-_OBJECT_KINDS = {
-    Tag.BUILDING: "building",
-    Tag.WALL: "wall soundbarrier",
-    Tag.FENCE: "fence",
-    Tag.POLE: "pole streetlamp gantry guide-post rail-pole",
-    Tag.TRAFFIC_LIGHT: "traffic_light",
-    Tag.TRAFFIC_SIGN: "traffic_sign",
-    Tag.VEGETATION: "vegetation tree",
-    Tag.GUARD_RAIL: "barrier railing",
-    Tag.PEDESTRIAN: "pedestrian",
-    Tag.CAR: "car van",
-    Tag.TRUCK: "trailer",
-    Tag.BUS: "bus",
-    Tag.TRAIN: "train tram",
-    Tag.MOTORCYCLE: "motorbike",
-    Tag.BICYCLE: "bike",
-}
-_OBJECTS = {kind: tag for tag, kinds in _OBJECT_KINDS.items() for kind in kinds.split()}
 _CATEGORIES = np.array(
     [{**Tag.__members__, "TRAILER": Tag.TRUCK}.get(category.name, Tag.DYNAMIC) for category in Category]
 )
@@ -97,14 +76,17 @@ def boxes_around(view: Viewpoint, entities: Table[Entity], carrier: int, reach: 
 
 
 class RaycastScene:
-    """A map in Embree. Get one from `raycast_scene`."""
+    """A map and its scenery in Embree. Get one from `raycast_scene`."""
 
-    def __init__(self, road_map: RoadMap) -> None:
+    def __init__(self, road_map: RoadMap, scenery: Scenery) -> None:
         try:
             from embreex import mesh_construction, rtcore_scene
         except ImportError as error:
             raise MissingDependencyError(f"ray casting needs Embree: pip install embreex ({error})") from error
-        vertices, faces, self._labels = _labelled_triangles(road_map)
+        vertices, faces, self._labels = scenery_triangles(road_map, scenery)
+        if not len(faces):  # No lane has a width, and Embree needs a face.
+            vertices = np.zeros((1, 3))
+            faces = np.zeros((1, 3), int)
         self._origin = (vertices.min(axis=0) + vertices.max(axis=0)) / 2  # Embree works in float32.
         self._scene = rtcore_scene.EmbreeScene(robust=True)  # Otherwise rays slip between triangles.
         mesh_construction.TriangleMesh(self._scene, (vertices - self._origin).astype("f4"), faces.astype("i4"))
@@ -128,26 +110,5 @@ class RaycastScene:
 
 
 @lru_cache(maxsize=2)
-def raycast_scene(road_map: RoadMap) -> RaycastScene:
-    return RaycastScene(road_map)
-
-
-def _labelled_triangles(road_map: RoadMap) -> tuple[Array, Array, Table[Label]]:
-    description = road_map.description
-    surface = road_map.tables.surface
-    parts = mesh.lane_parts(description, road_map.outlines, surface) + mesh.paint_parts(description.markings, surface)
-    if not parts:  # No lane has a width, and Embree needs a face.
-        parts = [mesh.Part("", np.zeros((1, 3)), np.zeros((1, 3), int))]
-    labels = [(0, _SURFACES.get(part.material, Tag.ROAD)) for part in parts]
-    counts = [len(part.faces) for part in parts]
-    if description.objects:
-        parts.append(mesh.object_part("", description.objects))
-    numbers: dict[tuple[str, str], int] = {}
-    for item in description.objects:
-        number = numbers.setdefault((item.kind, item.id), len(numbers) % (LAST_INSTANCE // 2))
-        labels.append((LAST_INSTANCE - number, _OBJECTS.get(item.kind.lower(), Tag.STATIC)))
-        counts.append(len(mesh.BOX_FACES))
-    vertices, faces = mesh.joined([(part.vertices, part.faces) for part in parts])
-    table = new_table(Label, len(faces))
-    table["instance"], table["tag"] = np.repeat(labels, counts, axis=0).T
-    return vertices, faces, table
+def raycast_scene(road_map: RoadMap, scenery: Scenery) -> RaycastScene:
+    return RaycastScene(road_map, scenery)

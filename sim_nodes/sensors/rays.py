@@ -10,6 +10,7 @@ from typing import Annotated, NamedTuple
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array, Row, Table
 from sim_nodes.geometry.vectors import Vector, dot, scaled, store
+from sim_nodes.scenery.triangles import Label
 
 
 class Box(Row):
@@ -20,13 +21,6 @@ class Box(Row):
     half: Annotated[Array, "f8", 3]
     entity: int
     tag: int
-
-
-class Label(Row):
-    """What one of the map's triangles belongs to."""
-
-    instance: Annotated[int, "u2"]
-    tag: Annotated[int, "u1"]
 
 
 class Fan(NamedTuple):

@@ -24,8 +24,9 @@ _IMU_TOPICS = topics.IMU, topics.IMU_BIAS
 def new_sensor(road_map: RoadMap, settings: Settings, name: str, device: str = MAIN) -> Sensor:
     check_device(settings, name, device)
     kind = settings.plugins.of(Sensor)[name]
+    own = settings.of_sensor(name).devices[device]
     with blaming(kind):
-        return kind(settings.of_sensor(name).devices[device], road_map, settings.run.seed, device, settings.run.profile)
+        return kind(own, road_map, settings.run.seed, device, settings.run.profile, settings.scenery)
 
 
 def check_device(settings: Settings, name: str, device: str) -> None:

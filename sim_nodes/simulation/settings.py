@@ -15,6 +15,7 @@ from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.plugins import Plugins, load_plugins
 from sim_nodes.core.settings import Section, When, items_of, list_setting, overlaid, setting, when_set
 from sim_nodes.evaluation.settings import CriteriaSettings
+from sim_nodes.scenery.settings import ScenerySettings
 from sim_nodes.sensors.camera.settings import CameraSettings
 from sim_nodes.sensors.gnss.settings import GnssSettings
 from sim_nodes.sensors.imu.settings import ImuSettings, OdometrySettings
@@ -145,6 +146,7 @@ class Settings(Immutable):
     gnss: GnssSettings = dataclasses.field(default_factory=GnssSettings)
     lidar: LidarSettings = dataclasses.field(default_factory=LidarSettings)
     camera: CameraSettings = dataclasses.field(default_factory=CameraSettings)
+    scenery: ScenerySettings = dataclasses.field(default_factory=ScenerySettings)
     odometry: OdometrySettings = dataclasses.field(default_factory=OdometrySettings)
     plugins: Plugins = dataclasses.field(default_factory=Plugins)
     # These name the inputs that were passed over.
@@ -181,7 +183,7 @@ class Settings(Immutable):
     def values(self, node: str | None = None) -> dict[str, Any]:
         """Return the settings that `node` reads, or all, by name."""
         sections = self.sections()
-        names = [*SECTIONS_OF.get(node, _OF_A_SENSOR), *self._plugin_sections()] if node else sections
+        names = [*SECTIONS_OF.get(node, _OF_A_RAY_SENSOR), *self._plugin_sections()] if node else sections
         return {key: value for name in names for key, value in sections[name].values().items()}
 
     def with_plugins(self, sources: object) -> "Settings":
@@ -329,6 +331,7 @@ def refuse(without_effect: Mapping[str, When], label: str = "") -> None:
 
 # Each node reads these sections, and those of all plug-ins.
 _OF_A_SENSOR = ("run", "network", "interface", "pace", "stack")
+_OF_A_RAY_SENSOR = (*_OF_A_SENSOR, "scenery")
 SECTIONS_OF = {
     "geo_map_server": ("run", "network", "interface"),
     "entity_simulator": (
@@ -344,6 +347,7 @@ SECTIONS_OF = {
         "stack",
         "perception",
         "lidar",
+        "scenery",
         "recording",
     ),
     "driver": ("run", "network", "interface", "pace", "vehicle", "plant", "learned", "kinematic", "driving"),
@@ -362,8 +366,8 @@ SECTIONS_OF = {
     "ph_plant": ("run", "network", "interface", "pace", "vehicle", "plant", "learned", "commands"),
     "imu_filter": ("run", "network", "interface", "pace", "imu", "odometry"),
     "gnss": (*_OF_A_SENSOR, "gnss"),
-    "lidar": (*_OF_A_SENSOR, "lidar"),
-    "camera": (*_OF_A_SENSOR, "camera"),
+    "lidar": (*_OF_A_RAY_SENSOR, "lidar"),
+    "camera": (*_OF_A_RAY_SENSOR, "camera"),
 }
 
 

@@ -32,10 +32,11 @@ def in_map(simulation, scan):
 
 
 def test_returns_lie_on_the_road_and_the_boxes_and_say_which(scenario):
-    simulation = Simulation(**scenario, lidar_channels=64, **MOUNT)
+    simulation = Simulation(**scenario, scenery="roads", lidar_channels=64, **MOUNT)
     simulation.step(1)
     scan = simulation.lidar()
-    points, ground = in_map(simulation, scan), ~scan.is_obstacle()
+    points = in_map(simulation, scan)
+    ground = scan.instance == 0
     assert np.abs(scan.in_map() - points).max() < 1e-6 and scan.time == 1
     assert distance_to_mesh(simulation.map.mesh(), points[ground][::7]).max() < 1e-3
     for tag, height in ((Tag.ROAD, 0), (Tag.ROAD_LINE, 0.005)):
@@ -53,18 +54,19 @@ def test_returns_lie_on_the_road_and_the_boxes_and_say_which(scenario):
     assert set(scan.tag[building]) == {Tag.BUILDING} and set(scan.tag[sign]) == {Tag.POLE}
     assert distance_to_box(points[building], (60, 12, 3, 0, 0, 0), (0, 0, 5), (20, 8, 10)).max() < 1e-3
     assert (accounted | building | sign).all()  # so neither the ego nor the hidden pedestrian is among them
+    assert (scan.is_obstacle() == ~(ground | sign)).all()  # The sign hangs over the lane.
 
 
 @pytest.mark.parametrize("name", ["town", KASHIWANOHA])
 def test_returns_lie_on_the_mesh_of_a_real_map(name):
-    simulation = Simulation(town_or_sample(name), **MOUNT)
+    simulation = Simulation(town_or_sample(name), scenery="roads", **MOUNT)
     simulation.step(8)
     points = in_map(simulation, simulation.lidar())
     assert len(points) > 3000 and distance_to_mesh(simulation.map.mesh(), points[::3]).max() < 1e-3
 
 
 def test_a_scan_meets_what_trimesh_meets(scenario):
-    simulation = Simulation(**scenario, lidar_resolution=2, lidar_beams="-20,-6,-3,-1,2,9", lidar_x=0)
+    simulation = Simulation(**scenario, scenery="roads", lidar_resolution=2, lidar_beams="-20,-6,-3,-1,2,9", lidar_x=0)
     road = simulation.map.mesh(objects=True)
     meshes = [trimesh.Trimesh(road.vertices, road.faces())]
     for name, (centre, size) in BOXES.items():

@@ -4,6 +4,7 @@ from support import osm
 from support.scenarios import car, obstacle, pedestrian, teleport, world, write
 from support.street import street
 
+from sim_nodes.scenery.source import Scenery
 from sim_nodes.sensors.objects.occlusion import Occlusion
 from sim_nodes.simulation.api import observed_simulation
 from sim_nodes.simulation.settings import load_settings
@@ -21,7 +22,7 @@ def seen(folder, map, others, **given):
     road_map = observed_simulation(settled(settings, script), script, [frames.append], print).map
     rows = np.arange(1, len(entities))
     names = frames[0].names
-    visible = Occlusion(road_map, settings.lidar).visible(frames[0].entities, names.index("ego"), rows)
+    visible = Occlusion(road_map, settings.lidar, Scenery()).visible(frames[0].entities, names.index("ego"), rows)
     return {names[n] for n in rows[visible]}
 
 

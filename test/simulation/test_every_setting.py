@@ -154,6 +154,8 @@ CHANGES = {
     "lidar_files": to("semantic", {"lidar_folder": "@scans"}, **LIDAR, **COARSE),
     **each("camera_x camera_y camera_z camera_roll camera_pitch camera_yaw", 0.5, CAMERA, **SMALL),
     **each("camera_rate camera_width camera_height camera_fov", 5, CAMERA, **SMALL),
+    "scenery": to("roads", LIDAR, **COARSE),
+    "scenery_seed": to(1, {"scenery": "generated"}, **LIDAR, **COARSE),
     "publish_tf": to(False),
     "wheel_speed_rate": to(5),
     **each("wheel_speed_noise wheel_speed_scale_error", 0.1),

@@ -55,7 +55,7 @@ def test_the_autoware_profile_has_the_lidar_unless_the_stack_has_its_own_percept
 
 
 def test_with_nothing_about_the_obstacle_cloud_and_the_grid_are_still_whole_messages():
-    simulation = Simulation(profile="autoware")
+    simulation = Simulation(profile="autoware", scenery="roads")
     scan = simulation.lidar()
     lidar = new_sensor(simulation.map, simulation._settings, "lidar")
     cloud = deserialize_message(lidar.message("points/obstacles", scan), PointCloud2)

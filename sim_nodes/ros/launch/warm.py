@@ -75,6 +75,7 @@ def _compile() -> None:
     from sim_nodes.road.matching import Matcher
     from sim_nodes.road.reading import read_map
     from sim_nodes.road.road_map import LanePosition, load_map
+    from sim_nodes.scenery.clearance import lanes_of, places_of
     from sim_nodes.sensors.imu import message_filter as imu_messages
     from sim_nodes.sensors.objects.detector import ObjectSensor
     from sim_nodes.sensors.objects.settings import PerceptionSettings
@@ -126,6 +127,7 @@ def _compile() -> None:
     imu_messages.MessageFilter(load_settings(None, {}).imu)([])
     if importlib.util.find_spec("embreex"):
         Simulation().lidar().occupancy_grid()
+        places_of(lanes_of(town), np.zeros((1, 3)))  # The town's scenery may have come from the cache.
     scene = World(town, [], 0, 1).copy_scene()
     ObjectSensor(PerceptionSettings(), town.tables, 0)(scene, (), False)
     play(consider_pose_by_road_slope=False, sensors="gnss", imu_preset="bmi088", duration=0.1)

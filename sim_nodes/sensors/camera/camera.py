@@ -11,6 +11,7 @@ from sim_nodes.core.tables import Array
 from sim_nodes.geometry import images
 from sim_nodes.geometry.tags import SemanticTag
 from sim_nodes.geometry.transforms import mirror_vector
+from sim_nodes.scenery.source import Scenery
 from sim_nodes.sensors.camera.settings import CameraSettings
 from sim_nodes.sensors.raycast_scene import Viewpoint, boxes_around, fan_of, raycast_scene
 from sim_nodes.sensors.rays import Hits
@@ -22,8 +23,9 @@ _OPTICAL = np.array([(0, 0, 1), (-1, 0, 0), (0, -1, 0)], np.float32)
 
 
 class Camera(Immutable):
-    def __init__(self, settings: CameraSettings) -> None:
+    def __init__(self, settings: CameraSettings, scenery: Scenery) -> None:
         self.settings = settings
+        self._scenery = scenery
         self._mount = Viewpoint.at(settings.mount)
         focal, cx, cy = settings.intrinsics
         left = (cx - np.arange(settings.camera_width)) / focal
@@ -37,7 +39,7 @@ class Camera(Immutable):
     def cast(self, world: WorldView) -> Hits:
         view = self.viewpoint(world)
         boxes = boxes_around(view, world.table, world.ego_row, self._reach)
-        hits = raycast_scene(world.map).cast(self.fan, view, boxes, self._reach)
+        hits = raycast_scene(world.map, self._scenery).cast(self.fan, view, boxes, self._reach)
         sky = hits.distance * self.fan.directions[:, 0] > images.FAR
         hits.distance[sky] = math.inf
         hits.normal[sky] = 0

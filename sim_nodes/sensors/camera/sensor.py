@@ -51,7 +51,7 @@ class CameraSensor(Sensor):
     settings: CameraSettings
 
     def start(self) -> None:
-        self._camera = Camera(self.settings)
+        self._camera = Camera(self.settings, self._scenery)
         self._optical_frame = self.settings.frames(self.device)["camera_optical_frame"]
         self._last: WorldView | None = None
 
@@ -59,7 +59,7 @@ class CameraSensor(Sensor):
         return [*super().links(), Link(self.frame_id, self._optical_frame, _OPTICAL_POSE)]
 
     def prepare(self) -> None:
-        raycast_scene(self.map)
+        raycast_scene(self.map, self._scenery)
 
     def measure(self, world: WorldView) -> CameraImages:
         images = CameraImages(self._camera, world, self._last or world)

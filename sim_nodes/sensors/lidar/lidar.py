@@ -12,9 +12,12 @@ from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array, Row, Table, dtype_of
 from sim_nodes.geometry.point_cloud import save_to_disk
 from sim_nodes.geometry.transforms import mirror_vector
+from sim_nodes.scenery.clearance import are_overhead
+from sim_nodes.scenery.source import Scenery
+from sim_nodes.scenery.triangles import GROUND_TAGS
 from sim_nodes.sensors.lidar.occupancy import OccupancyGrid, occupancy_grid
 from sim_nodes.sensors.lidar.settings import LidarSettings
-from sim_nodes.sensors.raycast_scene import GROUND_TAGS, Viewpoint, boxes_around, fan_of, raycast_scene
+from sim_nodes.sensors.raycast_scene import Viewpoint, boxes_around, fan_of, raycast_scene
 from sim_nodes.sensors.rays import Fan, Hits
 from sim_nodes.world.view import WorldView
 
@@ -60,7 +63,7 @@ class LidarScan:
         self.instance = truth["instance"]
         self.cos_angle = truth["cos_angle"]
         self._settings = settings
-        self._surface = world.map.tables.surface
+        self._map = world.map
         self._base = Viewpoint.of_entity(world.table, world.ego_row)
         self._mount = Viewpoint.at(settings.mount)
 
@@ -76,12 +79,17 @@ class LidarScan:
         return self._base.then(self._mount).outward(self.xyz)
 
     def is_obstacle(self) -> Array:
-        """Say which points are not on the ground."""
-        return ~np.isin(self.tag, GROUND_TAGS)
+        """Say which points are neither on the ground nor on scenery that hangs over the road."""
+        is_obstacle = ~np.isin(self.tag, GROUND_TAGS)
+        is_entity = (self.instance > 0) & (self.instance < len(self.names))
+        standing = np.flatnonzero(is_obstacle & ~is_entity)
+        is_obstacle[standing] = ~are_overhead(self._map, self.in_map()[standing])
+        return is_obstacle
 
     def occupancy_grid(self) -> OccupancyGrid:
         obstacles = self.in_map()[self.is_obstacle()]
-        return occupancy_grid(self._settings, self._surface, self._base, self._base.then(self._mount), obstacles)
+        surface = self._map.tables.surface
+        return occupancy_grid(self._settings, surface, self._base, self._base.then(self._mount), obstacles)
 
     def save_to_disk(self, path: str | os.PathLike[str], semantic: bool = False) -> Path:
         """Write one of CARLA's PLY files, in CARLA's frame, and return its path."""
@@ -97,12 +105,12 @@ class _Beams(NamedTuple):
     min_range: float
 
 
-def scan(settings: LidarSettings, seed: int, world: WorldView) -> LidarScan:
+def scan(settings: LidarSettings, seed: int, world: WorldView, scenery: Scenery) -> LidarScan:
     """Scan from the ego. The noise follows from the seed and the time, and not from the scans before."""
     beams = _beams_of(settings)
     view = Viewpoint.of_entity(world.table, world.ego_row).then(Viewpoint.at(settings.mount))
     boxes = boxes_around(view, world.table, world.ego_row, settings.lidar_range)
-    hits = raycast_scene(world.map).cast(beams.fan, view, boxes, settings.lidar_range)
+    hits = raycast_scene(world.map, scenery).cast(beams.fan, view, boxes, settings.lidar_range)
     ranges = hits.distance
     if settings.lidar_noise:
         random = np.random.default_rng([seed, world.time_ns, 0])

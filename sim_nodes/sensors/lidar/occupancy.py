@@ -7,13 +7,13 @@ import numpy as np
 
 from sim_nodes.core.tables import Array
 from sim_nodes.road.surface import Surface, ground_along
+from sim_nodes.scenery.clearance import HEADROOM
 from sim_nodes.sensors.lidar.settings import LidarSettings
 from sim_nodes.sensors.raycast_scene import Viewpoint
 
 FREE = 0
 UNSEEN = 50
 OCCUPIED = 100
-_HEADROOM = 3.0  # What is more metres than this above the road, such as a sign, is driven under.
 
 
 class OccupancyGrid(NamedTuple):
@@ -33,12 +33,12 @@ def occupancy_grid(
     # It moves in whole cells, so that what stands does not flicker.
     corner = (np.round(base.position[:2] / size) - count // 2) * size
     ground = np.empty((len(obstacles), 6))
-    ground_along(surface, np.ascontiguousarray(obstacles - (0, 0, _HEADROOM / 2)), ground)
+    ground_along(surface, np.ascontiguousarray(obstacles - (0, 0, HEADROOM / 2)), ground)
     height = obstacles[:, 2] - ground[:, 0]
     # A road that crosses above or below is another place.
     along = obstacles[:, :2] - base.position[:2]
-    steep = np.abs(ground[:, 0] - base.position[2]) > _HEADROOM + 0.2 * np.hypot(*along.T)
-    points = obstacles[(height < _HEADROOM) & ~steep, :2]
+    steep = np.abs(ground[:, 0] - base.position[2]) > HEADROOM + 0.2 * np.hypot(*along.T)
+    points = obstacles[(height < HEADROOM) & ~steep, :2]
 
     x, y = (corner[:, None] + (np.arange(count) + 0.5) * size) - view.position[:2, None]
     ranges = np.hypot(x, y[:, None])

@@ -46,10 +46,10 @@ class LidarSensor(Sensor):
     settings: LidarSettings
 
     def prepare(self) -> None:
-        raycast_scene(self.map)
+        raycast_scene(self.map, self._scenery)
 
     def measure(self, world: WorldView) -> Deferred:
-        return Deferred(scan, self.settings, self.seed, world)
+        return Deferred(scan, self.settings, self.seed, world, self._scenery)
 
     def message(self, topic: str, reading: LidarScan) -> Message:
         time = to_ns(reading.time)

@@ -10,9 +10,11 @@ import numpy as np
 from sim_nodes.core.tables import Array, Table
 from sim_nodes.geometry.bounding_box import CORNERS
 from sim_nodes.road.road_map import RoadMap
+from sim_nodes.scenery.source import Scenery
+from sim_nodes.scenery.triangles import LAST_INSTANCE
 from sim_nodes.sensors.lidar.settings import LidarSettings
 from sim_nodes.sensors.objects.detector import ObjectList
-from sim_nodes.sensors.raycast_scene import LAST_INSTANCE, Viewpoint, boxes_around, fan_of, raycast_scene
+from sim_nodes.sensors.raycast_scene import Viewpoint, boxes_around, fan_of, raycast_scene
 from sim_nodes.world.entities import Entity
 
 # These are the shares of the angles that a box fills, at which rays are cast.
@@ -24,8 +26,9 @@ _THINNEST = 0.01  # A flat or empty box is given twice this size, in m.
 class Occlusion:
     """The map goes into Embree when the first entity is looked for."""
 
-    def __init__(self, road_map: RoadMap, settings: LidarSettings) -> None:
+    def __init__(self, road_map: RoadMap, settings: LidarSettings, scenery: Scenery) -> None:
         self._map = road_map
+        self._scenery = scenery
         self._mount = np.array(settings.mount[:3])
 
     def unhidden(self, listing: ObjectList) -> ObjectList:
@@ -53,7 +56,7 @@ class Occlusion:
         reach = float(np.linalg.norm(points, axis=2).max())
         near = np.linalg.norm(boxes["centre"], axis=1) - np.linalg.norm(boxes["half"], axis=1) <= reach
         boxes["entity"] += LAST_INSTANCE  # They stay apart from the map's objects, however many there are.
-        met = raycast_scene(self._map).cast(fan, view, boxes[near], reach).instance
+        met = raycast_scene(self._map, self._scenery).cast(fan, view, boxes[near], reach).instance
         around_us = np.all(np.abs(np.einsum("nkj,nj->nk", targets["axes"], centres)) <= targets["half"], axis=1)
         return np.isin(rows + LAST_INSTANCE, met) | around_us
 

@@ -2,6 +2,7 @@
 
 from sim_nodes.core.clock import Periodic
 from sim_nodes.messages import topics
+from sim_nodes.scenery.source import Scenery, scenery_of
 from sim_nodes.sensors.objects import messages as object_messages
 from sim_nodes.sensors.objects.detector import ObjectSensor
 from sim_nodes.sensors.objects.occlusion import Occlusion
@@ -42,7 +43,9 @@ class WorldPublisher:
         self._lights_sent: set[Output] = set()
         self._sensor = None
         self._changes: SensorChanges = ()
-        self._occlusion = Occlusion(world.map, settings.lidar)
+        # What hides an entity from the LiDAR hides it from the lists too. A run without a LiDAR loads no scenery.
+        scenery = scenery_of(settings.scenery, world.map.path) if "lidar" in settings.run.sensor_nodes else Scenery()
+        self._occlusion = Occlusion(world.map, settings.lidar, scenery)
         if mode != "none":
             self._sensor = ObjectSensor(settings.perception, world.map.tables, settings.run.seed)
             predicted = mode == "predicted"

@@ -93,7 +93,7 @@ def test_the_clouds_and_the_grid_are_those_of_the_run_in_one_process(run):
         ("ObjTag", scan.tag),
     ):
         assert (points_of(semantic)[name] == column).all()
-    expected = scan.in_base_link()[scan.instance > 0].astype("f4")
+    expected = scan.in_base_link()[scan.is_obstacle()].astype("f4")
     assert len(expected) > 100 and (np.column_stack([points_of(obstacles)[axis] for axis in "xyz"]) == expected).all()
     message, grid = heard["occupancy_grid"][scan.time], scan.occupancy_grid()
     info, corner = message.info, message.info.origin.position

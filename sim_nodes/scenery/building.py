@@ -1,0 +1,55 @@
+"""A map and its scenery as one set of triangles, which is built once and then cached."""
+
+import contextlib
+import io
+import zipfile
+
+import numpy as np
+
+from sim_nodes.core.errors import UnwritableFileError
+from sim_nodes.core.files import write_whole
+from sim_nodes.geometry.tags import SemanticTag as Tag
+from sim_nodes.road import mesh
+from sim_nodes.road.road_map import RoadMap
+from sim_nodes.scenery import cache
+from sim_nodes.scenery.settings import GENERATED, ROADS
+from sim_nodes.scenery.source import Scenery
+from sim_nodes.scenery.terrain import terrain
+from sim_nodes.scenery.triangles import Instances, Triangles, boxes, labelled, merged
+
+_SURFACES = {"walkway": Tag.SIDEWALK, "other": Tag.GROUND, mesh.ROAD_LINE: Tag.ROAD_LINE}
+
+
+def scenery_triangles(road_map: RoadMap, scenery: Scenery) -> Triangles:
+    """Return the roads with all their scenery but a point cloud."""
+    entry = cache.entry_path(road_map, (scenery.kind, scenery.seed), ".npz")
+    with cache.held(entry):
+        # A file that is absent or damaged is built again.
+        with contextlib.suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(entry) as arrays:
+            return labelled(*arrays.values())
+        triangles = _built(road_map, scenery)
+        content = io.BytesIO()
+        np.savez(content, triangles.vertices, triangles.faces, triangles.labels["tag"], triangles.labels["instance"])
+        with contextlib.suppress(UnwritableFileError):
+            write_whole(entry, content.getvalue())
+    return triangles
+
+
+def _built(road_map: RoadMap, scenery: Scenery) -> Triangles:
+    description = road_map.description
+    surface = road_map.tables.surface
+    pieces = mesh.lane_parts(description, road_map.outlines, surface) + mesh.paint_parts(description.markings, surface)
+    roads = merged([labelled(part.vertices, part.faces, _SURFACES.get(part.material, Tag.ROAD)) for part in pieces])
+    instances = Instances()
+    parts = [roads, boxes(description.objects, instances)]
+    if scenery.kind == ROADS or not pieces:
+        return merged(parts)
+    # These two bring in the lanelet2 reader and scipy, which a run with a warm cache can do without.
+    from sim_nodes.scenery.generated import buildings_and_trees
+    from sim_nodes.scenery.lanelet2 import roadside
+
+    if road_map.opendrive is None:
+        parts.append(boxes(roadside(road_map), instances))
+    if scenery.kind == GENERATED:
+        parts.append(buildings_and_trees(road_map, merged(parts), scenery.seed, instances))
+    return merged([*parts, terrain(surface, roads.vertices)])
