@@ -55,10 +55,13 @@ setup(
         "numpy",
         "pyarrow>=16,<26",  # Later ones refuse numpy 1, which a ROS install has.
         "pyfqmr",
+        "pypcd4>=1.4",
         "pyproj",
         "pyyaml",
         "rosbags",
         "scipy",
+        "tqdm",
+        "trimesh",
         "zstandard",
     ],
     extras_require={
@@ -89,7 +92,7 @@ setup(
             "pytest<9",  # launch_testing does not load in pytest 9
             "pytest-xdist",
             "scenariogeneration",
-            "trimesh",
+            "small-gicp",
         ],
         "bench": ["carla", "commonroad-vehicle-models", "libsumo"],
     },
