@@ -35,6 +35,8 @@ _FORWARDED = (
     "books",
     "record",
     "report",
+    "view",
+    "view_file",
 )
 _SET_BY_THE_COMMAND = ("scenario", "variant", "paused", "keep_alive")
 _NOT_IN_A_REPLAY = "stack", "nodes", "wall_timeout", "jobs", "scheduler", "results", "resume", "stack_version"
@@ -87,12 +89,14 @@ def add_to(commands: Any) -> None:
     add("--wall-timeout", metavar="S", help="wall time after which a run has timed out")
     add("--domains", metavar="FIRST-LAST", help="the DDS domains from which a run takes a free one (default 20-101)")
     add("--discovery", metavar="NAME", help="environment lets ROS's variables open the run to other hosts")
-    outputs = parser.add_argument_group("outputs", "With several runs, the first four name folders.")
+    outputs = parser.add_argument_group("outputs", "With several runs, the first five name folders.")
     add = outputs.add_argument
     add("--trace", metavar="CSV", help="a row for each entity and tick")
     add("--imu", metavar="CSV", help="the IMU's samples")
     add("--books", metavar="CSV", help="the energy books of each tick")
     add("--record", metavar="MCAP", help="a bag with the topics and all that a replay needs")
+    add("--view-file", metavar="RRD", help="what --view shows, as a file for `sim-nodes view`")
+    add("--view", action="store_const", const="true", help="show the run in 3D, in a browser")
     add("--report", metavar="HTML", help="one page with the verdict, a replay and plots; for several runs, a table")
     add("--junit", metavar="XML", help="the verdicts of all runs")
     add("--json", action="store_true", help="each run's result as one line on stdout")
@@ -164,6 +168,8 @@ def _sweep(arguments: argparse.Namespace, files: "VerdictFiles") -> int:
         raise InvalidSettingError("give a PATH: a scenario, a folder of them, or a map (see 'sim-nodes run --help')")
     if arguments.domains and not arguments.stack:
         raise InvalidSettingError("--domains: only a run with --stack takes a free domain; here, set ROS_DOMAIN_ID")
+    if arguments.view and arguments.scheduler:
+        raise InvalidSettingError("--view: with --scheduler the run may be on another host; use --view-file")
     options = RunOptions(through_nodes=arguments.nodes, stack=arguments.stack or "", debug=arguments.debug)
     if arguments.wall_timeout is not None:
         seconds = Spec(1.0, "", "s", 0.001, 1e9, ()).check("wall-timeout", arguments.wall_timeout)

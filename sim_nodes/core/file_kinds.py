@@ -81,6 +81,7 @@ IMU = FileKind("a run's IMU samples", _is_simulated_imu)
 BOOKS = FileKind("a run's energy books", _begins(rb"time,H,dH,supplied,external,brake,dissipated,[a-z_,]*\n"))
 BAG = FileKind("a run's bag", _begins(_MCAP_HEADER + rb"sim_nodes"))
 REPORT = FileKind("a report", _begins(rb'<!DOCTYPE html>\n.*?<script type="application/json" id="data">{"format": '))
+VIEW = FileKind("a run's view", _begins(rb"RRF2.{0,200}?\n\tsim_nodes"))
 JUNIT = FileKind("a JUnit file", _begins(rb'<\?xml[^>]*>\n<testsuites [^>]*\bname="sim_nodes"'))
 RESULTS = FileKind("a results file", _begins(rb'(\xef\xbb\xbf)?\s*{[^\n]*"format": ?"sim_nodes results"'))
 SCANS = FileKind("a LiDAR scan", _begins(_PLY + rb"property float32 x\n"), re.compile(r"\d{6,}\.\d{9}\.ply"))
@@ -97,6 +98,7 @@ OF_A_RUN = {
     "books": BOOKS,
     "record": BAG,
     "report": REPORT,
+    "view_file": VIEW,
     "junit": JUNIT,
     "results": RESULTS,
     "lidar_folder": SCANS,

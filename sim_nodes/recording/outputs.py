@@ -17,25 +17,32 @@ _NO_PLUGINS = Plugins()
 @dataclasses.dataclass(frozen=True)
 class Outputs:
     paths: Mapping[str, str] = dataclasses.field(default_factory=dict)  # They are by the writers' names.
+    live: tuple[str, ...] = ()  # These writers are switched on, and have no file.
+
+    @property
+    def arguments(self) -> dict[str, object]:
+        return {**self.paths, **dict.fromkeys(self.live, True)}
 
     def of_run(self, number: int) -> "Outputs":
         """Return the files of a graph's run, counted from 1. After the first, a name has the number in it."""
         if number == 1:
             return self
-        return Outputs({name: _numbered(path, number) for name, path in self.paths.items()})
+        return Outputs({name: _numbered(path, number) for name, path in self.paths.items()}, self.live)
 
 
 def output_specs(plugins: Plugins = _NO_PLUGINS) -> dict[str, Spec]:
     """Return each writer's argument. Its help is the first line of the writer's docstring."""
     return {
-        name: Spec("", (writer.__doc__ or "").partition("\n")[0], "", 0, 0, ())
+        name: Spec(False if writer.is_live else "", (writer.__doc__ or "").partition("\n")[0], "", 0, 0, ())
         for name, writer in plugins.of(Writer).items()
     }
 
 
 def outputs_among(arguments: Mapping[str, object], plugins: Plugins) -> Outputs:
     specs = output_specs(plugins)
-    return Outputs({name: spec.check(name, arguments[name]) for name, spec in specs.items() if arguments.get(name)})
+    given = {name: spec.check(name, arguments[name]) for name, spec in specs.items() if arguments.get(name)}
+    paths = {name: value for name, value in given.items() if isinstance(value, str)}
+    return Outputs(paths, live=tuple(name for name, value in given.items() if value is True))
 
 
 def named_outputs(paths: Mapping[str, str | None], plugins: Plugins = _NO_PLUGINS) -> list[Output]:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class RunFile(Protocol):
-    """An observer that fills one file."""
+    """An observer that fills one file, or shows the run."""
 
     def watch(self, model: "Model", state: "State") -> None:
         """See the run before it starts."""
@@ -43,6 +43,7 @@ class Writer(Plugin):
     built_in = ("sim_nodes.recording.writers",)
     header: ClassVar[str] = ""  # The file begins with this. An existing file is only replaced if it does too.
     suffix: ClassVar[str] = ".txt"  # In a sweep, this follows the run's name.
+    is_live: ClassVar[bool] = False  # A live writer has no file. Its argument is true or false, and it has `connect`.
 
     def __init__(self, model: "Model") -> None:
         self.settings = model.settings.plugins.settings_of(type(self))
@@ -64,6 +65,10 @@ class Writer(Plugin):
     # The rest is for writers that the defaults do not suit.
 
     @classmethod
+    def check_installed(cls) -> None:
+        """Raise if a library that it needs is missing. This is called before anything is started."""
+
+    @classmethod
     def file_kind(cls) -> FileKind:
         mark = cls.header.encode()
         return FileKind(f"a '{cls.name}' file", lambda content: bool(mark) and content[: len(mark)] == mark)
@@ -74,6 +79,9 @@ class Writer(Plugin):
 
     def open(self, path: Path) -> RunFile:
         return _StreamedFile(self, path)
+
+    def connect(self) -> RunFile:
+        raise NotImplementedError(f"{type(self).__name__} has no method `connect`")
 
 
 class _StreamedFile:

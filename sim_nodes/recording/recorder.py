@@ -30,10 +30,10 @@ class Recorder:
         self._started = time.monotonic()
         writers = model.settings.plugins.of(Writer)
         try:
-            for name, path in outputs.paths.items():
+            for name in outputs.arguments:
                 with blaming(writers[name]):
                     writer = writers[name](model)
-                self._files.append(writer.open(Path(path)))
+                self._files.append(writer.connect() if writer.is_live else writer.open(Path(outputs.paths[name])))
         except BaseException:
             self._discard()
             raise

@@ -1,5 +1,6 @@
 """Our own writers. In the CSV files, numbers are written so that they read back to the same float."""
 
+import importlib.util
 import re
 from collections.abc import Sequence
 from functools import lru_cache
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sim_nodes.core.clock import to_seconds
+from sim_nodes.core.errors import MissingDependencyError
 from sim_nodes.core.file_kinds import OF_A_RUN, FileKind
 from sim_nodes.recording.plugin import RunFile, Writer
 from sim_nodes.recording.result import Result
@@ -96,6 +98,37 @@ class ReportWriter(_OwnWriter):
         from sim_nodes.recording.report.run import Report  # Its libraries take time to load.
 
         return Report(path, Result.undecided(self._model))
+
+
+class _ViewWriter(Writer):
+    @classmethod
+    def check_installed(cls) -> None:
+        if importlib.util.find_spec("rerun_bindings") is None:  # Another package on PyPI has the name `rerun`.
+            raise MissingDependencyError("the view needs Rerun: install this package's [view] extra")
+
+
+class LiveViewWriter(_ViewWriter):
+    """Show the run in 3D, in a browser"""
+
+    name = "view"
+    is_live = True
+
+    def connect(self) -> RunFile:
+        from sim_nodes.recording.view.feed import LiveFeed  # It loads the compiler.
+
+        return LiveFeed(self._model)
+
+
+class ViewFileWriter(_ViewWriter, _OwnWriter):
+    """The same view as a file of Rerun's, which `sim-nodes view` shows"""
+
+    name = "view_file"
+    suffix = ".rrd"
+
+    def open(self, path: Path) -> RunFile:
+        from sim_nodes.recording.view.feed import FileFeed  # It loads the compiler.
+
+        return FileFeed(self._model, path)
 
 
 def _numbers(values: Sequence[float]) -> str:

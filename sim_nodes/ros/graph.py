@@ -88,7 +88,7 @@ class Graph:
         implied = self.given.defaults().values()  # A value may undo what a preset implies.
         values = self.given.values()
         changed = {name: value for name, value in values.items() if not value == defaults[name] == implied[name]}
-        return self.given.values(COORDINATOR) | changed | dict(self.outputs.paths)
+        return self.given.values(COORDINATOR) | changed | self.outputs.arguments
 
 
 def nodes_of(settings: Settings) -> list[str]:
@@ -181,7 +181,9 @@ def _check_text(parameters: Mapping[str, object]) -> None:
 def _check_writers(outputs: Outputs, settings: Settings) -> None:
     for name, writer in settings.plugins.of(Writer).items():
         own = settings.plugins.settings_of(writer)
-        if name not in outputs.paths and own != writer.Settings():
+        if name in outputs.arguments:
+            writer.check_installed()
+        elif own != writer.Settings():
             changed = ", ".join(key for key, value in own.values().items() if value != own.specs()[key].default)
             raise InvalidSettingError(f"{changed}: no effect in this run, as it writes no {name}:=FILE")
     if "books" in outputs.paths and settings.run.model not in ALL_PLANTS:

@@ -77,7 +77,11 @@ class Sweep:
         if options.stack:
             self.given |= {"driver": "external", "wait_for_stack": "true"}
         writers = plugins_of(self.given.get("config"), self.given.get("plugins")).of(Writer)
-        self._suffixes = {name: writer.suffix for name, writer in writers.items() if name != "report"}
+        self._suffixes = {
+            name: writer.suffix for name, writer in writers.items() if name != "report" and not writer.is_live
+        }
+        for name in self.given.keys() & writers.keys():
+            writers[name].check_installed()
         # A bad flag is one error, not one for each file.
         shared = {name: value for name, value in self.given.items() if name not in ("config", *writers)}
         self.settings = load_settings(self.given.get("config"), shared)
@@ -89,6 +93,8 @@ class Sweep:
         self.options = options._replace(stall_timeout=self.settings.pace.stall_timeout)
         self.sources = [self._with_variant_count(source) for path in paths for source in _sources(Path(path))]
         self.total = sum(source.variants for source in self.sources)
+        if self.total > 1 and "view" in self.given:
+            raise InvalidSettingError(f"--view: it shows one run, and these are {self.total}; use --view-file FOLDER")
         self._first_variants: dict[Source, _FirstVariant] = {}
 
     def jobs(self) -> Iterator[Job]:

@@ -33,7 +33,7 @@ def basemap(road_map: RoadMap) -> dict[str, Any]:
         "lanes": lanes,
         "objects": [_line(_footprint(map_object)) for map_object in description.objects],
         "stops": [_line(np.array(sign.stop_line)) for sign in stop_signs],
-        "signals": [_line(_stop_line(road_map, signal)) for signal in road_map.signals],
+        "signals": [_line(stop_line(road_map, signal)) for signal in road_map.signals],
     }
 
 
@@ -70,7 +70,7 @@ def _footprint(map_object: MapObject) -> Array:
     return np.column_stack([corners.real, corners.imag])
 
 
-def _stop_line(road_map: RoadMap, signal: Regulation) -> Array:
+def stop_line(road_map: RoadMap, signal: Regulation) -> Array:
     """Return the signal's stop line. If the map draws none, make one across the signal's first lane."""
     if signal.stop_line or not signal.lanes:
         return np.array(signal.stop_line)

@@ -29,7 +29,7 @@ from sim_nodes.simulation.network_settings import LOCALHOST
 
 _STACK = "the stack"
 _GRACE = 1.7  # The nodes get this many seconds to end by themselves.
-_REPORT_GRACE = 15.0  # They get this many if they must write a report, which is slow after a long run.
+_REPORT_GRACE = 15.0  # They get this many if they must write a report or a view, which is slow after a long run.
 _Child: TypeAlias = "subprocess.Popen[bytes] | ForkedNode"
 
 
@@ -74,7 +74,7 @@ def viewer_variables(graph: Graph) -> discovery.Variables:
 
 def grace_period(graph: Graph) -> float:
     """Return the seconds that the nodes get to end by themselves."""
-    return _REPORT_GRACE if "report" in graph.outputs.paths else _GRACE
+    return _REPORT_GRACE if graph.outputs.paths.keys() & {"report", "view_file"} else _GRACE
 
 
 def remove_drafts_of(graph: Graph, pid: int) -> None:

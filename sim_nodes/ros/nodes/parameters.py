@@ -64,7 +64,7 @@ class NodeParameters:
         if role == COORDINATOR:
             files = output_specs(self.settings.plugins)
             specs |= files
-            own |= {name: self.outputs.paths.get(name, "") for name in files}
+            own |= {name: spec.default for name, spec in files.items()} | self.outputs.arguments
         del own[_QOS]  # Each of its policies is a parameter of its own.
         if node.has_parameter(_QOS):
             node.undeclare_parameter(_QOS)
