@@ -33,6 +33,7 @@ setup(
     package_data={
         "sim_nodes": ["py.typed"],
         "sim_nodes.recording.report": ["web/*"],
+        "sim_nodes.recording.view": ["web/*"],
         "sim_nodes.messages": ["interfaces/*/*/*", "other_layouts/*/*/*"],
     },
     data_files=[
