@@ -28,7 +28,7 @@ def add_to(commands: Any) -> None:
         parser.set_defaults(command=command)
         return parser
 
-    add("info", _info, "sum up a map and list its warnings")
+    add("info", _info, "sum up a map and list its warnings and the breaks between its lanes")
     plot = add("plot", _plot, "draw a map from above")
     plot.add_argument(
         "--output", "-o", metavar="IMAGE", help="a .png, .svg or .pdf file; by default the map's name.png"
@@ -72,7 +72,7 @@ def _info(arguments: argparse.Namespace) -> int:
         "format": description.format,
         **_opendrive_facts(road_map),
         "lanes" if road_map.opendrive else "lanelets": f"{len(drawn)} ({kinds})",
-        "two-way roads": len(description.lanes) - len(drawn),
+        "two-way roads": sum(lane.reverse_of >= 0 for lane in roads),
         "dead ends": sum(not lane.successors for lane in roads),
         "length": f"{road_map.tables.lanes['length'][drawn].sum():.1f} m",
         "extent": ", ".join(f"{axis} {knots[axis].min():.1f} to {knots[axis].max():.1f} m" for axis in "xyz"),
@@ -85,6 +85,8 @@ def _info(arguments: argparse.Namespace) -> int:
         print(f"{name + ':':16}{value}")
     for warning in description.warnings:
         print(f"{'warning:':16}{warning}")
+    for message in road_map.breaks.messages():
+        print(f"{'break:':16}{message}")
     return 0
 
 

@@ -27,8 +27,8 @@ def _follow_plan(world: World, n: int, plan: RoutePlan) -> None:
         _change_lanes(world, n, plan, target_lane, speed)
     if world.is_ego(n):
         _pull_over(world, plan.goal)
-    if plan.unreachable is not None:
-        problem = f"no route takes '{world.names[n]}' to lane {world.map.lane_ids[plan.unreachable.lane]}"
+    if plan.unreachable:
+        problem = f"no route takes '{world.names[n]}' to {plan.unreachable}"
         if world.is_ego(n):
             raise ScenarioAbortedError(problem)
         world.warn(problem)

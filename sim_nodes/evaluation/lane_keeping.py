@@ -7,7 +7,7 @@ from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.evaluation.measures import Values
 from sim_nodes.geometry.grid import rows_in_cell
 from sim_nodes.geometry.vectors import clip
-from sim_nodes.road.description import LaneKind
+from sim_nodes.road.description import ON_FOOT, STOREY, LaneKind
 from sim_nodes.road.lanes import Pose, Road, centre_at, foot_on, knot_near
 from sim_nodes.road.matching import NEARBY_CELL
 from sim_nodes.vehicle.motion import Motion
@@ -16,8 +16,7 @@ from sim_nodes.world.entities import Control, Entity, extent, footprint, front_e
 ALIGNED = math.sqrt(0.5)  # The cosine of the widest angle between a heading and a lane that it follows.
 MOST_LANES_UNDER = 64
 _ROAD = int(LaneKind.ROAD)
-_ON_FOOT = int(LaneKind.CROSSWALK | LaneKind.WALKWAY)
-_STOREY = 2.0  # m
+_ON_FOOT = int(ON_FOOT)
 _JOINT = 0.05  # Two lanes may fail to meet by this many metres.
 _HORIZON = 200.0  # The entity ahead is looked for within this many metres.
 _MOST_LANES_AHEAD = 50
@@ -67,7 +66,7 @@ def lanes_under(road: Road, pose: Pose, found: Table[LaneUnder]) -> int:
         s, offset, centre = foot_on(road.knots, row, road.nearby[n].s, pose.x, pose.y)
         knot = knot_near(road, lane, s)
         if -_JOINT <= s <= row.length + _JOINT and -knot.right <= offset <= knot.left:
-            if abs(pose.z - centre.z) < _STOREY:
+            if abs(pose.z - centre.z) < STOREY:
                 found[count].lane = lane
                 found[count].s = s
                 found[count].alignment = math.cos(pose.heading - math.atan2(centre.dy, centre.dx))
@@ -146,7 +145,7 @@ def _gap_to(road: Road, ego: Entity, route: Array, other: Entity, farthest: floa
         row = road.lanes[lane]
         if start + row.length > apart - extent(other) - extent(ego):  # Otherwise it lies beyond this lane.
             s, offset, centre = foot_on(road.knots, row, clip(apart - start, 0.0, row.length), box.x, box.y, 1e-3)
-            if -_JOINT <= s <= row.length + _JOINT and start + s > 0 and abs(other.z - centre.z) < _STOREY:
+            if -_JOINT <= s <= row.length + _JOINT and start + s > 0 and abs(other.z - centre.z) < STOREY:
                 turn = other.heading - math.atan2(centre.dy, centre.dx)
                 cos, sin = abs(math.cos(turn)), abs(math.sin(turn))
                 half_widths = ego.box_size[1] / 2 + box.half_length * sin + box.half_width * cos

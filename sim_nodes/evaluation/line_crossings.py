@@ -8,7 +8,7 @@ from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.evaluation.ego_path import box_point, next_check
 from sim_nodes.evaluation.lane_keeping import ALIGNED
 from sim_nodes.geometry.vectors import Vector, store, vector
-from sim_nodes.road.description import LaneKind
+from sim_nodes.road.description import STOREY, LaneKind
 from sim_nodes.road.lanes import Road, centre_at, knot_near
 from sim_nodes.vehicle.motion import Motion
 from sim_nodes.world.entities import Entity
@@ -17,7 +17,6 @@ from sim_nodes.world.signals import RED
 OVERSHOOT = 0.3  # A car may stop this many metres beyond a line.
 _BESIDE = 3.5  # A line is also crossed within this many metres beside its lane, as by a car that overtakes the queue.
 _SIGHT = 30.0  # m
-_STOREY = 2.0  # m
 _STANDING = 0.1  # This many m/s count as standing, as in CARLA's leaderboard.
 _ROAD = int(LaneKind.ROAD)
 
@@ -32,6 +31,7 @@ class _Line(Row):
     right: float
     s: float
     lane: int
+    stop: int  # Its row among the road's stops.
     signal: int  # It is -1 for a stop sign.
 
 
@@ -99,6 +99,7 @@ def _find_lines(road: Road, lines: Table[_Line]) -> int:
             line.right = knot.right
             line.lane = lane
             line.s = stop.s
+            line.stop = n
             line.signal = stop.signal
             count += 1
     return count
@@ -158,7 +159,7 @@ def _add_crossings(
     past = x * line.cos + y * line.sin
     aside = y * line.cos - x * line.sin
     is_facing = math.cos(heading) * line.cos + math.sin(heading) * line.sin > ALIGNED
-    if not (is_facing and -line.right - _BESIDE < aside < line.left + _BESIDE and abs(before[2] - line.z) < _STOREY):
+    if not (is_facing and -line.right - _BESIDE < aside < line.left + _BESIDE and abs(before[2] - line.z) < STOREY):
         return count
     if line.signal >= 0 and signals[line.signal] == RED and past < OVERSHOOT and -line.right < aside < line.left:
         front.nearest_red = min(front.nearest_red, OVERSHOOT - past)

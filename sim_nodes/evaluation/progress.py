@@ -24,6 +24,7 @@ class Progress:
         self._length = math.inf  # The length of this route.
         self._least_left = math.inf  # The least that has been left of it.
         self._lane = -1
+        self._s = 0.0
         self._to_next = math.inf  # The distance from the start of `_lane` to the next goal.
         self._after_next = 0.0  # The distance from that goal to the last.
 
@@ -47,8 +48,9 @@ class Progress:
         lane, s, _ = world.match(world.ego)
         if lane < 0:
             return
-        if lane != self._lane:
+        if lane != self._lane or world.map.distances.has_lapped(lane, self._s, s):
             self._enter(lane, s)
+        self._s = s
         while self._goals and s >= self._to_next:
             self._pass_goal(lane, s)
         left = self._to_next - s + self._after_next if self._goals else 0.0

@@ -18,17 +18,18 @@ from sim_nodes.evaluation.criteria import RED_LIGHT, Violation
 from sim_nodes.evaluation.lane_keeping import ALIGNED, MOST_LANES_UNDER, LaneUnder, lanes_under
 from sim_nodes.evaluation.line_crossings import OVERSHOOT, Crossing, LineCrossings
 from sim_nodes.road.description import LaneKind
-from sim_nodes.road.lanes import Pose
+from sim_nodes.road.lanes import RULE_REACH, Pose
 from sim_nodes.vehicle.motion import Motion
-from sim_nodes.world.lookahead import ARROW_REACH, aspect_for
+from sim_nodes.world.lookahead import aspect_for
 from sim_nodes.world.signals import ASPECTS, RED, STOP_SIGN
 from sim_nodes.world.world import World
 
 _STOP_WITHIN = 5.0  # A stop counts within this many metres before a stop sign's line.
 _BEFORE_LINE = 0.5  # The routes begin this many metres before the line, since lanes may diverge there.
 _SAME_APPROACH = 10.0  # Lines within this many metres belong together.
-_ROUTE_LENGTH = ARROW_REACH + 30.0  # m
+_ROUTE_LENGTH = RULE_REACH + 30.0  # m
 _MOST_ROUTES = 64
+_NO_FORK = (-1, -1)  # These routes are long enough to hold every fork that matters.
 _OFF_ROUTE = 1.5  # A route that is this many metres farther from the ego than the nearest one is not the ego's.
 _OFF_ROUTE_AT_THE_END = 0.25  # This takes its place when there is no more to wait for.
 
@@ -95,11 +96,11 @@ class StopLines:
         forbidding = {RED} if has_stopped else {RED, STOP_SIGN}
         if shown[0] & ASPECTS not in forbidding:
             return
+        road = self._world.map.tables
         for route in self._approach_of(crossing).routes:
             if lane in route.lanes:
-                lanes = np.array(route.lanes, np.int64)
-                k = route.lanes.index(lane)
-                aspects = {aspect_for(self._world.map.tables.lanes, lanes, k, each) for each in shown}
+                onward = np.array(route.lanes[route.lanes.index(lane) :], np.int64)
+                aspects = {aspect_for(road.lanes, road.stops[line["stop"]], onward, _NO_FORK, each) for each in shown}
                 if len(aspects) == 1 and aspects <= forbidding:
                     route.offences.setdefault(aspects.pop(), _Offence(time, signal, float(crossing.speed)))
 

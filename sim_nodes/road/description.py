@@ -8,6 +8,7 @@ from sim_nodes.core.tables import Array
 from sim_nodes.geo.reference import GeoReference
 
 TURNS = ("straight", "left", "right")
+STOREY = 1.9  # m. What is this far above or below a lane is on another level. Car parks have 2.1 m or more.
 LARGEST_AREA = 5000.0  # m across
 
 
@@ -18,6 +19,9 @@ class LaneKind(enum.IntFlag):
     WALKWAY = 8
     BICYCLE = 16
     OTHER = 32
+
+
+ON_FOOT = LaneKind.CROSSWALK | LaneKind.WALKWAY
 
 
 Stretches = tuple[tuple[float, float], ...]  # Each runs from one share of a lane's length to another.

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_nodes.core.immutable import Immutable
-from sim_nodes.road.description import Lane
+from sim_nodes.road.description import ON_FOOT, Lane
 from sim_nodes.road.lanes import Road, pose_on_lane, project
-from sim_nodes.road.matching import END_SLACK, Match
+from sim_nodes.road.matching import END_SLACK, Match, turned_round
 from sim_nodes.road.routing import Router
 
 _MOST_CACHED = 100_000  # routes
@@ -34,19 +34,52 @@ class LaneDistances(Immutable):
         self._between_starts: dict[tuple[int, int, bool, bool], Route | None] = {}
 
     def route(self, start: Match, goal: Match, lane_changes: bool) -> Route | None:
-        """Return the shortest way to drive, which goes round a block to a goal just behind."""
-        direct = self._ahead(start, goal, lane_changes, onward=False)
-        if direct is None or direct.along >= 0:
-            return direct
-        return self._ahead(start, goal, lane_changes, onward=True)
+        """Return the shortest way to go on from `start`, which goes round a block to a goal just behind.
+
+        It may end on the other direction of a two-way lane: on a road if it must, and on foot if that is nearer.
+        """
+        found = self._onward(start, goal, lane_changes)
+        if self.is_two_way(goal.lane) and (found is None or self.may_turn_round(goal.lane)):
+            return _shorter(found, self._onward(start, self.turned_round(goal), lane_changes))
+        return found
+
+    def best_start(self, start: Match, goal: Match) -> Match:
+        """Return `start`, or the same place turned round if a pedestrian would set off that way."""
+        if not self.may_turn_round(start.lane):
+            return start
+        turned = self.turned_round(start)
+        onward = self.route(start, goal, True)
+        return start if _shorter(onward, self.route(turned, goal, True)) is onward else turned
+
+    def arrival(self, route: Route, goal: Match) -> Match:
+        """Return a goal on the lane by which a route comes to it."""
+        return goal if route.lanes[-1] == goal.lane else self.turned_round(goal)
 
     def separation(self, start: Match, goal: Match, lane_changes: bool) -> Route | None:
         """Return where the goal is from the start, ahead or behind, whichever is nearer along the lanes."""
-        ahead = self._ahead(start, goal, lane_changes, onward=False)
-        back = self._ahead(goal, start, lane_changes, onward=False)
-        if back is None or (ahead is not None and abs(ahead.along) <= abs(back.along) + 1e-3):
-            return ahead
-        return Route(back.lanes, -back.along, -back.across, -back.lanes_left)
+        found = self._either_side(start, goal, lane_changes)
+        if self.is_two_way(goal.lane):
+            return _shorter(found, self._either_side(start, self.turned_round(goal), lane_changes))
+        return found
+
+    def is_at(self, one: Match, other: Match, within: float) -> bool:
+        """Say whether two places are this near to each other along the lanes."""
+        found = self.separation(one, other, False)
+        return found is not None and abs(found.along) <= within
+
+    def is_two_way(self, lane: int) -> bool:
+        return self._router.twins[lane] >= 0
+
+    def may_turn_round(self, lane: int) -> bool:
+        """Say whether a route may turn round on the spot, as it may on a two-way lane for pedestrians."""
+        return self.is_two_way(lane) and bool(self._lanes[lane].kind & ON_FOOT)
+
+    def turned_round(self, place: Match) -> Match:
+        return turned_round(self._road, place)
+
+    def has_lapped(self, lane: int, before: float, after: float) -> bool:
+        """Say whether a step between two values of s has led over the joint of a lane that is a whole ring."""
+        return before - after > self._lengths[lane] / 2 and lane in self._lanes[lane].successors
 
     def carried_over(self, lane: int, s: float) -> tuple[int, float] | None:
         """Return the same place on the lane that holds it, if `s` is beyond an end. At a fork it goes straight on."""
@@ -78,6 +111,19 @@ class LaneDistances(Immutable):
                 break
             lane, s = place
         return Match(lane, s, aside) if 0 <= s <= self._lengths[lane] else None
+
+    def _onward(self, start: Match, goal: Match, lane_changes: bool) -> Route | None:
+        direct = self._ahead(start, goal, lane_changes, onward=False)
+        if direct is None or direct.along >= 0:
+            return direct
+        return self._ahead(start, goal, lane_changes, onward=True)
+
+    def _either_side(self, start: Match, goal: Match, lane_changes: bool) -> Route | None:
+        # On a lane that is a whole ring, the nearer way may lead over its joint.
+        is_same_lane = start.lane == goal.lane
+        ahead = self._ahead(start, goal, lane_changes, is_same_lane and self.has_lapped(goal.lane, start.s, goal.s))
+        back = self._ahead(goal, start, lane_changes, is_same_lane and self.has_lapped(goal.lane, goal.s, start.s))
+        return _shorter(ahead, back and Route(back.lanes, -back.along, -back.across, -back.lanes_left))
 
     def _ahead(self, start: Match, goal: Match, lane_changes: bool, onward: bool) -> Route | None:
         key = start.lane, goal.lane, lane_changes, onward
@@ -116,3 +162,10 @@ class LaneDistances(Immutable):
         """Return where a lane begins, on its neighbour. A lane change adds no distance, but they may be staggered."""
         start = pose_on_lane(self._road, lane, 0.0, 0.0, 0.0)
         return project(self._road, on, 0.0, start.x, start.y)
+
+
+def _shorter(usual: Route | None, other: Route | None) -> Route | None:
+    """Return the `other` route only if it is clearly the shorter."""
+    if other is None or (usual is not None and abs(usual.along) <= abs(other.along) + 1e-3):
+        return usual
+    return other

@@ -13,7 +13,7 @@ from sim_nodes.geometry.vectors import Vector, clip
 from sim_nodes.road.description import Area, Lane, LaneKind, MapDescription, Outline
 from sim_nodes.road.polylines import plan_lengths
 
-FARTHEST = 4.0  # m. A point that is farther outside reads as this far.
+_NEAR = 4.0  # m. The index lists the polygons this close to each cell.
 _CELL = 16.0  # m
 _PIECE = 8.0  # m. One polygon holds this much of a lane.
 _MAX_HEIGHT_GAP = 2.0  # m. A point this far above or below a polygon is on another level.
@@ -39,7 +39,7 @@ class DrivableArea(NamedTuple):
     polygons: Table[Polygon]
     edges: Table[Edge]
     slots: Table[Slot]  # These give each cell's rows of `nearby`.
-    nearby: Array  # These are the polygons within FARTHEST of each cell.
+    nearby: Array  # These are the polygons within _NEAR of each cell.
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "DrivableArea":
         return self  # A run never changes the map, so its snapshots share it.
@@ -97,8 +97,8 @@ def _lane_pieces(outline: Outline) -> list[Array]:
 
 
 def _index(polygons: Table[Polygon]) -> tuple[Table[Slot], Array]:
-    first = np.floor((polygons["low"][:, :2] - FARTHEST) / _CELL).astype(np.int64)
-    spans = np.floor((polygons["high"][:, :2] + FARTHEST) / _CELL).astype(np.int64) - first + 1
+    first = np.floor((polygons["low"][:, :2] - _NEAR) / _CELL).astype(np.int64)
+    spans = np.floor((polygons["high"][:, :2] + _NEAR) / _CELL).astype(np.int64) - first + 1
     counts = spans.prod(axis=1)
     owners = np.repeat(np.arange(len(polygons)), counts)
     places = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
@@ -117,13 +117,49 @@ def distance_outside(area: DrivableArea, point: Vector) -> float:
         polygon = area.polygons[area.nearby[n]]
         if _is_near(polygon, point, 0.0) and _contains(area.edges, polygon, x, y):
             return 0.0
-    least = FARTHEST
+    least = _NEAR
     for n in range(first, stop):
         polygon = area.polygons[area.nearby[n]]
         if _is_near(polygon, point, least):
             for k in range(polygon.first_edge, polygon.stop_edge):
                 least = min(least, _distance_to_edge(area.edges[k], x, y))
+    return least if least < _NEAR else max(_distance_from_afar(area, point), _NEAR)
+
+
+@kernel
+def _distance_from_afar(area: DrivableArea, point: Vector) -> float:
+    """Return the distance to the drivable area in 3D. Far from the roads, the ground is on no road's level."""
+    if len(area.polygons) == 0:
+        return 0.0
+    x, y, _ = point
+    least = math.inf
+    for span in (1, 4):  # Looking at the cells around it first spares a large map the search of every polygon.
+        for i in range(math.floor(x / _CELL) - span, math.floor(x / _CELL) + span + 1):
+            for j in range(math.floor(y / _CELL) - span, math.floor(y / _CELL) + span + 1):
+                first, stop = rows_in_cell(area.slots, i, j)
+                for n in range(first, stop):
+                    least = _distance_below(area.edges, area.polygons[area.nearby[n]], point, least)
+        if least <= span * _CELL + _NEAR:
+            return least
+    for n in range(len(area.polygons)):
+        least = _distance_below(area.edges, area.polygons[n], point, least)
     return least
+
+
+@kernel
+def _distance_below(edges: Table[Edge], polygon: Polygon, point: Vector, limit: float) -> float:
+    """Return the distance to a polygon, or `limit` if that is less. The first metres of height count as none."""
+    x, y, z = point
+    beside = max(polygon.low[0] - x, x - polygon.high[0], polygon.low[1] - y, y - polygon.high[1])
+    if beside >= limit:
+        return limit
+    level = math.inf
+    for k in range(polygon.first_edge, polygon.stop_edge):
+        level = min(level, _distance_to_edge(edges[k], x, y))
+    if beside <= 0 and _contains(edges, polygon, x, y):
+        level = 0.0
+    above = max(polygon.low[2] - z, z - polygon.high[2], _MAX_HEIGHT_GAP) - _MAX_HEIGHT_GAP
+    return min(math.hypot(level, above), limit)
 
 
 @kernel

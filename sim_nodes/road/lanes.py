@@ -13,6 +13,8 @@ from sim_nodes.geometry.rotations import tilt_on_slope
 from sim_nodes.geometry.vectors import clip, wrap
 from sim_nodes.road.surface import Surface, ground_at
 
+RULE_REACH = 100.0  # m. From a stop line it may be this far to its rule's lane, or to the turn that its arrows govern.
+
 
 class Knot(Row):
     """A point of a centre line. Knots are evenly spaced along a lane, and derivatives are with respect to s."""
@@ -42,8 +44,11 @@ class LaneRow(Row):
     spacing: float  # m between knots
     speed_limit: float
     max_curvature: float
+    widest: float  # m from the centre line to the farthest bound
     kind: int
-    turn: int  # This is an index into TURNS, or -1.
+    turn: int  # This is the index into TURNS of the arrow that governs it, or -1 if it only leads to a turn.
+    twin: int  # This is the same lane in the other direction, or -1 if it is one-way.
+    is_route_only: bool  # The way back along a walkway serves routes. A pedestrian on it is matched to its twin.
     straight_on: int  # This is the successor to prefer, or -1.
     straight_back: int  # This is the predecessor to prefer, or -1.
     knots: RowRange
@@ -60,6 +65,7 @@ class StopLine(Row):
     s: float
     signal: int
     crosswalk: int
+    rule_lane: int  # The line holds only for those who go on into this later lane, or for all if it is -1.
 
 
 class NearbyLane(Row):

@@ -7,12 +7,11 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from sim_nodes.core.tables import Array, Row, Table, joined, new_table
-from sim_nodes.road.description import Lane, LaneKind, Outline
+from sim_nodes.road.description import STOREY, Lane, LaneKind, Outline
 from sim_nodes.road.polylines import cross_sections
 
 _SPACING = 0.5  # m
 _TOUCH = 0.3  # m. Lanes side by side may overlap this much.
-_HEADROOM = 2.5  # m
 _WIDEST = 6.0  # m. Of a wider lane, only this much counts.
 _USED = LaneKind.ROAD | LaneKind.BICYCLE | LaneKind.CROSSWALK
 
@@ -49,7 +48,7 @@ def _overlap(a: Table[_CrossSection], b: Table[_CrossSection]) -> Array:
     dx, dy, dz = (b["centre"] - a["centre"]).T
     cos = np.abs(a["cos"] * b["cos"] + a["sin"] * b["sin"])
     sin = np.sqrt(np.maximum(1 - cos * cos, 0))
-    meet = np.abs(dz) < _HEADROOM
+    meet = np.abs(dz) < STOREY
     for one, other in ((a, b), (b, a)):
         along = dx * one["cos"] + dy * one["sin"]
         across = dy * one["cos"] - dx * one["sin"]

@@ -6,7 +6,7 @@ import math
 import os
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -42,6 +42,9 @@ from sim_nodes.road.opendrive.records import RoadInfo, RoadRecords, SignalInfo, 
 from sim_nodes.road.routing import Router
 from sim_nodes.road.source import cached_map_path, map_file
 from sim_nodes.road.surface import Surface, ground_at
+
+if TYPE_CHECKING:
+    from sim_nodes.road.breaks import Breaks
 
 _PACKER = Packer(
     [
@@ -139,11 +142,21 @@ class RoadMap(Immutable):
 
     def route(self, start: LanePosition, goal: LanePosition, lane_changes: bool = True) -> LaneRoute:
         """Return the shortest route, or raise `NoRouteError`."""
-        found = self.distances.route(self._checked(start), self._checked(goal), lane_changes)
+        end = self._checked(goal)
+        begin = self.distances.best_start(self._checked(start), end)
+        found = self.distances.route(begin, end, lane_changes)
         if found is None:
-            how = "" if lane_changes else " without a lane change"
-            raise NoRouteError(f"no route leads from lane {start.lane} to lane {goal.lane}{how}")
+            problem = f"no route leads from lane {start.lane} to lane {goal.lane}"
+            if not lane_changes and self.distances.route(begin, end, True):
+                raise NoRouteError(f"{problem} without a lane change")
+            raise NoRouteError(f"{problem}: {self.breaks.why_no_route(begin, end)}")
         return LaneRoute(tuple(self.lane_ids[n] for n in found.lanes), found.along)
+
+    @cached_property
+    def breaks(self) -> "Breaks":
+        from sim_nodes.road.breaks import Breaks  # It brings in scipy, which loads slowly.
+
+        return Breaks(self.description, self.outlines, self.router)
 
     def distance(self, start: LanePosition, goal: LanePosition, lane_changes: bool = False) -> float | None:
         """Return the distance along the lanes: negative if the goal is nearer behind, None if no route joins them."""

@@ -5,15 +5,25 @@ import math
 from collections.abc import Iterator, Sequence
 
 from sim_nodes.core.immutable import Immutable
-from sim_nodes.road.description import Lane, LaneKind
+from sim_nodes.road.description import ON_FOOT, Lane, LaneKind
 
 _LANE_CHANGE_COST = 10.0  # m
+
+
+def twins_of(lanes: Sequence[Lane]) -> list[int]:
+    """Return, for each lane, the same lane in the other direction, or -1."""
+    twins = [lane.reverse_of for lane in lanes]
+    for n, lane in enumerate(lanes):
+        if lane.reverse_of >= 0:
+            twins[lane.reverse_of] = n
+    return twins
 
 
 class Router(Immutable):
     def __init__(self, lanes: Sequence[Lane], lengths: Sequence[float]) -> None:
         self._lanes = lanes
         self._lengths = lengths
+        self.twins = twins_of(lanes)
 
     def chain(self, start: int, goal: int, lane_changes: bool, onward: bool = False) -> tuple[int, ...] | None:
         """Return the shortest chain of lanes. With `onward` it leaves the first stretch of road, as for a goal behind.
@@ -33,9 +43,9 @@ class Router(Immutable):
             seen.add((lane, may_end))
             steps = [(n, (self._cost(lane) + self._cost(n)) / 2, True) for n in self._lanes[lane].successors]
             if lane_changes:
-                steps += [(n, _LANE_CHANGE_COST, may_end) for n in self._changes(lane)]
+                steps += [(n, _LANE_CHANGE_COST, may_end) for n in self.changes(lane)]
             for n, step_cost, may_end_there in steps:
-                if self._may_enter(n, lane, goal):
+                if self.may_enter(n, lane, goal):
                     heapq.heappush(queue, (cost + step_cost, (*lanes, n), may_end_there))
         return None
 
@@ -63,7 +73,7 @@ class Router(Immutable):
         """A route keeps to the road for as long as it can before it pulls over."""
         return self._lengths[lane] * (3 if self._lanes[lane].kind == LaneKind.SHOULDER else 1)
 
-    def _changes(self, lane: int) -> Iterator[int]:
+    def changes(self, lane: int) -> Iterator[int]:
         """Yield the neighbours that one may change to."""
         this = self._lanes[lane]
         for beside, allowed in ((this.left, this.may_change_left), (this.right, this.may_change_right)):
@@ -71,6 +81,9 @@ class Router(Immutable):
             if beside >= 0 and (allowed or {this.kind, self._lanes[beside].kind} == {LaneKind.ROAD, LaneKind.SHOULDER}):
                 yield beside
 
-    def _may_enter(self, lane: int, origin: int, goal: int) -> bool:
+    def may_enter(self, lane: int, origin: int, goal: int) -> bool:
         """Shoulders, cycle lanes and the like serve to start or end a route, never as a short cut."""
-        return self._lanes[lane].kind in (LaneKind.ROAD, self._lanes[origin].kind, self._lanes[goal].kind)
+        kind = self._lanes[lane].kind
+        if kind & ON_FOOT and self._lanes[origin].kind & ON_FOOT:
+            return True
+        return kind in (LaneKind.ROAD, self._lanes[origin].kind, self._lanes[goal].kind)

@@ -105,6 +105,7 @@ class Control(LaneFollowing):
     trajectory: Annotated[int, "i1"]
     blind: Annotated[int, "i1"]
     goal_s: float
+    fork: Annotated[Array, "i8", 2]  # The first fork of its plan that `route` is too short for: a lane and the next.
     target_speed: float  # NaN stands for the speed limit.
     ramp: float  # The acceleration that a scenario asked for, or NaN.
     max_speed: float
@@ -148,7 +149,7 @@ def new_tables(bodies: Sequence[Body], seed: int) -> tuple[Table[Entity], Table[
         entity["lane_kinds"] = _VEHICLE_LANES if body.kind == Kind.VEHICLE else _ALL_LANES
         control["random"] = stream_seed(seed, body.name)
     entities["lane"] = -1
-    for column in ("route", "cleared_stop", "goal_at"):
+    for column in ("route", "fork", "cleared_stop", "goal_at"):
         controls[column] = -1
     for column in ("stop_distance", *LIMIT_NAMES):
         controls[column] = math.inf

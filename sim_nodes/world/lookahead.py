@@ -6,11 +6,12 @@ from typing import NamedTuple
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array, Table
 from sim_nodes.geometry.boxes import distance_to_point
-from sim_nodes.road.lanes import Centre, LaneRow, Road, StopLine, centre_at
+from sim_nodes.road.description import STOREY
+from sim_nodes.road.lanes import RULE_REACH, Centre, LaneRow, Road, StopLine, centre_at
 from sim_nodes.world.bodies import Kind
 from sim_nodes.world.entities import Control, Entity, Scene, extent, footprint, front_extent
 from sim_nodes.world.routes import offset_at
-from sim_nodes.world.signals import AMBER, ASPECTS, FIRST_ARROW, GREEN, RED, STOP_SIGN
+from sim_nodes.world.signals import AMBER, ASPECTS, DARK, FIRST_ARROW, GREEN, RED, STOP_SIGN
 
 _VEHICLE = int(Kind.VEHICLE)
 _CLEARANCE = 0.2  # This many metres beside the vehicle must be free.
@@ -18,7 +19,7 @@ _CROSSWALK_CLEARANCE = 1.5  # m
 # A driver goes on past a light if stopping for it would take more than these.
 _AMBER_DECELERATION = 3.0  # m/s²
 _RED_DECELERATION = 8.0  # m/s²
-ARROW_REACH = 50.0  # This many metres may lie between a light's lane and the turn that its arrows govern.
+_AT_THE_END = 3.0  # A line within this many metres of its lane's end is there for the lanes that follow.
 
 
 class Obstacle(NamedTuple):
@@ -91,7 +92,7 @@ def nearest_obstacle(road: Road, scene: Scene, me: int, horizon: float, careful:
             if gap > half_width + 0.02:
                 ahead += max(gap - half_width, 0.02)  # The box cannot reach into the strip any sooner.
                 continue
-            if abs(other.z - centre.z) > 2.5:  # It is on a bridge above the lane, or on a road below.
+            if is_on_another_level(other, centre):
                 ahead += 1.0
                 continue
             alignment = (centre.dx * box.cos + centre.dy * box.sin) / math.hypot(centre.dx, centre.dy)
@@ -103,6 +104,14 @@ def nearest_obstacle(road: Road, scene: Scene, me: int, horizon: float, careful:
                 nearest = Obstacle(n, ahead + gap, other.speed * alignment)
             break
     return nearest
+
+
+@kernel
+def is_on_another_level(entity: Entity, centre: Centre) -> bool:
+    """Say whether an entity is on a bridge or a storey above a point of a lane, or on one below."""
+    ahead = (centre.x - entity.x) * math.cos(entity.heading) + (centre.y - entity.y) * math.sin(entity.heading)
+    rise = centre.z - entity.z
+    return min(abs(rise), abs(rise + ahead * math.sin(entity.pitch))) > STOREY
 
 
 @kernel
@@ -136,7 +145,8 @@ def next_line(
         for n in range(lanes[lane].stops[0], lanes[lane].stops[1]):
             stop = stops[n]
             gap = start + stop.s - front_extent(entity)
-            aspect = aspect_for(lanes, control.route, k, signals[stop.signal]) if stop.signal >= 0 else STOP_SIGN
+            shown = signals[stop.signal] if stop.signal >= 0 else STOP_SIGN
+            aspect = aspect_for(lanes, stop, control.route[k:], (control.fork[0], control.fork[1]), shown)
             if gap < 0:
                 if control.cleared_stop == n:
                     control.cleared_stop = -1
@@ -170,15 +180,38 @@ def next_yield(road: Road, scene: Scene, me: int, horizon: float) -> float:
 
 
 @kernel
-def aspect_for(lanes: Table[LaneRow], route: Array, k: int, signal: int) -> int:
-    """Return what a signal on the route's lane `k` means to us, given any green arrow for the turn that it leads to."""
-    turn = lanes[route[k]].turn
-    between = 0.0
-    while turn < 0 and between < ARROW_REACH and k + 1 < len(route) and route[k + 1] >= 0:
+def aspect_for(lanes: Table[LaneRow], stop: StopLine, route: Array, fork: tuple[int, int], shown: int) -> int:
+    """Return what a light or a sign means to one who takes `route`, whose first lane has its stop line.
+
+    A line that lies before its rule's lane holds only for those who go on into that. A green arrow frees the first
+    turn from there on. Beyond the route's end the way goes straight on, except at the `fork` that a plan names.
+    """
+    is_ruled = stop.rule_lane < 0
+    if is_ruled and shown < FIRST_ARROW:
+        return shown
+    lane = route[0]
+    ahead = lanes[lane].length - stop.s
+    turn = lanes[lane].turn if is_ruled else -1
+    is_settled = turn >= 0 and ahead > min(_AT_THE_END, stop.s)
+    k = 0
+    while not is_settled and ahead < RULE_REACH:
         k += 1
-        turn = lanes[route[k]].turn
-        between += lanes[route[k]].length
-    return GREEN if signal & (FIRST_ARROW << max(turn, 0)) else signal & ASPECTS
+        if k < len(route) and route[k] >= 0:
+            lane = route[k]
+        elif lane == fork[0]:
+            lane = fork[1]
+        else:
+            lane = lanes[lane].straight_on
+        if lane < 0:
+            break
+        is_ruled = is_ruled or lane == stop.rule_lane
+        if is_ruled and lanes[lane].turn >= 0:
+            turn = lanes[lane].turn
+            is_settled = True
+        ahead += lanes[lane].length
+    if not is_ruled:
+        return DARK
+    return GREEN if shown & (FIRST_ARROW << max(turn, 0)) else shown & ASPECTS
 
 
 @kernel

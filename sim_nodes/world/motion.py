@@ -6,8 +6,9 @@ from typing import NamedTuple
 from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.vectors import clip, wrap
 from sim_nodes.road.lanes import Pose, Road, centre_at, curvature_of, pose_on_ground, pose_on_lane
+from sim_nodes.road.matching import Match, as_matched
 from sim_nodes.world.entities import Control, Entity, LaneFollowing, LateralTransition, rematch, set_pose
-from sim_nodes.world.routes import move_up, offset_at
+from sim_nodes.world.routes import drop_lanes, offset_at
 
 _STILL = 1e-3  # m/s
 _MOST_SIDEWAYS = 0.9  # A driver turns at most this share of its speed sideways.
@@ -73,7 +74,7 @@ def step_along(road: Road, lanes: LaneFollowing, distance: float) -> float:
             lanes.s = length
             return overrun
         lanes.s -= length
-        move_up(lanes, route[1])
+        drop_lanes(lanes, 1)
     while lanes.s < 0:
         back = road.lanes[route[0]].straight_back
         if back < 0:
@@ -137,9 +138,7 @@ def drive_on_lanes(road: Road, entity: Entity, control: Control, lateral_speed: 
         control.lateral.end = step.offset
         rematch(road, entity, control.route)
     else:
-        entity.lane = control.route[0]
-        entity.s = control.s
-        entity.offset = step.offset
+        entity.lane, entity.s, entity.offset = as_matched(road, Match(control.route[0], control.s, step.offset))
 
 
 @kernel

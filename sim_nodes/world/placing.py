@@ -6,7 +6,7 @@ from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Table
 from sim_nodes.geometry.vectors import vector
 from sim_nodes.road.lanes import Pose, Road, centre_at
-from sim_nodes.road.matching import Match
+from sim_nodes.road.matching import Match, as_matched
 from sim_nodes.vehicle import motion as motions
 from sim_nodes.vehicle.motion import Motion
 from sim_nodes.world.entities import WALKING, Control, Entity, rematch, set_pose
@@ -55,9 +55,7 @@ def slide(road: Road, entities: Table[Entity], controls: Table[Control], n: int,
     step_along(road, control, control.facing * ahead)
     offset = offset_at(control.lateral, control.lateral.progress)[0]
     set_pose(entity, pose_on_route(road, control, offset, 0.0))
-    entity.lane = control.route[0]
-    entity.s = control.s
-    entity.offset = offset
+    entity.lane, entity.s, entity.offset = as_matched(road, Match(control.route[0], control.s, offset))
 
 
 @kernel

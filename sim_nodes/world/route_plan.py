@@ -1,6 +1,7 @@
 """The lanes that an entity must take to reach its goals, fed to its control state as it goes."""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 
 from sim_nodes.road.description import LaneKind
@@ -28,25 +29,24 @@ class RoutePlan:
         self.closed = closed
         self._stops = stops
         self.goals = tuple(goals)
+        self.goal = self.goals[-1]  # On a two-way lane it is turned round, if the route comes from the other side.
         self._legs = [_Leg(goal, []) for goal in goals]
+        self._later: list[Match] = []  # A pedestrian may turn round at a goal, so the way on is planned only there.
         self._lane = -1
-        self.unreachable: Match | None = None
-
-    @property
-    def goal(self) -> Match:
-        return self.goals[-1]
+        self._s = 0.0
+        self.unreachable = ""  # This names the goal's lane that no route reaches, and says why.
 
     @property
     def finished(self) -> bool:
-        return not self._legs
+        return not (self._legs or self._later)
 
     @property
     def on_last_lane(self) -> bool:
-        return not self.closed and not any(leg.lanes for leg in self._legs)
+        return not (self.closed or self._later) and not any(leg.lanes for leg in self._legs)
 
     @property
     def goals_ahead(self) -> list[Match]:
-        return [leg.goal for leg in self._legs]
+        return [leg.goal for leg in self._legs] + self._later
 
     def forget_place(self) -> None:
         self._lane = -1
@@ -55,13 +55,17 @@ class RoutePlan:
         """Follow the entity, and keep its route right. Return the lane to change to now, or -1."""
         lane = int(control["route"][0])
         s = float(control["s"])
-        if lane != self._lane and lane >= 0:
-            if not self._pass_to(lane):
-                self._plan_from(Match(lane, s, 0.0))
-            self._lane = lane
-            self._write(control)
+        if lane >= 0 and (lane != self._lane or self._map.distances.has_lapped(lane, self._s, s)):
+            if self._pass_to(lane):
+                self._lane = lane
+                self._write(control)
+            else:
+                lane, s, _ = self._plan_afresh(control)
         if lane == self._lane:
             self._pass_goals(control, s)
+            if self._later and not self._legs:
+                lane, s, _ = self._plan_afresh(control)
+        self._s = s
         upcoming = next((leg.lanes[0] for leg in self._legs if leg.lanes), -1)
         lanes = self._map.description.lanes
         if lane < 0 or upcoming in (-1, *lanes[lane].successors):
@@ -92,6 +96,8 @@ class RoutePlan:
         if not ahead:  # It has left the goal's lane between two ticks. Only one that must stop there comes back.
             if self._stops:
                 return False
+            if self.closed and self._later:
+                self._later += [leg.goal for leg in self._legs]
             self._legs = []
             return True
         while True:
@@ -106,16 +112,43 @@ class RoutePlan:
         goal = self._legs.pop(0).goal
         if not self.closed:
             return
-        route = self._map.distances.route(self._legs[-1].goal, goal, True) if self._legs else None
+        if self._later:
+            self._later.append(goal)
+            return
+        distances = self._map.distances
+        route = distances.route(self._legs[-1].goal, goal, True) if self._legs else None
         if route and (route.along > 0 or len(self._legs) > 1):
-            self._legs.append(_Leg(goal, list(route.lanes[1:])))
+            self._legs.append(_Leg(distances.arrival(route, goal), list(route.lanes[1:])))
         self.closed = any(leg.lanes for leg in self._legs)
+
+    def _plan_afresh(self, control: Control) -> Match:
+        """Choose the direction in which to leave a two-way lane, plan from there, and return that place."""
+        distances = self._map.distances
+        here = Match(int(control["route"][0]), float(control["s"]), 0.0)
+        start = here
+        if control["facing"] < 0 and distances.is_two_way(here.lane):
+            start = distances.turned_round(here)
+            control["facing"] = 1.0
+        if not self.finished:
+            start = distances.best_start(start, self.goals_ahead[0])
+        if start.lane != here.lane:
+            control["s"] = start.s
+            control["lateral"]["start"] *= -1
+            control["lateral"]["end"] *= -1
+        self._plan_from(start)
+        self._lane = start.lane
+        self._write(control)
+        return start
 
     def _plan_from(self, start: Match) -> None:
         distances = self._map.distances
         goals = self.goals_ahead
         self._legs = []
-        for goal in goals:
+        self._later = []
+        for k, goal in enumerate(goals):
+            if k > 0 and distances.may_turn_round(start.lane):
+                self._later = goals[k:]
+                break
             near = distances.separation(start, goal, False) if self._stops else None
             if near is not None and -ARRIVAL <= near.along <= 0:
                 self._legs.append(_Leg(Match(start.lane, start.s + near.along, goal.offset), []))
@@ -125,10 +158,12 @@ class RoutePlan:
             if route is None:
                 route = distances.route(start, goal, True)
             if route is None:
-                self.unreachable = goal
+                self.unreachable = self._map.breaks.unreachable(start, goal)
                 break
-            self._legs.append(_Leg(goal, list(route.lanes[1:])))
-            start = goal
+            start = distances.arrival(route, goal)
+            self._legs.append(_Leg(start, list(route.lanes[1:])))
+            if goal == self.goal:
+                self.goal = start
 
     def _write(self, control: Control) -> None:
         """Give the driver the lanes as far as the next lane change, and the goal if it is on the last of them."""
@@ -139,9 +174,20 @@ class RoutePlan:
                 break
             route.append(lane)
         control["route"] = route + [-1] * (ROUTE_LENGTH - len(route))
-        if self._stops and not self.closed and self._legs and len(route) == len(ahead) + 1:
+        control["fork"] = self._first_fork([route[-1], *ahead[len(route) - 1 :]])
+        if self._stops and not (self.closed or self._later) and self._legs and len(route) == len(ahead) + 1:
             control["goal_at"] = len(route) - 1
             control["goal_s"] = self._legs[-1].goal.s
         else:
             control["goal_at"] = -1
             control["goal_s"] = 0.0
+
+    def _first_fork(self, lanes: list[int]) -> tuple[int, int]:
+        """Return the first of some lanes that the next one does not follow straight on, with that next one."""
+        straight_on = self._map.tables.lanes["straight_on"]
+        for lane, onward in itertools.pairwise(lanes):
+            if onward not in self._map.description.lanes[lane].successors:
+                break
+            if onward != straight_on[lane]:
+                return lane, onward
+        return -1, -1

@@ -64,10 +64,17 @@ def move_up(control: LaneFollowing, lane: int) -> None:
     while passed < len(route) and route[passed] != lane:
         passed += 1
     if passed > 0:
-        control.goal_at = max(control.goal_at - passed, -1)
-        for n in range(len(route)):
-            route[n] = route[n + passed] if n + passed < len(route) else -1
+        drop_lanes(control, passed)
         route[0] = lane
+
+
+@kernel
+def drop_lanes(control: LaneFollowing, count: int) -> None:
+    """Take the first lanes off the route."""
+    route = control.route
+    control.goal_at = max(control.goal_at - count, -1)
+    for n in range(len(route)):
+        route[n] = route[n + count] if n + count < len(route) else -1
 
 
 @kernel

@@ -145,12 +145,24 @@ def test_the_road_below_a_bridge_does_not_widen_it(tmp_path):
 
 @pytest.mark.parametrize(
     ("y", "heading", "expected"),
-    [(-20, 0, []), (-20, -1, []), (-12, 0.25, []), (-3.5, 0, []), (-3.5, -0.1, ["off_road"]), (-12, 0.8, ["off_road"])],
+    [
+        *((y, 0, []) for y in (-3.5, -20, -200)),
+        *((y, -0.1, ["off_road"]) for y in (-3.5, -7, -20, -200)),
+        (-12, 0.25, []),
+        (-12, 0.8, ["off_road"]),
+    ],
 )
 def test_an_ego_that_was_put_off_the_road_is_blamed_only_for_driving_away_from_it(tmp_path, road, y, heading, expected):
     simulation = scripted(tmp_path, road, (s.teleport(s.world(50, y, h=heading)), s.speed(10)))
     simulation.step(4)
     assert broken(simulation) == expected
+
+
+@pytest.mark.parametrize("y", [-8, -30, -200])
+def test_the_margin_far_from_the_road_is_the_distance_driven_away_from_it(tmp_path, road, y):
+    simulation = scripted(tmp_path, road, (s.teleport(s.world(50, y, h=-math.pi / 2)), s.speed(10)))
+    simulation.step(1)
+    assert simulation.margins["off_road"] == approx(0.3 - 10)
 
 
 def test_an_ego_that_the_scenario_carries_off_the_road_is_not_blamed(tmp_path, road):

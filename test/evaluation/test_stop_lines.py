@@ -8,14 +8,9 @@ from pytest import approx
 from support import scenarios as s
 from support.judged import broken, scripted
 from support.osm import Osm, bend
+from support.signals import light, show
 
 RADIUS = 10.0
-
-
-def light(osm, id):
-    lamp = osm.way([(55, id, 5), (55, id + 1, 5)], type="traffic_light")
-    line = osm.way([(50, 1.75, 0), (50, -1.75, 0)], type="stop_line")
-    return osm.rule(id, "traffic_light", [("way", "refers", lamp), ("way", "ref_line", line)])
 
 
 def junction(folder, straight=7, left=7, between=0):
@@ -31,11 +26,6 @@ def junction(folder, straight=7, left=7, between=0):
     osm.straight(3, [fork, 150], rules=own.get(straight, []), turn_direction="straight")
     turn = bend((fork, RADIUS), RADIUS, np.linspace(-math.pi / 2, 0, 20))
     return osm.lanelet(4, *turn, rules=own.get(left, []), turn_direction="left").write(folder)
-
-
-def show(id, state, at=0):
-    signal = {"TrafficSignalAction": {"TrafficSignalStateAction": {"name": str(id), "state": state}}}
-    return s.event({"GlobalAction": {"InfrastructureAction": signal}}, s.after(at))
 
 
 def approach(folder, path, *lights, y=0.0, speed=10.0, **settings):

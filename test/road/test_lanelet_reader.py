@@ -96,7 +96,7 @@ def test_autowares_regulatory_elements_are_kept_beside_the_standard_ones(tmp_pat
     assert kinds == {"10": "traffic_light", "11": "stop_sign", "12": "detection_area", "13": "right_of_way"}
     assert road_map.signals[0].members[0][0] == str(light)
     # The light's line is drawn on the lane before its own. The sign has none, so it means the lane's end.
-    assert road_map.tables.stops.tolist() == [(pytest.approx(25), 0, -1), (pytest.approx(30), -1, -1)]
+    assert road_map.tables.stops.tolist() == [(pytest.approx(25), 0, -1, 1), (pytest.approx(30), -1, -1, -1)]
     assert road_map.description.lanes[1].yields_to == (0,)
 
 

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.data import KASHIWANOHA, town_or_sample
+from support.osm import Osm
 
 from sim_nodes import LanePosition, SimError, load_map
 from sim_nodes.road.matching import Match, Matcher, match_onward
@@ -78,3 +79,15 @@ def test_a_batch_of_the_wrong_shape_is_refused(town):
     for points, headings in (([1, 2, 3], None), ([[1, 2, 3, 4]], None), ([[1, 2]], [0, 1]), ([["a", "b"]], None)):
         with pytest.raises(SimError, match="rows of x, y"):
             town.match_many(points, headings)
+
+
+@pytest.mark.parametrize("camber", [0.0, 0.15])
+def test_a_wide_lane_matches_as_far_as_its_bounds(tmp_path, camber):
+    osm = Osm().straight(1, [0, 100], lambda x, y: camber * y, width=30).straight(2, [0, 100], y=40)
+    road_map = load_map(osm.write(tmp_path))
+    ys = [-15.1, -14.9, -6.0, 3.0, 14.9, 15.1, 42.2, 42.4]
+    lanes = [None, "1", "1", "1", "1", None, "2", None]
+    found = [road_map.match(50, y) for y in ys]
+    assert [each and each.lane for each in found] == lanes
+    assert [each.offset for each in found[1:5]] == pytest.approx(ys[1:5])
+    assert road_map.match_many([(50, y) for y in ys]).lane.tolist() == [-1, 0, 0, 0, 0, -1, 1, -1]

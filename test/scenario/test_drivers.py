@@ -228,7 +228,8 @@ def test_the_ego_pulls_over_only_near_its_goal_and_an_unreachable_one_is_an_erro
     assert min(s.x for s in states if s.y < -0.2) > 80
     assert (states[-1].x, states[-1].y) == pytest.approx((130, -3.5), abs=0.5)
     lost = sent_to(lane(5, 10))
-    assert (lost.run(), lost.reason) == ("error", "no route takes 'a' to lane 5")
+    assert lost.run() == "error"
+    assert lost.reason.startswith("no route takes 'a' to lane 5: ")
 
 
 @pytest.mark.parametrize("who", [car(), car(isEgo=True)], ids=["other", "ego"])

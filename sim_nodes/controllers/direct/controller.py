@@ -242,6 +242,8 @@ class DirectController:
         """Keep the lanes ahead filled, and start any lane change that the route needs."""
         if self._states["route"].item(n, 0) in (self._routed_from.get(n), -1) or n not in self:
             return
+        if n not in self._routed_from:
+            self._set_off(n)
         here = self.match(n)
         ahead = self._lanes_from(n, here)
         lanes = self._world.map.description.lanes
@@ -251,6 +253,20 @@ class DirectController:
         self._ahead[n] = tuple(ahead)
         if joined == 1 and len(ahead) > 1 and self.facing(n) > 0:
             self._change_lanes(n, ahead[1])
+
+    def _set_off(self, n: int) -> None:
+        """On a two-way lane, take the direction in which the route leaves."""
+        plan = self._route_plans[n]
+        if not isinstance(plan, DirectRoutePlan):
+            return
+        distances = self._world.map.distances
+        here = self.match(n)
+        is_turned_round = self.facing(n) < 0 and distances.is_two_way(here.lane)
+        start = plan.set_off(distances.turned_round(here) if is_turned_round else here)
+        if is_turned_round or start.lane != here.lane:
+            state = self._states[n]
+            state["route"][0], state["s"], state["offset"] = start
+            state["facing"] = 1.0
 
     def _change_lanes(self, n: int, lane: int) -> None:
         if self.moving_over(n) or self._states["lateral_speed"][n]:
@@ -268,7 +284,7 @@ class DirectController:
         if isinstance(plan, DirectRoutePlan):
             ahead = plan.lanes_from(here)
             if plan.unreachable:
-                self._world.warn(f"no route takes '{self._world.names[n]}' to lane {lanes[plan.unreachable.lane].id}")
+                self._world.warn(f"no route takes '{self._world.names[n]}' to {plan.unreachable}")
             return ahead
         ahead = [here.lane]
         while len(ahead) < _RANDOM_LANES and lanes[ahead[-1]].successors:

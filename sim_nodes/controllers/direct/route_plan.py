@@ -15,7 +15,7 @@ class DirectRoutePlan:
         """If `start` lies on the route, the waypoints before it count as passed."""
         self._map = road_map
         self.closed = closed
-        self.unreachable: Match | None = None
+        self.unreachable = ""  # This names the waypoint's lane that no route reaches, and says why.
         self.ahead = list(waypoints)
         for k in range(1, len(waypoints)):
             if self._is_between(start, waypoints[k - 1], waypoints[k]):
@@ -24,6 +24,21 @@ class DirectRoutePlan:
                     self.ahead += waypoints[:k]
                 break
         self._goal_in_reach = False
+
+    def set_off(self, here: Match) -> Match:
+        """Return the direction in which to leave a two-way lane, and turn the waypoints the way they are passed."""
+        distances = self._map.distances
+        if not any(distances.is_two_way(place.lane) for place in (here, *self.ahead)):
+            return here
+        while len(self.ahead) > 1 and distances.is_at(here, self.ahead[0], _PASSED):
+            self._pass()
+        start = distances.best_start(here, self.ahead[0]) if self.ahead else here
+        place = start
+        for k, goal in enumerate(self.ahead):
+            route = distances.route(place, goal, True)
+            place = distances.arrival(route, goal) if route else goal
+            self.ahead[k] = place
+        return start
 
     def lanes_from(self, here: Match) -> list[int]:
         """Return `here`'s lane and all that are left, or two laps of them. Call it on entering each lane."""
@@ -39,7 +54,7 @@ class DirectRoutePlan:
         for goal in self.ahead * laps:
             leg = self._leg(here, goal)
             if leg is None:
-                self.unreachable = goal
+                self.unreachable = self._map.breaks.unreachable(here, goal)
                 break
             lanes += leg.lanes[1:]
             here = Match(lanes[-1], goal.s, 0.0)

@@ -7,7 +7,7 @@ from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Table
 from sim_nodes.geometry.vectors import plus, wrap
 from sim_nodes.road.lanes import Pose, Road, centre_at, knot_near, pose_on_ground
-from sim_nodes.road.matching import MAX_MATCHING_DISTANCE, Match, Matcher, match_afresh, match_onward
+from sim_nodes.road.matching import MAX_MATCHING_DISTANCE, Match, Matcher, as_matched, match_afresh, match_onward
 from sim_nodes.world.entities import (
     CUBIC,
     DIRECT,
@@ -228,6 +228,7 @@ def _report_lane(road: Road, entity: Entity, state: DirectState) -> None:
     entity.s = state.s
     entity.offset = state.offset
     if state.route[0] >= 0:
+        entity.lane, entity.s, entity.offset = as_matched(road, Match(state.route[0], state.s, state.offset))
         knot = knot_near(road, state.route[0], state.s)
         if -knot.right - 0.01 <= state.offset <= knot.left + 0.01:
             return

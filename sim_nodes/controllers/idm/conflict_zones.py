@@ -14,7 +14,7 @@ from sim_nodes.core.jit import inner, kernel
 from sim_nodes.core.tables import Array, Row, Table, joined, new_table
 from sim_nodes.geometry.boxes import Rectangle, gaps
 from sim_nodes.geometry.grid import Slot, cell_keys, index_cells, rows_in_cell
-from sim_nodes.road.description import LaneKind
+from sim_nodes.road.description import STOREY, LaneKind
 from sim_nodes.road.road_map import RoadMap
 
 
@@ -33,7 +33,6 @@ SIZES = Size(3.9, 1.1, 1.0, 0.36), Size(7.4, 3.0, 1.25, 0.075)
 KERBSIDE = 2.5  # People wait this many metres beyond each end of a crosswalk.
 
 _MARGIN = 0.2  # Each outline is this many metres wider on both sides.
-_HEADROOM = 3.0  # m
 _CELL = 13.0  # Two outlines whose middles are more metres apart than this cannot touch.
 _IN_LINE = 3.5  # Two samples on one way may overlap if their bumpers are within this many metres.
 _DOWNSTREAM = 15.0  # Lanes are followed for this many metres to find those that are in line.
@@ -177,7 +176,7 @@ def _find_pairs(samples: Table[_Sample], order: Array, slots: Table[Slot], pairs
 
 @inner
 def _touch(a: _Sample, b: _Sample) -> bool:
-    if (a.lane == b.lane and abs(a.s - b.s) < _DOWNSTREAM) or (a.walked and b.walked) or abs(a.z - b.z) > _HEADROOM:
+    if (a.lane == b.lane and abs(a.s - b.s) < _DOWNSTREAM) or (a.walked and b.walked) or abs(a.z - b.z) > STOREY:
         return False
     one = Rectangle(a.x, a.y, a.cos, a.sin, a.half_length, a.half_width)
     other = Rectangle(b.x, b.y, b.cos, b.sin, b.half_length, b.half_width)

@@ -12,9 +12,9 @@ from sim_nodes.geometry.grid import rows_in_cell
 from sim_nodes.road.lanes import NearbyLane, Road, centre_at, foot_on
 from sim_nodes.road.matching import NEARBY_CELL
 from sim_nodes.world.entities import Entity, footprint, front_extent
+from sim_nodes.world.lookahead import is_on_another_level
 
 _HALF_CORRIDOR = 1.3  # This many metres on either side of a lane's middle must be free.
-_HEADROOM = 2.5  # m
 _FORESIGHT = 4.0  # Such an entity is expected to keep its speed for this many seconds.
 _PROBE = 6.0  # Lanes are looked up at points of a long body that are this many metres apart.
 
@@ -63,7 +63,7 @@ def _seen_from(road: Road, near: NearbyLane, entity: Entity, box: Rectangle) -> 
         left = max(left, offset)
     clear = right > _HALF_CORRIDOR or left < -_HALF_CORRIDOR or front < 0 or back > row.length
     speed = entity.speed * (centre.dx * box.cos + centre.dy * box.sin)
-    if clear or abs(entity.z - centre.z) > _HEADROOM:
+    if clear or is_on_another_level(entity, centre):
         return math.nan, Occupant(0.0, 0.0, 0.0)
     return s, Occupant(speed, front - s, s - back)
 

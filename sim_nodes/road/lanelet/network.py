@@ -9,7 +9,7 @@ from lanelet2 import core, geometry, traffic_rules
 
 from sim_nodes.core.errors import InvalidMapError
 from sim_nodes.core.tables import Array
-from sim_nodes.road.description import LaneKind, Outline, Stretches
+from sim_nodes.road.description import ON_FOOT, STOREY, LaneKind, Outline, Stretches
 from sim_nodes.road.lanelet.osm import Element, Osm
 
 _KINDS = {
@@ -20,11 +20,10 @@ _KINDS = {
     "stairs": LaneKind.WALKWAY,
     "bicycle_lane": LaneKind.BICYCLE,
 }
-_HEADROOM = 2.5  # m
 
 
 class Network:
-    """The lanes of a map as library objects: one for each lanelet, and then the way back along each two-way road."""
+    """The lanes of a map as library objects: one for each lanelet, and then the way back along each two-way one."""
 
     def __init__(self, osm: Osm, points: Mapping[str, Array]) -> None:
         self._osm = osm
@@ -32,6 +31,7 @@ class Network:
         self._points: dict[str, Any] = {}
         self._lines: dict[str, Any] = {}
         self._vehicle = traffic_rules.create(traffic_rules.Locations.Germany, traffic_rules.Participants.Vehicle)
+        self._pedestrian = traffic_rules.create(traffic_rules.Locations.Germany, traffic_rules.Participants.Pedestrian)
 
         self.sources = osm.relations_of_type("lanelet")
         self._lanelets = [self._lanelet(source) for source in self.sources]
@@ -39,13 +39,13 @@ class Network:
         self.reverse_of = [-1] * len(self.sources)
         self._default_limits = [self._vehicle.speedLimit(lanelet).speedLimit / 3.6 for lanelet in self._lanelets]
         for lane, lanelet in enumerate(list(self._lanelets)):
-            two_way = self.kinds[lane] == LaneKind.ROAD and not self._vehicle.isOneWay(lanelet)
+            two_way = self._is_two_way(lanelet, self.kinds[lane])
             # The library links only what a vehicle may drive on. We want shoulders and walkways linked too.
             lanelet.attributes = core.AttributeMap({"subtype": "road", "one_way": "no" if two_way else "yes"})
             if two_way:
                 self.sources.append(self.sources[lane])
                 self._lanelets.append(lanelet.invert())
-                self.kinds.append(LaneKind.ROAD)
+                self.kinds.append(self.kinds[lane])
                 self.reverse_of.append(lane)
                 self._default_limits.append(self._default_limits[lane])
         self._index = {(lanelet.id, lanelet.inverted()): lane for lane, lanelet in enumerate(self._lanelets)}
@@ -70,8 +70,7 @@ class Network:
 
     def successors(self, lane: int) -> tuple[int, ...]:
         following = self._lanes(self._graph.following(self._lanelets[lane], False))
-        on_foot = LaneKind.CROSSWALK | LaneKind.WALKWAY
-        return tuple(n for n in following if bool(self.kinds[n] & on_foot) == bool(self.kinds[lane] & on_foot))
+        return tuple(n for n in following if bool(self.kinds[n] & ON_FOOT) == bool(self.kinds[lane] & ON_FOOT))
 
     def neighbour(self, lane: int, side: str) -> tuple[int, bool]:
         """Return the lane beside `lane` on the "left" or "right", or -1, and whether the line may be crossed."""
@@ -93,10 +92,21 @@ class Network:
         return () if self._vehicle.canChangeLane(lanelet, beyond) else ((0.0, 1.0),)
 
     def conflicts(self, lane: int) -> tuple[int, ...]:
+        if self._is_way_back_on_foot(lane):
+            return ()
         lanelet = self._lanelets[lane]
         # The graph looks from above, and would have a bridge conflict with the road below it.
-        level = [other for other in self._graph.conflicting(lanelet) if geometry.overlaps3d(lanelet, other, _HEADROOM)]
-        return tuple(n for n in self._lanes(level) if n != lane)
+        level = [other for other in self._graph.conflicting(lanelet) if geometry.overlaps3d(lanelet, other, STOREY)]
+        return tuple(n for n in self._lanes(level) if n != lane and not self._is_way_back_on_foot(n))
+
+    def _is_way_back_on_foot(self, lane: int) -> bool:
+        """Pedestrians are matched to the lane as it is drawn, so that one alone has conflicts."""
+        return self.reverse_of[lane] >= 0 and bool(self.kinds[lane] & ON_FOOT)
+
+    def _is_two_way(self, lanelet: Any, kind: LaneKind) -> bool:
+        if kind & ON_FOOT:
+            return not self._pedestrian.isOneWay(lanelet)
+        return kind in (LaneKind.ROAD, LaneKind.BICYCLE) and not self._vehicle.isOneWay(lanelet)
 
     def _lanes(self, lanelets: Any) -> list[int]:
         return sorted({self._index[lanelet.id, lanelet.inverted()] for lanelet in lanelets})

@@ -25,8 +25,8 @@ from sim_nodes.road.opendrive.roads import SourceRoad, read_roads
 from sim_nodes.road.opendrive.rules import DEFAULT_SPEED, crossings
 from sim_nodes.road.opendrive.signs import SignalPlacement, read_placements
 from sim_nodes.road.overlaps import find_overlaps
+from sim_nodes.road.turns import turn_by
 
-_TURNING = math.radians(30)
 _PAINTED = ("stop_line", "crosswalk_marking")
 _WALKING_SPEED = 10 / 3.6
 
@@ -152,10 +152,7 @@ def _speed_limit(chain: LaneChain) -> float:
 def _turn(chain: LaneChain) -> str:
     dx, dy = np.diff(chain.samples[MIDDLE, :, XY], axis=0).T
     headings = np.unwrap(np.arctan2(dy, dx))
-    turn = headings[-1] - headings[0]
-    if abs(turn) < _TURNING:
-        return "straight"
-    return "left" if turn > 0 else "right"
+    return turn_by(headings[-1] - headings[0])
 
 
 def _is_paint(sign: SignalPlacement) -> bool:

@@ -66,10 +66,12 @@ def _plan_route(node: SimNode, road_map: RoadMap, request: Any, response: Any) -
         ends.append(Match(road_map.lane_index(found.lane), found.s, found.offset))
     route = road_map.distances.route(ends[0], ends[1], lane_changes=True)
     if route is None:
-        node.log.warning("plan_route: no route leads from the start to the goal")
+        cause = road_map.breaks.why_no_route(ends[0], ends[1])
+        node.log.warning(f"plan_route: no route leads from the start to the goal: {cause}")
         return response
+    goal = road_map.distances.arrival(route, ends[1])
     response.plan.poses = [
-        _stamped(frame_id(views.MAP_FRAME), pose) for pose in road_map.route_poses(route, ends[0].s, ends[1].s)
+        _stamped(frame_id(views.MAP_FRAME), pose) for pose in road_map.route_poses(route, ends[0].s, goal.s)
     ]
     return response
 

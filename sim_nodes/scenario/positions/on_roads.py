@@ -3,7 +3,6 @@
 A relative orientation counts from a lane's direction of travel, or else from the way that `s` grows.
 """
 
-import itertools
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -153,13 +152,15 @@ class RoutePosition(Locator):
         road_map = self.context.world.map
         ids = road_map.lane_ids
         lanes = [goals[0].lane]
-        for start, goal in itertools.pairwise(goals):
+        start = goals[0]
+        for goal in goals[1:]:
             leg = road_map.distances.route(start, goal, True)
             if leg is None:
-                where = self.element.where
-                self.context.warn(f"{where}: no route leads from lane {ids[start.lane]} to lane {ids[goal.lane]}")
+                problem = f"no route leads from lane {ids[start.lane]} to {road_map.breaks.unreachable(start, goal)}"
+                self.context.warn(f"{self.element.where}: {problem}")
                 break
             lanes += leg.lanes[1:]
+            start = road_map.distances.arrival(leg, goal)
         return lanes
 
 

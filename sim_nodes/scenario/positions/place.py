@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.vectors import wrap
 from sim_nodes.road.lanes import Pose, Road, pose_on_ground, pose_on_lane
-from sim_nodes.road.matching import Match, Matcher, match_afresh
+from sim_nodes.road.matching import Match, Matcher, facing_along, match_afresh
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model.base import Element
 from sim_nodes.scenario.model.positions import Orientation
@@ -61,6 +61,8 @@ def on_lane(context: Context, match: Match, orientation: Orientation | None, yaw
     pose = pose_on_lane(road, *match, yaw + angles.h)
     if not is_relative(context, orientation):
         pose = pose_on_ground(road.surface, pose.x, pose.y, pose.z, wrap(angles.h))._replace(z=pose.z)
+    if context.world.map.distances.is_two_way(match.lane):
+        match = facing_along(road, match, pose.heading)
     return Place(pose._replace(roll=pose.roll + angles.r, pitch=pose.pitch + angles.p), match)
 
 

@@ -159,7 +159,8 @@ def test_a_sign_outranks_a_lanes_speed_and_that_the_roads(tmp_path):
 
 
 def stops(road_map, id):
-    return road_map.tables.stops[slice(*road_map.tables.lanes["stops"][road_map.lane_index(id)])].tolist()
+    rows = road_map.tables.stops[slice(*road_map.tables.lanes["stops"][road_map.lane_index(id)])]
+    return rows[["s", "signal", "crosswalk"]].tolist()
 
 
 def test_lights_stop_the_lanes_that_they_face_at_their_lines(tmp_path):
