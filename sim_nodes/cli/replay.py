@@ -47,7 +47,7 @@ def _plan_replay(
             "so name each with --plugin if you trust it"
         )
     plugins = plugins_of(None, given.get("plugins"))
-    refused = given.keys() - {"map", "package_path", "plugins", *output_specs(plugins)}
+    refused = given.keys() - {"map", "map_path", "package_path", "plugins", *output_specs(plugins)}
     if refused:
         raise InvalidSettingError(f"{min(refused)}: a replay takes its settings from the bag")
     moved = {"scenario" if is_scenario_path(Path(path)) else "map": path for path in paths}

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sim_nodes.cli.scenario_flags import add_scenario_flags, refuse_empty_values, scenario_settings
 from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.core.start_up import importing
 from sim_nodes.ros.launch.stop_signals import stop_signals_held
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
 
 # Each of these flags sets the launch argument of the same name.
 _FORWARDED = (
-    "map",
     "profile",
     "lockstep",
     "real_time_factor",
@@ -26,8 +26,6 @@ _FORWARDED = (
     "sensors",
     "duration",
     "timeout",
-    "ego",
-    "dialect",
     "discovery",
     "domains",
     "trace",
@@ -38,7 +36,6 @@ _FORWARDED = (
     "view",
     "view_file",
 )
-_SET_BY_THE_COMMAND = ("scenario", "variant", "paused", "keep_alive")
 _NOT_IN_A_REPLAY = "stack", "nodes", "wall_timeout", "jobs", "scheduler", "results", "resume", "stack_version"
 
 
@@ -54,20 +51,11 @@ def add_to(commands: Any) -> None:
     add("--timeout", metavar="S", help="simulated time after which a scenario has timed out (default 600)")
     add("--step", metavar="S", help="simulated time of one tick (default 0.01)")
     add("--seed", metavar="N", help="seed of every random choice (default 0)")
-    add(
-        "--set", action="append", default=[], metavar="NAME=VALUE", help="set a parameter or pin a modifier; repeatable"
-    )
-    add("--map", metavar="FILE", help="use this map in place of the scenario's")
-    add("--package-path", action="append", default=[], metavar="DIR", help="holds a folder a package; repeatable")
-    add("--ego", metavar="NAME", help="move this entity through the vehicle model and the built-in driver")
-    add("--dialect", metavar="NAME", help="asam or tier4; by default asam on OpenDRIVE and tier4 on Lanelet2")
+    add_scenario_flags(parser)
     add("--model", metavar="NAME", help="the ego's vehicle model (default ph_single_track)")
     add("--learned-model", metavar="FILE", help="what `plant fit` wrote, for --model learned")
     add("--traffic", metavar="N", help="vehicles of background traffic (default 0)")
-    add("--config", action="append", default=[], metavar="YAML", help="a ROS parameter file of settings; repeatable")
     add("--sensors", metavar="NAMES", help="optional sensors, separated by commas: gnss, lidar, camera or a plug-in")
-    add("--plugin", action="append", default=[], metavar="PY", help="a Python file or module with plug-ins; repeatable")
-    add("--param", action="append", default=[], metavar="NAME=VALUE", help="a setting that has no flag; repeatable")
     add("--nodes", action="store_true", help="the same run through separate nodes")
     add("--replay", metavar="MCAP", help="repeat a recorded run without its stack; PATH only if the scenario has moved")
     add = parser.add_argument_group("criteria", "Each of these can be repeated.").add_argument
@@ -114,38 +102,15 @@ def _run(arguments: argparse.Namespace) -> int:
             subject, [*arguments.paths, *arguments.config, *arguments.plugin, arguments.map, arguments.replay]
         ):
             release_signals()
-            _refuse_empty_values(arguments)
+            refuse_empty_values(arguments)
             return _replay(arguments, files) if arguments.replay else _sweep(arguments, files)
-
-
-def _refuse_empty_values(arguments: argparse.Namespace) -> None:
-    """An empty value comes from a shell variable that is not set. If it were ignored, the run could wrongly pass."""
-    for name, given in vars(arguments).items():
-        values = given if isinstance(given, list) else [given]
-        if name != "paths" and any(isinstance(value, str) and not value.strip() for value in values):
-            raise InvalidSettingError(
-                f"--{name.replace('_', '-')}: the value is empty; give one, or leave the flag out"
-            )
 
 
 def _settings(arguments: argparse.Namespace) -> dict[str, str | None]:
     given = {name: getattr(arguments, name) for name in _FORWARDED}
-    given["set"] = ";".join(arguments.set)
     given["require"] = ";".join(arguments.require)
     given["allow"] = ";".join(arguments.allow)
-    given["package_path"] = os.pathsep.join(arguments.package_path)
-    given["config"] = os.pathsep.join(arguments.config)
-    given["plugins"] = ";".join(arguments.plugin)
-    flags = set(given)
-    for assignment in arguments.param:
-        name, _, value = assignment.partition("=")
-        name = name.removesuffix(":").strip()  # ROS users type NAME:=VALUE.
-        if not value.strip():
-            raise InvalidSettingError(f"--param: got '{assignment}'; expected NAME=VALUE")
-        if name in flags or name in _SET_BY_THE_COMMAND:
-            raise InvalidSettingError(f"--param: {name} is set by `run` or by a flag; see 'sim-nodes run --help'")
-        given[name] = value
-    return given
+    return given | scenario_settings(arguments, given)
 
 
 def _replay(arguments: argparse.Namespace, files: "VerdictFiles") -> int:

@@ -1,5 +1,6 @@
 """The controllers of one world, and the order in which they work in a tick."""
 
+import math
 from typing import TYPE_CHECKING
 
 from sim_nodes.controllers import tier4
@@ -13,13 +14,14 @@ from sim_nodes.core.plugins import Plugins
 from sim_nodes.core.tables import Table
 from sim_nodes.road.lanes import pose_on_lane
 from sim_nodes.world.bodies import DriverLimits
-from sim_nodes.world.entities import NAVIGATOR, TIER4, Scene
+from sim_nodes.world.entities import DIRECT, FOLLOWING_LANES, IDLE, NAVIGATOR, TIER4, Scene
 from sim_nodes.world.trajectory.follower import TrajectorySample
 from sim_nodes.world.world import World
 
 if TYPE_CHECKING:  # A run loads the kernels of these only if it has any use for them.
     from sim_nodes.controllers.idm.traffic import Traffic
     from sim_nodes.controllers.plugin_runner import PluginRunner
+    from sim_nodes.controllers.towing import Towing
 
 
 class Controllers:
@@ -34,6 +36,7 @@ class Controllers:
         self.traffic: Traffic | None = None
         self.plugins = plugins
         self._plugin_runner: PluginRunner | None = None
+        self._towing: Towing | None = None
         world.on_remove.append(self.navigators.halt)
 
     def add_traffic(self, traffic: "Traffic") -> None:
@@ -74,6 +77,40 @@ class Controllers:
             self._plugin_runner = PluginRunner(self.world, self.plugins)
         return self._plugin_runner
 
+    def towing(self) -> "Towing":
+        """The first call loads its kernels."""
+        if self._towing is None:
+            from sim_nodes.controllers.towing import Towing
+
+            self._towing = Towing(self.world, self._take_back_trailer)
+        return self._towing
+
+    def connect(self, tractor: int, trailer: int) -> None:
+        """Take a trailer from its own controller, which has it back when it is disconnected."""
+        world = self.world
+        if self.direct and trailer in self.direct:
+            self.direct.release(trailer)
+        self.navigators.halt(trailer)
+        world.route_plans.pop(trailer, None)
+        world.set_mode(trailer, IDLE)
+        self.towing().connect(tractor, trailer, world.controller(trailer))
+
+    def move_trailers(self, step: int = 0, reach: float = math.inf) -> None:
+        """Call it once the tractors have moved, the ego among them. The arguments are those of `Towing.update`."""
+        if self._towing:
+            self._towing.update(step, reach)
+
+    def _take_back_trailer(self, n: int, controller: int) -> None:
+        """Under direct control it keeps its speed, as any entity does. A driver brakes it to rest."""
+        world = self.world
+        world.set_mode(n, FOLLOWING_LANES)
+        if self.direct and controller == DIRECT:
+            self.direct.take(n)
+            return
+        world.set_controller(n, controller)
+        world.rejoin_lanes(n)
+        world.aim_for(n, 0.0)
+
     def _give_to_navigator(self, n: int) -> None:
         world = self.world
         world.set_controller(n, NAVIGATOR)
@@ -85,6 +122,7 @@ class Controllers:
     def decide(self) -> None:
         """Make the choices that come before any motion: routes, priorities at junctions and the plug-ins' speeds."""
         world = self.world
+        self.move_trailers()  # A tractor may have been put somewhere.
         update_routes(world)
         if self.traffic:
             before = self.traffic.lane_changes
@@ -95,7 +133,11 @@ class Controllers:
 
     def scene_for_ego(self) -> Scene:
         """Return a copy of what the ego's driver needs to see."""
-        return self.traffic.around_ego(self.world.scene()) if self.traffic else self.world.copy_scene()
+        scene = self.traffic.around_ego(self.world.scene()) if self.traffic else self.world.copy_scene()
+        if self._towing and (own := scene.entities["combination"].item(scene.ego)):
+            scene.entities["present"][scene.entities["combination"] == own] = 0  # Its own trailers are no obstacles.
+            scene.entities["present"][scene.ego] = 1
+        return scene
 
     def ego_override(self, count: int) -> Table[TrajectorySample] | None:
         """Return the ego's motion over the coming tick in that many steps, unless its model is to move it."""

@@ -61,8 +61,8 @@ class _EgoMonitors:
         self._progress.update()
         found = [self._off_road.update(motion, tick.is_driven), *self._stop_lines.update(motion, tick.is_driven)]
         for contact in world.collisions.contacts:
-            if world.ego in (contact.first, contact.second):
-                found.append(self._impacts.judge(contact, start, tick.is_driven, bool(motion["jump"][0])))
+            if own := [n for n in world.combination(world.ego) if n in (contact.first, contact.second)]:
+                found.append(self._impacts.judge(contact, own[0], start, tick.is_driven, bool(motion["jump"][0])))
         if self._silence:
             is_standing = abs(world.entities["speed"].item(world.ego)) < _STANDING
             found.append(self._silence.update(start, tick.commanded_at if tick.is_driven else None, is_standing))

@@ -19,13 +19,13 @@ class Impacts:
         self.impact_speed = 0.0
         self.hardest_driven = -math.inf  # The impact speed of those that broke the criterion.
 
-    def judge(self, contact: Contact, start: int, is_driven: bool, was_placed: bool) -> Violation | None:
-        """Take a contact of the ego's in the tick that began at `start`."""
+    def judge(self, contact: Contact, own: int, start: int, is_driven: bool, was_placed: bool) -> Violation | None:
+        """Take a contact of `own`, which is the ego or a trailer of its, in the tick that began at `start`."""
         if was_placed and contact.share == 0:
             return None
         world = self._world
-        hit = contact.other_than(world.ego)
-        ego = world.collisions.state_at(world.entities, world.ego, contact.share)
+        hit = contact.other_than(own)
+        ego = world.collisions.state_at(world.entities, own, contact.share)
         other = world.collisions.state_at(world.entities, hit, contact.share)
         speed = math.dist(ego.velocity, other.velocity)
         self.impact_speed = max(self.impact_speed, speed)
@@ -35,11 +35,12 @@ class Impacts:
         time = to_seconds(start + round(contact.share * (world.time - start)))
         name = world.names[hit]
         # A contact that is there when the tick begins is that of an entity which was put on top of the ego.
-        at_fault = contact.share > 0 and self._is_at_fault(ego, other)
-        message = f"the ego collided with {name} at {speed:.1f} m/s, and was {'' if at_fault else 'not '}at fault"
+        at_fault = contact.share > 0 and self._is_at_fault(own, ego, other)
+        who = "the ego" if world.is_ego(own) else f"the ego's trailer {world.names[own]}"
+        message = f"{who} collided with {name} at {speed:.1f} m/s, and was {'' if at_fault else 'not '}at fault"
         return Violation(COLLISION, time, name, message, at_fault)
 
-    def _is_at_fault(self, ego: SweptState, other: SweptState) -> bool:
+    def _is_at_fault(self, own: int, ego: SweptState, other: SweptState) -> bool:
         if math.hypot(*ego.velocity) <= _STANDING:
             return False
         if math.hypot(*other.velocity) <= _STANDING:
@@ -48,11 +49,12 @@ class Impacts:
         leading = math.copysign(1.0, ego.velocity[0] * box.cos + ego.velocity[1] * box.sin)
         if distance_between(_bumper(box, -leading), other.footprint) <= _TOUCH:
             return False
-        return distance_between(_bumper(box, leading), other.footprint) <= _TOUCH or not self._is_in_one_lane(box)
+        is_head_on = distance_between(_bumper(box, leading), other.footprint) <= _TOUCH
+        return is_head_on or not self._is_in_one_lane(own, box)
 
-    def _is_in_one_lane(self, box: Rectangle) -> bool:
+    def _is_in_one_lane(self, own: int, box: Rectangle) -> bool:
         road = self._world.map.tables
-        match = self._world.match(self._world.ego)
+        match = self._world.match(own)
         if match.lane < 0:
             return False
         for along in (-box.half_length, box.half_length):

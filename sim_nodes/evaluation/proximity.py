@@ -14,7 +14,7 @@ from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.evaluation.measures import Values
 from sim_nodes.geometry.boxes import Rectangle, distance_between
 from sim_nodes.world.bodies import Kind
-from sim_nodes.world.entities import Entity, extent, footprint
+from sim_nodes.world.entities import Entity, are_connected, extent, footprint
 from sim_nodes.world.world import World
 
 _OBJECT = int(Kind.OBJECT)
@@ -60,8 +60,13 @@ def _update_least(entities: Table[Entity], subjects: Array, least: Table[_Least]
         for n in range(len(entities)):
             if earlier <= k and n == subjects[earlier]:
                 earlier += 1
-            elif entities[n].present and not (entities[subject].kind == _OBJECT and entities[n].kind == _OBJECT):
+            elif entities[n].present and _can_collide(entities[subject], entities[n]):
                 _compare(entities[subject], entities[n], least[0])
+
+
+@kernel
+def _can_collide(a: Entity, b: Entity) -> bool:
+    return not ((a.kind == _OBJECT and b.kind == _OBJECT) or are_connected(a, b))
 
 
 @kernel

@@ -83,6 +83,7 @@ class Context:
         # What actions have set.
         self.actors: list[Actor] = []  # Each of the scenario's entities, with the controller that it has now.
         self.owners: dict[tuple[int, str], object] = {}  # The action in charge of each domain of an entity.
+        self.assigned: dict[int, Controller] = {}  # The controller that each entity was given last, if any.
         self.paths: dict[int, ExactPath] = {}  # The trajectory that each entity is following.
         self.values: dict[Parameter, Value] = {}  # The parameters that have been changed.
         self.lights = Lights(self.world.map, scenario.signal_controllers)

@@ -22,9 +22,10 @@ from sim_nodes.scenario.entities import (
     navigation_of,
     route_options_of,
 )
-from sim_nodes.scenario.model.actions import AssignControllerAction, InertAction
+from sim_nodes.scenario.model.actions import ActivateControllerAction, AssignControllerAction
 from sim_nodes.scenario.model.entities import Controller, Property
 from sim_nodes.scenario.model.storyboard import Scenario
+from sim_nodes.scenario.problems import Problems
 from sim_nodes.scenario.stack_topics import PERMISSION_PROPERTY
 
 # scenario_simulator_v2 takes a controller's name for a plug-in. These are its default ones, which our driver follows.
@@ -34,10 +35,9 @@ _RESEMBLANCE = 0.85  # By difflib's ratio, one wrong letter in a name as short a
 
 
 def controllers_of(scenario: Scenario, entities: ScenarioEntities) -> Iterator[tuple[str, Controller]]:
-    """Yield each entity's name with its controller under Entities, and then with each that an action may give it."""
+    """Yield each entity's name with its controllers under Entities, and then with each that an action may give it."""
     for entity in entities.objects:
-        if entity.controller:
-            yield entity.name, entity.controller
+        yield from ((entity.name, controller) for controller in entity.controllers if controller.domains)
     for action, by_trigger in scenario.actions():
         if isinstance(action.action, AssignControllerAction):
             names = list(action.actors)
@@ -49,11 +49,15 @@ def controllers_of(scenario: Scenario, entities: ScenarioEntities) -> Iterator[t
 
 
 def checked_controllers(
-    scenario: Scenario, entities: ScenarioEntities, dialect: Dialect, plugins: Plugins, stack_drives: bool
+    scenario: Scenario,
+    entities: ScenarioEntities,
+    dialect: Dialect,
+    plugins: Plugins,
+    stack_drives: bool,
+    problems: Problems,
 ) -> list[str]:
     """Refuse a property with a slip in its name. Return a warning for each controller or property that does nothing."""
-    _refuse_overrides(scenario, entities)
-    warnings = []
+    warnings = list(_never_activated(scenario, entities))
     for name, controller in controllers_of(scenario, entities):
         is_ego = entities.is_ego(name)
         route_options_of(controller)  # This refuses a value that is neither true nor false.
@@ -61,7 +65,8 @@ def checked_controllers(
         has_driver = not dialect.direct_control or names_a_driver(controller, plugins)
         if has_driver:  # Otherwise they are the properties of another tool's controller.
             for prop in controller.properties:
-                _refuse_slip(prop)
+                with problems.of_a_part():
+                    _refuse_slip(prop)
         problem = "" if is_ego or names_a_driver(controller, plugins) else _unknown(name, controller, dialect, plugins)
         if problem:
             warnings.append(f"{controller.where}: {problem}")
@@ -89,13 +94,18 @@ def missing_ego(scenario: Scenario, dialect: Dialect) -> str:
     return f"name a vehicle with --ego{marking}; {suggestion('ego', [entity.name for entity in vehicles])}"
 
 
-def _refuse_overrides(scenario: Scenario, entities: ScenarioEntities) -> None:
-    """Only the ego has pedals and a steering wheel, so only there would an override change the run."""
-    for action, _ in scenario.actions():
-        own = action.action
-        if isinstance(own, AssignControllerAction | InertAction) and own.overrides:
-            if any(map(entities.is_ego, action.actors)):
-                raise own.error(f"OverrideControllerValueAction on the ego's {own.overrides[0]} is not supported")
+def _never_activated(scenario: Scenario, entities: ScenarioEntities) -> Iterator[str]:
+    """An entity starts with one of its controllers, and only an action that names another gives it that."""
+    actions = [each.action for each, _ in scenario.actions()]
+    named = {action.controller_ref for action in actions if isinstance(action, ActivateControllerAction)} - {""}
+    for entity in entities.objects:
+        movers = [controller for controller in entity.controllers if controller.domains]
+        for other in movers[1:]:
+            if set(movers[0].domains) & set(other.domains) and not named & {other.label, other.name}:
+                yield (
+                    f"{other.where}: '{entity.name}' starts with its first controller, "
+                    f"and no ActivateControllerAction names this one, so it has no effect"
+                )
 
 
 def _unknown(name: str, controller: Controller, dialect: Dialect, plugins: Plugins) -> str:

@@ -14,7 +14,7 @@ from sim_nodes.scenario.model.entities import Controller, Property, ScenarioObje
 from sim_nodes.scenario.model.storyboard import Scenario
 from sim_nodes.scenario.reading.values import boolean
 from sim_nodes.scenario.stack_topics import PERMISSION_PROPERTY
-from sim_nodes.world.bodies import LIMIT_NAMES, Body, Category, DriverLimits, Kind, Navigation
+from sim_nodes.world.bodies import LIMIT_NAMES, Body, Category, CouplingPoint, DriverLimits, Kind, Navigation
 
 KINDS = {"vehicle": Kind.VEHICLE, "pedestrian": Kind.PEDESTRIAN, "miscellaneous": Kind.OBJECT}
 _CATEGORIES = {category.name.lower(): category for category in Category} | {
@@ -78,7 +78,7 @@ class ScenarioEntities(Immutable):
 def entities_of(scenario: Scenario, dialect: Dialect, ego_name: str) -> ScenarioEntities:
     """Find the ego, which is the entity of this name or else the one that the file marks, and list it first."""
     objects = scenario.objects
-    marked = [entity for entity in objects if entity.controller and is_stack(entity.controller, dialect)]
+    marked = [entity for entity in objects if any(is_stack(each, dialect) for each in entity.controllers)]
     egos = [entity for entity in objects if entity.name == ego_name] if ego_name else marked
     if ego_name and not egos:
         hint = suggestion(ego_name, [entity.name for entity in objects])
@@ -151,7 +151,9 @@ def body_of(entity: ScenarioObject) -> Body:
         return Body(entity.name, kind, box.center, box.dimensions, width, category=category)
     track = max((axle.track_width for axle in (entity.front_axle, entity.rear_axle) if axle), default=width)
     wheel_base, lock = steering_of(entity)
-    return Body(entity.name, Kind.VEHICLE, box.center, box.dimensions, track, math.tan(lock) / wheel_base, category)
+    hitch, coupler = (CouplingPoint(at.dx, at.dz) if at else None for at in (entity.hitch, entity.coupler))
+    curvature = math.tan(lock) / wheel_base
+    return Body(entity.name, Kind.VEHICLE, box.center, box.dimensions, track, curvature, category, hitch, coupler)
 
 
 def driver_limits_of(

@@ -1,10 +1,11 @@
 """An entity's state as plain Python values, for the conditions and actions that measure between entities."""
 
+import itertools
 import math
 from typing import NamedTuple
 
 from sim_nodes.core.jit import kernel
-from sim_nodes.geometry.boxes import Rectangle
+from sim_nodes.geometry.boxes import Rectangle, distance_between
 from sim_nodes.geometry.rotations import from_euler, inverse, rotate
 from sim_nodes.geometry.vectors import Vector, plus
 from sim_nodes.road.lanes import Pose, Road, pose_on_lane
@@ -86,6 +87,18 @@ def view_of_entity(world: World, n: int) -> EntityView | None:
     pose = _new(Pose, (x, y, z, roll, pitch, heading))
     match = _new(Match, (lane, s, offset))
     return _new(EntityView, (pose, match, (vx, vy, vz), body.centre, body.size, n))
+
+
+def nearest_of_combinations(world: World, a: EntityView, b: EntityView) -> tuple[EntityView, EntityView]:
+    """Return the two vehicles whose boxes are nearest, if either entity tows or is towed. The free space is theirs."""
+    rows_a = world.combination(a.row) if a.row >= 0 else [a.row]
+    rows_b = world.combination(b.row) if b.row >= 0 else [b.row]
+    if len(rows_a) == len(rows_b) == 1 or b.row in rows_a:
+        return a, b
+    views_a = [a, *filter(None, (view_of_entity(world, n) for n in rows_a[1:]))]
+    views_b = [b, *filter(None, (view_of_entity(world, n) for n in rows_b[1:]))]
+    pairs = itertools.product(views_a, views_b)
+    return min(pairs, key=lambda pair: distance_between(pair[0].footprint, pair[1].footprint))
 
 
 def view_of_place(pose: Pose, match: Match) -> EntityView:

@@ -22,6 +22,9 @@ class InitOrder:
         for element in scenario.init:
             for name in _subjects(element):
                 self._of_entity.setdefault(name, []).append(element)
+        for entity in scenario.objects:  # A trailer gets its place with its tractor, which may be a trailer too.
+            if entity.trailer:
+                self._of_entity.setdefault(entity.trailer, []).extend(self._of_entity.get(entity.name, ()))
         self.actions: list[Action] = []
         self._visited: set[int] = set()
         for element in sorted(scenario.init, key=self._rank):

@@ -37,7 +37,8 @@ _SHAPES = (
 # These translate the forms that the standard's examples use.
 _LAMP_STATES = {"on": "solidOn", "true": "solidOn", "flashing": "flashing", "off": "", "false": ""}
 _LAMP_COLOURS = {1: ("yellow",), 2: ("red", "green"), 3: ("red", "yellow", "green")}
-_WORDS = {"stop": "red", "attention": "yellow", "caution": "yellow", "go": "green", "flashing": "flashing"}
+_WORDS = {"stop": "red", "attention": "yellow", "caution": "yellow", "go": "green"}
+_WORDS |= {word: word for word in ("flashing", "red", "yellow", "green")}  # CARLA's files have these in capitals.
 
 
 class Bulb(NamedTuple):
@@ -81,7 +82,10 @@ class Lights:
         self._aspects: Array | None = None
         self.mirrored: set[str] = set()  # The lights whose V2I channel repeats the conventional one.
         self.confidences: dict[str, float] = {}
-        self.controllers = {controller.name: TrafficSignalController(self, controller) for controller in controllers}
+        self.controllers = [TrafficSignalController(self, controller) for controller in controllers]
+
+    def controller(self, name: str) -> "TrafficSignalController":
+        return next(controller for controller in self.controllers if controller.name == name)
 
     def parse_name(self, element: Element, name: str) -> tuple[LightChannel, ...]:
         """Return what a name such as "34806 v2i" means: a light, or all those of a regulatory element."""
@@ -128,7 +132,7 @@ class Lights:
         return shown
 
     def update(self, time: int) -> None:
-        for controller in self.controllers.values():
+        for controller in self.controllers:
             controller.update(time)
 
     def aspects(self) -> Array:
@@ -144,6 +148,7 @@ class TrafficSignalController:
     def __init__(self, lights: Lights, controller: model.TrafficSignalController) -> None:
         self._lights = lights
         self._element = controller
+        self.name = controller.name
         self._states = [self._states_of(phase) for phase in controller.phases]
         self._phase = -1
         self._phase_ends: float = 0 if controller.phases else math.inf  # ns
@@ -185,7 +190,7 @@ class TrafficSignalController:
         self._phase = phase
         self._phase_ends = time + to_ns(duration) if duration < 1e9 else math.inf
         if phase == 0:
-            for other in self._lights.controllers.values():
+            for other in self._lights.controllers:
                 if other is not self and other._element.reference == self._element.name and other._states:
                     other._restarts.append(time + to_ns(other._element.delay))
 

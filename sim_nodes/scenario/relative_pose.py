@@ -8,7 +8,9 @@ from sim_nodes.road.matching import Match
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.entity_view import LATERAL, EntityView
 from sim_nodes.scenario.model.actions import CoordinateSystem
+from sim_nodes.scenario.model.conditions import RoutingAlgorithm
 from sim_nodes.scenario.road_coordinates import RoadCoordinates, Separation, length_tolerance
+from sim_nodes.scenario.route_strategies import distances_by
 
 
 class RelativePose(NamedTuple):
@@ -31,9 +33,9 @@ class RelativePose(NamedTuple):
 
 
 def relative_pose(
-    context: Context, system: CoordinateSystem, a: EntityView, b: EntityView, along_route: bool = False
+    context: Context, system: CoordinateSystem, a: EntityView, b: EntityView, routing: RoutingAlgorithm = "undefined"
 ) -> RelativePose | None:
-    """Return None where no road joins the two, or `a` has no trajectory. `along_route` follows a's own route."""
+    """Return None where no road joins the two, or `a` has no trajectory."""
     here = a.pose
     there = b.pose
     dx, dy = there.x - here.x, there.y - here.y
@@ -46,7 +48,7 @@ def relative_pose(
         return RelativePose(dx, dy, here.heading, there.heading)
     if system == "trajectory":
         return _on_trajectory(context, a, b)
-    return _on_roads(context, system == "lane", a, b, along_route)
+    return _on_roads(context, system == "lane", a, b, routing)
 
 
 def axis_heading(context: Context, system: CoordinateSystem, entity: EntityView) -> float:
@@ -86,11 +88,13 @@ def _on_trajectory(context: Context, a: EntityView, b: EntityView) -> RelativePo
     return _as_a_faces(s_b - s_a, t_b - t_a, a.pose.heading - heading_a, b.pose.heading - heading_b)
 
 
-def _on_roads(context: Context, by_lane: bool, a: EntityView, b: EntityView, along_route: bool) -> RelativePose | None:
+def _on_roads(
+    context: Context, by_lane: bool, a: EntityView, b: EntityView, routing: RoutingAlgorithm
+) -> RelativePose | None:
     coordinates = context.coordinates
     here = coordinates.match_or_nearest(a.match, a.pose)
     there = coordinates.match_or_nearest(b.match, b.pose)
-    separation = _on_route(context, by_lane, a.row, here, there) if along_route else None
+    separation = _on_route(context, by_lane, _route(context, routing, a.row, here, there), here, there)
     if separation is None:
         separation = coordinates.separation(here, there)
         if separation is None:
@@ -131,11 +135,20 @@ def _on_lane(coordinates: RoadCoordinates, here: Match, there: Match, b: EntityV
     return by_road
 
 
-def _on_route(context: Context, by_lane: bool, n: int, here: Match, there: Match) -> Separation | None:
-    """Measure along the route that entity `n` has been given, if that passes `there`."""
-    coordinates = context.coordinates
+def _route(context: Context, routing: RoutingAlgorithm, n: int, here: Match, there: Match) -> tuple[int, ...]:
+    """Return the lanes along which entity `n` measures, or none if it is by the shortest way."""
     direct = context.controllers.direct
-    route = direct.lanes_ahead(n) if direct and n in direct else ()
+    if routing == "assignedRoute":
+        return direct.lanes_ahead(n) if direct and n in direct else ()
+    if routing in ("fastest", "leastIntersections") and min(here.lane, there.lane) >= 0:
+        route = distances_by(context.world.map, routing).separation(here, there, True)
+        return route.lanes if route and route.along > 0 else ()
+    return ()
+
+
+def _on_route(context: Context, by_lane: bool, route: tuple[int, ...], here: Match, there: Match) -> Separation | None:
+    """Measure along a route, if that passes `there`."""
+    coordinates = context.coordinates
     if there.lane not in route:
         return None
 

@@ -6,17 +6,22 @@ from sim_nodes.controllers.direct.controller import DirectController
 from sim_nodes.controllers.dispatch import Controllers
 from sim_nodes.core.plugins import Plugins
 from sim_nodes.scenario import storyboard
+from sim_nodes.scenario.actions.trailers import bring_trailers_along, connect_at_start
 from sim_nodes.scenario.actor import Actor
 from sim_nodes.scenario.actors.direct import DirectActor
 from sim_nodes.scenario.actors.driven import driven_actor
 from sim_nodes.scenario.actors.handover import HandoverActor
-from sim_nodes.scenario.conditions.triggers import Trigger
+from sim_nodes.scenario.conditions.triggers import Trigger, TriggerCondition
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.dialect import Dialect
 from sim_nodes.scenario.entities import ScenarioEntities, driver_limits_of, names_a_driver, refuse_plugin_for_ego
 from sim_nodes.scenario.init_order import InitOrder
-from sim_nodes.scenario.model.storyboard import Scenario
+from sim_nodes.scenario.model.conditions import Condition
+from sim_nodes.scenario.model.positions import Position
+from sim_nodes.scenario.model.storyboard import Action, Scenario
 from sim_nodes.scenario.outcome import Exit, Incident, Outcome
+from sim_nodes.scenario.positions.locators import locator
+from sim_nodes.scenario.problems import FIRST_ONLY, Problems
 from sim_nodes.scenario.stack import OutsideStack
 from sim_nodes.scenario.storyboard import COMPLETE, Machine
 from sim_nodes.world.entities import FOLLOWING_LANES, IDLE
@@ -37,7 +42,9 @@ class StoryboardRunner:
         outside_stack: OutsideStack | None,
         plugins: Plugins,
         log: Callable[[str], None],
+        problems: Problems = FIRST_ONLY,
     ) -> None:
+        """If `problems` keeps going and has any, the scenario cannot be started."""
         context = Context(scenario, entities, dialect, controllers, outside_stack, plugins, log)
         self._context = context
         self.lights = context.lights
@@ -51,6 +58,13 @@ class StoryboardRunner:
         if dialect.direct_control:
             controllers.direct = DirectController(context.world, len(entities.objects))
         context.actors = [_first_actor(context, n) for n in range(len(entities.objects))]
+        for n in range(len(entities.objects)):
+            with problems.of_a_part():
+                connect_at_start(context, n)
+        if problems.keep_going:
+            _check_each_part(context, problems)
+            if problems.errors:
+                return
 
         init = InitOrder(scenario, dialect, plugins).actions
         self._machines: list[Machine] = [storyboard.Action(action, context) for action in init]
@@ -72,6 +86,7 @@ class StoryboardRunner:
         if outcome is None and context.dialect.direct_control:
             # In a second pass, each action sees what the later ones have done.
             outcome = self._run()
+        bring_trailers_along(context)
         context.initialising = False
         for actor in context.actors:
             actor.end_init()
@@ -107,6 +122,18 @@ class StoryboardRunner:
         if self._ends_with_stories and all(story.state == COMPLETE for story in self._stories):
             return "success", "all its stories are complete"
         return None
+
+
+def _check_each_part(context: Context, problems: Problems) -> None:
+    """Build every position, action and condition apart from the others, so that none hides another's mistake."""
+    for part in context.scenario.parts():
+        with problems.of_a_part():
+            if isinstance(part, Position):
+                locator(context, part)
+            elif isinstance(part, Action):
+                storyboard.Action(part, context)
+            elif isinstance(part, Condition):
+                TriggerCondition(part, context)
 
 
 def _first_actor(context: Context, n: int) -> Actor:

@@ -30,6 +30,7 @@ from sim_nodes.simulation import readings
 from sim_nodes.simulation.config_files import Config
 from sim_nodes.simulation.editing import Editor
 from sim_nodes.simulation.ego import Ego
+from sim_nodes.simulation.generated import Document, GeneratedFiles, Generator
 from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.playlist import Playlist
 from sim_nodes.simulation.readings import ImuReading, ImuSample, WheelSpeed
@@ -76,16 +77,20 @@ class Simulation:
 
         simulation = Simulation("my_map/", model="DELAY_STEER_ACC_GEARED", traffic=5, seed=1)
         simulation = Simulation(scenario="cut_in.yaml", set="speed=12")
+
+    The map and the scenario may also be what the scenariogeneration package has built.
     """
 
     def __init__(
         self,
-        map: str | os.PathLike[str] | None = None,
+        map: str | os.PathLike[str] | Document | None = None,
         *,
         config: Config = None,
         **settings: object,
     ) -> None:
-        given = load_settings(config, {"map": map, **settings})
+        self._generated = GeneratedFiles()
+        sources = {"map": map, "scenario": settings.get("scenario")}
+        given = load_settings(config, settings | {name: self._generated.path_of(sources[name]) for name in sources})
         self._playlist = Playlist(given)
         self._begin(*self._playlist.current())
         for warning in self._settings.warnings():
@@ -306,9 +311,9 @@ class Simulation:
         self._begin(*self._playlist.current())
         return is_new
 
-    def load(self, path: str | os.PathLike[str]) -> None:
+    def load(self, path: str | os.PathLike[str] | Document | Generator) -> None:
         """Begin another map, scenario or folder of scenarios, with the same settings otherwise."""
-        playlist = self._playlist.loaded(expanded(os.fspath(path)))
+        playlist = self._playlist.loaded(expanded(os.fspath(self._generated.path_of(path))))
         self._begin(*playlist.current())
         self._playlist = playlist
 
@@ -381,6 +386,7 @@ def observed_simulation(
 ) -> Simulation:
     """Return a simulation that hands each frame to the observers, from the one at time 0 on."""
     simulation = Simulation.__new__(Simulation)
+    simulation._generated = GeneratedFiles()
     simulation._playlist = Playlist(settings)
     simulation._begin(settings, scenario, observers, log)
     return simulation

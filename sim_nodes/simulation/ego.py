@@ -16,6 +16,7 @@ from sim_nodes.vehicle.controls import Controls, Source, VehicleStatus
 from sim_nodes.vehicle.kinematic import MAX_STEERING
 from sim_nodes.vehicle.levelling import levelled
 from sim_nodes.vehicle.motion import ModelInput, ModelOutput, Motion, move_to, spread_times
+from sim_nodes.vehicle.overrides import Overrider
 from sim_nodes.vehicle.ports import Port
 from sim_nodes.vehicle.settings import KINEMATIC_MODELS
 from sim_nodes.world.trajectory.follower import TrajectorySample
@@ -38,6 +39,7 @@ class Ego:
         self._timeout = to_ns(settings.commands.command_timeout)
         gravity = slope_gravity(settings)
         self._speed_controller = SpeedController(settings.vehicle.wheel_base, self._max_steering, gravity)
+        self._overrider = Overrider()
         self._model_state: Any = None
         self._last = new_table(Motion, 0)
         self._last_level = self._last
@@ -102,7 +104,7 @@ class Ego:
         if tick.flags & HELD or not inputs.engaged:
             placement = self._stop_dead(placement)
         elif substeps:
-            self._obeyed = self._pick(tick, placement, inputs)
+            self._obeyed = self._overridden(self._pick(tick, placement, inputs), tick)
         given = ModelInput(
             self._model_state,
             self._last,
@@ -134,6 +136,14 @@ class Ego:
         if status.commanded or status.manual:
             return commands.stop(self._obeyed.steering, speed)
         return self._obeyed
+
+    def _overridden(self, command: Command, tick: Tick) -> Command:
+        imposed = self._overrider(command, tick.control_overrides, to_seconds(tick.end - tick.start))
+        if imposed is command:
+            return command
+        self._chose_gear = self._chose_gear or imposed.gear != command.gear
+        imposed, _ = commands.clip_command(imposed, self._max_steering)
+        return imposed
 
     def _stop_dead(self, placement: Placement | None) -> Placement | None:
         self._obeyed = commands.stop(self._obeyed.steering, 0.0)

@@ -12,6 +12,7 @@ from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import AckermannCommand, Command, ControlCommand, Gear, Placement, SpeedCommand
 from sim_nodes.vehicle.controls import VehicleStatus
 from sim_nodes.vehicle.motion import ModelInput, ModelOutput, Motion
+from sim_nodes.vehicle.overrides import Control, Override
 from sim_nodes.vehicle.port_hamiltonian.exact_step import State
 from sim_nodes.vehicle.port_hamiltonian.four_wheel import FourWheelState
 from sim_nodes.vehicle.ports import Port
@@ -74,6 +75,7 @@ class Tick(NamedTuple):
     imus: tuple[Table[ImuOutput], ...] = ()  # The main IMU's samples come first.
     flags: int = 0
     friction: float = 1.0  # It is the road-wide factor on the tyres' friction.
+    control_overrides: tuple[Override, ...] = ()  # The scenario imposes these on whoever drives.
 
 
 class Frame(NamedTuple):
@@ -138,6 +140,8 @@ PACKER = Packer(
         SpeedCommand,
         AckermannCommand,
         TopicMessage,
+        Override,
+        Control,
     ],
     [dtype_of(Motion), ENTITY, CONTROL, dtype_of(ImuOutput), dtype_of(TrajectorySample)],
 )

@@ -64,6 +64,9 @@ class RunSettings(Section):
     scenario: str = setting("", "An OpenSCENARIO file, in TIER IV's YAML or in XML, or a folder of them")
     variant: int = setting(0, "Which variant of the scenario or distribution, counted from 0", "", 0, 10**9)
     set: str = setting("", "Parameters to set or modifiers to pin: NAME=VALUE, separated by semicolons", separator=";")
+    map_path: str = setting(
+        "", "Folders with the maps that are not where the scenarios say, separated by colons", separator=os.pathsep
+    )
     package_path: str = setting("", "Folders that hold a folder a package, separated by colons", separator=os.pathsep)
     ego: str = setting("", "The scenario's entity to move through the vehicle model, if not the one that it marks")
     dialect: str = setting(

@@ -5,12 +5,14 @@ import os
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from sim_nodes.core.errors import InvalidSettingError, UnreadableFileError
 from sim_nodes.core.files import expanded
 from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.inputs import note_inputs
 from sim_nodes.core.named_settings import groups_in
+from sim_nodes.core.paths import share_dir
 from sim_nodes.core.plugins import load_plugins
 from sim_nodes.core.settings import When
 from sim_nodes.road.source import is_opendrive, map_file
@@ -19,6 +21,7 @@ from sim_nodes.scenario.dialect import ASAM, DIALECTS, TIER_IV, Dialect
 from sim_nodes.scenario.entities import SETTING_OF_PROPERTY, ScenarioEntities, entities_of, steering_of
 from sim_nodes.scenario.model.entities import Controller, ScenarioObject
 from sim_nodes.scenario.model.storyboard import Scenario
+from sim_nodes.scenario.problems import FIRST_ONLY, Problems
 from sim_nodes.scenario.reading.reader import ScenarioFile
 from sim_nodes.scenario.stack_topics import reads_topics
 from sim_nodes.simulation.settings import RunSettings, Settings, describe, refuse, settings_from
@@ -35,14 +38,31 @@ class LoadedScenario(Immutable):
     dialect: Dialect
 
 
+class _Source(NamedTuple):
+    """The settings that decide how a file is opened."""
+
+    scenario: Path
+    package_path: str
+    map_path: str
+    assignments: str
+    own_map: bool
+
+    @classmethod
+    def of(cls, run: RunSettings) -> "_Source":
+        return cls(expanded(run.scenario), run.package_path, run.map_path, run.set, not run.map)
+
+
 def scenario_file(run: RunSettings) -> ScenarioFile:
-    path = expanded(run.scenario)
-    key = path, run.package_path, run.set, not run.map
-    if not _opened(*key).is_current:
+    source = _Source.of(run)
+    if not _opened(source).is_current:
         _opened.cache_clear()
-    file = _opened(*key)
+    file = _opened(source)
     note_inputs(*file.paths)
     return file
+
+
+def open_scenario(run: RunSettings, problems: Problems) -> ScenarioFile:
+    return _open(_Source.of(run), problems)
 
 
 def load_scenario(run: RunSettings) -> LoadedScenario | None:
@@ -51,17 +71,18 @@ def load_scenario(run: RunSettings) -> LoadedScenario | None:
             if getattr(run, name):
                 raise InvalidSettingError(f"{name}: it applies to a scenario, and there is none")
         return None
-    file = scenario_file(run)
+    return loaded_variant(scenario_file(run), run)
+
+
+def loaded_variant(file: ScenarioFile, run: RunSettings, problems: Problems = FIRST_ONLY) -> LoadedScenario:
     if run.variant >= file.variants:
         raise InvalidSettingError(f"variant: got {run.variant}; {run.scenario} has {file.variants}, counted from 0")
     definition = file.read(run.variant, run.seed)
-    dialect = DIALECTS.get(run.dialect)
-    if dialect is None:
-        dialect = ASAM if is_opendrive(run.map or definition.logic_file or "") else TIER_IV
+    dialect = DIALECTS.get(run.dialect) or _dialect_for(run.map or definition.logic_file, definition)
     entities = entities_of(definition, dialect, run.ego)
     plugins = load_plugins(run.plugins)
-    warnings = checked_controllers(definition, entities, dialect, plugins, stack_drives=run.driver == "external")
-    warnings += _checked_pass_criteria(definition, entities, dialect)
+    warnings = checked_controllers(definition, entities, dialect, plugins, run.driver == "external", problems)
+    warnings += _checked_pass_criteria(definition, entities, dialect, problems)
     definition = dataclasses.replace(definition, warnings=(*definition.warnings, *warnings))
     return LoadedScenario(definition, entities, dialect)
 
@@ -74,12 +95,7 @@ def settled(settings: Settings, scenario: LoadedScenario | None, on_demand: bool
     refuse(without_effect(settings, scenario, on_demand))
     if scenario is None:
         return settings.updated({"map": map_file(settings.run.map)})
-    logic_file = scenario.definition.logic_file
-    if not settings.run.map and (logic_file is None or not logic_file.exists()):
-        found = f"{logic_file} does not exist" if logic_file else "it has no LogicFile"
-        raise UnreadableFileError(f"{scenario.definition.path}: there is no map: {found}; name one with --map")
-    file = map_file(settings.run.map, scenario.definition.map_name) if settings.run.map else map_file(str(logic_file))
-    settings = settings.updated({"map": file})
+    settings = settings.updated({"map": _map_of(scenario, settings.run)})
     ego = scenario.entities.ego
     if ego is None:
         return _without_ego(settings, scenario)
@@ -125,14 +141,41 @@ def replayable(recorded: Mapping[str, object]) -> dict[str, object]:
     return {**recorded, **{name: value for name, value in settings.values().items() if name in recorded}}
 
 
-def _checked_pass_criteria(definition: Scenario, entities: ScenarioEntities, dialect: Dialect) -> list[str]:
+def _dialect_for(map: str | Path | None, definition: Scenario) -> Dialect:
+    if map is None:  # TIER IV's scenarios, which are YAML, always have a map.
+        return ASAM if definition.is_xml else TIER_IV
+    return ASAM if is_opendrive(map) else TIER_IV
+
+
+def _map_of(scenario: LoadedScenario, run: RunSettings) -> Path:
+    definition = scenario.definition
+    logic_file = definition.logic_file
+    if run.map:
+        return map_file(run.map, definition.map_name)
+    if logic_file is None and scenario.dialect.direct_control:
+        return share_dir() / "maps/open_ground.xodr"
+    if logic_file is None:
+        raise UnreadableFileError(f"{definition.path}: there is no map: it has no LogicFile; name one with --map")
+    if not os.path.exists(logic_file):  # noqa: PTH110 (Path's raises in a home folder that we may not enter)
+        searched = f", and nothing under {run.map_path} fits it" if run.map_path else ""
+        raise UnreadableFileError(
+            f"{definition.path}: there is no map: {logic_file} does not exist{searched}; "
+            "name one with --map, or a folder of maps with --map-path"
+        )
+    return map_file(logic_file)
+
+
+def _checked_pass_criteria(
+    definition: Scenario, entities: ScenarioEntities, dialect: Dialect, problems: Problems
+) -> list[str]:
     """Refuse a criterion by which we cannot judge the ego. Return a warning if there is no ego to judge."""
     criteria = definition.pass_criteria
     if criteria and not entities.has_ego:
         return [f"{criteria[0].where}: its criteria judge an ego, and it has none: {missing_ego(definition, dialect)}"]
     for criterion in criteria:
         if criterion.requirement is None:
-            raise criterion.error(f"{criterion.name} is not supported; remove it, and bound a measure with --require")
+            problem = f"{criterion.name} is not supported; remove it, and bound a measure with --require"
+            problems.add(criterion.error(problem))
     return []
 
 
@@ -177,15 +220,25 @@ def _with_sensors_of(controller: Controller, settings: Settings) -> Settings:
 
 
 @lru_cache(maxsize=1)  # The variants of a file are run one after another.
-def _opened(path: Path, package_path: str, assignments: str, own_map: bool) -> ScenarioFile:
+def _opened(source: _Source) -> ScenarioFile:
+    return _open(source, FIRST_ONLY)
+
+
+def _open(source: _Source, problems: Problems) -> ScenarioFile:
     overrides = {}
-    for assignment in filter(str.strip, assignments.split(";")):
+    for assignment in filter(str.strip, source.assignments.split(";")):
         name, equals, value = assignment.partition("=")
         if not equals:
             raise InvalidSettingError(f"set: got '{assignment}'; expected NAME=VALUE")
         overrides[name.strip()] = value
-    folders = [expanded(folder) for folder in package_path.split(os.pathsep) if folder]
+    packages = _folders("package_path", source.package_path)
+    maps = _folders("map_path", source.map_path) if source.own_map else []
+    return ScenarioFile(source.scenario, packages, overrides, own_map=source.own_map, map_paths=maps, problems=problems)
+
+
+def _folders(name: str, value: str) -> list[Path]:
+    folders = [expanded(folder) for folder in value.split(os.pathsep) if folder]
     for folder in folders:
         if not folder.is_dir():
-            raise InvalidSettingError(f"package_path: {folder} is no folder")
-    return ScenarioFile(path, folders, overrides, own_map=own_map)
+            raise InvalidSettingError(f"{name}: {folder} is no folder")
+    return folders

@@ -12,6 +12,7 @@ from sim_nodes.evaluation.silence import Silence
 from sim_nodes.scenario.entities import body_of
 from sim_nodes.scenario.lights import Bulb
 from sim_nodes.scenario.outcome import Outcome
+from sim_nodes.scenario.problems import FIRST_ONLY, Problems
 from sim_nodes.scenario.runner import StoryboardRunner
 from sim_nodes.scenario.stack import OutsideStack
 from sim_nodes.sensors.scheduler import SampleScheduler, SensorChanges
@@ -67,7 +68,7 @@ class State:
         return shown
 
 
-def new_state(model: Model, stages: Stages, log: Callable[[str], None]) -> State:
+def new_state(model: Model, stages: Stages, log: Callable[[str], None], problems: Problems = FIRST_ONLY) -> State:
     """Return the state before a run starts, in which no entity has a place. The scenario is checked against the map."""
     settings = model.settings
     run = settings.run
@@ -90,7 +91,14 @@ def new_state(model: Model, stages: Stages, log: Callable[[str], None]) -> State
     storyboard = None
     if scenario:
         storyboard = StoryboardRunner(
-            scenario.definition, scenario.entities, scenario.dialect, controllers, stack, settings.plugins, log
+            scenario.definition,
+            scenario.entities,
+            scenario.dialect,
+            controllers,
+            stack,
+            settings.plugins,
+            log,
+            problems,
         )
     subjects = len(scenario.entities.objects) if scenario and not model.has_ego else 1
     input_log = InputLog()
@@ -119,7 +127,7 @@ def _bodies(model: Model) -> tuple[list[Body], int]:
         return bodies, NO_EGO
     ego = entities.objects.index(entities.ego)
     if vehicle.ego_size == "settings":
-        bodies[ego] = vehicle_body(entities.ego.name, vehicle)
+        bodies[ego] = vehicle_body(entities.ego.name, vehicle)._replace(hitch=bodies[ego].hitch)
     return bodies, ego
 
 

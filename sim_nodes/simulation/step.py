@@ -67,7 +67,9 @@ def _move(state: State, tick: Tick) -> tuple[Tick, EgoTick | None]:
     if tick.end > tick.start:
         state.controllers.advance(tick.end)
     tick = state.stages.receive()
-    return tick, _follow_ego(state, tick, is_driven)
+    ego_tick = _follow_ego(state, tick, is_driven)
+    state.controllers.move_trailers(tick.end - tick.start)
+    return tick, ego_tick
 
 
 def _measure(state: State, tick: Tick, ego_tick: EgoTick | None) -> None:
@@ -182,7 +184,17 @@ def _next_tick(model: Model, state: State) -> Tick:
         flags |= SHADOWED
     if state.input_log.is_open:
         flags |= RECORDED
-    return Tick(begin, finish, True, placement, override, scene, friction=world.friction_scale, flags=flags)
+    return Tick(
+        begin,
+        finish,
+        True,
+        placement,
+        override,
+        scene,
+        friction=world.friction_scale,
+        flags=flags,
+        control_overrides=world.ego_overrides,
+    )
 
 
 def _lockstep_flags(model: Model, state: State, begin: int, finish: int) -> int:

@@ -59,6 +59,8 @@ class JobPacker:
         arguments = {name: _without_tilde(value) for name, value in graph.given.values().items()}
         arguments["plugins"] = [_relative(source) for source in items_of(graph.given.run.plugins)]
         arguments["package_path"] = os.pathsep.join(dict.fromkeys(str(package.parent) for package in packages))
+        if graph.given.run.map_path:  # The worker gets only the map that has been found here.
+            arguments |= {"map": graph.settings.run.map, "map_path": ""}
         files = {str(path.absolute()): self._digest(path) for path in inputs if path.is_file()}
         return RemoteJob(
             sweep=self._sweep,

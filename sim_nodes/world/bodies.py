@@ -27,6 +27,13 @@ class Category(enum.IntEnum):
     ANIMAL = 8
 
 
+class CouplingPoint(NamedTuple):
+    """A hitch or a coupler, from the vehicle's reference point."""
+
+    dx: float
+    dz: float | None = None
+
+
 class Body(NamedTuple):
     name: str
     kind: Kind
@@ -35,6 +42,8 @@ class Body(NamedTuple):
     track_width: float  # For all but vehicles this is the box's width.
     max_curvature: float = math.inf
     category: Category = Category.UNKNOWN
+    hitch: CouplingPoint | None = None
+    coupler: CouplingPoint | None = None
 
     @property
     def matching_distance(self) -> float:

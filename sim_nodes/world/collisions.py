@@ -5,6 +5,7 @@ The few that are too large for that are compared with all.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -73,6 +74,7 @@ class Collisions:
         self.count = 0
         self.touching: frozenset[tuple[int, int]] = frozenset()  # These rows touched at the end of the last tick.
         self.contacts: tuple[Contact, ...] = ()  # These contacts began in the last tick.
+        self.is_excused: Callable[[int, int], bool] | None = None  # It says of two boxes that they may overlap now.
         self._dt = 0.0
         self._pairs = new_table(_Pair, 16)
         self._make_room(0)
@@ -95,6 +97,8 @@ class Collisions:
             found = _find_pairs(tick, self._heads, self._pairs)
         if found or self.touching or self.contacts:
             pairs = sorted(self._pairs[:found][["first", "second", "share", "lasts"]].tolist())
+            if self.is_excused:
+                pairs = [(a, b, share, lasts) for a, b, share, lasts in pairs if not self.is_excused(a, b)]
             self.contacts = tuple(Contact(a, b, share) for a, b, share, _ in pairs if (a, b) not in self.touching)
             self.touching = frozenset((a, b) for a, b, _, lasts in pairs if lasts)
             self.count += len(self.contacts)

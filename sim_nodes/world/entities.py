@@ -46,6 +46,7 @@ class Entity(Row):
     box_centre: Annotated[Array, "f8", 3]  # It is measured from the reference point, in the entity's axes.
     box_size: Annotated[Array, "f8", 3]
     category: int
+    combination: int  # A tractor and its trailers share a number above 0.
 
 
 # An entity's `controller` is what moves it.
@@ -55,6 +56,7 @@ IDM = 2  # Background traffic.
 NAVIGATOR = 3
 VEHICLE_MODEL = 4  # The ego's model, which the built-in driver or a stack commands.
 PLUGIN = 5  # A user's controller.
+TOWED = 6  # The entity is a trailer, and follows its tractor.
 
 # Its `mode` is what its driver does. The direct controller has no driver, and ignores it.
 FOLLOWING_LANES = 0  # It does as a scenario says, and otherwise goes straight on.
@@ -164,6 +166,12 @@ def new_tables(bodies: Sequence[Body], seed: int) -> tuple[Table[Entity], Table[
 def follows_route(control: Control) -> bool:
     """Say whether a driver is under way along the lanes of its route, or the navigator towards its goal."""
     return control.mode in (FOLLOWING_LANES, ROAMING) and not control.trajectory and control.controller != DIRECT
+
+
+@kernel
+def are_connected(a: Entity, b: Entity) -> bool:
+    """Say whether two entities belong to one combination of a tractor and its trailers."""
+    return a.combination != 0 and a.combination == b.combination
 
 
 @kernel

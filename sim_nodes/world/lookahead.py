@@ -9,7 +9,7 @@ from sim_nodes.geometry.boxes import distance_to_point
 from sim_nodes.road.description import STOREY
 from sim_nodes.road.lanes import RULE_REACH, Centre, LaneRow, Road, StopLine, centre_at
 from sim_nodes.world.bodies import Kind
-from sim_nodes.world.entities import Control, Entity, Scene, extent, footprint, front_extent
+from sim_nodes.world.entities import Control, Entity, Scene, are_connected, extent, footprint, front_extent
 from sim_nodes.world.routes import offset_at
 from sim_nodes.world.signals import AMBER, ASPECTS, DARK, FIRST_ARROW, GREEN, RED, STOP_SIGN
 
@@ -76,7 +76,7 @@ def nearest_obstacle(road: Road, scene: Scene, me: int, horizon: float, careful:
     nearest = Obstacle(-1, horizon, 0.0)
     for n in range(len(scene.entities)):
         other = scene.entities[n]
-        if n == me or not other.present:
+        if n == me or not other.present or are_connected(entity, other):
             continue
         if max(abs(other.x - entity.x), abs(other.y - entity.y)) > nearest.distance + extent(other) + 2:
             continue

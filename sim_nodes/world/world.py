@@ -17,6 +17,7 @@ from sim_nodes.road.matching import UNMATCHED, Match, Matcher
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.vehicle.commands import Placement
 from sim_nodes.vehicle.motion import Motion
+from sim_nodes.vehicle.overrides import Override
 from sim_nodes.world import placing
 from sim_nodes.world.bodies import LIMIT_NAMES, Body, DriverLimits
 from sim_nodes.world.collisions import Collisions
@@ -67,6 +68,7 @@ class World:
         self.entities, self.controls = new_tables(bodies, seed)
         self.signals = np.full(len(road_map.signals), DARK)
         self.friction_scale = 1.0  # It applies to the tyres of the ego's plant, all over the map.
+        self.ego_overrides: tuple[Override, ...] = ()
         self.route_plans: dict[int, RoutePlan] = {}
         self.random_routes: dict[int, np.random.Generator] = {}  # A scenario has told these drivers to turn at random.
         self.followers: dict[int, TrajectoryFollower] = {}
@@ -107,12 +109,22 @@ class World:
         """Return the entity as users see it."""
         return entity_state(self.map, self.names[n], self.entities, n)
 
+    def combination(self, n: int) -> list[int]:
+        """Return the entity, and after it any tractor and trailers that it is connected to."""
+        number = self.entities["combination"].item(n)
+        if not number:
+            return [n]
+        return [n, *(k for k in np.flatnonzero(self.entities["combination"] == number).tolist() if k != n)]
+
     def matcher(self, n: int) -> Matcher:
         return Matcher(float(self.entities["matching_distance"][n]), int(self.entities["lane_kinds"][n]), False)
 
     def first_met(self, n: int, others: Array) -> int:
         """Return the first of `others` that the entity touches now, or passed through in the last tick, or -1."""
         other = first_collision(self.entities, n, others)
+        while other >= 0 and self.collisions.is_excused and self.collisions.is_excused(n, other):
+            others = others[others != other]
+            other = first_collision(self.entities, n, others)
         if other < 0 and self.collisions.contacts:
             return min((k for k in self.collisions.passed_through(n) if k in others), default=-1)
         return other

@@ -178,9 +178,3 @@ def test_fog_that_a_stack_would_see_through_is_refused_and_other_weather_named(t
     assert "feel the Fog or Precipitation or Wind" in caplog.text
     with pytest.raises(SimError, match=r"Fog: .*40 m"):
         play(STACK, Fog={"visualRange": 40})
-
-
-def test_an_active_override_on_the_ego_is_refused(tmp_path):
-    brake = {"ControllerAction": {"OverrideControllerValueAction": {"Brake": {"active": True, "value": 1}}}}
-    with pytest.raises(SimError, match="OverrideControllerValueAction on the ego's Brake is not supported"):
-        s.play(tmp_path, {"ego": (s.car(isEgo=True), s.teleport(s.lane(204, 10)), brake)})

@@ -1,6 +1,7 @@
 import math
 
 import pytest
+from support import asam
 from support import scenarios as s
 from support.osm import Osm
 
@@ -102,3 +103,74 @@ def test_traffic_brings_the_default_cycle_to_lights_that_the_scenario_leaves_dar
     assert sorted(map(min, aspects(traffic=1))) == ["green", "green", "red", "red"]
     own = s.act(s.event({"GlobalAction": {"InfrastructureAction": lit}}))
     assert aspects(own, traffic=1) == [{"red"}, set(), set(), set()]
+
+
+def template(length, weight=1):
+    box = {"Center": {"x": 1, "y": 0, "z": 1}, "Dimensions": {"length": length, "width": 1.7, "height": 2}}
+    axles = {"RearAxle": {"maxSteering": 0, "trackWidth": 1.5, "positionX": 0}}
+    performance = {"maxSpeed": 9, "maxAcceleration": 3, "maxDeceleration": 8}
+    vehicle = {"vehicleCategory": "car", "BoundingBox": box, "Performance": performance, "Axles": axles}
+    return {"weight": weight, "ScenarioObjectTemplate": {"Vehicle": vehicle}}
+
+
+def distribution(*entries):
+    listed = [{"weight": weight, "EntityDistribution": {"EntityDistributionEntry": each}} for weight, each in entries]
+    return {"TrafficDistributionEntry": listed}
+
+
+def area(count, continuous, shape, mix=None):
+    mix = mix or distribution((1, [template(4)]))
+    return traffic("Area", numberOfEntities=count, continuous=continuous, TrafficDistribution=mix, TrafficArea=shape)
+
+
+def box(low, high):
+    corners = [s.world(x, y)["Position"] for x, y in ((low, -6), (high, -6), (high, 1), (low, 1))]
+    return {"Polygon": {"Position": corners}}
+
+
+def test_an_area_is_filled_once_with_the_distributions_own_vehicles(tmp_path, road):
+    mix = distribution((3, [template(3)]), (1, [template(4, 5), template(3.5, 0)]))
+    fill = s.event(area(120, False, box(100, 1900), mix), name="fill")
+    simulation = s.play(
+        tmp_path, None, s.act(fill, s.succeed(s.state("fill", "completeState"))), map=road, settings=QUICK
+    )
+    assert s.ends_at(simulation) < 2
+    cars = simulation.entities
+    lengths = [simulation.bounds(name).size[0] for name in cars]
+    assert len(cars) == 120
+    assert set(lengths) == {3, 4}
+    assert lengths.count(3) == pytest.approx(90, abs=3 * math.sqrt(120 * 0.75 * 0.25))
+    assert all(100 < car.x < 1920 and car.y < 1 and car.speed <= 9 for car in cars.values())
+
+
+def test_a_continuous_area_replaces_those_that_leave_it(tmp_path, road):
+    simulation = s.play(tmp_path, None, s.act(s.event(area(6, True, box(500, 700)))), map=road, settings=QUICK)
+    for _ in range(6):
+        simulation.step(10)
+        assert 5 <= len(simulation.entities) <= 6
+        assert all(500 < car.x < 703 for car in simulation.entities.values())
+
+
+def test_an_area_with_too_little_room_says_so(tmp_path, road, caplog):
+    s.play(tmp_path, None, s.act(s.event(area(50, False, box(1990, 2100)))), map=road, settings=QUICK).step(6)
+    assert "of its 50 vehicles have found room" in caplog.text
+
+
+def test_a_road_range_keeps_to_its_lanes_and_its_length_across_roads(tmp_path):
+    cursors = [{"roadId": 1, "s": 300, "Lane": [{"id": -2}]}, {"roadId": 1, "s": 350}, {"roadId": 2, "s": 0}]
+    action = area(8, True, {"RoadRange": [{"length": 160, "RoadCursor": cursors}]})
+    simulation = s.play(tmp_path, None, s.act(s.event(action)), map=asam.write_map(tmp_path), settings=QUICK)
+    places = []
+    for _ in range(30):
+        simulation.step(1)
+        places += [(car.x, car.y) for car in simulation.entities.values()]
+    assert all(297 < x < 463 for x, _ in places)
+    assert max(x for x, _ in places) > 440
+    assert all(y < -3.5 for x, y in places if x < 347)
+    assert any(y > 0 for _, y in places)
+
+
+def test_a_vehicle_that_is_too_long_for_traffic_is_refused(tmp_path, road):
+    action = area(1, False, box(0, 100), distribution((1, [template(20)])))
+    with pytest.raises(SimError, match="a vehicle in traffic may reach"):
+        s.play(tmp_path, None, s.act(s.event(action)), map=road)

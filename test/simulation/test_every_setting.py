@@ -12,6 +12,7 @@ import pytest
 from support import scenarios as s
 from support.data import ROOT
 from support.learned import MODEL_FILE
+from support.osm import Osm
 
 from sim_nodes import SimError
 from sim_nodes.messages import topics
@@ -61,6 +62,7 @@ CHANGES = {
     "variant": to(1, scenario="@variants.yaml"),
     "set": to("speed=3"),
     "package_path": to("@packages/other", scenario="@packaged.yaml", package_path="@packages/own"),
+    "map_path": to("@maps/other", scenario="@exported.yaml", map_path="@maps/own"),
     "ego": to("ahead"),
     "dialect": to("asam"),
     "model": to("another"),
@@ -218,6 +220,13 @@ def folder(tmp_path_factory):
     for package, content in (("own", catalog), ("other", catalog.replace("length: 4.508", "length: 5"))):
         (folder / "packages" / package / "cars").mkdir(parents=True)
         (folder / "packages" / package / "cars/vehicles.yaml").write_text(content)
+    car = s.car(), s.teleport(s.lane(1, 5))
+    s.write(folder, {"car": car}, map="/home/someone/site.osm", name="exported.yaml")
+    for name, y in (("own", 0), ("other", 9)):
+        (folder / "maps" / name).mkdir(parents=True)
+        (folder / "maps" / name / "site.osm").write_bytes(
+            Osm().straight(1, [0, 99], y=y).write(folder / "maps").read_bytes()
+        )
     (folder / "weak.yaml").write_text("version: 1\nbase: sedan\nmax_acceleration: 0.5\n")
     (folder / "table.csv").write_text("speed,0,50\n-10,-5,-5\n10,5,5\n")
     (folder / "kalibr.yaml").write_text("".join(f"{triad}_{term}: 0.01\n" for triad in TRIADS for term in TERMS[:2]))

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from sim_nodes.scenario.actions import instant, lateral, longitudinal, routing
+from sim_nodes.scenario.actions import instant, lateral, longitudinal, routing, trailers
+from sim_nodes.scenario.actions.activation import activation_task
 from sim_nodes.scenario.actions.commands import command_task
+from sim_nodes.scenario.actions.overrides import OverrideControllerValueAction
 from sim_nodes.scenario.actions.synchronize import SynchronizeAction
 from sim_nodes.scenario.actions.task import Task
 from sim_nodes.scenario.actor import EntityAction
@@ -26,7 +28,13 @@ _PRIVATE_TASKS: dict[type, Callable[[Any, Context, int], Task]] = {
     model.RandomRouteAction: routing.RandomRouteAction,
     model.FollowTrajectoryAction: routing.FollowTrajectoryAction,
     model.AssignControllerAction: instant.AssignControllerAction,
-    model.ActivateControllerAction: instant.ActivateControllerAction,
+}
+# These ask nothing of the entity's controller, or find out for themselves what they ask.
+_TASKS_FOR_ANY_ACTOR: dict[type, Callable[[Any, Context, int], Task]] = {
+    model.ActivateControllerAction: activation_task,
+    model.OverrideControllerValueAction: OverrideControllerValueAction,
+    model.ConnectTrailerAction: trailers.ConnectTrailerAction,
+    model.DisconnectTrailerAction: trailers.DisconnectTrailerAction,
 }
 _GLOBAL_TASKS: dict[type, Callable[[Any, Context], Task]] = {
     model.ParameterSetAction: instant.ParameterSetAction,
@@ -40,6 +48,8 @@ _GLOBAL_TASKS: dict[type, Callable[[Any, Context], Task]] = {
 def private_task(action: EntityAction, context: Context, n: int) -> Task:
     if isinstance(action, model.VisibilityAction):
         return instant.VisibilityAction(action, context)
+    if type(action) in _TASKS_FOR_ANY_ACTOR:
+        return _TASKS_FOR_ANY_ACTOR[type(action)](action, context, n)
     context.actors[n].prepare(action)
     return _PRIVATE_TASKS[type(action)](action, context, n)
 

@@ -77,7 +77,7 @@ def command_task(action: model.CustomCommandAction, context: Context, actors: tu
         call = Call(commands[name], action, action.type, arguments, context, actors)
         return CustomCommandAction(call, commands[name])
     # A slip in a command that does nothing to the run loses nothing.
-    names = [name for name, command in commands.items() if command not in (Nothing, Test)]
+    names = [name for name, command in commands.items() if command not in (Nothing, Test, PrintParameter)]
     if meant := _resembled(action.type, names):
         hint = "" if meant.startswith("exit") else " Its arguments go in brackets."
         raise action.error(f"'{action.type:.80}' is no command; did you mean '{meant}'?{hint}")
@@ -151,6 +151,19 @@ class Test(Command):
         run.log(self.line)
 
 
+class PrintParameter(Command):
+    name = "printParameter"
+
+    def __init__(self, call: Call, *names: str) -> None:
+        self.context = call.context
+        self.names = names
+
+    def start(self, run: RunControl) -> None:
+        values = {parameter.name: self.context.value_of(parameter) for parameter in self.context.scenario.parameters}
+        for name in self.names:
+            run.log(f"{name} = {values.get(name, 'no top-level parameter')}")
+
+
 class DummyLongRunningAction(Command):
     name = "dummyLongRunningAction"
 
@@ -212,9 +225,10 @@ class V2ITrafficSignalStateAction(Command):
 class EnableTrafficSignalV2IFeatureAction(Command):
     name = "EnableTrafficSignalV2IFeatureAction@v1"
 
-    def __init__(self, call: Call, id: str) -> None:
+    def __init__(self, call: Call, id: str, *more_ids: str) -> None:
         self.lights = call.context.lights
-        self.ids = {channel.light for channel in self.lights.parse_name(call.element, id)}
+        channels = [channel for each in (id, *more_ids) for channel in self.lights.parse_name(call.element, each)]
+        self.ids = {channel.light for channel in channels}
 
     def start(self, run: RunControl) -> None:
         self.lights.mirrored |= self.ids

@@ -1,6 +1,7 @@
 """Actions that take no time and move nothing: on controllers, parameters, lights and the environment."""
 
 from sim_nodes.controllers.registry import controller_named, is_users
+from sim_nodes.scenario.actions.overrides import OverrideControllerValueAction
 from sim_nodes.scenario.actions.task import Task, stop_all, stop_refused
 from sim_nodes.scenario.actors.direct import DirectActor
 from sim_nodes.scenario.actors.driven import driven_actor
@@ -8,6 +9,7 @@ from sim_nodes.scenario.context import Context, TimeOfDay, aborted
 from sim_nodes.scenario.entities import driver_limits_of, names_a_driver, refuse_plugin_for_ego
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.sensors.objects.settings import PerceptionSettings
+from sim_nodes.world.entities import TOWED
 
 _MOST_FRICTION = 5.0
 _CLEAR_SIGHT = PerceptionSettings().detection_range  # Fog beyond this hides nothing from the default sensors.
@@ -33,10 +35,14 @@ class AssignControllerAction(Task):
             self._limits = driver_limits_of(context.entities.objects[n], action.controller, context.warn)
         if is_users(controller_named(context.plugins, action.controller.name)):
             context.controllers.plugin_runner()  # Its kernels are loaded before the run starts.
+        self._overrides = action.overrides and OverrideControllerValueAction(action.overrides, context, n)
 
     def start(self) -> None:
         context = self._context
         n = self._n
+        if self._limits and context.world.controller(n) == TOWED:
+            raise aborted(self._action, f"'{context.world.names[n]}' is towed; disconnect it first")
+        context.assigned[n] = self._action.controller
         has_driver = context.actors[n].has_driver
         if self._limits and has_driver:
             context.actors[n].assign(self._limits)
@@ -55,6 +61,8 @@ class AssignControllerAction(Task):
             self._topics.outbox += self._manual_modes
         if self._action.activation:
             context.actors[self._n].activate(self._action.activation)
+        if self._overrides:
+            self._overrides.start()
         stop_refused(context, self._n)
 
 
@@ -122,7 +130,7 @@ class TrafficSignalStateAction(Task):
 class TrafficSignalControllerAction(Task):
     def __init__(self, action: model.TrafficSignalControllerAction, context: Context) -> None:
         self._world = context.world
-        self._controller = context.lights.controllers[action.traffic_signal_controller_ref]
+        self._controller = context.lights.controller(action.traffic_signal_controller_ref)
         self._phase = action.phase
 
     def start(self) -> None:

@@ -6,7 +6,7 @@ from sim_nodes.core.clock import SECOND
 from sim_nodes.scenario.actions.task import LONGITUDINAL_DOMAIN, PrivateTask
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.dynamics import SpeedTransition, transition_time
-from sim_nodes.scenario.entity_view import LONGITUDINAL, EntityView, view_of_entity
+from sim_nodes.scenario.entity_view import LONGITUDINAL, EntityView, nearest_of_combinations, view_of_entity
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.relative_pose import relative_pose
 
@@ -196,6 +196,8 @@ class LongitudinalDistanceAction(LongitudinalAction):
         other = self.reference(action.entity_ref) if own else None
         if own is None or other is None:
             return None
+        if action.freespace:
+            own, other = nearest_of_combinations(self.world, own, other)
         pose = relative_pose(self.context, action.coordinate_system, own, other)
         if pose is None:
             self.release()

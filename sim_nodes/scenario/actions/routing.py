@@ -1,13 +1,16 @@
 """Actions that say where an entity is and where it goes: teleports, routes and trajectories."""
 
 from sim_nodes.core.errors import InvalidScenarioError, ScenarioAbortedError
+from sim_nodes.road.lanes import pose_on_lane
 from sim_nodes.scenario.actions.task import LATERAL_DOMAIN, LONGITUDINAL_DOMAIN, PrivateTask, stop_refused
+from sim_nodes.scenario.actions.trailers import bring_trailers_along
 from sim_nodes.scenario.actor import Actor
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.entities import route_options_of
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.positions.locators import locator
 from sim_nodes.scenario.positions.place import Place, goal_on_lane
+from sim_nodes.scenario.route_strategies import detour
 from sim_nodes.scenario.stack import OutsideStack, RouteOptions
 
 
@@ -16,6 +19,7 @@ class TeleportAction(PrivateTask):
 
     domains = (LATERAL_DOMAIN,)
     needs_presence = False
+    moves_a_trailer = True
 
     def __init__(self, action: model.TeleportAction | model.AddEntityAction, context: Context, n: int) -> None:
         super().__init__(action, context, n)
@@ -30,6 +34,7 @@ class TeleportAction(PrivateTask):
     def begin(self) -> None:
         place = self._position.require(self.element, self.actor.n)
         self.actor.teleport(place.pose, place.match)
+        bring_trailers_along(self.context)
 
 
 class AssignRouteAction(PrivateTask):
@@ -40,6 +45,7 @@ class AssignRouteAction(PrivateTask):
         positions = action.waypoints if isinstance(action, model.AssignRouteAction) else (action.position,)
         self._closed = isinstance(action, model.AssignRouteAction) and action.closed
         self._waypoints = [(position, locator(context, position)) for position in positions]
+        self._strategies = action.strategies if isinstance(action, model.AssignRouteAction) else ()
         self._options = action.options
 
     def begin(self) -> None:
@@ -52,10 +58,26 @@ class AssignRouteAction(PrivateTask):
                 if place.match.lane < 0:
                     raise aborted(position, f"this goal of '{actor.name}' is on no lane")
             places.append(place)
+        if self._strategies:
+            places = self._with_detours(places)
         actor.assign_route(places, self._closed)
         stack = self.context.outside_stack
         if stack and self.world.is_ego(actor.n):
             stack.route_options = self._route_options(stack, places)
+
+    def _with_detours(self, places: list[Place]) -> list[Place]:
+        """Add waypoints, so that whoever takes the shortest way through them all keeps to the strategies."""
+        road_map = self.world.map
+        matcher = self.world.matcher(self.actor.n)
+        goals = [goal_on_lane(self.context, place, matcher) for place in places]
+        found = []
+        for k, place in enumerate(places):
+            found.append(place)
+            onward = (k + 1) % len(places)
+            if onward or self._closed:
+                matches = detour(road_map, goals[k], goals[onward], self._strategies[onward], self.world.seed)
+                found += [Place(pose_on_lane(road_map.tables, *match, 0.0), match) for match in matches]
+        return found
 
     def _route_options(self, stack: OutsideStack, places: list[Place]) -> RouteOptions:
         given = {parameter.name: bool(self.context.value_of(parameter)) for parameter in self._options}

@@ -53,7 +53,7 @@ class _Approach:
         if entity is None:
             return math.nan, 0.0
         if entity.match.lane >= 0:
-            pose = relative_pose(context, "lane", entity, self._target, along_route=True)
+            pose = relative_pose(context, "lane", entity, self._target, "assignedRoute")
             if pose is not None:
                 return pose.along, entity.speed
         pose = relative_pose(context, "entity", entity, self._target)

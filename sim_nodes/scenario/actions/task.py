@@ -6,6 +6,7 @@ A task is an action at work. An action with several actors has a task for each.
 from sim_nodes.scenario.actor import EntityAction
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.entity_view import EntityView, view_of_entity
+from sim_nodes.world.entities import TOWED
 
 # These are the domains of an entity's motion. One action at a time is in charge of each.
 LONGITUDINAL_DOMAIN = "longitudinal"
@@ -33,6 +34,7 @@ class PrivateTask(Task):
 
     domains: tuple[str, ...] = ()
     needs_presence = True
+    moves_a_trailer = False  # It can be carried out on an entity that is towed.
     reaches_a_stack = False  # It is imposed on the ego or becomes its route, even if it takes time.
 
     def __init__(self, action: EntityAction, context: Context, n: int) -> None:
@@ -62,6 +64,9 @@ class PrivateTask(Task):
         self._stack_drives = actor.driven_by_stack
         if self.needs_presence and not actor.present:
             self._give_up_on_absent(actor.name)
+            return
+        if self.world.controller(actor.n) == TOWED and not self.moves_a_trailer:
+            self.give_up(f"'{actor.name}' is towed")
             return
         if refusal := actor.refusal(self.element):
             raise aborted(self.element, refusal)

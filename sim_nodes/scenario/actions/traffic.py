@@ -1,22 +1,23 @@
-"""Sources, sinks and swarms of background traffic. Each runs until it is stopped, and what it has made drives on."""
+"""Sources, sinks, swarms and areas of background traffic. What one has made drives on when it is stopped."""
 
 import math
 from abc import ABC, abstractmethod
 
 import numpy as np
 
-from sim_nodes.controllers.idm.conflict_zones import HEAVY
-from sim_nodes.controllers.idm.fleet import VEHICLE_TYPES
+from sim_nodes.controllers.idm.conflict_zones import HEAVY, SIZES
+from sim_nodes.controllers.idm.fleet import VEHICLE_TYPES, VehicleType
 from sim_nodes.controllers.idm.state import CAR
 from sim_nodes.controllers.traffic_pool import Pool
 from sim_nodes.core.clock import SECOND, to_seconds
 from sim_nodes.core.tables import Array
-from sim_nodes.road.description import LaneKind
-from sim_nodes.road.matching import Matcher
 from sim_nodes.scenario.actions.task import Task
 from sim_nodes.scenario.context import Context
+from sim_nodes.scenario.entities import body_of
 from sim_nodes.scenario.model import actions as model
+from sim_nodes.scenario.model.entities import ScenarioObject
 from sim_nodes.scenario.positions.locators import locator
+from sim_nodes.scenario.traffic_areas import ON_ROADS, Polygon, RoadRanges
 from sim_nodes.world.entities import IDM
 
 # The vehicle type for each of the standard's categories.
@@ -28,9 +29,9 @@ _TYPES = {
     "motorbike": VEHICLE_TYPES["motorcycle"],
 }
 _USUAL_MIX = tuple((category, vehicle_type.share) for category, vehicle_type in _TYPES.items())
-_ON_ROADS = Matcher(2.3, int(LaneKind.ROAD), True)
 _SWARM_PERIOD = SECOND // 5
 _SWARM_MARGIN = 1.1  # A vehicle goes at this many times the swarm's ellipse, so that one at its edge does not flicker.
+_PATIENCE = 5 * SECOND  # An area that is filled only once waits this long for room.
 
 
 def traffic_task(action: model.TrafficAction, context: Context) -> Task:
@@ -41,8 +42,35 @@ def traffic_task(action: model.TrafficAction, context: Context) -> Task:
             return TrafficSinkAction(action, context)
         case model.TrafficSwarmAction():
             return TrafficSwarmAction(action, context)
+        case model.TrafficAreaAction():
+            return TrafficAreaAction(action, context)
         case model.TrafficStopAction():
             return TrafficStopAction(action, context)
+
+
+def _type_of(entry: str | ScenarioObject) -> VehicleType:
+    """Return the type for a category, or for a vehicle of the scenario's own, which drives as the nearest one does."""
+    if isinstance(entry, str):
+        return _TYPES[entry]
+    body = body_of(entry)
+    length, width, _ = body.size
+    rear = length / 2 - body.centre[0]
+    fitting = [
+        size
+        for size, outline in enumerate(SIZES)
+        if length - rear <= outline.front_extent and rear <= outline.rear_extent and width / 2 <= outline.half_width
+    ]
+    if not fitting:
+        largest = SIZES[-1]
+        raise entry.error(
+            f"a vehicle in traffic may reach {largest.front_extent:g} m before its rear axle and "
+            f"{largest.rear_extent:g} m behind it, and be {2 * largest.half_width:g} m wide"
+        )
+    usual = _TYPES.get(entry.category, _TYPES["truck" if fitting[0] == HEAVY else "car"])
+    limits = entry.performance
+    top_speed = (limits and limits.max_speed) or usual.top_speed
+    acceleration = min((limits and limits.max_acceleration) or math.inf, usual.acceleration)
+    return VehicleType(0.0, fitting[0], body.category, body.size, rear, min(top_speed, usual.top_speed), acceleration)
 
 
 class TrafficStopAction(Task):
@@ -61,7 +89,7 @@ class _TrafficAction(Task, ABC):
         self._context = context
         self._world = context.world
         self._name = name
-        self._mix = mix or _USUAL_MIX
+        self._mix = [(_type_of(entry), weight) for entry, weight in mix or _USUAL_MIX]
         self._pool = Pool(context.controllers, name or kind)
         self._traffic = self._pool.traffic
 
@@ -88,9 +116,10 @@ class _TrafficAction(Task, ABC):
 
     def _request_vehicle(self, lane: int, s: float, speed: float | None) -> None:
         weights = np.array([weight for _, weight in self._mix])
-        category, _ = self._mix[self._traffic.rng.choice(len(weights), p=weights / weights.sum())]
-        vehicle_type = _TYPES[category]
+        vehicle_type, _ = self._mix[self._traffic.rng.choice(len(weights), p=weights / weights.sum())]
         if vehicle_type.size == HEAVY and not self._traffic.net.lane_info["route_weight"][lane, HEAVY]:
+            if vehicle_type not in _TYPES.values():  # No other stands in for a vehicle that the scenario defines.
+                return
             vehicle_type = _TYPES["van"]
         self._pool.request(vehicle_type, lane, s, math.inf if speed is None else speed)
 
@@ -115,7 +144,7 @@ class TrafficSourceAction(_TrafficAction):
         self._accrue(action.rate)
         if self._due < 1 - 1e-9:
             return
-        place = self._position.locate(_ON_ROADS)
+        place = self._position.locate(ON_ROADS)
         if place is None:
             return
         slots = self._traffic.slots
@@ -135,13 +164,13 @@ class TrafficSinkAction(_TrafficAction):
         super().__init__(action.traffic_name, "sink", action.mix, context)
         self._action = action
         self._position = locator(context, action.position)
-        self._categories = [_TYPES[category].category for category, _ in self._mix]
+        self._categories = [vehicle_type.category for vehicle_type, _ in self._mix]
 
     def _act(self) -> None:
         action = self._action
         entities = self._world.entities
         self._accrue(action.rate or 0.0)
-        place = self._position.locate(_ON_ROADS)
+        place = self._position.locate(ON_ROADS)
         if place is None:
             return
         near = np.hypot(entities["x"] - place.pose.x, entities["y"] - place.pose.y) <= action.radius
@@ -201,3 +230,50 @@ class TrafficSwarmAction(_TrafficAction):
         ahead = x * cos + y * sin - action.offset
         left = y * cos - x * sin
         return np.hypot(ahead / action.semi_major_axis, left / action.semi_minor_axis)
+
+
+class TrafficAreaAction(_TrafficAction):
+    """One that is `continuous` removes the vehicles that leave the area, and makes new ones. Any other ends."""
+
+    def __init__(self, action: model.TrafficAreaAction, context: Context) -> None:
+        super().__init__(action.traffic_name, "area", action.mix, context)
+        self._action = action
+        self._area = Polygon(action.polygon, context) if action.polygon else RoadRanges(action.road_ranges, context)
+        self._slots = self._traffic.slots
+        if not action.polygon:  # These never move.
+            self._slots = self._slots[self._area.holds(self._slots)]
+
+    def start(self) -> None:
+        super().start()
+        self._deadline: float = self._world.time + _PATIENCE  # ns
+        self._made = 0
+
+    def advance(self) -> bool:
+        if super().advance():
+            return True
+        action = self._action
+        is_late = self._world.time > self._deadline
+        if is_late and self._made < action.number_of_entities:
+            problem = f"only {self._made} of its {action.number_of_entities} vehicles have found room in the area"
+            self._context.warn(str(action.error(problem)))
+            self._deadline = math.inf
+        if action.continuous or not (is_late or self._made >= action.number_of_entities):
+            return False
+        self.stop()
+        return True
+
+    def _act(self) -> None:
+        world = self._world
+        self._made += self._pool.withdraw_requests()
+        missing = self._action.number_of_entities - self._made
+        if self._action.continuous:
+            if world.time // _SWARM_PERIOD == self._acted_at // _SWARM_PERIOD:
+                return
+            members = np.array(self._pool.present(), int)
+            strays = members[~self._area.holds(world.entities[members])]
+            self._pool.remove(strays.tolist())
+            missing = self._action.number_of_entities - len(members) + len(strays)
+        if missing > 0:
+            slots = self._slots[self._area.holds(self._slots)] if self._action.polygon else self._slots
+            for lane, s in self._traffic.rng.permutation(slots)[:missing][["lane", "s"]].tolist():
+                self._request_vehicle(lane, s, None)

@@ -22,6 +22,7 @@ from sim_nodes.scenario.entity_view import (
     LONGITUDINAL,
     VERTICAL,
     EntityView,
+    nearest_of_combinations,
     reference_point,
     relative_position,
     relative_velocity,
@@ -172,6 +173,8 @@ class _ToTarget(EntityCheck):
         self.other = context.index[target] if isinstance(target, str) else -1
         self.position = None if isinstance(target, str) else locator(context, target)
         self.matcher = context.world.matcher(entity)
+        metric = getattr(condition, "metric", None)
+        self.counts_trailers = metric and metric.freespace and any(body.hitch for body in context.world.bodies)
 
     @abstractmethod
     def between(self, a: EntityView, b: EntityView) -> float:
@@ -186,6 +189,8 @@ class _ToTarget(EntityCheck):
             target = None if place is None else view_of_place(place.pose, place.match)
         if entity is None or target is None:
             return math.nan
+        if self.counts_trailers:
+            entity, target = nearest_of_combinations(self.world, entity, target)
         return self.between(entity, target)
 
 

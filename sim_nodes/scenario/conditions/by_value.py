@@ -88,7 +88,7 @@ class TrafficSignalControllerCondition(Check):
     def __init__(self, condition: model.TrafficSignalControllerCondition, context: Context) -> None:
         name = condition.traffic_signal_controller_ref
         super().__init__(context, f"phase of {name}", "equalTo", condition.phase)
-        self.controller = context.lights.controllers[name]
+        self.controller = context.lights.controller(name)
 
     def measure(self) -> str:
         return str(self.controller.phase)

@@ -22,6 +22,7 @@ from sim_nodes.scenario.entity_view import (
 )
 from sim_nodes.scenario.model.conditions import Metric
 from sim_nodes.scenario.relative_pose import RelativePose, relative_pose
+from sim_nodes.scenario.route_strategies import distances_by
 
 _AXES = {"longitudinal": LONGITUDINAL, "lateral": LATERAL}
 
@@ -57,7 +58,7 @@ class AlongAxis(DistanceMeasure):
 
     def relative_pose(self, a: EntityView, b: EntityView) -> RelativePose | None:
         metric = self.metric
-        return relative_pose(self.context, metric.coordinate_system, a, b, metric.routing_algorithm == "assignedRoute")
+        return relative_pose(self.context, metric.coordinate_system, a, b, metric.routing_algorithm)
 
     def distance(self, a: EntityView, b: EntityView) -> float:
         pose = self.relative_pose(a, b)
@@ -114,7 +115,11 @@ class AlongLanes(DistanceMeasure):
         return self._closing_speed((route.along, route.across, 0.0), velocity)
 
     def _route(self, a: EntityView, b: EntityView) -> Route | None:
-        return lane_route(self.context.world.map, a, b, lane_changes=self.metric.routing_algorithm == "shortest")
+        road_map = self.context.world.map
+        routing = self.metric.routing_algorithm
+        if routing in ("fastest", "leastIntersections") and min(a.match.lane, b.match.lane) >= 0:
+            return distances_by(road_map, routing).separation(a.match, b.match, True)
+        return lane_route(road_map, a, b, lane_changes=routing == "shortest")
 
     def _velocity_on_lane(self, entity: EntityView) -> Vector:
         yaw = entity.yaw_to_lane(self.context.world.map.tables, entity.match)

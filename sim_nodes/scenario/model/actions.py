@@ -4,8 +4,9 @@ import math
 from typing import Literal
 
 from sim_nodes.scenario.model.base import Element, Parameter, Value
-from sim_nodes.scenario.model.entities import Controller
-from sim_nodes.scenario.model.positions import Position, Shape
+from sim_nodes.scenario.model.entities import Controller, ScenarioObject
+from sim_nodes.scenario.model.positions import Position, RouteStrategy, Shape
+from sim_nodes.vehicle.overrides import Control
 
 FollowingMode = Literal["position", "follow"]
 DynamicsShape = Literal["step", "linear", "cubic", "sinusoidal"]
@@ -141,6 +142,7 @@ class AcquirePositionAction(Element):
 class AssignRouteAction(Element):
     waypoints: tuple[Position, ...]
     closed: bool
+    strategies: tuple[RouteStrategy, ...] = ()  # How each waypoint is reached. If it is empty, by the shortest way.
     options: tuple[Parameter, ...] = ()
 
 
@@ -167,12 +169,33 @@ class ActivateControllerAction(Element):
 
     lateral: bool | None = None
     longitudinal: bool | None = None
+    controller_ref: str = ""  # It picks one of the entity's controllers.
+
+
+class ControlValue(Element):
+    control: Control
+    value: float  # A pedal's is from 0 to 1, or a force in N. The steering wheel's is in rad, and the gear's a Gear.
+    max_rate: float = math.inf  # It is in the value's unit, each second.
+    is_force: bool = False
+
+
+class OverrideControllerValueAction(Element):
+    active: tuple[ControlValue, ...]
+    released: tuple[Control, ...]
+
+
+class ConnectTrailerAction(Element):
+    trailer_ref: str
+
+
+class DisconnectTrailerAction(Element):
+    pass
 
 
 class AssignControllerAction(Element):
     controller: Controller
     activation: ActivateControllerAction | None = None
-    overrides: tuple[str, ...] = ()  # These are the controls for which an override beside it is active.
+    overrides: OverrideControllerValueAction | None = None
 
 
 class VisibilityAction(Element):
@@ -231,13 +254,13 @@ class CustomCommandAction(Element):
 
 
 class InertAction(Element):
-    """An action that changes nothing: an empty one, AppearanceAction or OverrideControllerValueAction."""
+    """An action that changes nothing: an empty one, or one that is only about lights and animations."""
 
     name: str
-    overrides: tuple[str, ...] = ()  # These are the controls for which it is active.
 
 
-Mix = tuple[tuple[str, float], ...]  # Vehicle categories and their weights. An empty one allows any.
+# A mix has vehicle categories or whole vehicles, and their weights. An empty one allows any.
+Mix = tuple[tuple[str | ScenarioObject, float], ...]
 
 
 class TrafficSourceAction(Element):
@@ -270,11 +293,33 @@ class TrafficSwarmAction(Element):
     mix: Mix
 
 
+class RoadCursor(Element):
+    road_id: str
+    s: float = 0.0
+    lanes: tuple[str, ...] = ()  # They hold until the next cursor. If none is named, all are meant.
+
+
+class RoadRange(Element):
+    cursors: tuple[RoadCursor, ...]
+    length: float = math.inf
+
+
+class TrafficAreaAction(Element):
+    """The area is a polygon, or else ranges of roads."""
+
+    traffic_name: str
+    number_of_entities: int
+    continuous: bool
+    polygon: tuple[Position, ...]
+    road_ranges: tuple[RoadRange, ...]
+    mix: Mix
+
+
 class TrafficStopAction(Element):
     traffic_name: str
 
 
-TrafficAction = TrafficSourceAction | TrafficSinkAction | TrafficSwarmAction | TrafficStopAction
+TrafficAction = TrafficSourceAction | TrafficSinkAction | TrafficSwarmAction | TrafficAreaAction | TrafficStopAction
 PrivateAction = (
     SpeedAction
     | SpeedProfileAction
@@ -291,6 +336,9 @@ PrivateAction = (
     | SynchronizeAction
     | RandomRouteAction
     | VisibilityAction
+    | OverrideControllerValueAction
+    | ConnectTrailerAction
+    | DisconnectTrailerAction
 )
 GlobalAction = (
     AddEntityAction

@@ -10,6 +10,7 @@ from sim_nodes.scenario.model.entities import ObjectType
 from sim_nodes.scenario.model.positions import Position
 
 Direction = Literal["longitudinal", "lateral", "vertical"]
+RoutingAlgorithm = Literal["undefined", "shortest", "assignedRoute", "fastest", "leastIntersections"]
 ElementState = Literal[
     "standbyState",
     "runningState",
@@ -28,7 +29,7 @@ class Metric(Immutable):
     freespace: bool
     coordinate_system: CoordinateSystem = "entity"
     relative_distance_type: Literal["longitudinal", "lateral", "euclidianDistance"] = "euclidianDistance"
-    routing_algorithm: Literal["undefined", "shortest", "assignedRoute"] = "undefined"
+    routing_algorithm: RoutingAlgorithm = "undefined"
 
 
 class Comparison(Element):

@@ -5,6 +5,8 @@ from typing import Literal
 
 from sim_nodes.scenario.model.base import Element
 
+RouteStrategy = Literal["shortest", "fastest", "leastIntersections", "random"]
+
 
 class Orientation(Element):
     type: Literal["relative", "absolute"] | None = None  # None leaves it to the dialect.
@@ -75,6 +77,7 @@ class RoutePosition(Element):
 
     waypoints: tuple["Position", ...]
     closed: bool
+    strategies: tuple[RouteStrategy, ...] = ()  # How each waypoint is reached. If it is empty, by the shortest way.
     entity_ref: str | None = None
     path_s: float = 0.0
     t: float = 0.0

@@ -85,6 +85,7 @@ class Scenario(Element):
     stories: tuple[Story, ...]
     stop_trigger: Trigger
     map_name: str = ""  # The LogicFile's name without its folder and suffix, even if the caller has a map.
+    is_xml: bool = field(default=False, compare=False)
     pass_criteria: tuple[PassCriterion, ...] = ()
     warnings: tuple[str, ...] = ()
     minor_revision: int = 3

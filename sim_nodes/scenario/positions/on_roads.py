@@ -13,6 +13,7 @@ from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model import positions as model
 from sim_nodes.scenario.model.base import Element
 from sim_nodes.scenario.positions.place import Locator, Place, goal_on_lane, last_place, on_lane
+from sim_nodes.scenario.route_strategies import distances_by
 
 _UNNOTICED = 0.1  # A position may be moved by this many metres without a warning.
 
@@ -152,9 +153,11 @@ class RoutePosition(Locator):
         road_map = self.context.world.map
         ids = road_map.lane_ids
         lanes = [goals[0].lane]
+        strategies = self.element.strategies or ("shortest",)
         start = goals[0]
-        for goal in goals[1:]:
-            leg = road_map.distances.route(start, goal, True)
+        for k, goal in enumerate(goals[1:], 1):
+            distances = distances_by(road_map, strategies[k % len(strategies)], self.context.world.seed)
+            leg = distances.route(start, goal, True)
             if leg is None:
                 problem = f"no route leads from lane {ids[start.lane]} to {road_map.breaks.unreachable(start, goal)}"
                 self.context.warn(f"{self.element.where}: {problem}")

@@ -8,29 +8,28 @@ from typing import Any
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.model.base import Parameter
 from sim_nodes.scenario.reading.catalogs import inline_or_entry
-from sim_nodes.scenario.reading.entities import controller
+from sim_nodes.scenario.reading.controls import activation, controller_action
 from sim_nodes.scenario.reading.item import Item
 from sim_nodes.scenario.reading.positions import position, route, trajectory
+from sim_nodes.scenario.reading.traffic import traffic_action
 from sim_nodes.scenario.reading.values import PARAMETER_TYPES, timestamp
-
-_TRAFFIC_CATEGORIES = ("car", "van", "truck", "bus", "motorbike")
-_OTHER_CATEGORIES = ("bicycle", "semitrailer", "trailer", "train", "tram")
-_LARGEST_SWARM = 10_000
 
 
 def action(item: Item) -> model.PrivateAction | model.GlobalAction:
     """Return the action in or under `item`, passing through elements that only choose."""
-    if item.tag == "Action" and not item.children:
-        item.warn("is empty, and does nothing")
-        return item.build(model.InertAction, name=item.tag)
-    while item.tag not in _READERS:
-        item = item.choice
-    return _READERS[item.tag](item)
+    with item.context.problems.of_a_part():
+        while item.children and item.tag not in _READERS:
+            item = item.choice
+        if item.tag in _READERS:
+            return _READERS[item.tag](item)
+    return item.build(model.InertAction, name=item.tag)
 
 
 def signal_phase(item: Item) -> dict[str, str]:
     phases = item.context.phases
     name = item.one_of("trafficSignalControllerRef", phases, "signal controller")
+    if name in item.context.repeated_controllers:
+        raise item.error(f"several signal controllers are named {name!r}", "trafficSignalControllerRef")
     return {"traffic_signal_controller_ref": name, "phase": item.one_of("phase", phases[name], "phase")}
 
 
@@ -51,6 +50,8 @@ def _route_options(item: Item) -> tuple[Parameter, ...]:
 
 def _dynamics(item: Item) -> model.TransitionDynamics:
     step = item.text("dynamicsShape") == "step"
+    if step and not (item.has("dynamicsDimension") and item.has("value")):
+        return item.build(model.TransitionDynamics, dynamics_dimension="time", value=0.0)
     value = item.number("value", infinite=step)
     if step and not 0 <= value < math.inf:
         value = 0.0  # A step does not use it.
@@ -128,36 +129,19 @@ def _follow_trajectory(item: Item) -> model.FollowTrajectoryAction:
     timing = item.find("TimeReference", "Timing")
     if timing and timing.number("scale") <= 0:
         raise timing.error(f"scale must be more than 0, not {timing.number('scale'):g}", "scale")
+    mode = item.find("TrajectoryFollowingMode")
     return _plain(
         item,
         **trajectory(item),
         timing=timing and _plain(timing),
-        following_mode=item.child("TrajectoryFollowingMode").one_of("followingMode", ("position", "follow")),
+        following_mode=mode.one_of("followingMode", ("position", "follow")) if mode else "follow",
     )
 
 
-def _controller_action(item: Item) -> model.PrivateAction | model.InertAction:
-    """Revision 1.0 demands two children, so files carry an override that is switched off."""
-    assign = item.find("AssignControllerAction")
-    override = item.find("OverrideControllerValueAction")
-    activate = item.find("ActivateControllerAction")
-    active = tuple(child.tag for child in override.children if child.flag("active")) if override else ()
-    if override and active:
-        override.warn(f"is ignored, although it is active for {', '.join(active)}")
-    activation = _plain(activate) if activate else None
-    if assign:
-        names = {"lateral": "activateLateral", "longitudinal": "activateLongitudinal"}
-        flags = {domain: assign.flag(name) for domain, name in names.items() if assign.has(name)}
-        if flags and activation is None:
-            activation = assign.build(model.ActivateControllerAction, **flags)
-        return _plain(assign, controller=controller(assign), activation=activation, overrides=active)
-    if activation and active:
-        raise item.error("cannot both activate a controller and override it")
-    if activation:
-        return activation
-    if not override:
-        raise item.error("needs AssignControllerAction, ActivateControllerAction or OverrideControllerValueAction")
-    return override.build(model.InertAction, name=override.tag, overrides=active)
+def _connect_trailer(item: Item) -> model.ConnectTrailerAction | model.InertAction:
+    if not item.text("trailerRef"):  # Catalogs switch a trailer off with an empty parameter.
+        return item.build(model.InertAction, name=item.tag)
+    return _plain(item, trailer_ref=item.entity("trailerRef"))
 
 
 def _entity_action(item: Item) -> model.AddEntityAction | model.DeleteEntityAction:
@@ -208,69 +192,6 @@ def _precipitates(item: Item | None) -> bool:
     return _strength(item, 1.0, "precipitationIntensity", "intensity") > 0
 
 
-def _traffic(outer: Item) -> model.TrafficAction:
-    item = outer.choice
-    given: dict[str, Any] = {"traffic_name": outer.text("trafficName", "")}
-    if item.tag == "TrafficStopAction":
-        if not given["traffic_name"]:
-            raise outer.error("needs the attribute 'trafficName' to say which traffic stops")
-        return item.build(model.TrafficStopAction, **given)
-    for name in ("radius", "rate", "speed", "velocity", "innerRadius", "semiMajorAxis", "semiMinorAxis"):
-        if item.has(name):
-            item.amount(name)  # This refuses a negative one.
-    speed = item.optional_number("speed", "velocity")
-    given["mix"] = _mix(item)
-    if item.tag == "TrafficSwarmAction":
-        return item.build(model.TrafficSwarmAction, **given, **_swarm(item, speed))
-    if item.tag == "TrafficSourceAction":
-        return item.build(model.TrafficSourceAction, **given, position=position(item), speed=speed)
-    return item.build(model.TrafficSinkAction, **given, position=position(item))
-
-
-def _swarm(item: Item, speed: float | None) -> dict[str, Any]:
-    count = item.integer("numberOfVehicles")
-    if not 0 <= count <= _LARGEST_SWARM:
-        raise item.error(f"numberOfVehicles must be from 0 to {_LARGEST_SWARM}, not {count}", "numberOfVehicles")
-    for name in ("semiMajorAxis", "semiMinorAxis"):
-        if item.number(name) == 0:
-            raise item.error(f"{name} must be more than 0", name)
-    speeds = None if speed is None else (speed, speed)
-    if limits := item.find("InitialSpeedRange"):
-        low = limits.amount("lowerLimit")
-        high = limits.amount("upperLimit")
-        if low > high:
-            raise limits.error(f"lowerLimit, {low:g}, is above upperLimit, {high:g}")
-        speeds = (low, high)
-    opposite = None
-    if directions := item.find("DirectionOfTravelDistribution"):
-        total = directions.amount("same") + directions.amount("opposite")
-        if total == 0:
-            raise directions.error("needs a weight above 0")
-        opposite = directions.number("opposite") / total
-    return {"central_object": item.child("CentralObject").entity(), "speeds": speeds, "opposite": opposite}
-
-
-def _mix(item: Item) -> model.Mix:
-    definition = item.find("TrafficDefinition")
-    if definition is None:
-        return ()
-    if controllers := definition.find("ControllerDistribution"):
-        controllers.warn("is ignored; background traffic has its own drivers")
-    mix = []
-    for entry in definition.all("VehicleCategoryDistribution", "VehicleCategoryDistributionEntry"):
-        category = entry.one_of("category", _TRAFFIC_CATEGORIES + _OTHER_CATEGORIES)
-        weight = entry.amount("weight")
-        if weight == 0:
-            continue
-        if category in _OTHER_CATEGORIES:
-            supported = ", ".join(_TRAFFIC_CATEGORIES)
-            raise entry.error(f"a {category} is not supported in traffic; use {supported}", "category")
-        mix.append((category, weight))
-    if not mix:
-        raise definition.error("needs a vehicle category with a weight above 0")
-    return tuple(mix)
-
-
 _READERS: dict[str, Callable[[Item], Any]] = {
     "SpeedAction": _speed,
     "SpeedProfileAction": _speed_profile,
@@ -283,17 +204,19 @@ _READERS: dict[str, Callable[[Item], Any]] = {
     "LateralDistanceAction": _distance,
     "LongitudinalDistanceAction": _distance,
     "SynchronizeAction": _synchronize,
-    "ActivateControllerAction": _plain,
+    "ActivateControllerAction": activation,
+    "ConnectTrailerAction": _connect_trailer,
+    "DisconnectTrailerAction": _plain,
     "VisibilityAction": _plain,
     "AppearanceAction": lambda item: item.build(model.InertAction, name=item.tag),
     "VariableAction": _parameter_action,
     "SetMonitorAction": _monitor,
     "FollowTrajectoryAction": _follow_trajectory,
-    "ControllerAction": _controller_action,
+    "ControllerAction": controller_action,
     "EntityAction": _entity_action,
     "ParameterAction": _parameter_action,
     "EnvironmentAction": _environment,
-    "TrafficAction": _traffic,
+    "TrafficAction": traffic_action,
     "TrafficSignalStateAction": _plain,
     "TrafficSignalControllerAction": lambda item: _plain(item, **signal_phase(item)),
     "CustomCommandAction": lambda item: _plain(item, content=item.modified(item.node.text)),

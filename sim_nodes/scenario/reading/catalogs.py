@@ -9,7 +9,7 @@ from pathlib import Path
 from sim_nodes.core import limits
 from sim_nodes.core.errors import SimError, suggestion
 from sim_nodes.core.inputs import note_inputs
-from sim_nodes.scenario.reading import grammar, tree
+from sim_nodes.scenario.reading import structure, tree
 from sim_nodes.scenario.reading.item import Assignment, Item
 from sim_nodes.scenario.reading.tree import Node
 
@@ -26,7 +26,9 @@ def resolved(item: Item, *kinds: str) -> Item:
     if item.tag != "CatalogReference":
         return item
     entry = _entry(item, kinds)
-    item.context.from_catalogs += _checked_size(entry)
+    size, warnings = _checked(entry)
+    item.context.warnings += warnings
+    item.context.from_catalogs += size
     if item.context.from_catalogs > limits.CATALOG_ELEMENTS:
         raise item.error(f"catalog references expand to more than {limits.CATALOG_ELEMENTS} elements")
     assigned = {}
@@ -44,9 +46,10 @@ def catalog_in(path: Path) -> Node | None:
 
 
 @lru_cache(maxsize=1024)
-def _checked_size(entry: Node) -> int:
-    grammar.check(entry)
-    return sum(1 for _ in entry.walk())
+def _checked(entry: Node) -> tuple[int, list[str]]:
+    """Return the number of the entry's elements, and its warnings."""
+    warnings = structure.check(entry)
+    return sum(1 for _ in entry.walk()), warnings
 
 
 def _check_used(assignment: Item, name: str, entry: Node, given: list[str]) -> None:
@@ -95,15 +98,15 @@ def _entry(reference: Item, kinds: tuple[str, ...]) -> Node:
 def _catalogs(reference: Item, kinds: tuple[str, ...], problems: list[SimError]) -> Iterator[Node]:
     """Yield the catalogs of every location, those meant for `kinds` first. What is unreadable goes to `problems`."""
     locations = reference.context.catalog_locations
-    for kind in sorted(locations, key=lambda kind: kind not in kinds):
+    for _, directory in sorted(locations, key=lambda location: location[0] not in kinds):
         try:
-            folder = locations[kind].path("path")
-            paths = sorted(folder.iterdir())
+            folder = directory.path("path")
+            paths = [folder] if folder.is_file() else sorted(folder.iterdir())
         except SimError as error:
             problems.append(error)
             continue
         except OSError as error:
-            problems.append(locations[kind].error(f"{folder}: {str(error.strerror).lower()}", "path"))
+            problems.append(directory.error(f"{folder}: {str(error.strerror).lower()}", "path"))
             continue
         for path in paths:
             if path.suffix.lower() in tree.XML_SUFFIXES + tree.YAML_SUFFIXES and path.is_file():

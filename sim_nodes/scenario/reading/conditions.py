@@ -20,10 +20,11 @@ def trigger(parent: Item, tag: str) -> model.Trigger:
     for group in parent.all(tag, "ConditionGroup"):
         conditions = []
         for item in group.children:
-            if tag == "StopTrigger" and carla.is_pass_criterion(item):
-                parent.context.pass_criteria.append(carla.pass_criterion(item))
-            else:
-                conditions.append(_condition(item))
+            with parent.context.problems.of_a_part():
+                if tag == "StopTrigger" and carla.is_pass_criterion(item):
+                    parent.context.pass_criteria.append(carla.pass_criterion(item))
+                else:
+                    conditions.append(_condition(item))
         if conditions:
             groups.append(tuple(conditions))
     return tuple(groups)

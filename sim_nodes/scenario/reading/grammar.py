@@ -8,13 +8,11 @@ by name. Whether an attribute is required is decided where it is read, so one th
 from dataclasses import dataclass
 from functools import cache
 
-from sim_nodes.core.errors import suggestion
-from sim_nodes.scenario.reading.tree import Node
-
 CATALOG_KINDS = ("Vehicle", "Controller", "Pedestrian", "MiscObject", "Environment", "Maneuver", "Trajectory", "Route")
 _METRIC = "rule value freespace alongRoute coordinateSystem relativeDistanceType routingAlgorithm"
 _LIMITS = "maxSpeed maxAcceleration maxDeceleration maxAccelerationRate maxDecelerationRate"
 _OBJECT = "name mass model3d ParameterDeclarations? BoundingBox Properties?"
+_ENTITY = "CatalogReference|Vehicle|Pedestrian|MiscObject|ExternalObjectReference ObjectController*"
 _POSITIONS = """WorldPosition|RelativeWorldPosition|RelativeObjectPosition|LanePosition|RoadPosition\
 |RelativeRoadPosition|RelativeLanePosition|RoutePosition|GeoPosition|TrajectoryPosition"""
 _DISTANCE = "entityRef continuous freespace distance displacement coordinateSystem DynamicConstraints?"
@@ -56,8 +54,8 @@ _USED = {
     "Histogram": "Bin+",
     "Bin": "weight Range",
     # Catalogs
-    "CatalogLocations": " ".join(f"{kind}Catalog?" for kind in CATALOG_KINDS),
-    " ".join(f"{kind}Catalog" for kind in CATALOG_KINDS): "Directory",
+    "CatalogLocations": " ".join(f"{kind}Catalog*" for kind in CATALOG_KINDS),
+    " ".join(f"{kind}Catalog" for kind in CATALOG_KINDS): "Directory+",
     "Directory": "path",
     "Catalog": "name " + " ".join(f"{kind}*" for kind in CATALOG_KINDS),
     "CatalogReference": "catalogName entryName ParameterAssignments?",
@@ -73,11 +71,12 @@ _USED = {
     "TrafficSignalGroupState TrafficeSignalGroupState": "state",
     # Entities
     "Entities": "ScenarioObject* EntitySelection*",
-    "ScenarioObject": "name CatalogReference|Vehicle|Pedestrian|MiscObject|ExternalObjectReference ObjectController*",
+    "ScenarioObject": f"name {_ENTITY}",
     "Vehicle": f"{_OBJECT} vehicleCategory role Performance Axles TrailerHitch? TrailerCoupler? Trailer?",
     "Pedestrian": f"{_OBJECT} pedestrianCategory model role",
     "MiscObject": f"{_OBJECT} miscObjectCategory",
-    "Trailer": "name Trailer|TrailerRef|CatalogReference|Vehicle ObjectController*",
+    "Trailer": "name Trailer|TrailerRef|CatalogReference|Vehicle? ObjectController*",
+    "TrailerHitch TrailerCoupler": "dx dz",
     "TrailerRef": "entityRef",
     "BoundingBox": "Center Dimensions",
     "Center": "x y z",
@@ -168,13 +167,23 @@ _USED = {
     "Nurbs": "order ControlPoint+ Knot+",
     "ControlPoint": "time weight Position",
     "TimeReference": "None|Timing?",
-    "None DeleteEntityAction RandomRouteAction": "",
+    "None DeleteEntityAction RandomRouteAction DisconnectTrailerAction": "",
     "Timing": "domainAbsoluteRelative offset scale",
     "TrajectoryFollowingMode": "followingMode",
     "ControllerAction": "AssignControllerAction? OverrideControllerValueAction? ActivateControllerAction?",
     "AssignControllerAction": """activateLateral activateLongitudinal activateAnimation activateLighting
         Controller|CatalogReference|ObjectController""",
     "ActivateControllerAction": "controllerRef objectControllerRef lateral longitudinal animation lighting",
+    "OverrideControllerValueAction": "Throttle? Brake? Clutch? ParkingBrake? SteeringWheel? Gear?",
+    "Throttle Clutch": "active value maxRate",
+    "Brake ParkingBrake": "active value BrakePercent|BrakeForce?",
+    "BrakePercent BrakeForce": "value maxRate",
+    "SteeringWheel": "active value maxRate maxTorque",
+    "Gear": "active number ManualGear|AutomaticGear?",
+    "ManualGear": "number",
+    "AutomaticGear": "gear",
+    "TrailerAction": "ConnectTrailerAction|DisconnectTrailerAction",
+    "ConnectTrailerAction": "trailerRef",
     "VisibilityAction": "graphics sensors traffic SensorReferenceSet?",
     # Other actions
     "GlobalAction": """EnvironmentAction|EntityAction|ParameterAction|InfrastructureAction|TrafficAction|VariableAction\
@@ -200,6 +209,17 @@ _USED = {
     "TrafficSwarmAction": """innerRadius semiMajorAxis semiMinorAxis offset numberOfVehicles velocity CentralObject
         TrafficDefinition|TrafficDistribution? InitialSpeedRange? DirectionOfTravelDistribution?""",
     "TrafficStopAction": "",
+    "TrafficAreaAction": "numberOfEntities continuous TrafficDistribution TrafficArea",
+    "TrafficArea": "Polygon? RoadRange*",
+    "Polygon": "Position+",
+    "RoadRange": "length RoadCursor+",
+    "RoadCursor": "roadId s Lane*",
+    "Lane": "id",
+    "TrafficDistribution": "TrafficDistributionEntry+",
+    "TrafficDistributionEntry": "weight EntityDistribution Properties?",
+    "EntityDistribution": "EntityDistributionEntry+",
+    "EntityDistributionEntry": "weight ScenarioObjectTemplate",
+    "ScenarioObjectTemplate": _ENTITY,
     "CentralObject": "entityRef",
     "InitialSpeedRange": "lowerLimit upperLimit",
     "DirectionOfTravelDistribution": "same opposite",
@@ -254,7 +274,6 @@ _INERT = {
     "ControllerDistribution": "ControllerDistributionEntry+",
     "ControllerDistributionEntry": "weight Controller|CatalogReference",
     "AdditionalAxle": _USED["FrontAxle RearAxle"],
-    "TrailerHitch TrailerCoupler": "dx dz",
     "Weather": """cloudState atmosphericPressure temperature fractionalCloudCover Sun? Fog? Precipitation? Wind?
         DomeImage?""",
     "Sun": "azimuth elevation intensity illuminance",
@@ -262,14 +281,6 @@ _INERT = {
     "Precipitation": "precipitationType intensity precipitationIntensity",
     "Wind": "direction speed",
     "DomeImage": "azimuthOffset DomeFile",
-    "OverrideControllerValueAction": "Throttle? Brake? Clutch? ParkingBrake? SteeringWheel? Gear?",
-    "Throttle Clutch": "active value maxRate",
-    "Brake ParkingBrake": "active value BrakePercent|BrakeForce?",
-    "BrakePercent BrakeForce": "value maxRate",
-    "SteeringWheel": "active value maxRate maxTorque",
-    "Gear": "active number ManualGear|AutomaticGear?",
-    "ManualGear": "number",
-    "AutomaticGear": "gear",
     "SensorReferenceSet": "SensorReference+",
     "SensorReference": "name",
     "AppearanceAction": "LightStateAction|AnimationAction",
@@ -316,35 +327,3 @@ def _rule(text: str) -> Rule:
 RULES = {tag: _rule(text) for tags, text in (_USED | _INERT).items() for tag in tags.split()}
 INERT = frozenset(tag for tags in _INERT for tag in tags.split())
 REFUSED = frozenset(tag for rule in RULES.values() for tag in rule.children) - RULES.keys()
-_WITH_TEXT = ("CustomCommandAction", "CustomContent", "License")
-
-
-def check(node: Node) -> None:
-    """Refuse the first thing in or under `node` that is unknown, unsupported, missing or repeated."""
-    rule = RULES[node.tag]
-    for name in (*node.attributes, *node.lists):
-        if name not in rule.attributes:
-            hint = suggestion(name, rule.attributes | rule.children)
-            raise node.error(f"unknown attribute {name!r}; {hint}", name)
-        if name in node.lists and name != "list":
-            raise node.error(f"{name} takes one value, not a list", name)
-    for child in node.children:
-        if child.tag in rule.attributes:
-            raise child.error("takes one plain value, as an attribute")
-        if child.tag not in rule.children:
-            hint = suggestion(child.tag, rule.children | rule.attributes)
-            raise child.error(f"unknown element in {node.tag}; {hint}")
-        if child.tag in REFUSED:
-            inner = child.children[0].tag if child.children else ""
-            nor = f", nor is its {inner}" if inner.endswith("Action") else ""
-            raise child.error(f"this element of the standard is not supported{nor}")
-    if node.text and node.tag not in _WITH_TEXT:
-        raise node.error(f"found the text {node.text[:40]!r} where attributes and elements belong")
-    for tags, mark in rule.counts:
-        found = [child for child in node.children if child.tag in tags]
-        if not found and mark in ("", "+"):
-            raise node.error("needs " + " or ".join(tag for tag in tags if tag not in REFUSED))
-        if len(found) > 1 and mark in ("", "?"):
-            raise found[1].error(f"{node.tag} already has its {found[0].tag}, and takes only one")
-    for child in node.children:
-        check(child)

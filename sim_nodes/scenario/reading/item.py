@@ -17,6 +17,7 @@ from sim_nodes.core.files import locate
 from sim_nodes.core.inputs import mirrored
 from sim_nodes.scenario.model.base import Element, Parameter, Value
 from sim_nodes.scenario.model.storyboard import PassCriterion
+from sim_nodes.scenario.problems import FIRST_ONLY, Problems
 from sim_nodes.scenario.reading import values
 from sim_nodes.scenario.reading.scopes import ELEMENT_KINDS, Scope
 from sim_nodes.scenario.reading.substitutions import Substitutions
@@ -32,7 +33,6 @@ _NOT_NEGATIVE = _LIMITS | {
     *("maxLateralAcc", "targetTolerance", "targetToleranceMaster", "angleTolerance", "frictionScaleFactor"),
 }
 DEPRECATED = {"overwrite": "override", "cartesianDistance": "euclidianDistance"}
-REFUSED_VALUES = {"routingAlgorithm": ("fastest", "leastIntersections")}
 _KINDS = {kind[0].upper() + kind[1:]: kind for kind in ELEMENT_KINDS}
 
 
@@ -55,11 +55,13 @@ class VariantContext:
     modifiers: list[tuple[str, str]] = dataclasses.field(default_factory=list)  # The longest name comes first.
     warnings: list[str] = dataclasses.field(default_factory=list)
     keys: Iterator[int] = dataclasses.field(default_factory=itertools.count)
-    catalog_locations: dict[str, "Item"] = dataclasses.field(default_factory=dict)  # The Directory of each kind.
+    problems: Problems = FIRST_ONLY
+    catalog_locations: list[tuple[str, "Item"]] = dataclasses.field(default_factory=list)  # Each kind and Directory.
     from_catalogs: int = 0  # The number of elements that have been taken from catalogs.
     objects: set[str] = dataclasses.field(default_factory=set)
     entities: dict[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)  # Objects and selections.
     phases: dict[str, list[str]] = dataclasses.field(default_factory=dict)  # The phases of each signal controller.
+    repeated_controllers: set[str] = dataclasses.field(default_factory=set)  # Several signal controllers have these.
     variables: dict[tuple[str, str], tuple[Parameter, str]] = dataclasses.field(default_factory=dict)
     pass_criteria: list[PassCriterion] = dataclasses.field(default_factory=list)
     is_left_handed: bool = False  # The file's y and headings have the opposite sign, as in CARLA.
@@ -184,8 +186,6 @@ class Item:
         word = self.text(name)
         if not what:
             word = DEPRECATED.get(word, word)
-        if word in REFUSED_VALUES.get(name, ()):
-            raise self.error(f"{name} '{word}' is not supported; use {' or '.join(known)}", name)
         if word not in known:
             raise self.error(f"unknown {what or name} {values.quoted(word)}; {suggestion(word, known)}", name)
         return word
@@ -232,18 +232,30 @@ class Item:
             if name not in names:  # TIER IV's catalog entries use parameters that only the reference declares.
                 self.scope.declare(name, assignment.text, "string")
         for name, item in zip(names, declarations, strict=True):
-            kind = item.one_of("parameterType", values.PARAMETER_TYPES)
-            convert = partial(item._constrained, name, kind)
-            if name in assigned:
-                try:
-                    value = convert(assigned[name].text)
-                except ValueError as problem:
-                    raise assigned[name].error(f"{name}: {problem}") from None
-            else:
-                value = self._declared_value(item, convert)
-            if name in self.scope.parameters and self.scope.parameters[name].value != value:
-                item.warn(f"the parameter '{name}' is declared twice; the last one counts", "name")
-            self.scope.declare(name, value, kind)
+            try:
+                self._declare_one(name, item, assigned.get(name))
+            except InvalidScenarioError as error:
+                self.scope.declare(name, "", "string")
+                self.scope.faults[name] = error
+                if item.node.is_xml and not item.children and name not in assigned:
+                    # It is refused as soon as anything uses it.
+                    self.context.warnings.append(f"{error}; nothing uses the parameter")
+                else:
+                    self.context.problems.add(error)
+
+    def _declare_one(self, name: str, declaration: "Item", assignment: Assignment | None) -> None:
+        kind = declaration.one_of("parameterType", values.PARAMETER_TYPES)
+        convert = partial(declaration._constrained, name, kind)
+        if assignment:
+            try:
+                value = convert(assignment.text)
+            except ValueError as problem:
+                raise assignment.error(f"{name}: {problem}") from None
+        else:
+            value = self._declared_value(declaration, convert)
+        if name in self.scope.parameters and self.scope.parameters[name].value != value:
+            declaration.warn(f"the parameter '{name}' is declared twice; the last one counts", "name")
+        self.scope.declare(name, value, kind)
 
     def _declared_value(self, declaration: "Item", convert: Callable[[str], Value]) -> Value:
         """A controller's parameters reach only its properties, which are text, and are checked where they are used."""

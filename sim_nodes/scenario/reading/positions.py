@@ -1,6 +1,7 @@
 """Reading positions, and the routes and trajectories that are made of them."""
 
 import math
+import typing
 from collections.abc import Callable
 from typing import Any
 
@@ -10,18 +11,23 @@ from sim_nodes.scenario.reading.catalogs import inline_or_entry
 from sim_nodes.scenario.reading.item import Item
 
 MAX_ORDER = 20
-_ROUTE_STRATEGIES = ("shortest", "fastest", "leastIntersections", "random")
 
 
 def position(parent: Item, tag: str = "Position") -> model.Position:
     """Return the position that `parent` holds."""
-    item = parent.child(tag).choice
-    context = parent.context
+    return position_in(parent.child(tag))
+
+
+def position_in(wrapper: Item) -> model.Position:
+    item = wrapper.choice
+    context = item.context
     if context.nesting >= limits.POSITION_DEPTH:
         raise item.error(f"positions are nested more than {limits.POSITION_DEPTH} levels deep")
     context.nesting += 1
-    given = _FIELDS[item.tag](item) if item.tag in _FIELDS else {}
-    context.nesting -= 1
+    try:
+        given = _FIELDS[item.tag](item) if item.tag in _FIELDS else {}
+    finally:
+        context.nesting -= 1
     if orientation := item.find("Orientation"):
         given["orientation"] = orientation.build(model.Orientation, **_right_handed(orientation))
     return item.build(getattr(model, item.tag), **given, **_right_handed(item))
@@ -37,10 +43,13 @@ def _right_handed(item: Item) -> dict[str, float]:
 def route(parent: Item) -> dict[str, Any]:
     item = inline_or_entry(parent, "Route")
     waypoints = item.all("Waypoint")
-    for waypoint in waypoints:
-        if waypoint.has("routeStrategy") and waypoint.one_of("routeStrategy", _ROUTE_STRATEGIES) != "shortest":
-            waypoint.warn("routeStrategy is ignored; the shortest route is taken", "routeStrategy")
-    return {"waypoints": tuple(map(position, waypoints)), "closed": item.flag("closed")}
+    known = typing.get_args(model.RouteStrategy)
+    strategies = [each.one_of("routeStrategy", known) if each.has("routeStrategy") else known[0] for each in waypoints]
+    return {
+        "waypoints": tuple(map(position, waypoints)),
+        "strategies": tuple(strategies) if set(strategies) != {"shortest"} else (),
+        "closed": item.flag("closed"),
+    }
 
 
 def trajectory(parent: Item) -> dict[str, Any]:
@@ -63,11 +72,18 @@ def _clothoid(item: Item) -> model.ClothoidSpline:
 
 
 def _clothoid_spline(item: Item) -> model.ClothoidSpline:
-    segments = tuple(
-        child.build(model.ClothoidSplineSegment, position=position(child, "PositionStart") if child.children else None)
-        for child in item.children
-    )
-    return item.build(model.ClothoidSpline, segments=segments)
+    segments: list[model.ClothoidSplineSegment] = []
+    for child in item.children:
+        given: dict[str, Any] = {"position": position(child, "PositionStart") if child.children else None}
+        start = child.optional_number("curvatureStart")
+        if start is None and segments:
+            start = given["curvature_start"] = segments[-1].curvature_end
+            child.warn("has no curvatureStart, so it goes on with the curvature before it")
+        if start is not None and not child.has("curvatureEnd"):
+            given["curvature_end"] = start
+            child.warn("has no curvatureEnd, so it keeps its curvature")
+        segments.append(child.build(model.ClothoidSplineSegment, **given))
+    return item.build(model.ClothoidSpline, segments=tuple(segments))
 
 
 def _nurbs(item: Item) -> model.Nurbs:
@@ -76,6 +92,9 @@ def _nurbs(item: Item) -> model.Nurbs:
     knots = [child.number("value") for child in item.all("Knot")]
     if not 2 <= order <= min(len(points), MAX_ORDER):
         raise item.error(f"order is {order}; expected 2 to {MAX_ORDER}, and no more than there are control points")
+    if not knots:  # The curve then begins and ends at a control point.
+        spans = len(points) + 1 - order
+        knots = [min(max((n + 1 - order) / spans, 0.0), 1.0) for n in range(len(points) + order)]
     if len(knots) != len(points) + order:
         raise item.error(f"has {len(knots)} knots; {len(points)} points of order {order} need {len(points) + order}")
     if knots != sorted(knots) or knots[order - 1] == knots[-order]:

@@ -1,5 +1,6 @@
 """A scenario file, in TIER IV's YAML or in XML, and its variants."""
 
+import contextlib
 import dataclasses
 import difflib
 import os
@@ -8,11 +9,13 @@ from pathlib import Path, PureWindowsPath
 
 from sim_nodes.core.errors import InvalidScenarioError, SimError, UnreadableFileError, suggestion
 from sim_nodes.scenario.model.storyboard import Scenario
-from sim_nodes.scenario.reading import carla, grammar, tree
+from sim_nodes.scenario.problems import FIRST_ONLY, Problems
+from sim_nodes.scenario.reading import carla, structure, tree
 from sim_nodes.scenario.reading.conditions import trigger
 from sim_nodes.scenario.reading.distributions import Distribution
 from sim_nodes.scenario.reading.entities import read_entities
 from sim_nodes.scenario.reading.item import Assignment, Item, VariantContext
+from sim_nodes.scenario.reading.map_paths import logic_file_of
 from sim_nodes.scenario.reading.scopes import Scope
 from sim_nodes.scenario.reading.storyboard import (
     open_scopes,
@@ -31,7 +34,10 @@ class ScenarioFile:
     """Parses the file and checks its structure once. Values and references are checked by `read`.
 
     `overrides` sets top-level parameters, or pins modifiers to one value. With `own_map` false the caller has a map,
-    so the file's LogicFile is not looked up. A ParameterValueDistribution stands for the scenario that it names.
+    so the file's LogicFile is not looked up. Otherwise a map that is not where the file says is looked for under
+    `map_paths`. A ParameterValueDistribution stands for the scenario that it names.
+
+    If `problems` keeps going, what is wrong is left out of the scenario, which is then only good for finding more.
     """
 
     def __init__(
@@ -41,9 +47,13 @@ class ScenarioFile:
         overrides: Mapping[str, str] | None = None,
         *,
         own_map: bool = True,
+        map_paths: Sequence[Path] = (),
+        problems: Problems = FIRST_ONLY,
     ) -> None:
         self.path = path
         self._own_map = own_map
+        self._map_paths = map_paths
+        self._problems = problems
         self._package_paths = package_paths
         self._warnings: list[str] = []
         self._stamps: dict[Path, int] = {}
@@ -87,11 +97,12 @@ class ScenarioFile:
         parameters = self._distribution.of(distribution_variant, seed) if self._distribution else {}
         longest_first = sorted(modifiers, key=lambda modifier: -len(modifier[0]))
         context = VariantContext(self._root.path, self._substitutions, longest_first, list(self._warnings))
+        context.problems = self._problems
         context.is_left_handed = carla.is_left_handed(self._root)
         root = Item(self._root_with(parameters), context, Scope(), self._assigned)
-        if locations := root.find("CatalogLocations"):
-            context.catalog_locations = {item.tag.removesuffix("Catalog"): item.choice for item in locations.children}
-        logic_file = root.find("RoadNetwork", "LogicFile") if self._own_map else None
+        for location in [child for locations in root.all("CatalogLocations") for child in locations.children]:
+            kind = location.tag.removesuffix("Catalog")
+            context.catalog_locations += [(kind, directory) for directory in location.children]
         storyboard = root.child("Storyboard")
         if not storyboard.children:
             raise storyboard.error("is empty, as in a file that was cut short; it needs at least Init")
@@ -99,30 +110,47 @@ class ScenarioFile:
         objects = read_entities(root)
         signal_controllers = read_signal_controllers(root)
         open_scopes(storyboard)
+        init = read_init(storyboard)
+        stories = read_stories(storyboard)
+        stop_trigger = trigger(storyboard, "StopTrigger")
+        logic_file = self._logic_file(root)  # It comes last, since nothing can be checked any further without a map.
         return Scenario(
             where=self._root.where(),
             path=self.path,
             variant=variant,
             modifiers=(*parameters.items(), *modifiers),
-            logic_file=logic_file.path("filepath") if logic_file and logic_file.text("filepath", "") else None,
+            logic_file=logic_file,
             signal_controllers=signal_controllers,
             objects=objects,
-            init=read_init(storyboard),
-            stories=read_stories(storyboard),
-            stop_trigger=trigger(storyboard, "StopTrigger"),
+            init=init,
+            stories=stories,
+            stop_trigger=stop_trigger,
             map_name=_map_name(root),
+            is_xml=self._root.is_xml,
             pass_criteria=tuple(context.pass_criteria),
             minor_revision=_minor_revision(self._root),
             parameters=(*root.scope.parameters.values(), *(variable for variable, _ in context.variables.values())),
             warnings=tuple(dict.fromkeys(context.warnings)),
         )
 
+    def _logic_file(self, root: Item) -> Path | None:
+        item = root.find("RoadNetwork", "LogicFile")
+        if item is None or not self._own_map or not item.node.attributes.get("filepath", "").strip():
+            return None
+        with contextlib.suppress(InvalidScenarioError):
+            if not item.text("filepath"):  # A parameter has switched the map off.
+                return None
+        return logic_file_of(item, self._map_paths)
+
     def _open(self, path: Path) -> tree.Document:
         self._stamps[path] = _stamp(path)
         self._substitutions = Substitutions(path.absolute().parent, self._package_paths)
         document = tree.load(path)
         self._warnings += document.warnings
-        self._root = _checked_root(path, document)
+        self._root = _root_of(path, document)
+        self._warnings += structure.check(self._root, self._problems)
+        if not (self._root.find("Storyboard") or self._root.find("ParameterValueDistribution")):
+            raise self._root.error("needs Storyboard or ParameterValueDistribution")
         return document
 
     def _open_varied_scenario(self, distribution: Item, document: tree.Document) -> tree.Document:
@@ -208,7 +236,7 @@ def _resembles_top(key: str) -> bool:
     return bool(difflib.get_close_matches(key.lower(), [top.lower() for top in _TOPS], cutoff=0.85))
 
 
-def _checked_root(path: Path, document: tree.Document) -> tree.Node:
+def _root_of(path: Path, document: tree.Document) -> tree.Node:
     for key, node in document.tops.items():
         if key not in _TOPS and _resembles_top(key):
             raise node.error(f"unknown element; {suggestion(key, _TOPS)}")
@@ -217,5 +245,4 @@ def _checked_root(path: Path, document: tree.Document) -> tree.Node:
         raise UnreadableFileError(f"{path}:1: not a scenario, since it has no OpenSCENARIO at the top")
     if catalog := root.find("Catalog"):
         raise catalog.error("this file is a catalog, not a scenario")
-    grammar.check(root)
     return root

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeVar
 
-from sim_nodes.core.errors import suggestion
+from sim_nodes.core.errors import InvalidScenarioError, suggestion
 from sim_nodes.scenario.model.base import Parameter, Value
 from sim_nodes.scenario.reading.values import quoted
 
@@ -26,11 +26,13 @@ class Scope:
         self.inner: list[Scope] = []
         self.parameters: dict[str, Parameter] = {}
         self.types: dict[str, str] = {}  # The parameterType of each parameter.
+        self.faults: dict[str, InvalidScenarioError] = {}  # These parameters have no usable value.
         self.top: Scope = outer.top if outer else self
 
     def declare(self, name: str, value: Value, type_name: str) -> None:
         self.parameters[name] = Parameter(name=name, value=value)
         self.types[name] = type_name
+        self.faults.pop(name, None)
 
     def declaring(self, reference: str) -> "tuple[Scope, str]":
         """Return the scope that declares a parameter, and its plain name."""
@@ -47,6 +49,8 @@ class Scope:
                 if scope.name and (prefixes or name not in known)
             }
             raise ValueError(f"unknown parameter {quoted(reference)}; {suggestion(reference, known)}")
+        if name in found[0].faults:
+            raise found[0].faults[name]
         return found[0], name
 
     def parameter(self, reference: str) -> Parameter:
@@ -55,7 +59,7 @@ class Scope:
 
     def nearest(self, name: str) -> Parameter | None:
         """Return the parameter that this scope, or else the nearest around it, declares under a name."""
-        return next((scope.parameters[name] for scope in self._outwards() if name in scope.parameters), None)
+        return next((scope.parameter(name) for scope in self._outwards() if name in scope.parameters), None)
 
     def element(self, reference: str, kind: str) -> "Scope":
         """Return a storyboard element: of the stated kind if there is one, and in sight before anywhere else."""

@@ -12,19 +12,25 @@ from sim_nodes.scenario.reading.item import Item
 from sim_nodes.scenario.reading.values import PARAMETER_TYPES
 
 _Element = TypeVar("_Element", bound=model.StoryboardElement)
+_STAND_INS = {"priority": "parallel", "maximum_execution_count": 1}
 
 
 def read_variables(root: Item) -> None:
     """Make variables and monitors known to later references. Only actions and conditions see them."""
-    known = root.context.variables
     for kind in ("variable", "monitor"):
         for item in root.all(f"{kind.title()}Declarations", f"{kind.title()}Declaration"):
-            name = item.raw("name")
-            type_name = item.one_of("variableType", PARAMETER_TYPES) if kind == "variable" else "boolean"
-            if (kind, name) in known:
-                raise item.error(f"the {kind} '{name}' is declared twice", "name")
-            value = item.get("value", PARAMETER_TYPES[type_name])
-            known[kind, name] = (Parameter(name=name, value=value), type_name)
+            with root.context.problems.of_a_part():
+                _declare_variable(item, kind)
+
+
+def _declare_variable(item: Item, kind: str) -> None:
+    known = item.context.variables
+    name = item.raw("name")
+    type_name = item.one_of("variableType", PARAMETER_TYPES) if kind == "variable" else "boolean"
+    if (kind, name) in known:
+        raise item.error(f"the {kind} '{name}' is declared twice", "name")
+    value = item.get("value", PARAMETER_TYPES[type_name])
+    known[kind, name] = (Parameter(name=name, value=value), type_name)
 
 
 def read_signal_controllers(root: Item) -> tuple[model.TrafficSignalController, ...]:
@@ -33,18 +39,24 @@ def read_signal_controllers(root: Item) -> tuple[model.TrafficSignalController, 
     known = root.context.phases
     for item in items:
         name = item.text("name", "")
-        if name and name in known:
-            raise item.error(f"the name {name!r} is used twice", "name")
+        if name in known:  # That matters only if something refers to the name.
+            root.context.repeated_controllers.add(name)
         known[name] = [phase.text("name", "") for phase in item.children]
-    return tuple(
-        item.build(
-            model.TrafficSignalController,
-            name=item.text("name", ""),
-            phases=tuple(map(_phase, item.children)),
-            reference=item.one_of("reference", known, "signal controller") if item.text("reference", "") else None,
-        )
-        for item in items
-    )
+    controllers = []
+    for item in items:
+        with root.context.problems.of_a_part():
+            controllers.append(_signal_controller(item))
+    return tuple(controllers)
+
+
+def _signal_controller(item: Item) -> model.TrafficSignalController:
+    reference = None
+    if item.text("reference", ""):
+        reference = item.one_of("reference", item.context.phases, "signal controller")
+    if reference in item.context.repeated_controllers:
+        raise item.error(f"several signal controllers are named {reference!r}", "reference")
+    phases = tuple(map(_phase, item.children))
+    return item.build(model.TrafficSignalController, name=item.text("name", ""), phases=phases, reference=reference)
 
 
 def _phase(item: Item) -> model.Phase:
@@ -61,7 +73,11 @@ def _phase(item: Item) -> model.Phase:
 def open_scopes(storyboard: Item) -> None:
     """Visit every storyboard element before any is read, since a reference may point forward."""
     for group in storyboard.all("Story", "Act", "ManeuverGroup"):
-        group.children = [resolved(child, "Maneuver") for child in group.children]
+        children = []
+        for child in group.children:
+            with storyboard.context.problems.of_a_part():
+                children.append(resolved(child, "Maneuver"))
+        group.children = children
         group.all("Maneuver", "Event", "Action")  # Making an item opens its scope.
 
 
@@ -70,7 +86,7 @@ def read_init(storyboard: Item) -> tuple[model.Action, ...]:
         (item, ()) for tag in ("GlobalAction", "UserDefinedAction") for item in storyboard.all("Init", "Actions", tag)
     ]
     for private in storyboard.all("Init", "Actions", "Private"):
-        actors = private.entities()
+        actors = _actors([private])
         items += [(item, actors) for item in private.children]
     return tuple(
         item.build(model.Action, name="", key=next(item.context.keys), action=action(item), actors=actors)
@@ -84,7 +100,19 @@ def read_stories(storyboard: Item) -> tuple[model.Story, ...]:
     )
 
 
+def _actors(references: list[Item]) -> tuple[str, ...]:
+    names: list[str] = []
+    for reference in references:
+        with reference.context.problems.of_a_part():
+            names += reference.entities()
+    return tuple(dict.fromkeys(names))
+
+
 def _element(item: Item, kind: type[_Element], **given: Any) -> _Element:
+    with item.context.problems.of_a_part():
+        return item.build(kind, name=item.scope.name, key=item.scope.key, **given)
+    # Its own attributes are wrong, and what it holds is still to be checked.
+    given |= {name: value for name, value in _STAND_INS.items() if name in kind.__dataclass_fields__}
     return item.build(kind, name=item.scope.name, key=item.scope.key, **given)
 
 
@@ -100,21 +128,24 @@ def _act(item: Item) -> model.Act:
 
 def _group(item: Item) -> model.ManeuverGroup:
     references = [reference for reference in item.all("Actors", "EntityRef") if reference.text("entityRef")]
-    actors = tuple(dict.fromkeys(name for reference in references for name in reference.entities()))
+    known_problems = len(item.context.problems.errors)
+    actors = _actors(references)
     select = any(child.flag("selectTriggeringEntities", False) for child in item.all("Actors"))
+    has_actors = bool(actors) or select or len(item.context.problems.errors) > known_problems
 
     maneuvers = []
     for maneuver in item.all("Maneuver"):
-        events = tuple(_event(event, actors, select) for event in maneuver.all("Event"))
+        events = tuple(_event(event, actors, has_actors) for event in maneuver.all("Event"))
         maneuvers.append(_element(maneuver, model.Maneuver, events=events))
     return _element(item, model.ManeuverGroup, maneuvers=tuple(maneuvers), select_triggering_entities=select)
 
 
-def _event(item: Item, actors: tuple[str, ...], selects_triggering_entities: bool) -> model.Event:
+def _event(item: Item, actors: tuple[str, ...], has_actors: bool) -> model.Event:
     actions = []
     for child in item.all("Action"):
         content = action(child)
-        if isinstance(content, PrivateAction) and not actors and not selects_triggering_entities:
-            raise content.error("has nobody to act on; name an entity in the Actors of its ManeuverGroup")
+        if isinstance(content, PrivateAction) and not has_actors:
+            problem = "has nobody to act on; name an entity in the Actors of its ManeuverGroup"
+            item.context.problems.add(content.error(problem))
         actions.append(_element(child, model.Action, action=content, actors=actors))
     return _element(item, model.Event, actions=tuple(actions), start_trigger=trigger(item, "StartTrigger"))

@@ -43,6 +43,7 @@ class Node:
     text: str = ""
     lines: dict[str, int] = field(default_factory=dict)  # The line of each attribute, where it is known.
     lists: dict[str, list[str]] = field(default_factory=dict)  # The attributes to which YAML gave a list of scalars.
+    is_xml: bool = False
 
     def where(self, attribute: str = "") -> str:
         return f"{self.path}:{self.lines.get(attribute, self.line)}"
@@ -93,6 +94,8 @@ def _without_collections() -> Iterator[None]:
 def load(path: Path) -> Document:
     if _is_xml(path):
         root = _from_xml(read_xml(path, limits.SCENARIO_BYTES), path)
+        if root.tag == "OpenScenario":  # That is the name of the root's type in the schema, and esmini accepts it.
+            root.tag = "OpenSCENARIO"
         return Document({root.tag: root}, [])
     converter = _YamlConverter(path)
     top = compose(path, read_bytes(path, limits.SCENARIO_BYTES), limits.ALIASED_VALUES)
@@ -117,7 +120,7 @@ def _from_xml(element: Any, path: Path) -> Node:
     attributes = {name: normalize("NFC", value) for name, value in element.items() if not name.startswith("{")}
     children = [_from_xml(child, path) for child in element if isinstance(child.tag, str)]
     text = normalize("NFC", (element.text or "").strip())
-    return _finite(Node(element.tag, path, element.sourceline, attributes, children, text))
+    return _finite(Node(element.tag, path, element.sourceline, attributes, children, text, is_xml=True))
 
 
 def _finite(node: Node) -> Node:

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Generic, TypeVar
 
 from sim_nodes.core import limits
-from sim_nodes.scenario.reading import grammar
+from sim_nodes.scenario.reading import structure
 from sim_nodes.scenario.reading.tree import Node
 from sim_nodes.scenario.reading.values import as_text, number
 
@@ -62,7 +62,7 @@ class Modifiers:
         self.variants = 1
         if node is None:
             return
-        grammar.check(node)
+        structure.check(node)
         for child in node.children:
             name = child.attributes.get("name", "")
             if not name:

@@ -248,14 +248,6 @@ def test_private_action_needs_actors_or_triggering_entities(read):
     assert d.first_group(read(d.scenario(stories=story))).select_triggering_entities
 
 
-@pytest.mark.parametrize("active", [False, True])
-def test_override_warns_only_when_active(read, active):
-    override = d.nest("PrivateAction/ControllerAction/OverrideControllerValueAction/Brake", {"active": active})
-    scenario = read(d.scenario(override))
-    assert d.action_of(scenario) == a.InertAction(name="OverrideControllerValueAction", overrides=("Brake",) * active)
-    assert ["active for Brake" in warning for warning in scenario.warnings] == [True] * active
-
-
 def test_negative_rate_is_taken_by_size_with_a_warning(read):
     scenario = read(d.scenario(speed(dynamicsDimension="rate", value=-2)))
     assert d.action_of(scenario).dynamics.value == 2

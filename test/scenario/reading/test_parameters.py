@@ -97,7 +97,8 @@ LIMITED = ("v", "double", 5, [constraint(("greaterThan", 0), ("lessThan", 9)), c
     ],
 )
 def test_bad_declaration(read, parameters, message):
-    assert message in d.refusal(read, d.scenario(**d.declare(*parameters)))
+    use = d.command(f"${parameters[-1][0]}")
+    assert message in d.refusal(read, d.scenario(use, **d.declare(*parameters)))
 
 
 def test_overrides_reach_later_parameters_and_are_checked(read):

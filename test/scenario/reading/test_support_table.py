@@ -6,8 +6,8 @@ import pytest
 from scenario.reading import documents as d
 from support.data import ROOT
 
-from sim_nodes.scenario.reading.grammar import INERT, REFUSED, RULES, check
-from sim_nodes.scenario.reading.item import REFUSED_VALUES
+from sim_nodes.scenario.reading.grammar import INERT, REFUSED, RULES
+from sim_nodes.scenario.reading.structure import check
 from sim_nodes.scenario.reading.tree import Node
 
 PAGE = (ROOT / "docs/reference/openscenario.md").read_text(encoding="utf-8")
@@ -18,19 +18,12 @@ ROWS = [
 ]
 MARKS = {name: mark for name, mark, _ in ROWS}
 NOTES = {name: note.strip() for name, _, note in ROWS}
-WITH_IGNORED_OR_REFUSED_USES = {
-    "Waypoint",
-    "AssignControllerAction",
-    "ObjectController",
-    "Trailer",
-    "TrailerRef",
-    "VisibilityAction",
-}
+WITH_IGNORED_OR_REFUSED_USES = {"AssignControllerAction", "OverrideControllerValueAction", "VisibilityAction"}
 
 
 def mark_of(tag):
     rule = RULES[tag]
-    limited = rule.children & REFUSED or rule.attributes & REFUSED_VALUES.keys()
+    limited = rule.children & REFUSED
     return "partly" if limited or tag in INERT | WITH_IGNORED_OR_REFUSED_USES else "yes"
 
 
