@@ -1,5 +1,6 @@
 """Targets for the direct controller, which meets each to the letter, within the vehicle's performance."""
 
+import bisect
 import math
 
 import numpy as np
@@ -258,9 +259,24 @@ class _ExactTrajectory(Tracker):
 
     def _schedule(self, timing: model.Timing) -> None:
         times = [timing.offset + timing.scale * time for time in self._times]
-        times, stations = self._follower.path.timetable(self._marks, times)
+        path = self._follower.path
+        times, stations = path.timetable(self._marks, times)
+        if self._along > stations[0]:
+            times, stations = self._from_offset(times, stations)
         if timing.domain_absolute_relative == "relative":
-            skipped = float(np.interp(self._along, stations, times)) - times[0] if self._along else 0.0
-            times = [time + to_seconds(self._actor.world.time) - skipped for time in times]
-        eases = self._action.following_mode == "follow" and isinstance(self._action.shape, tuple)
-        self._follower.keep_times(times, stations, self._actor.speed if eases else None)
+            times = [time + to_seconds(self._actor.world.time) for time in times]
+        first_speed = None
+        if path.is_recording:
+            first_speed = (stations[1] - stations[0]) / max(times[1] - times[0], 1e-9)
+        elif self._action.following_mode == "follow" and isinstance(self._action.shape, tuple):
+            first_speed = self._actor.speed
+        self._follower.keep_times(times, stations, first_speed)
+
+    def _from_offset(self, times: list[float], stations: list[float]) -> tuple[list[float], list[float]]:
+        """Deduct the time that it would take to reach the offset. An open trajectory then begins there."""
+        skipped = float(np.interp(self._along, stations, times)) - times[0]
+        earlier = [time - skipped for time in times]
+        if self._action.closed:
+            return earlier, stations
+        ahead = min(bisect.bisect_right(stations, self._along), len(stations) - 1)
+        return [times[0], *earlier[ahead:]], [min(self._along, stations[-1]), *stations[ahead:]]

@@ -17,6 +17,7 @@ from sim_nodes.scenario.dynamics import FASTEST, SpeedTransition, require_a_rate
 from sim_nodes.scenario.entities import is_stack, navigation_of
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.positions.locators import locator
+from sim_nodes.scenario.positions.trajectories import has_heading
 from sim_nodes.world.bodies import LIMIT_NAMES, DriverLimits
 from sim_nodes.world.entities import FOLLOWING_LANES, IDLE, LINEAR, NAVIGATOR, PLUGIN, TIMED, WALKING
 from sim_nodes.world.route_plan import RoutePlan
@@ -392,6 +393,7 @@ class _PlannedTrajectory(Tracker):
         self._world = actor.world
         self._action = action
         self._vertices = [(vertex, locator(actor.context, vertex.position)) for vertex in action.shape]
+        self._is_vehicle = actor.context.entities.objects[actor.n].type == "vehicle"  # Others turn on the spot.
 
     def start(self) -> None:
         actor = self._actor
@@ -401,7 +403,8 @@ class _PlannedTrajectory(Tracker):
         for vertex, position in self._vertices:
             time = timing.offset + timing.scale * vertex.time if timing and vertex.time is not None else None
             pose = position.require(vertex, actor.n).pose
-            waypoints.append(Waypoint(pose.x, pose.y, pose.z, time))
+            heading = pose.heading if self._is_vehicle and has_heading(vertex.position) else None
+            waypoints.append(Waypoint(pose.x, pose.y, pose.z, time, heading))
         absolute = timing is not None and timing.domain_absolute_relative == "absolute"
         smooth = action.following_mode == "follow"
         trajectory = Trajectory(tuple(waypoints), action.closed, absolute, smooth, action.initial_distance_offset)

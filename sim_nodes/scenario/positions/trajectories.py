@@ -16,6 +16,7 @@ from sim_nodes.scenario.positions.place import Locator, Place, is_relative, matc
 from sim_nodes.world.trajectory import shapes
 from sim_nodes.world.trajectory.exact import ExactPath
 from sim_nodes.world.trajectory.heights import is_clearly_above_a_lane
+from sim_nodes.world.trajectory.recording import denoised
 
 TrajectoryOwner = FollowTrajectoryAction | model.TrajectoryPosition
 
@@ -27,7 +28,7 @@ class Trajectory:
         self._owner = owner
         self._context = context
         self._locators = locators
-        self._has_headings = isinstance(owner.shape, tuple) and all(map(_has_heading, positions_of(owner.shape)))
+        self._has_headings = isinstance(owner.shape, tuple) and all(map(has_heading, positions_of(owner.shape)))
         self._last_poses: list[Pose | None] = []
         self._last_path: ExactPath | None = None
 
@@ -56,16 +57,19 @@ class Trajectory:
     def _path_through(self, poses: list[Pose | None], first: Pose, reach: float) -> ExactPath:
         shape = self._owner.shape
         points = np.array([(pose.x, pose.y, pose.z) for pose in poses if pose])
+        headings = np.array([pose.heading for pose in poses if pose]) if self._has_headings else None
+        times = times_of(shape)
         if isinstance(shape, model.ClothoidSpline):
             chain = _spline(shape, poses, first)
         elif isinstance(shape, model.Nurbs):
             weights = np.array([point.weight for point in shape.control_points])
             chain = shapes.nurbs(points, weights, np.array(shape.knots), shape.order)
+        elif None not in times and (recording := denoised(np.array(times), points, headings)):
+            chain, headings = recording
         else:
             chain = shapes.polyline(points)
         if self._owner.closed:
             chain = shapes.closed(chain)
-        headings = np.array([pose.heading for pose in poses if pose]) if self._has_headings else None
         road = self._context.world.map.tables
         may_fly = any(is_clearly_above_a_lane(road, x, y, z, reach) for x, y, z in points.tolist())
         return ExactPath(road, chain, first.heading, headings, reach, may_fly)
@@ -114,7 +118,7 @@ def _vertices_of(shape: tuple[model.Vertex, ...] | model.Nurbs) -> tuple[model.V
     return shape.control_points if isinstance(shape, model.Nurbs) else shape
 
 
-def _has_heading(position: model.Position | None) -> bool:
+def has_heading(position: model.Position | None) -> bool:
     if isinstance(position, model.WorldPosition):
         return position.has_heading
     return position is not None and position.orientation is not None

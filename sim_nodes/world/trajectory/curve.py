@@ -40,14 +40,20 @@ class Curve(NamedTuple):
     warnings: list[str]
 
 
-def corners_of(points: Array) -> tuple[Array, Array]:
-    """Return the nodes at which the polyline turns, and the progress of every point.
+def corner_indices(xy: Array, recorded: bool = False) -> tuple[list[int], bool]:
+    """Return the points at which the polyline turns, and whether it is a recording, which the caller may know.
 
     Where a recording creeps or stands, its noise would add turns and distance, so there only some points are corners.
     """
+    spans = _spans(xy)
+    recorded = recorded or int(np.count_nonzero((spans > SAME_PLACE) & (spans < _SHORT_LEG))) >= _MANY_SHORT_LEGS
+    return _spaced(xy, _SHORT_LEG if recorded else SAME_PLACE, keep_last=recorded), recorded
+
+
+def corners_of(points: Array, recorded: bool = False) -> tuple[Array, Array]:
+    """Return the nodes at which the polyline turns, and the progress of every point."""
     xy = points[:, :2]
-    recorded = int(np.count_nonzero((_spans(xy) > SAME_PLACE) & (_spans(xy) < _SHORT_LEG))) >= _MANY_SHORT_LEGS
-    kept = _spaced(xy, _SHORT_LEG if recorded else SAME_PLACE, keep_last=recorded)
+    kept, _ = corner_indices(xy, recorded)
     if len(kept) < 2:
         return np.array([[*xy[0], 0.0]]), np.zeros(len(xy))
     spans = _spans(xy[kept])

@@ -38,6 +38,7 @@ class ExactPath(Immutable):
         self._stations = np.interp(np.append(0.0, np.cumsum(_runs(chain))), progress, stations)
         self._points = self.pieces["x"][:, 0] + 1j * self.pieces["y"][:, 0]
         self._chain = chain
+        self.is_recording = chain.is_recording
         self._vertex_stations: list[float] = self._stations[chain.vertices].tolist()
         self._headings: list[float] = [] if headings is None else np.unwrap(headings).tolist()
 

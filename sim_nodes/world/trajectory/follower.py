@@ -9,7 +9,7 @@ from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.geometry.grid import Slot
 from sim_nodes.geometry.rotations import tilt_on_slope
-from sim_nodes.geometry.vectors import Vector, clip, scaled
+from sim_nodes.geometry.vectors import Vector, clip, scaled, wrap
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.matching import Matcher
 from sim_nodes.road.road_map import RoadMap
@@ -17,6 +17,7 @@ from sim_nodes.road.surface import Surface
 from sim_nodes.world.trajectory.curve import Steering
 from sim_nodes.world.trajectory.path import Path, Piece, place
 from sim_nodes.world.trajectory.ramps import Rates, Segment, State, state_at
+from sim_nodes.world.trajectory.reversing import stretches_of
 from sim_nodes.world.trajectory.speed_plan import SpeedPlan
 from sim_nodes.world.trajectory.timing import Target
 
@@ -26,6 +27,7 @@ class Waypoint(NamedTuple):
     y: float
     z: float
     time: float | None  # This is in s, with the timing's offset and scale applied.
+    heading: float | None = None  # A vehicle backs towards a vertex that faces against the way there.
 
 
 class Limits(NamedTuple):
@@ -45,6 +47,7 @@ class Trajectory(NamedTuple):
     absolute_time: bool  # Otherwise each time is the duration since the previous timed vertex.
     smooth: bool  # The following mode is `follow`.
     initial_distance_offset: float
+    vertices_before: int = 0  # Messages number the vertices as the file does, even in a part of it.
 
 
 class Start(NamedTuple):
@@ -94,6 +97,68 @@ class TrajectoryFollower:
     """Raises `ScenarioAbortedError` for a vertex that cannot be reached in time; on later laps, from `sample`."""
 
     def __init__(self, road_map: RoadMap, trajectory: Trajectory, start: Start, limits: Limits) -> None:
+        self._map = road_map
+        self._limits = limits
+        self._matcher = start.matcher
+        self._parts = _parts_in_one_gear(trajectory, start)
+        self._reverses = any(backwards for _, backwards in self._parts)
+        self._drives: list[_Drive] = []  # There is one for each part, as far as the entity will get.
+        self._drive_on(start._replace(cruise_speed=self._cruise(start.cruise_speed)))
+        self._plan_the_rest(self._cruise(start.cruise_speed or start.speed or None))
+
+    @property
+    def warnings(self) -> list[str]:
+        """Some of the warnings that nobody has taken out yet."""
+        for drive in self._drives:
+            if drive.warnings:
+                return drive.warnings
+        return []
+
+    def sample(self, times: Array) -> Table[TrajectorySample]:
+        """Return a sample for each time, in ns. Times must not decrease, within a call or between calls."""
+        out = self._drives[0].sample(times)
+        for drive in self._drives[1:]:
+            has_begun = times > drive.start
+            out[has_begun] = drive.sample(times[has_begun])
+        return out
+
+    def finished(self, time: int) -> bool:
+        """Return whether it is at rest at the last vertex, and that vertex's time has come."""
+        return self._drives[-1].finished(time)
+
+    def set_cruise_speed(self, time: int, speed: float, rate: float | None) -> None:
+        """Change the speed of untimed stretches at `rate` m/s²: inf for a step, None for the limits."""
+        while len(self._drives) > 1 and self._drives[-1].start > time:
+            self._drives.pop()
+        self._drives[-1].set_cruise_speed(time, abs(speed) if self._reverses else speed, rate)
+        self._plan_the_rest(abs(speed))
+
+    def _cruise(self, speed: float | None) -> float | None:
+        """Where the vertices choose the gear, a speed's sign says nothing."""
+        return abs(speed) if speed and self._reverses else speed
+
+    def _drive_on(self, start: Start) -> None:
+        trajectory, backwards = self._parts[len(self._drives)]
+        self._drives.append(_Drive(self._map, trajectory, start, self._limits, backwards))
+
+    def _plan_the_rest(self, cruise: float | None) -> None:
+        while len(self._drives) < len(self._parts) and (time := self._drives[-1].arrival) is not None:
+            end = self._drives[-1].sample(np.array([time]))
+            pose = Pose(*(end[name].item() for name in Pose._fields))
+            self._drive_on(Start(time, pose, 0.0, 0.0, cruise, self._matcher))
+
+
+class _Drive:
+    """The motion along a part of a trajectory that needs no change of gear. Reverse is forwards, turned round."""
+
+    def __init__(
+        self, road_map: RoadMap, trajectory: Trajectory, start: Start, limits: Limits, backwards: bool
+    ) -> None:
+        self._backwards = backwards
+        if backwards:
+            x, y, z, roll, pitch, heading = start.pose
+            turned = Pose(x, y, z, -roll, -pitch, wrap(heading + math.pi))
+            start = start._replace(pose=turned, speed=-start.speed, acceleration=-start.acceleration)
         top = _finite(limits.max_speed, _MOST_RATE)
         rates = Rates(
             up=_finite(limits.max_acceleration, _MOST_RATE),
@@ -103,13 +168,13 @@ class TrajectoryFollower:
         )
         pose = Pose(*map(float, start.pose))
         self._surface = road_map.tables.surface
-        self._start = int(start.time)
+        self.start = int(start.time)
         self._closed = trajectory.closed
         points = np.array([(point.x, point.y, point.z) for point in trajectory.waypoints], float).reshape(-1, 3)
         self._due = _due_times(trajectory, start.time)
         self._lap_time = 0.0 if trajectory.absolute_time else float(np.nanmax(self._due, initial=0.0))
         ahead, self._first_due = _first_lap(points, self._due, trajectory.initial_distance_offset, start)
-        self._skipped = len(points) - len(ahead)
+        self._skipped = trajectory.vertices_before + len(points) - len(ahead)
         lap = np.vstack([points, pose[:3]]) if trajectory.closed else None
         if trajectory.closed or not len(ahead):
             ahead = np.vstack([ahead, pose[:3]])
@@ -125,25 +190,31 @@ class TrajectoryFollower:
         self.warnings = self._plan.warnings
         self.warnings[:0] = self._path.warnings
 
+    @property
+    def arrival(self) -> int | None:
+        """The time in ns from which it is finished, or None if it never will be."""
+        return self.start + math.ceil(self._plan.arrival * 1e9) if self._plan.arrival < math.inf else None
+
     def sample(self, times: Array) -> Table[TrajectorySample]:
-        """Return a sample for each time, in ns. Times must not decrease, within a call or between calls."""
         plan = self._plan
         out = new_table(TrajectorySample, len(times))
         if plan.known_until < math.inf and len(times) and self._seconds(times[-1]) >= plan.known_until:
             plan.extend(self._seconds(times[0]) - 1.0, self._seconds(times[-1]))
         _sample(*self._surface, self._path.pieces, plan.segments, self._setup, times, out)
+        if self._backwards:
+            out["heading"] -= np.copysign(math.pi, out["heading"])
+            for name in ("roll", "pitch", "speed", "acceleration"):
+                out[name] = 0.0 - out[name]
         return out
 
     def finished(self, time: int) -> bool:
-        """Return whether it is at rest at the last vertex, and that vertex's time has come."""
         return not self._closed and self._seconds(time) >= self._plan.arrival - 1e-9
 
     def set_cruise_speed(self, time: int, speed: float, rate: float | None) -> None:
-        """Change the speed of untimed stretches at `rate` m/s²: inf for a step, None for the limits."""
         self._plan.set_cruise(self._seconds(time), float(speed), None if rate is None else abs(float(rate)))
 
     def _seconds(self, time: int) -> float:
-        return (int(time) - self._start) / 1e9
+        return (int(time) - self.start) / 1e9
 
     def _targets(self, lap: int) -> Table[Target]:
         if lap and self._lap_time <= 0:
@@ -164,7 +235,7 @@ class TrajectoryFollower:
             _, tangent, bank = place(self._surface, path.pieces, 0.0)
             roll, pitch = tilt_along(tangent, bank, pose.heading)
         setup = new_table(_Setup, 1)
-        setup["time"] = self._start
+        setup["time"] = self.start
         setup["pose"] = pose
         setup["roll"] = pose.roll - roll
         setup["pitch"] = pose.pitch - pitch
@@ -172,6 +243,25 @@ class TrajectoryFollower:
         setup["period"] = path.period
         setup["first_lap"] = path.stations(0)[-1] if path.period else path.length
         return setup
+
+
+def _parts_in_one_gear(trajectory: Trajectory, start: Start) -> list[tuple[Trajectory, bool]]:
+    """Return the trajectory in parts, and whether the entity backs along each."""
+    waypoints = trajectory.waypoints
+    if trajectory.closed or all(point.heading is None for point in waypoints):
+        return [(trajectory, False)]
+    points = np.array([(point.x, point.y, point.z) for point in waypoints], float)
+    points, due = _first_lap(points, _due_times(trajectory, start.time), trajectory.initial_distance_offset, start)
+    skipped = len(waypoints) - len(points)
+    headings = [start.pose.heading, *(point.heading for point in waypoints[skipped:])]
+    parts = []
+    for stretch in stretches_of(np.vstack([start.pose[:2], points[:, :2]]), headings, start.speed):
+        ahead = []
+        for k, (x, y) in enumerate(stretch.xy.tolist(), stretch.first - 1):
+            ahead.append(Waypoint(x, y, points[k, 2], None if math.isnan(due[k]) else start.time / 1e9 + due[k]))
+        part = Trajectory(tuple(ahead), False, True, trajectory.smooth, 0.0, skipped + stretch.first - 1)
+        parts.append((part, stretch.backwards))
+    return parts or [(trajectory, False)]
 
 
 def _finite(limit: float, most: float) -> float:

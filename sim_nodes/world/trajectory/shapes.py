@@ -26,6 +26,7 @@ class Chain(NamedTuple):
     heights: Array  # The height at each point, or NaN where the shape has none.
     vertices: Array  # The point that stands for each vertex, segment end or control point.
     parameters: Array | None = None  # The parameter at each point of a NURBS, whose time runs with that.
+    is_recording: bool = False  # It is a smoothed recording, whose speed is smooth too.
 
 
 def polyline(vertices: Array) -> Chain:
@@ -74,7 +75,8 @@ def closed(chain: Chain) -> Chain:
     back = polyline(np.column_stack([ends.real, ends.imag, chain.heights[[-1, 0]]]))
     if len(back.leaving) == 0:
         return chain
-    return joined([chain, back])._replace(vertices=chain.vertices, parameters=chain.parameters)
+    whole = joined([chain, back])
+    return whole._replace(vertices=chain.vertices, parameters=chain.parameters, is_recording=chain.is_recording)
 
 
 def nurbs(controls: Array, weights: Array, knots: Array, order: int) -> Chain:
