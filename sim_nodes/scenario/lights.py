@@ -39,6 +39,7 @@ _LAMP_STATES = {"on": "solidOn", "true": "solidOn", "flashing": "flashing", "off
 _LAMP_COLOURS = {1: ("yellow",), 2: ("red", "green"), 3: ("red", "yellow", "green")}
 _WORDS = {"stop": "red", "attention": "yellow", "caution": "yellow", "go": "green"}
 _WORDS |= {word: word for word in ("flashing", "red", "yellow", "green")}  # CARLA's files have these in capitals.
+_NEAR = 5.0  # A light's pole is within this many metres of where the map has the light.
 
 
 class Bulb(NamedTuple):
@@ -73,6 +74,8 @@ class Lights:
             for other in road_map.opendrive.signals:
                 self._lights_by_id.setdefault(other.id, (other.id,))
 
+        self._places = {light: shape[0] for signal in road_map.signals for light, shape in signal.members if shape}
+
         self.groups = {}  # The signals of each of the map's own controllers, by its name and by its id.
         for group in road_map.description.controllers:
             self.groups[group.name] = group.signals
@@ -89,6 +92,8 @@ class Lights:
 
     def parse_name(self, element: Element, name: str) -> tuple[LightChannel, ...]:
         """Return what a name such as "34806 v2i" means: a light, or all those of a regulatory element."""
+        if name.startswith("pos="):
+            name = self._light_at(element, name)
         id, _, channel = name.strip().partition(" ")
         channel = channel.strip() or "conventional"
         if id not in self._lights_by_id:
@@ -96,6 +101,18 @@ class Lights:
         if channel not in CHANNELS:
             raise element.error(f"'{channel}' is no channel; {suggestion(channel, CHANNELS)}")
         return tuple(LightChannel(light, channel) for light in self._lights_by_id[id])
+
+    def _light_at(self, element: Element, name: str) -> str:
+        """Return the light that CARLA's files name as "pos=x,y", in CARLA's left-handed axes."""
+        try:
+            x, y = map(float, name.removeprefix("pos=").split(","))
+        except ValueError:
+            raise element.error(f"got '{name}'; expected pos=x,y") from None
+        distances = {light: math.dist((x, -y), place[:2]) for light, place in self._places.items()}
+        nearest = min(distances, key=distances.__getitem__, default="")
+        if not (nearest and distances[nearest] <= _NEAR):
+            raise element.error(f"the map has no traffic light within {_NEAR:g} m of {name}")
+        return nearest
 
     def parse_state(self, element: Element, name: str, state: str) -> SignalState:
         channels = self.parse_name(element, name)

@@ -4,10 +4,13 @@ import contextlib
 import dataclasses
 import difflib
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 
+from sim_nodes.core import limits
 from sim_nodes.core.errors import InvalidScenarioError, SimError, UnreadableFileError, suggestion
+from sim_nodes.core.files import read_bytes
 from sim_nodes.scenario.model.storyboard import Scenario
 from sim_nodes.scenario.problems import FIRST_ONLY, Problems
 from sim_nodes.scenario.reading import carla, structure, tree
@@ -198,6 +201,9 @@ def is_scenario(path: Path) -> bool:
     if path.suffix.lower() not in tree.XML_SUFFIXES + tree.YAML_SUFFIXES:
         return False
     try:
+        content = read_bytes(path, limits.SCENARIO_BYTES)
+        if re.search(rb"^OpenSCENARIO:", content, re.M) and not re.search(rb"\bCatalog\b", content):
+            return True  # Parsing YAML is slow, and this is how nearly every scenario begins.
         tops = tree.load(path).tops
     except SimError:
         return True

@@ -81,3 +81,14 @@ def test_a_towns_name_picks_its_map_from_a_folder(tmp_path, roads):
         start("Town03")
     # A folder that the scenario itself names has no name to pick by.
     assert Simulation(scenario=s.write(tmp_path, {"a": car(at(20))}, map=towns)).entities["a"].y == approx(498.25)
+
+
+def test_a_light_is_named_by_its_place_in_carlas_axes_and_set_in_capitals(play):
+    def set_light(name):
+        action = {"TrafficSignalAction": {"TrafficSignalStateAction": {"name": name, "state": "RED"}}}
+        is_red = s.by_value("TrafficSignalCondition", name="light", state="red")
+        return play({}, s.act(s.event({"GlobalAction": {"InfrastructureAction": action}}), s.succeed(is_red)))
+
+    assert set_light("pos=300.5, 5.5").run() == "success"
+    with pytest.raises(SimError, match="no traffic light within 5 m"):
+        set_light("pos=300.5, -5.5")
