@@ -93,6 +93,7 @@ class RaycastScene:
         self._scene.run(np.zeros((1, 3), "f4"), np.ones((1, 3), "f4"))  # The first ray builds its tree.
 
     def cast(self, fan: Fan, view: Viewpoint, boxes: Table[Box], reach: float) -> Hits:
+        """Without boxes, the view's `position` may have a row for each ray, as a spinning LiDAR needs."""
         count = len(fan.directions)
         matrix = np.ascontiguousarray(view.matrix)
         hits = Hits(

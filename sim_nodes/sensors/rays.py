@@ -47,9 +47,9 @@ class Triangles(NamedTuple):
 
 @kernel
 def turn(directions: Array, matrix: Array, out: Array) -> None:
-    x, y, z = _row(matrix, 0), _row(matrix, 1), _row(matrix, 2)
+    x, y, z = row_of(matrix, 0), row_of(matrix, 1), row_of(matrix, 2)
     for n in range(len(directions)):
-        d = _row(directions, n)
+        d = row_of(directions, n)
         out[n, 0], out[n, 1], out[n, 2] = dot(x, d), dot(y, d), dot(z, d)
 
 
@@ -67,7 +67,7 @@ def meet_boxes(fan: Fan, boxes: Table[Box], distance: Array, met: Array) -> None
             if abs(dot(aside, centre)) > _extent(axes, half, aside) or dot(ahead, centre) < -_extent(axes, half, ahead):
                 continue
             for n in range(column * rows, (column + 1) * rows):
-                d = _row(fan.directions, n)
+                d = row_of(fan.directions, n)
                 enter = _entry(origin, (dot(axes[0], d), dot(axes[1], d), dot(axes[2], d)), half)
                 if enter < distance[n]:
                     distance[n] = enter
@@ -79,19 +79,19 @@ def describe(
     fan: Fan, boxes: Table[Box], met: Array, found: Triangles, labels: Table[Label], matrix: Array, hits: Hits
 ) -> None:
     """Fill in the hits. Their distances are those to the boxes, which Embree searched no further than."""
-    x, y, z = _row(matrix.T, 0), _row(matrix.T, 1), _row(matrix.T, 2)
+    x, y, z = row_of(matrix.T, 0), row_of(matrix.T, 1), row_of(matrix.T, 2)
     for n in range(len(met)):
-        d = _row(fan.directions, n)
+        d = row_of(fan.directions, n)
         if found.face[n] >= 0:
             label = labels[found.face[n]]
-            up = _row(found.normal, n)
+            up = row_of(found.normal, n)
             normal = dot(x, up), dot(y, up), dot(z, up)
             hits.distance[n] = found.distance[n]
             hits.tag[n] = label.tag
             hits.instance[n] = label.instance
         elif met[n] >= 0:
             box = boxes[met[n]]
-            normal = _side(box, d)
+            normal = entry_side(box, d)
             hits.tag[n] = box.tag
             hits.instance[n] = box.entity
         else:
@@ -101,7 +101,7 @@ def describe(
 
 
 @kernel
-def _row(array: Array, n: int) -> Vector:
+def row_of(array: Array, n: int) -> Vector:
     return array[n, 0] + 0.0, array[n, 1] + 0.0, array[n, 2] + 0.0  # The sum widens float32.
 
 
@@ -109,7 +109,7 @@ def _row(array: Array, n: int) -> Vector:
 def _parts(box: Box) -> tuple[Vector, tuple[Vector, Vector, Vector], Vector]:
     c = box.centre
     h = box.half
-    return (c[0], c[1], c[2]), (_row(box.axes, 0), _row(box.axes, 1), _row(box.axes, 2)), (h[0], h[1], h[2])
+    return (c[0], c[1], c[2]), (row_of(box.axes, 0), row_of(box.axes, 1), row_of(box.axes, 2)), (h[0], h[1], h[2])
 
 
 @kernel
@@ -135,7 +135,7 @@ def _slab(origin: float, direction: float, half: float) -> tuple[float, float]:
 
 
 @kernel
-def _side(box: Box, d: Vector) -> Vector:
+def entry_side(box: Box, d: Vector) -> Vector:
     """Return the axis across the side by which a ray from the sensor enters."""
     centre, axes, half = _parts(box)
     latest = -math.inf

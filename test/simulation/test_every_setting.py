@@ -151,6 +151,7 @@ CHANGES = {
     **each("lidar_min_range lidar_range occupancy_cells occupancy_resolution", 10, LIDAR, **COARSE),
     "lidar_horizontal_fov": to(90, LIDAR, **COARSE),
     "lidar_beams": to("vlp16", LIDAR, **COARSE),
+    "lidar_spin": to("clockwise", LIDAR, **COARSE),
     "lidar_layout": to("XYZIRC", LIDAR, **COARSE),
     "lidar_folder": to("@scans", LIDAR, **COARSE),
     "lidar_files": to("semantic", {"lidar_folder": "@scans"}, **LIDAR, **COARSE),

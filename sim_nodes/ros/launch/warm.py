@@ -127,6 +127,9 @@ def _compile() -> None:
     imu_messages.MessageFilter(load_settings(None, {}).imu)([])
     if importlib.util.find_spec("embreex"):
         Simulation().lidar().occupancy_grid()
+        spinning = Simulation(sensors="lidar", lidar_spin="clockwise", step=0.1)
+        spinning.step()
+        spinning.readings("lidar")
         places_of(lanes_of(town), np.zeros((1, 3)))  # The town's scenery may have come from the cache.
     scene = World(town, [], 0, 1).copy_scene()
     ObjectSensor(PerceptionSettings(), town.tables, 0)(scene, (), False)

@@ -1,4 +1,4 @@
-"""A LiDAR that takes its whole scan at one instant."""
+"""A LiDAR's scan, which is taken at one instant or over a revolution."""
 
 import math
 import os
@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from sim_nodes.core.clock import to_ns, to_seconds
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array, Row, Table, dtype_of
 from sim_nodes.geometry.point_cloud import save_to_disk
@@ -16,7 +17,8 @@ from sim_nodes.scenery.clearance import are_overhead
 from sim_nodes.scenery.source import Scenery
 from sim_nodes.scenery.triangles import GROUND_TAGS
 from sim_nodes.sensors.lidar.occupancy import OccupancyGrid, occupancy_grid
-from sim_nodes.sensors.lidar.settings import LidarSettings
+from sim_nodes.sensors.lidar.revolution import Firings, Revolution, cast_revolution
+from sim_nodes.sensors.lidar.settings import CLOCKWISE, LidarSettings
 from sim_nodes.sensors.raycast_scene import Viewpoint, boxes_around, fan_of, raycast_scene
 from sim_nodes.sensors.rays import Fan, Hits
 from sim_nodes.world.view import WorldView
@@ -55,8 +57,10 @@ class LidarScan:
     An entity's `instance` is its place in `names`.
     """
 
-    def __init__(self, settings: LidarSettings, world: WorldView, points: Array, truth: Array) -> None:
-        self.time = world.time
+    def __init__(
+        self, settings: LidarSettings, world: WorldView, points: Array, truth: Array, firings: Firings | None = None
+    ) -> None:
+        self.time = world.time if firings is None else to_seconds(firings.times.item(0))
         self.names = world.names
         self.points = points
         self.tag = truth["tag"]
@@ -64,19 +68,29 @@ class LidarScan:
         self.cos_angle = truth["cos_angle"]
         self._settings = settings
         self._map = world.map
-        self._base = Viewpoint.of_entity(world.table, world.ego_row)
+        self._firings = firings
         self._mount = Viewpoint.at(settings.mount)
+        if firings is None:
+            self._base = Viewpoint.of_entity(world.table, world.ego_row)
+        else:
+            self._base = Viewpoint(firings.positions[0], firings.matrices[0]).then(self._mount.inverse())
 
     @property
     def xyz(self) -> Array:
-        """The points in the LiDAR's frame."""
+        """The points in the LiDAR's frame. If it spins, each is in the frame that the LiDAR had when it fired."""
         return np.column_stack([self.points[axis] for axis in "xyz"])
 
     def in_base_link(self) -> Array:
-        return self._mount.outward(self.xyz)
+        """Return the points in `base_link` as it was at `time`, so without the distortion of the ego's motion."""
+        if self._firings is None:
+            return self._mount.outward(self.xyz)
+        return self._base.inverse().outward(self.in_map())
 
     def in_map(self) -> Array:
-        return self._base.then(self._mount).outward(self.xyz)
+        if self._firings is None:
+            return self._base.then(self._mount).outward(self.xyz)
+        times = self._firings.times
+        return self._firings.to_map(np.searchsorted(times - times[0], self.points["time_stamp"]), self.xyz)
 
     def is_obstacle(self) -> Array:
         """Say which points are neither on the ground nor on scenery that hangs over the road."""
@@ -101,6 +115,7 @@ class LidarScan:
 class _Beams(NamedTuple):
     azimuths: Array
     elevations: Array
+    time_stamps: Array  # Each firing is this many ns after the first.
     fan: Fan
     min_range: float
 
@@ -111,17 +126,37 @@ def scan(settings: LidarSettings, seed: int, world: WorldView, scenery: Scenery)
     view = Viewpoint.of_entity(world.table, world.ego_row).then(Viewpoint.at(settings.mount))
     boxes = boxes_around(view, world.table, world.ego_row, settings.lidar_range)
     hits = raycast_scene(world.map, scenery).cast(beams.fan, view, boxes, settings.lidar_range)
+    return LidarScan(settings, world, *_returns(settings, seed, world.time_ns, hits))
+
+
+def spinning_scan(settings: LidarSettings, seed: int, revolution: Revolution, scenery: Scenery) -> LidarScan:
+    """Scan from the ego as it moves. The scan's time is that of its first firing, as in Autoware."""
+    beams = _beams_of(settings)
+    start, worlds = revolution
+    scene = raycast_scene(worlds[-1].map, scenery)
+    mount = Viewpoint.at(settings.mount)
+    hits, firings = cast_revolution(scene, beams.fan, mount, start + beams.time_stamps, worlds, settings.lidar_range)
+    return LidarScan(settings, worlds[-1], *_returns(settings, seed, start, hits), firings)
+
+
+def scan_duration(settings: LidarSettings) -> int:
+    """Return the ns from a scan's first firing to its last."""
+    return _beams_of(settings).time_stamps.item(-1)
+
+
+def _returns(settings: LidarSettings, seed: int, time: int, hits: Hits) -> tuple[Array, Array]:
+    """Add the noise to the hits, and return the points and the truth about them."""
     ranges = hits.distance
     if settings.lidar_noise:
-        random = np.random.default_rng([seed, world.time_ns, 0])
+        random = np.random.default_rng([seed, time, 0])
         ranges += settings.lidar_noise * random.standard_normal(len(ranges), np.float32)
     if settings.lidar_dropout:
-        random = np.random.default_rng([seed, world.time_ns, 1])
+        random = np.random.default_rng([seed, time, 1])
         ranges[random.random(len(ranges), np.float32) < settings.lidar_dropout] = math.inf
     points: Any = np.empty(len(ranges), POINT)
     truth: Any = np.empty(len(ranges), dtype_of(_Truth))
-    count = _gather(beams, hits, points, truth)
-    return LidarScan(settings, world, points[:count], truth[:count])
+    count = _gather(_beams_of(settings), hits, points, truth)
+    return points[:count], truth[:count]
 
 
 @lru_cache(maxsize=16)
@@ -130,8 +165,14 @@ def _beams_of(settings: LidarSettings) -> _Beams:
     # A full turn has a firing straight ahead, and a narrower field is symmetrical.
     middle = count // 2 if settings.lidar_horizontal_fov == 360 else (count - 1) / 2
     azimuths = (np.arange(count) - middle) * math.radians(settings.lidar_horizontal_fov) / count
+    if settings.lidar_spin == CLOCKWISE:
+        azimuths = azimuths[::-1].copy()
+    time_stamps = np.zeros(count, np.int64)
+    if settings.spins:  # The head makes a whole turn in each period, however narrow its field.
+        firing_period = to_ns(1 / settings.lidar_rate) * settings.lidar_horizontal_fov / 360 / count
+        time_stamps = np.rint(np.arange(count) * firing_period).astype(np.int64)
     elevations = np.radians(settings.elevations)
-    return _Beams(azimuths, elevations, fan_of(azimuths, elevations), settings.lidar_min_range)
+    return _Beams(azimuths, elevations, time_stamps, fan_of(azimuths, elevations), settings.lidar_min_range)
 
 
 @kernel
@@ -153,7 +194,7 @@ def _gather(beams: _Beams, hits: Hits, points: Table[Point], truths: Table[_Trut
             point.intensity = int(255 * math.exp(-_ATTENUATION * distance) + 0.5)
             point.return_type = _STRONGEST
             point.channel = channel
-            point.time_stamp = 0
+            point.time_stamp = beams.time_stamps[column]
             point.azimuth = beams.azimuths[column]
             point.elevation = beams.elevations[channel]
             truth = truths[count]

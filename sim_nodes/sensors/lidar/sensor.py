@@ -3,15 +3,17 @@
 import numpy as np
 
 from sim_nodes.core.clock import to_ns
+from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.core.tables import Array
 from sim_nodes.messages.cdr import serialise
 from sim_nodes.messages.clouds import cloud_message, octets
 from sim_nodes.messages.fields import header, pose, stamp
 from sim_nodes.messages.topics import Topic
 from sim_nodes.messages.views import BASE_FRAME, MAP_FRAME, nav_msgs
-from sim_nodes.sensors.lidar.lidar import POINT, LidarScan, scan
+from sim_nodes.sensors.lidar.lidar import POINT, LidarScan, scan, scan_duration, spinning_scan
+from sim_nodes.sensors.lidar.revolution import Revolution
 from sim_nodes.sensors.lidar.settings import LidarSettings
-from sim_nodes.sensors.plugin import Deferred, Message, Sensor
+from sim_nodes.sensors.plugin import Deferred, Measurement, Message, Sensor
 from sim_nodes.sensors.raycast_scene import raycast_scene
 from sim_nodes.world.view import WorldView
 
@@ -45,11 +47,46 @@ class LidarSensor(Sensor):
     topics = (OBSTACLE_POINTS, OCCUPANCY_GRID, POINTS, SEMANTIC_POINTS)
     settings: LidarSettings
 
+    def start(self) -> None:
+        self._worlds: list[WorldView] = []  # If it spins, these are the ends of the ticks that its next scan needs.
+
     def prepare(self) -> None:
         raycast_scene(self.map, self._scenery)
 
     def measure(self, world: WorldView) -> Deferred:
+        if self.settings.spins:
+            raise InvalidSettingError(
+                'lidar_spin: a scan then takes a whole turn; step, and get the scans from readings("lidar")'
+            )
         return Deferred(scan, self.settings, self.seed, world, self._scenery)
+
+    def next_measurement(self, time: int) -> int:
+        return time + 1 if self.settings.spins else super().next_measurement(time)
+
+    def measurements(self, world: WorldView) -> list[Measurement]:
+        if not self.settings.spins:
+            return super().measurements(world)
+        revolution = self._finished_revolution(world)
+        if revolution is None:
+            return []
+        reading = Deferred(spinning_scan, self.settings, self.seed, revolution, self._scenery)
+        return [Measurement(revolution.start, world.time_ns + to_ns(self.settings.lidar_delay), reading)]
+
+    def _finished_revolution(self, world: WorldView) -> Revolution | None:
+        """Keep this tick, and return the latest revolution whose last firing is in it, if the ego was there for all."""
+        assert world.motion is not None
+        tick_start = world.motion["time"].item(0)
+        if not self._worlds or self._worlds[-1].time_ns != tick_start:
+            self._worlds = []
+        self._worlds.append(world)
+        period = to_ns(1 / self.settings.lidar_rate)
+        duration = scan_duration(self.settings)
+        start = (world.time_ns - 1 - duration) // period * period
+        is_finished = start + duration >= tick_start and start >= self._worlds[0].time_ns
+        revolution = Revolution(start, tuple(self._worlds)) if is_finished else None
+        while len(self._worlds) > 1 and self._worlds[1].time_ns <= start + period:
+            del self._worlds[0]
+        return revolution
 
     def message(self, topic: str, reading: LidarScan) -> Message:
         time = to_ns(reading.time)

@@ -9,6 +9,9 @@ from sim_nodes.core.errors import InvalidSettingError, suggestion
 from sim_nodes.core.settings import When, mapping_setting, setting, when_set
 from sim_nodes.sensors.settings import SensorSettings, when_sensor
 
+NO_SPIN = "none"
+CLOCKWISE = "clockwise"
+_SLOWEST_SPIN = 0.25  # Hz. A point's `time_stamp` has 32 bits, which hold 4.3 s.
 _EVEN = When("without `lidar_beams`", lambda values: not values["lidar_beams"])
 
 
@@ -39,7 +42,13 @@ class LidarSettings(SensorSettings):
     WHEN = when_sensor("lidar", on_demand=True)
 
     lidar_rate: float = setting(10.0, "Scans a second; at most one a tick", "Hz", 0.01, 1000)
-    lidar_delay: float = setting(0.0, "From a scan's stamp until it is published", "s", 0, 60)
+    lidar_spin: str = setting(
+        NO_SPIN,
+        "Which way it [spins](sensors.md#motion-distortion), seen from above; with `none`, a scan takes no time",
+        choices=(NO_SPIN, CLOCKWISE, "anticlockwise"),
+        when=when_sensor("lidar"),
+    )
+    lidar_delay: float = setting(0.0, "From the end of a scan until it is published", "s", 0, 60)
     lidar_frame: str = setting("", "The frame of its clouds, if not `lidar_link`")
     lidar_x: float = setting(1.0, "Its position ahead of `base_link`", "m", -100, 100)
     lidar_y: float = setting(0.0, "Its position to the left", "m", -100, 100)
@@ -75,6 +84,10 @@ class LidarSettings(SensorSettings):
             raise InvalidSettingError(f"{name}: every beam must be between -90 and 90 degrees")
         if (rays := len(self.elevations) * self.columns) > limits.RAYS:
             raise InvalidSettingError(f"lidar_resolution: a scan would have {rays} rays; the most is {limits.RAYS}")
+        if self.spins and self.lidar_rate < _SLOWEST_SPIN:
+            raise InvalidSettingError(
+                f"lidar_rate: got {self.lidar_rate:g} Hz; with lidar_spin it must be at least {_SLOWEST_SPIN:g} Hz"
+            )
         if self.lidar_min_range >= self.lidar_range:
             raise InvalidSettingError(
                 f"lidar_min_range: got {self.lidar_min_range:g} m; expected less than lidar_range"
@@ -94,6 +107,10 @@ class LidarSettings(SensorSettings):
     @property
     def mount(self) -> tuple[float, ...]:
         return self.lidar_x, self.lidar_y, self.lidar_z, self.lidar_roll, self.lidar_pitch, self.lidar_yaw
+
+    @property
+    def spins(self) -> bool:
+        return self.lidar_spin != NO_SPIN
 
     @property
     def columns(self) -> int:

@@ -18,7 +18,13 @@ from sim_nodes.cli.main import main
 
 SENSORS = {
     **{"sensors": "lidar,camera", "lidar_resolution": 4, "lidar_noise": 0.02, "lidar_rate": 8, "lidar_delay": 0.02},
-    **{"camera_width": 32, "camera_height": 16, "extra_lidars": "{rear: {lidar_resolution: 30}}", "duration": 0.52},
+    **{
+        "camera_width": 32,
+        "camera_height": 16,
+        "lidar_spin": "clockwise",
+        "extra_lidars": "{rear: {lidar_resolution: 30}}",
+        "duration": 0.52,
+    },
 }
 
 
@@ -29,7 +35,7 @@ def street(tmp_path_factory):
     config = SENSORS | street_scenario(folder)
     scenario = config.pop("scenario")
     (folder / "c.yaml").write_text(yaml.safe_dump({"/**": {"ros__parameters": config}}))
-    files = ["--view-file", folder / "run.rrd", "--imu", folder / "imu.csv"]
+    files = ["--view-file", folder / "run.rrd", "--imu", folder / "imu.csv", "--param", f"lidar_folder={folder}/scans"]
     done = sim_nodes("run", scenario, "--nodes", "--config", folder / "c.yaml", *files, RERUN="off")
     assert done.returncode == 0, done.stderr
     return Recording(folder / "run.rrd"), folder, lambda: Simulation(scenario=scenario, **config)
@@ -70,6 +76,14 @@ def test_the_scans_and_images_are_the_runs_own_with_their_noise(street):
     assert (tags.reshape(16, 32) == images.semantic).all()
     depth = view.by_time("depth/camera", "DepthImage:buffer")[images.time].astype("u1").view("<u2").reshape(16, 32)
     assert depth / 100 == approx(np.minimum(images.depth, 655.35), abs=0.0051)
+
+
+def test_the_lidar_node_spins_as_the_lidar_in_one_process_does(street, tmp_path):
+    _, folder, begin = street
+    simulation = begin()
+    simulation.step(0.52)
+    expected = [scan.save_to_disk(tmp_path / "scan.ply").read_bytes() for scan in simulation.readings("lidar")]
+    assert len(expected) == 4 and [file.read_bytes() for file in sorted(folder.glob("scans/*/*.ply"))] == expected
 
 
 def test_the_plots_have_every_sample_of_the_imu(street):
