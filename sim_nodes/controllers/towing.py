@@ -18,14 +18,13 @@ from sim_nodes.core.jit import inner, kernel
 from sim_nodes.core.tables import Row, Table, joined, new_table
 from sim_nodes.geometry.vectors import clip, wrap
 from sim_nodes.road.lanes import Road, pose_on_ground
-from sim_nodes.world.bodies import Body
 from sim_nodes.world.entities import TOWED, Control, Entity, rematch, set_pose
+from sim_nodes.world.hitches import Hitches
 from sim_nodes.world.motion import count_stillness
 from sim_nodes.world.world import World
 
 _JUMP = 1.0  # A tractor that is this many metres farther than its speed explains has been teleported.
 _SPIN = 0.5  # So has one that has turned by this many rad in no time.
-_PLAY = 0.5  # Two vehicles count as coupling from this many metres before their boxes must overlap.
 
 
 class Coupling(Row):
@@ -53,7 +52,8 @@ class Towing:
         self._give_back = give_back
         self._couplings = new_table(Coupling, 0)  # Each tractor's row comes before that of its trailer.
         world.on_remove.append(self._on_remove)
-        world.collisions.is_excused = self._are_coupling
+        world.on_new_tables.append(self._excuse_overlaps)
+        self._excuse_overlaps()
 
     def trailer_of(self, n: int) -> int | None:
         return dict(self._couplings[["tractor", "trailer"]].tolist()).get(n)
@@ -112,6 +112,7 @@ class Towing:
                 combinations[trailer] = leader + 1
                 n = trailer
         self._couplings = couplings[np.array(order, int)]
+        self._excuse_overlaps()
 
     def _on_remove(self, n: int) -> None:
         """Trailers leave the world with their tractor, and come back with it. One that leaves alone is disconnected."""
@@ -124,33 +125,15 @@ class Towing:
             world.entities["present"][n] = 0
             world.remove(trailer)
 
-    def _are_coupling(self, a: int, b: int) -> bool:
-        """Say whether two boxes overlap only as they must for a hitch to meet a coupler, as a semitrailer's does."""
-        return self._meets(a, b) or self._meets(b, a)
-
-    def _meets(self, tractor: int, trailer: int) -> bool:
-        world = self._world
-        hitch = world.bodies[tractor].hitch
-        coupler = world.bodies[trailer].coupler
-        if hitch is None or coupler is None:
-            return False
-        front = world.pose(tractor)
-        back = world.pose(trailer)
-        if math.cos(front.heading - back.heading) < 0:  # It has jack-knifed.
-            return False
-        if self.trailer_of(tractor) == trailer:
-            return True
-        overlap = _overlap(world.bodies[tractor], hitch.dx, world.bodies[trailer], coupler.dx)
-        hitch_at = front.x + hitch.dx * math.cos(front.heading), front.y + hitch.dx * math.sin(front.heading)
-        coupler_at = back.x + coupler.dx * math.cos(back.heading), back.y + coupler.dx * math.sin(back.heading)
-        return overlap > 0 and math.dist(hitch_at, coupler_at) <= overlap + _PLAY
-
-
-def _overlap(tractor: Body, hitch: float, trailer: Body, coupler: float) -> float:
-    """Return the length by which the two boxes overlap when they are connected in line."""
-    behind_hitch = hitch - (tractor.centre[0] - tractor.size[0] / 2)
-    before_coupler = trailer.centre[0] + trailer.size[0] / 2 - coupler
-    return behind_hitch + before_coupler
+    def _excuse_overlaps(self) -> None:
+        """Tell the collision check of the hitches, since a semitrailer's box overlaps its tractor's."""
+        bodies = self._world.bodies
+        hitches = new_table(Hitches, len(bodies))
+        hitches["hitch"] = [body.hitch.dx if body.hitch else math.nan for body in bodies]
+        hitches["coupler"] = [body.coupler.dx if body.coupler else math.nan for body in bodies]
+        hitches["trailer"] = -1
+        hitches["trailer"][self._couplings["tractor"]] = self._couplings["trailer"]
+        self._world.collisions.set_hitches(hitches)
 
 
 @kernel

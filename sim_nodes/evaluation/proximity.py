@@ -2,23 +2,34 @@
 
 The first time is that until the boxes would touch if each kept its velocity and did not turn, as in nuPlan. The second
 is OpenSCENARIO's, the gap over the closing speed, which is finite for two cars that will pass each other too.
+
+Any two entities can have a time to collision, however far apart they are. So in a crowd, where comparing all pairs
+would take most of the run, times count only up to a horizon.
 """
 
 import math
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.jit import kernel
+from sim_nodes.core.jit import inlined, inner, kernel
 from sim_nodes.core.tables import Array, Row, Table, new_table
+from sim_nodes.evaluation.criteria import Requirement
 from sim_nodes.evaluation.measures import Values
 from sim_nodes.geometry.boxes import Rectangle, distance_between
+from sim_nodes.geometry.vectors import wrap
 from sim_nodes.world.bodies import Kind
+from sim_nodes.world.collisions import Pair, Tally
 from sim_nodes.world.entities import Entity, are_connected, extent, footprint
+from sim_nodes.world.spatial_index import SpatialIndex, build_index, find_near, new_index, set_disc
 from sim_nodes.world.world import World
 
 _OBJECT = int(Kind.OBJECT)
 _CLOSING = 1e-6  # A closing speed of fewer m/s than this is only rounding.
+_CROWD = 50  # More subjects than this are a crowd.
+_CROWD_HORIZON = 10.0  # s
+_TIMES = "least_time_to_collision", "least_closing_time_to_collision"
 
 
 class _Least(Row):
@@ -27,61 +38,183 @@ class _Least(Row):
     least_closing_time_to_collision: float
 
 
+class _Mover(Row):
+    """An entity of a crowd. Its outline and velocity are worked out once for all its pairs."""
+
+    is_subject: bool
+    x: float
+    y: float
+    cos: float
+    sin: float
+    half_length: float
+    half_width: float
+    vx: float
+    vy: float
+
+
+class ProximityTables(NamedTuple):
+    entities: Table[Entity]
+    pairs: Table[Pair]  # This and the next are those of the collision check.
+    tally: Table[Tally]
+    subjects: Array
+    movers: Table[_Mover]
+    near: SpatialIndex
+    least: Table[_Least]  # It has one row.
+
+
 class Proximity:
     """The least values between any of the `subjects` and any other entity."""
 
-    def __init__(self, subjects: Iterable[int]) -> None:
+    def __init__(self, subjects: Iterable[int], requirements: Iterable[Requirement] = ()) -> None:
         self._subjects = np.array(sorted(subjects), np.int64)
+        self._horizon = math.inf
+        if len(self._subjects) > _CROWD:
+            bounds = [2 * requirement.bound for requirement in requirements if requirement.measure in _TIMES]
+            self._horizon = max([_CROWD_HORIZON, *bounds])
         self._least = new_table(_Least, 1)
+        self._tables: ProximityTables | None = None
         self.forget()
 
     def forget(self) -> None:
-        self._least[0] = math.inf
+        self._least[0] = self._horizon
+        self._least["least_distance"] = math.inf
+
+    def tables_for(self, world: World) -> ProximityTables:
+        """Return what the kernel takes. It is the same tuple for as long as it has the same arrays."""
+        entities = world.entities
+        collisions = world.collisions.tables_for(entities)
+        tables = self._tables
+        if tables is None or tables.entities is not entities or tables.pairs is not collisions.pairs:
+            movers = new_table(_Mover, len(entities))
+            movers["is_subject"][self._subjects] = True
+            near = new_index(len(entities))
+            tables = ProximityTables(
+                entities, collisions.pairs, collisions.tally, self._subjects, movers, near, self._least
+            )
+            self._tables = tables
+        return tables
 
     def update(self, world: World) -> None:
         if len(world.entities) > 1:
-            _update_least(world.entities, self._subjects, self._least)
-        for contact in world.collisions.contacts:  # It may have come and gone between two ticks.
-            if contact.first in self._subjects or contact.second in self._subjects:
-                self._least[0] = 0.0
+            update_least(self.tables_for(world))
 
     def values(self) -> Values:
-        least = zip(self._least.dtype.names or (), self._least.item(0), strict=True)
-        return {name: value if value < math.inf else None for name, value in least}
+        least = self._least[0]
+        distance = float(least["least_distance"])
+        times = {name: float(least[name]) if least[name] < self._horizon else None for name in _TIMES}
+        return {"least_distance": distance if distance < math.inf else None, **times}
 
 
 @kernel
-def _update_least(entities: Table[Entity], subjects: Array, least: Table[_Least]) -> None:
+def update_least(tables: ProximityTables) -> None:
+    """Take in the world as it is after the collision check."""
+    least = tables.least[0]
+    for pair in tables.pairs[: tables.tally[0].pairs]:  # A contact may have come and gone between two ticks.
+        if pair.is_new and (tables.movers[pair.first].is_subject or tables.movers[pair.second].is_subject):
+            least.least_distance = 0.0
+            least.least_time_to_collision = 0.0
+            least.least_closing_time_to_collision = 0.0
+    if len(tables.subjects) > _CROWD:
+        _compare_crowd(tables, least)
+    else:
+        _compare_few(tables.entities, tables.subjects, least)
+
+
+@inner
+def _compare_few(entities: Table[Entity], subjects: Array, least: _Least) -> None:
     for k in range(len(subjects)):
-        subject = subjects[k]
-        if not entities[subject].present:
+        a = entities[subjects[k]]
+        if not a.present:
             continue
         earlier = 0  # The subjects are in order, and those before this one have been compared with it already.
         for n in range(len(entities)):
+            b = entities[n]
             if earlier <= k and n == subjects[earlier]:
                 earlier += 1
-            elif entities[n].present and _can_collide(entities[subject], entities[n]):
-                _compare(entities[subject], entities[n], least[0])
+            elif b.present and _may_be_least(a, b, least) and _can_collide(a, b):
+                box_a = footprint(a)
+                box_b = footprint(b)
+                ax, ay = _velocity(a, box_a)
+                bx, by = _velocity(b, box_b)
+                _compare(a, b, box_a, box_b, bx - ax, by - ay, least)
 
 
-@kernel
+@inlined
+def _may_be_least(a: Entity, b: Entity, least: _Least) -> bool:
+    """Rule out most pairs with no root and no sine, by a bound on the speed at which they can close."""
+    turn = abs(wrap(b.heading - a.heading)) + abs(b.pitch - a.pitch)
+    fastest = abs(b.speed - a.speed) + abs(a.speed) * min(turn, 2.0) + abs(a.speed_y) + abs(b.speed_y) + _CLOSING
+    longest = max(least.least_time_to_collision, least.least_closing_time_to_collision)
+    reach = max(least.least_distance, longest * fastest) + extent(a) + extent(b)
+    return (a.x - b.x) ** 2 + (a.y - b.y) ** 2 < reach * reach
+
+
+@inner
+def _compare_crowd(tables: ProximityTables, least: _Least) -> None:
+    """Compare each entity with those that are nearer than the least distance, or can reach it within the least time.
+
+    Velocities count from the crowd's mean, so that in a stream only the next few can.
+    """
+    entities = tables.entities
+    movers = tables.movers
+    near = tables.near
+    mean_x, mean_y = _note_movers(entities, movers)
+    longest = max(least.least_time_to_collision, least.least_closing_time_to_collision)
+    for n in range(len(entities)):
+        entity = entities[n]
+        drift = math.sqrt((movers[n].vx - mean_x) ** 2 + (movers[n].vy - mean_y) ** 2)
+        set_disc(near.discs[n], entity.x, entity.y, extent(entity) + longest * drift if entity.present else math.nan)
+    build_index(near, least.least_distance if least.least_distance < math.inf else 0.0)
+    for n in range(len(entities)):
+        a = entities[n]
+        if math.isnan(near.discs[n].radius) or a.kind == _OBJECT:
+            continue
+        for k in range(find_near(near, a.x, a.y, near.discs[n].radius + least.least_distance, 0)):
+            other = near.found[k]
+            b = entities[other]
+            is_our_turn = other > n or b.kind == _OBJECT
+            if is_our_turn and (movers[n].is_subject or movers[other].is_subject) and not are_connected(a, b):
+                vx = movers[other].vx - movers[n].vx
+                vy = movers[other].vy - movers[n].vy
+                _compare(a, b, _outline(movers[n]), _outline(movers[other]), vx, vy, least)
+
+
+@inner
+def _note_movers(entities: Table[Entity], movers: Table[_Mover]) -> tuple[float, float]:
+    """Return the mean velocity."""
+    total_x = 0.0
+    total_y = 0.0
+    count = 0
+    for n in range(len(entities)):
+        mover = movers[n]
+        if entities[n].present:
+            box = footprint(entities[n])
+            mover.x, mover.y, mover.cos, mover.sin, mover.half_length, mover.half_width = box
+            mover.vx, mover.vy = _velocity(entities[n], box)
+            if math.isfinite(mover.vx + mover.vy):
+                total_x += mover.vx
+                total_y += mover.vy
+                count += 1
+    return total_x / max(count, 1), total_y / max(count, 1)
+
+
+@inlined
+def _outline(mover: _Mover) -> Rectangle:
+    return Rectangle(mover.x, mover.y, mover.cos, mover.sin, mover.half_length, mover.half_width)
+
+
+@inner
 def _can_collide(a: Entity, b: Entity) -> bool:
     return not ((a.kind == _OBJECT and b.kind == _OBJECT) or are_connected(a, b))
 
 
-@kernel
-def _compare(a: Entity, b: Entity, least: _Least) -> None:
+@inner
+def _compare(a: Entity, b: Entity, box_a: Rectangle, box_b: Rectangle, vx: float, vy: float, least: _Least) -> None:
+    """`vx` and `vy` are b's velocity less a's."""
     apart = math.sqrt((a.x - b.x) ** 2 + (a.y - b.y) ** 2)
     surely_free = apart - extent(a) - extent(b)
-    fastest = abs(a.speed) + abs(a.speed_y) + abs(b.speed) + abs(b.speed_y)
-    longest = max(least.least_time_to_collision, least.least_closing_time_to_collision)
-    if not (surely_free < least.least_distance or surely_free < longest * fastest) or _one_over_the_other(a, b, apart):
+    if _one_over_the_other(a, b, apart):
         return
-    box_a = footprint(a)
-    box_b = footprint(b)
-    (ax, ay) = _velocity(a, box_a)
-    (bx, by) = _velocity(b, box_b)
-    vx, vy = bx - ax, by - ay
     least.least_time_to_collision = min(least.least_time_to_collision, _time_to_touch(box_a, box_b, vx, vy))
     closing = -((b.x - a.x) * vx + (b.y - a.y) * vy) / max(apart, 1e-9)
     if surely_free < least.least_distance or surely_free < least.least_closing_time_to_collision * closing:
@@ -91,7 +224,7 @@ def _compare(a: Entity, b: Entity, least: _Least) -> None:
             least.least_closing_time_to_collision = min(least.least_closing_time_to_collision, gap / closing)
 
 
-@kernel
+@inner
 def _one_over_the_other(a: Entity, b: Entity, apart: float) -> bool:
     """Say whether they differ in height by more than their slopes explain, as on a bridge and under it."""
     slope = max(abs(a.pitch) + abs(a.roll), abs(b.pitch) + abs(b.roll))
@@ -99,13 +232,13 @@ def _one_over_the_other(a: Entity, b: Entity, apart: float) -> bool:
     return rise > (a.box_size[2] + b.box_size[2]) / 2 + slope * apart
 
 
-@kernel
+@inner
 def _velocity(entity: Entity, box: Rectangle) -> tuple[float, float]:
     forward = entity.speed * math.cos(entity.pitch)
     return forward * box.cos - entity.speed_y * box.sin, forward * box.sin + entity.speed_y * box.cos
 
 
-@kernel
+@inner
 def _time_to_touch(a: Rectangle, b: Rectangle, vx: float, vy: float) -> float:
     """They touch while they overlap on all four of their axes. `vx` and `vy` are b's velocity less a's."""
     begins = 0.0

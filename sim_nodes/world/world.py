@@ -122,7 +122,7 @@ class World:
     def first_met(self, n: int, others: Array) -> int:
         """Return the first of `others` that the entity touches now, or passed through in the last tick, or -1."""
         other = first_collision(self.entities, n, others)
-        while other >= 0 and self.collisions.is_excused and self.collisions.is_excused(n, other):
+        while other >= 0 and self.collisions.is_excused(self.entities, n, other):
             others = others[others != other]
             other = first_collision(self.entities, n, others)
         if other < 0 and self.collisions.contacts:

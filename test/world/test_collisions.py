@@ -1,12 +1,15 @@
 import itertools
+import math
 
 import numpy as np
 import pytest
 
+from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.boxes import overlap
 from sim_nodes.simulation.spawnables import BUILT_IN
 from sim_nodes.world.collisions import Collisions
 from sim_nodes.world.entities import box_of, new_tables
+from sim_nodes.world.hulls import ROUGHNESS, rough_direction
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -89,3 +92,37 @@ def test_swept_collisions_agree_with_a_step_of_1_ms(seed):
         assert surely.keys() <= found.keys() <= perhaps.keys()
         assert all(perhaps[pair] - 0.001 <= time <= surely.get(pair, 2) for pair, time in found.items())
     assert len(first_contacts(bodies, controls, 0.5, swept=False)) < len(surely) / 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_old_list_of_neighbours_misses_nothing(seed):
+    """Entities swerve, jump, come and go. The boxes at the end of each tick are compared pair by pair."""
+    rng, count, step = np.random.default_rng(seed), 40, 0.05
+    entities, _ = new_tables([BUILT_IN[name] for name in rng.choice(["car", "bus", "pedestrian"], count)], 0)
+    entities["x"], entities["y"], entities["heading"] = rng.uniform(-30, 30, (3, count))
+    entities["speed"] = rng.uniform(0, 12, count)
+    entities["present"] = 1
+    collisions = Collisions()
+    for _ in range(100):
+        if rng.random() < 0.1:
+            entities["x"][rng.integers(count)] = rng.uniform(-30, 30)
+            entities["present"][rng.integers(count)] ^= 1
+        collisions.begin(entities)
+        entities["heading"] += step * np.linspace(-0.4, 0.4, count) * seed
+        entities["x"] += step * entities["speed"] * np.cos(entities["heading"])
+        entities["y"] += step * entities["speed"] * np.sin(entities["heading"])
+        collisions.check(entities, step)
+        boxes = {n: box_of(entity) for n, entity in enumerate(entities) if entity["present"]}
+        near = [(a, b) for a, b in itertools.combinations(boxes, 2) if math.dist(boxes[a].centre, boxes[b].centre) < 14]
+        assert collisions.touching == {(a, b) for a, b in near if overlap(boxes[a], boxes[b])}
+    assert collisions.count > 20
+
+
+@kernel
+def roughness(heading):
+    cos, sin = rough_direction(heading)
+    return math.hypot(cos - math.cos(heading), sin - math.sin(heading))
+
+
+def test_a_rough_direction_is_as_near_as_the_hulls_allow_for():
+    assert max(map(roughness, np.linspace(-10, 10, 4001))) < ROUGHNESS

@@ -11,10 +11,10 @@ from sim_nodes.controllers.idm.lane_choice import fits_between, start_route
 from sim_nodes.controllers.idm.lane_samples import interpolated_pose
 from sim_nodes.controllers.idm.network import Network, conflict_ahead
 from sim_nodes.controllers.idm.occupancy import follower_of, leader_of
-from sim_nodes.controllers.idm.state import ANYWHERE, NOWHERE, TrafficState
+from sim_nodes.controllers.idm.state import ANYWHERE, NOWHERE, SpawnSlot, TrafficState
 from sim_nodes.core.immutable import Immutable
-from sim_nodes.core.jit import inner, kernel
-from sim_nodes.core.tables import Array, Row, Table, joined, new_table
+from sim_nodes.core.jit import inner
+from sim_nodes.core.tables import Array, Table, joined, new_table
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.world.entities import NO_EGO, Entity, set_pose
 from sim_nodes.world.routes import uniform
@@ -30,26 +30,11 @@ _FROM_CONFLICTS = 0.7  # m
 _FROM_OTHERS = 8.0  # SpawnSlots within this many metres of an entity's outline are taken.
 
 
-class SpawnSlot(Row):
-    """A place at which a car can stand, clear of junctions, forks and the other slots."""
-
-    lane: int
-    s: float
-    x: float
-    y: float
-    heading: float
-    roomy: bool  # A bus or truck may stand here, if the next slot stays empty.
-    endless: bool
-    entrance: bool
-
-
 class SpawnSlots(Immutable):
     def __init__(self, road_map: RoadMap, net: Network) -> None:
         self.all = _find_slots(road_map, net)
         slots = self.all[self.all["endless"]] if self.all["endless"].any() else self.all
-        # Cars that have left the map come back at these. The first `entrances` of them are at the map's edge.
         self.for_returns = slots[np.argsort(~slots["entrance"], kind="stable")]
-        self.entrances = int(slots["entrance"].sum())
 
 
 def _find_slots(road_map: RoadMap, net: Network) -> Table[SpawnSlot]:
@@ -107,11 +92,11 @@ def choose_slots(slots: Table[SpawnSlot], free: Array, sizes: Sequence[int], rng
     return chosen
 
 
-@kernel
-def try_spawn(
-    net: Network, traffic: TrafficState, me: int, slots: Table[SpawnSlot], entrances: int, now: float
-) -> bool:
-    """Let an absent car appear as asked, if that is safe. The first `entrances` slots are at the map's edge."""
+@inner
+def try_spawn(net: Network, traffic: TrafficState, me: int, now: float) -> bool:
+    """Let an absent car appear as asked, if that is safe."""
+    slots = traffic.return_slots
+    entrances = traffic.entrances
     control = traffic.controls[me]
     driver = traffic.drivers[me]
     if driver.spawn_lane != ANYWHERE:

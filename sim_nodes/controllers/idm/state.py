@@ -7,7 +7,7 @@ import numpy as np
 
 from sim_nodes.controllers.idm.network import Network
 from sim_nodes.core.tables import Array, Row, Table, new_table
-from sim_nodes.world.entities import ROUTE_LENGTH, Control, Entity
+from sim_nodes.world.entities import NO_EGO, ROUTE_LENGTH, Control, Entity
 
 # An entity has one of these roles in the traffic.
 UNMANAGED = 0  # It is the ego, or a scenario moves it.
@@ -77,6 +77,19 @@ class Reservation(Row):
     next: int  # The next reservation on the same lane, or -1.
 
 
+class SpawnSlot(Row):
+    """A place at which a car can stand, clear of junctions, forks and the other slots."""
+
+    lane: int
+    s: float
+    x: float
+    y: float
+    heading: float
+    roomy: bool  # A bus or truck may stand here, if the next slot stays empty.
+    endless: bool
+    entrance: bool
+
+
 class Counters(Row):
     occupancies: int
     reservations: int
@@ -94,7 +107,10 @@ class TrafficState(NamedTuple):
     reservations: Table[Reservation]
     heads: Array  # The first reservation on each lane, or -1.
     counters: Table[Counters]  # It has one row.
+    return_slots: Table[SpawnSlot]  # Cars that have left the map come back at these.
+    entrances: int  # This many of them come first, and are at the map's edge.
     ego: int  # The ego's row, or NO_EGO.
+    ego_takes_part: bool  # The built-in driver has the ego.
 
 
 def new_drivers(count: int) -> Table[DriverState]:
@@ -105,25 +121,36 @@ def new_drivers(count: int) -> Table[DriverState]:
     return drivers
 
 
-def new_state(
-    net: Network, entities: Table[Entity], controls: Table[Control], ego: int, before: TrafficState | None
-) -> TrafficState:
-    """Return the tables for a world of this size, with what was known `before` it grew."""
-    drivers = new_drivers(len(entities))
-    counters = new_table(Counters, 1)
-    if before:
-        drivers[: len(before.drivers)] = before.drivers
-        counters = before.counters
-    most_occupancies = 8 * len(entities) + 256
+def new_state(net: Network, return_slots: Table[SpawnSlot], ego_takes_part: bool) -> TrafficState:
+    """Return the tables for a world without entities."""
     return TrafficState(
+        entities=new_table(Entity, 0),
+        controls=new_table(Control, 0),
+        drivers=new_drivers(0),
+        unsorted=new_table(Occupancy, 0),
+        occupancies=new_table(Occupancy, 0),
+        cells=np.zeros(net.lane_info["cells"].max() + 2, np.int32),
+        reservations=new_table(Reservation, 0),
+        heads=np.full(len(net.lanes), -1, np.int64),
+        counters=new_table(Counters, 1),
+        return_slots=return_slots,
+        entrances=int(return_slots["entrance"].sum()),
+        ego=NO_EGO,
+        ego_takes_part=ego_takes_part,
+    )
+
+
+def with_entities(before: TrafficState, entities: Table[Entity], controls: Table[Control], ego: int) -> TrafficState:
+    """Return the tables for a world that has grown, with what was known before."""
+    drivers = new_drivers(len(entities))
+    drivers[: len(before.drivers)] = before.drivers
+    most_occupancies = 8 * len(entities) + 256
+    return before._replace(
         entities=entities,
         controls=controls,
         drivers=drivers,
         unsorted=new_table(Occupancy, most_occupancies),
         occupancies=new_table(Occupancy, most_occupancies),
-        cells=np.zeros(net.lane_info["cells"].max() + 2, np.int32),
         reservations=new_table(Reservation, ROUTE_LENGTH * len(entities) + 256),
-        heads=np.full(len(net.lanes), -1, np.int64),
-        counters=counters,
         ego=ego,
     )

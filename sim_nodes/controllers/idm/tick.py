@@ -1,7 +1,6 @@
 """One tick of background traffic: index everyone, let all decide on the world as it is, and then move all."""
 
 import math
-from typing import NamedTuple
 
 from sim_nodes.controllers.idm import idm, pedestrians
 from sim_nodes.controllers.idm.conflict_zones import LIGHT, SIZES
@@ -25,7 +24,7 @@ from sim_nodes.controllers.idm.occupancy import (
     occupy_branches,
     sort_occupancies,
 )
-from sim_nodes.controllers.idm.spawning import AT_THE_EDGE
+from sim_nodes.controllers.idm.spawning import AT_THE_EDGE, try_spawn
 from sim_nodes.controllers.idm.state import (
     ANYWHERE,
     CAR,
@@ -54,14 +53,24 @@ _LONGEST_FRONT = SIZES[LIGHT].front_extent  # The ego's conflict zones allow for
 _EGO = 3  # This is the role of an ego that takes its turn at junctions.
 
 
-class TickTime(NamedTuple):
-    time: int
-    step: int
-    ego_takes_part: bool  # The built-in driver has the ego.
-
-
 @kernel
-def index(road: Road, net: Network, traffic: TrafficState, clock: TickTime) -> int:
+def decide(road: Road, net: Network, traffic: TrafficState, signals: Array, time: int, step: int) -> int:
+    """Let waiting cars appear, and make every choice for the tick that starts at `time`.
+
+    Return how many lane changes begin.
+    """
+    now = time / SECOND
+    if _index(road, net, traffic):
+        for n in range(len(traffic.drivers)):
+            if traffic.drivers[n].spawn_lane != NOWHERE and try_spawn(net, traffic, n, now):
+                _index(road, net, traffic)
+    before = traffic.counters[0].lane_changes
+    _choose(road, net, traffic, signals, now, step / SECOND)
+    return traffic.counters[0].lane_changes - before
+
+
+@inner
+def _index(road: Road, net: Network, traffic: TrafficState) -> int:
     """Make the occupancies and reservations. Return how many cars wait to appear."""
     counters = traffic.counters[0]
     waiting = 0
@@ -78,7 +87,7 @@ def index(road: Road, net: Network, traffic: TrafficState, clock: TickTime) -> i
             if driver.spawn_lane != NOWHERE:
                 waiting += 1
             continue
-        role = _role(control, driver, n == traffic.ego and clock.ego_takes_part)
+        role = _role(control, driver, n == traffic.ego and traffic.ego_takes_part)
         if role == CAR:
             if control.route[len(control.route) - 1] < 0:
                 extend_route(net, traffic, n)
@@ -149,14 +158,9 @@ def _index_unmanaged(road: Road, net: Network, traffic: TrafficState, n: int, ta
         reserve_for_unmanaged(road, traffic, n)
 
 
-@kernel
-def decide(road: Road, net: Network, traffic: TrafficState, signals: Array, clock: TickTime) -> int:
-    """Set each car's next speed and begin its lane changes, and tell the ego's driver how far it may go.
-
-    Return the count of lane changes so far.
-    """
-    now = clock.time / SECOND
-    dt = clock.step / SECOND
+@inner
+def _choose(road: Road, net: Network, traffic: TrafficState, signals: Array, now: float, dt: float) -> None:
+    """Set each car's next speed and begin its lane changes, and tell the ego's driver how far it may go."""
     counters = traffic.counters[0]
     # All look to one side in a tick, so that two never make for the same gap from either side of it.
     side = counters.ticks & 1
@@ -167,7 +171,7 @@ def decide(road: Road, net: Network, traffic: TrafficState, signals: Array, cloc
         driver = traffic.drivers[n]
         if not entity.present:
             continue
-        role = _role(control, driver, n == traffic.ego and clock.ego_takes_part)
+        role = _role(control, driver, n == traffic.ego and traffic.ego_takes_part)
         if role == PEDESTRIAN:
             pedestrians.decide_to_cross(net, traffic, n, now)
         if role not in (CAR, _EGO):
@@ -190,7 +194,6 @@ def decide(road: Road, net: Network, traffic: TrafficState, signals: Array, cloc
         if gain > THRESHOLD / 2 and control.s < info.open_for[side] and now >= driver.rests_until:
             if _try_lane_change(road, net, traffic, n, side, leader, gain):
                 driver.rests_until = now + _CHANGE_INTERVAL
-    return counters.lane_changes
 
 
 @inlined
@@ -264,9 +267,10 @@ def _braking_on_old_lane(net: Network, traffic: TrafficState, n: int, horizon: f
 
 
 @kernel
-def advance(road: Road, net: Network, traffic: TrafficState, clock: TickTime) -> None:
-    now = clock.time / SECOND
-    dt = clock.step / SECOND
+def advance(road: Road, net: Network, traffic: TrafficState, time: int, step: int) -> None:
+    """Move every car and pedestrian through the tick that starts at `time`."""
+    now = time / SECOND
+    dt = step / SECOND
     for n in range(len(traffic.entities)):
         entity = traffic.entities[n]
         control = traffic.controls[n]
@@ -279,7 +283,7 @@ def advance(road: Road, net: Network, traffic: TrafficState, clock: TickTime) ->
             drive_on_lanes(road, entity, control, 0.0, dt)
         else:
             _drive_in_the_middle(road, net, entity, control, dt)
-        count_stillness(entity, clock.step)
+        count_stillness(entity, step)
         if driver.role == CAR and control.route[1] < 0:
             if control.s + driver.front_extent >= net.lanes[control.route[0]].length:
                 _leave_map(entity, driver, now)

@@ -9,7 +9,7 @@ from sim_nodes.controllers.idm import fleet, pedestrians, tick
 from sim_nodes.controllers.idm.conflict_zones import KERBSIDE
 from sim_nodes.controllers.idm.lane_samples import LEFT, RIGHT
 from sim_nodes.controllers.idm.network import network_of
-from sim_nodes.controllers.idm.spawning import SpawnSlot, SpawnSlots, try_spawn
+from sim_nodes.controllers.idm.spawning import SpawnSlots
 from sim_nodes.controllers.idm.state import (
     ANYWHERE,
     CAR,
@@ -18,14 +18,16 @@ from sim_nodes.controllers.idm.state import (
     PEDESTRIAN,
     UNMANAGED,
     DriverState,
+    SpawnSlot,
     new_drivers,
     new_state,
+    with_entities,
 )
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.seeds import stream_seed
 from sim_nodes.core.tables import Array, Table, new_table
 from sim_nodes.road.road_map import RoadMap
-from sim_nodes.world.entities import CUBIC, IDM, NO_EGO, ROAMING, Control, Entity, Scene, front_extent, new_tables
+from sim_nodes.world.entities import CUBIC, IDM, ROAMING, Control, Entity, Scene, front_extent
 from sim_nodes.world.routes import set_lateral
 from sim_nodes.world.world import World
 
@@ -40,16 +42,19 @@ class Traffic:
         self._ego_driver = ego_driver
         self._slots = SpawnSlots(road_map, self.net)
         self.rng = np.random.default_rng(stream_seed(seed, "traffic"))
-        self.lane_changes = 0
-        self._state = new_state(self.net, *new_tables((), 0), NO_EGO, None)
+        self.tables = new_state(self.net, self._slots.for_returns, ego_driver is not None)
 
     @property
     def slots(self) -> Table[SpawnSlot]:
         return self._slots.all
 
     @property
+    def lane_changes(self) -> int:
+        return self.tables.counters["lane_changes"].item(0)
+
+    @property
     def drivers(self) -> Table[DriverState]:
-        return self._state.drivers
+        return self.tables.drivers
 
     def attach(self, world: World) -> None:
         """Work in this world from now on."""
@@ -60,7 +65,7 @@ class Traffic:
 
     def _take_tables(self) -> None:
         world = self._world
-        self._state = new_state(self.net, world.entities, world.controls, world.ego, self._state)
+        self.tables = with_entities(self.tables, world.entities, world.controls, world.ego)
         self._enrol_ego()
 
     def _forget(self, n: int) -> None:
@@ -75,7 +80,7 @@ class Traffic:
             ego["deceleration"] = self._ego_driver.deceleration
 
     def _take(self, n: int) -> None:
-        control = self._state.controls[n]
+        control = self.tables.controls[n]
         control["controller"] = IDM
         control["mode"] = ROAMING
         control["first_mode"] = ROAMING
@@ -91,7 +96,7 @@ class Traffic:
 
     def enrol_pedestrian(self, n: int, crosswalk: int, offset: float) -> None:
         self._take(n)
-        control = self._state.controls[n]
+        control = self.tables.controls[n]
         driver = self.drivers[n]
         direction, speed, rest = self.rng.random(3).tolist()
         control["route"][0] = crosswalk
@@ -102,8 +107,8 @@ class Traffic:
         driver["role"] = PEDESTRIAN
         driver["top_speed"] = 1.1 + 0.5 * speed
         driver["rests_until"] = rest * pedestrians.SHORTEST_REST
-        self._state.entities["present"][n] = 1
-        pedestrians.stand(self._road, self._state.entities[n], control)
+        self.tables.entities["present"][n] = 1
+        pedestrians.stand(self._road, self.tables.entities[n], control)
 
     def request_spawn(self, n: int, lane: int, s: float = 0.0, speed: float = math.inf) -> None:
         """Have an absent car appear there as soon as that is safe, at no more than `speed`."""
@@ -114,7 +119,7 @@ class Traffic:
 
     def resume(self, n: int) -> bool:
         """Let a car that was put somewhere from outside ease to the middle of its lane. Say whether it can drive on."""
-        control = self._state.controls[n]
+        control = self.tables.controls[n]
         driver = self.drivers[n]
         lane = control["route"][0]
         if lane < 0 or control["facing"] < 0 or not self.net.lane_info["route_weight"][lane, driver["size"]]:
@@ -130,18 +135,10 @@ class Traffic:
         return True
 
     def decide(self, signals: Array, time: int, step: int) -> None:
-        road = self._road
-        net = self.net
-        traffic = self._state
-        clock = tick.TickTime(time, step, bool(self._ego_driver))
-        if tick.index(road, net, traffic, clock):
-            for n in np.flatnonzero(traffic.drivers["spawn_lane"] != NOWHERE).tolist():
-                if try_spawn(net, traffic, n, self._slots.for_returns, self._slots.entrances, time / 1e9):
-                    tick.index(road, net, traffic, clock)
-        self.lane_changes = tick.decide(road, net, traffic, signals, clock)
+        tick.decide(self._road, self.net, self.tables, signals, time, step)
 
     def advance(self, time: int, step: int) -> None:
-        tick.advance(self._road, self.net, self._state, tick.TickTime(time, step, False))
+        tick.advance(self._road, self.net, self.tables, time, step)
 
     def around_ego(self, scene: Scene) -> Scene:
         """Return a copy of the scene without the background traffic that is too far away to matter to the ego."""
