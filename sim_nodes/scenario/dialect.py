@@ -19,7 +19,7 @@ class Dialect(Immutable):
     relative_world_turns_with_entity: bool  # Otherwise RelativeWorldPosition keeps the world's axes.
     signed_distances: bool  # A distance to what is behind or to the right is negative.
     untyped_orientation_is_relative_from: int  # Before this minor revision, an Orientation with no type is absolute.
-    lifts_onto_roads: bool  # A WorldPosition below the lowest road there is on that road.
+    lifts_onto_roads: bool  # A position is on the road if its z is below the lowest one, or if it has no dz.
     restarts_conditions: bool  # Each execution of an element begins with fresh edges and delays.
     heeds_friction: bool  # An EnvironmentAction's frictionScaleFactor reaches the ego's tyres.
 

@@ -140,6 +140,16 @@ class SpeedTransition:
     within_limits: bool  # The entity's own limits go before the shape, as in mode follow.
     continuous: bool  # The target moves, and the transition never ends.
     rounded: Profile | None = None  # This replaces the shape where a controller has limited the jerk.
+    has_moved: bool = False  # The target is no longer the one with which it began.
+
+    def retarget(self, target: float, elapsed: float, keeps_rate: bool) -> None:
+        """Follow the entity that the target is relative to. Unless it `keeps_rate`, it keeps its duration."""
+        if target == self.target:
+            return
+        if keeps_rate and elapsed < self.duration < math.inf and not self.rounded:
+            self.duration *= abs((target - self.start) / (self.target - self.start))
+        self.target = target
+        self.has_moved = True
 
     @property
     def peak_rate(self) -> float:

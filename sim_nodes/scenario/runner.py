@@ -155,6 +155,8 @@ def _first_actor(context: Context, n: int) -> Actor:
         return driven_actor(context, n)
     world.set_driver_limits(n, driver_limits_of(entity, None, context.warn))
     direct.take(n)
+    if entity.type == "pedestrian" and context.scenario.pedestrians_walk_straight:
+        direct.walk_straight(n)
     if not world.is_ego(n):
         return DirectActor(context, n, direct)
     ego = HandoverActor(context, n, direct)

@@ -8,7 +8,7 @@ from sim_nodes.controllers.direct import tick
 from sim_nodes.controllers.direct.route_plan import DirectRoutePlan
 from sim_nodes.core.clock import to_seconds
 from sim_nodes.core.tables import Table, copy_table, new_table
-from sim_nodes.road.lanes import Pose
+from sim_nodes.road.lanes import Pose, pose_on_lane
 from sim_nodes.road.matching import UNMATCHED, Match
 from sim_nodes.world.entities import (
     CUBIC,
@@ -30,6 +30,8 @@ from sim_nodes.world.world import World
 
 _NO_PIECES = new_table(Piece, 0)
 _RANDOM_LANES = 16  # A random route is drawn this many lanes ahead.
+_HALF_A_LANE = 1.75  # m
+_ALIGNED = math.cos(math.pi / 4)
 
 
 class DirectController:
@@ -42,6 +44,7 @@ class DirectController:
         self._states["route"] = -1
         self._states["lateral"]["progress"] = 1
         self._states["facing"] = 1
+        self._states["behind"] = -1
         self.followers: dict[int, ExactFollower] = {}
         # In place of a plan, a generator picks an entity's turns at random.
         self._route_plans: dict[int, DirectRoutePlan | np.random.Generator] = {}
@@ -58,6 +61,10 @@ class DirectController:
         self._set_own_speed(n, self._world.entities["speed"][n])
         if self._world.entities["present"][n]:
             self.join_lane(n)
+
+    def walk_straight(self, n: int) -> None:
+        """Have it go the way that it faces, whatever the lanes do, until it is given a route."""
+        self._states["walks_straight"][n] = True
 
     def take_over(self, n: int) -> None:
         """Take an entity from its driver, with its route."""
@@ -98,6 +105,8 @@ class DirectController:
     def join_lane(self, n: int, match: Match = UNMATCHED) -> None:
         """Have it follow this lane, or else the nearest, from where it is. That ends any lane change or path."""
         self._leave_path(n)
+        if match.lane < 0:
+            match = self._on_route_in_junction(n)
         tick.join_lane(self._road, self._world.entities, self._states, n, match)
         self._routed_from.pop(n, None)
 
@@ -174,6 +183,10 @@ class DirectController:
         self._world.set_speed(n, self.speed(n))
 
     def send(self, n: int, plan: DirectRoutePlan | np.random.Generator) -> None:
+        if self._states["walks_straight"][n]:
+            self._states["walks_straight"][n] = False
+            if n not in self.followers:
+                self.join_lane(n)
         self._route_plans[n] = plan
         self._routed_from.pop(n, None)
         self._route(n)
@@ -245,14 +258,38 @@ class DirectController:
         if n not in self._routed_from:
             self._set_off(n)
         here = self.match(n)
-        ahead = self._lanes_from(n, here)
+        plan = self._route_plans[n]
+        self._states["behind"][n] = -1
+        if self.facing(n) < 0 and isinstance(plan, DirectRoutePlan):
+            self._states["behind"][n] = plan.lane_behind(here)
+            ahead = [here.lane]
+        else:
+            ahead = self._lanes_from(n, here)
         lanes = self._world.map.description.lanes
         joined = next((k for k in range(1, len(ahead)) if ahead[k] not in lanes[ahead[k - 1]].successors), len(ahead))
         self._states["route"][n] = (ahead[:joined] + [-1] * ROUTE_LENGTH)[:ROUTE_LENGTH]
         self._routed_from[n] = here.lane
         self._ahead[n] = tuple(ahead)
-        if joined == 1 and len(ahead) > 1 and self.facing(n) > 0:
+        if joined == 1 and len(ahead) > 1:
             self._change_lanes(n, ahead[1])
+
+    def _on_route_in_junction(self, n: int) -> Match:
+        """Return its place on the lane that suits its route. In a junction, the nearest lane may lead elsewhere."""
+        world = self._world
+        plan = self._route_plans.get(n)
+        nearest = world.match(n).lane
+        lanes = world.map.description.lanes
+        if not isinstance(plan, DirectRoutePlan) or nearest < 0 or not lanes[nearest].junction:
+            return UNMATCHED
+        pose = world.pose(n)
+        places = []
+        for lane in range(len(lanes)):
+            place = (
+                world.place_beside(n, lane, _HALF_A_LANE) if lanes[lane].junction == lanes[nearest].junction else None
+            )
+            if place and math.cos(pose_on_lane(self._road, *place, 0.0).heading - pose.heading) > _ALIGNED:
+                places.append(place)
+        return plan.best_of(places)
 
     def _set_off(self, n: int) -> None:
         """On a two-way lane, take the direction in which the route leaves."""

@@ -2,28 +2,27 @@
 
 from collections.abc import Sequence
 
+from sim_nodes.road.description import LaneKind
 from sim_nodes.road.distances import Route
-from sim_nodes.road.matching import Match
+from sim_nodes.road.lanes import pose_on_lane
+from sim_nodes.road.matching import UNMATCHED, Match, Matcher, match_afresh
 from sim_nodes.road.road_map import RoadMap
 
 _DETOUR = 30.0  # It would rather change lanes than go more metres than this out of its way.
 _PASSED = 1.0  # m
+_ACROSS = range(-20, 21, 2)  # The other lanes of a road are looked for at these offsets in m.
 
 
 class DirectRoutePlan:
     def __init__(self, road_map: RoadMap, waypoints: Sequence[Match], closed: bool, start: Match) -> None:
-        """If `start` lies on the route, the waypoints before it count as passed."""
         self._map = road_map
         self.closed = closed
         self.unreachable = ""  # This names the waypoint's lane that no route reaches, and says why.
         self.ahead = list(waypoints)
-        for k in range(1, len(waypoints)):
-            if self._is_between(start, waypoints[k - 1], waypoints[k]):
-                self.ahead = list(waypoints[k:])
-                if closed:
-                    self.ahead += waypoints[:k]
-                break
         self._goal_in_reach = False
+        self._leg_lanes: Sequence[int] = ()  # These lanes were last known to lead to the next waypoint.
+        if start.lane >= 0:
+            self._skip_to(start)
 
     def set_off(self, here: Match) -> Match:
         """Return the direction in which to leave a two-way lane, and turn the waypoints the way they are passed."""
@@ -42,8 +41,10 @@ class DirectRoutePlan:
 
     def lanes_from(self, here: Match) -> list[int]:
         """Return `here`'s lane and all that are left, or two laps of them. Call it on entering each lane."""
-        if self._goal_in_reach and self.ahead and here.lane not in self._abreast(self.ahead[0].lane):
+        if self._goal_in_reach and self.ahead and not self._in_reach(here, self.ahead[0]):
             self._pass()
+        elif not any(lane in self._leg_lanes for lane in self._abreast(here.lane)):
+            self._skip_to(here)  # A teleport or a trajectory has taken it there.
         for _ in range(len(self.ahead) - 1):
             if not (self._in_reach(here, self.ahead[0]) and self._in_reach(self.ahead[0], self.ahead[1])):
                 break
@@ -51,14 +52,49 @@ class DirectRoutePlan:
         self._goal_in_reach = bool(self.ahead) and self._in_reach(here, self.ahead[0])
         lanes = [here.lane]
         laps = 2 if self.closed else 1
-        for goal in self.ahead * laps:
+        for k, goal in enumerate(self.ahead * laps):
             leg = self._leg(here, goal)
             if leg is None:
                 self.unreachable = self._map.breaks.unreachable(here, goal)
                 break
+            if k == 0:
+                self._leg_lanes = leg.lanes
             lanes += leg.lanes[1:]
             here = Match(lanes[-1], goal.s, 0.0)
         return lanes
+
+    def lane_behind(self, here: Match) -> int:
+        """Return the next lane for an entity that drives against its own, as in overtaking, or -1 if any will do."""
+        self._goal_in_reach = False
+        for _ in range(len(self.ahead)):
+            places = self._across_the_road(self.ahead[0])
+            if all(place.lane != here.lane for place in places):
+                legs = (self._map.distances.route(place, here, False) for place in places)
+                leg = min(filter(None, legs), key=lambda route: route.along, default=None)
+                return leg.lanes[-2] if leg and len(leg.lanes) > 1 else -1
+            self._pass()
+        return -1
+
+    def _across_the_road(self, goal: Match) -> list[Match]:
+        """Return the places beside a goal on the lanes of both directions."""
+        road = self._map.tables
+        poses = (pose_on_lane(road, goal.lane, goal.s, float(offset), 0.0) for offset in _ACROSS)
+        places = (match_afresh(road, pose, Matcher(float(_ACROSS.step), int(LaneKind.ROAD), False)) for pose in poses)
+        return [place for place in places if place.lane >= 0]
+
+    def best_of(self, places: Sequence[Match]) -> Match:
+        """Return the place with the shortest way to any waypoint, if any has a way."""
+        ways = [(leg.along, place) for place in places for goal in self.ahead if (leg := self._leg(place, goal))]
+        return min(ways)[1] if ways else UNMATCHED
+
+    def _skip_to(self, here: Match) -> None:
+        """If `here` lies on the route, the waypoints before it count as passed."""
+        self._leg_lanes = (here.lane,)
+        for k in range(1, len(self.ahead)):
+            if self._is_between(here, self.ahead[k - 1], self.ahead[k]):
+                for _ in range(k):
+                    self._pass()
+                return
 
     def _is_between(self, here: Match, first: Match, second: Match) -> bool:
         leg = self._leg(first, second)

@@ -32,6 +32,7 @@ from sim_nodes.world.motion import (
 )
 from sim_nodes.world.routes import fill_straight_on
 from sim_nodes.world.trajectory.follower import TrajectorySample, tilt_along
+from sim_nodes.world.trajectory.heights import CLEARLY_ABOVE
 from sim_nodes.world.trajectory.path import Piece, place
 
 
@@ -46,12 +47,16 @@ class DirectState(LaneFollowing):
     along: float  # Its place on its path now.
     next_along: float  # Its place on its path at the end of the coming tick.
     heading: float  # The heading that its path prescribes, or NaN.
+    lift: float  # Its height above the ground, while it follows no path.
+    behind: int  # The lane that its route takes it onto from the start of the one that it faces against, or -1.
+    walks_straight: bool  # It follows no lane.
 
 
 _MOST_SIDEWAYS = 0.99  # It turns at most this share of its speed sideways.
 _MOST_YAW = 0.25  # One that stands more radians across its lane than this turns to move along it.
 _BEYOND = 0.2  # Another lane is looked for this many metres past a lane's end.
 _MERGING = 20.0  # The entity then eases to that lane's middle over this many metres.
+_DESCENT = 0.1  # An entity that is only just above the ground comes down at this grade.
 
 
 @kernel
@@ -115,9 +120,13 @@ def join_lane(road: Road, entities: Table[Entity], states: Table[DirectState], n
     """Make an entity follow a lane from where it is. Without a match it takes the nearest lane, if any is near."""
     entity = entities[n]
     state = states[n]
-    if match.lane < 0:
+    if state.walks_straight:
+        match = Match(-1, 0.0, 0.0)
+    elif match.lane < 0:
         match = nearest_lane(road, pose_of(entity), entity.lane_kinds)
     _take_lane(road, state, match, entity.heading)
+    ground = pose_on_route(road, state, state.offset, 0.0) if match.lane >= 0 else pose_ahead(road, entity, 0.0)
+    state.lift = max(entity.z - ground.z, 0.0)
     state.lateral_speed = 0.0
     state.lateral.progress = 1.0
     _report_lane(road, entity, state)
@@ -129,13 +138,15 @@ def slide(road: Road, entities: Table[Entity], states: Table[DirectState], n: in
     entity = entities[n]
     state = states[n]
     if state.route[0] < 0:
-        return pose_ahead(road, entity, ahead)
+        return _lifted(pose_ahead(road, entity, ahead), state.lift)
     fill_straight_on(road, state)
+    lane = state.route[0]
     overrun = step_along(road, state, state.facing * ahead)
+    _take_lane_behind(road, state, lane, ahead)
     if overrun != 0:
         _merge(road, entity, state, overrun)
     state.offset = offset
-    set_pose(entity, pose_on_route(road, state, offset, state.yaw))
+    set_pose(entity, _lifted(pose_on_route(road, state, offset, state.yaw), state.lift))
     _report_lane(road, entity, state)
     return pose_of(entity)
 
@@ -154,6 +165,7 @@ def _take_lane(road: Road, state: DirectState, match: Match, heading: float) -> 
         for n in range(len(state.route)):
             state.route[n] = -1
         state.route[0] = match.lane
+        state.behind = -1
     state.s = match.s
     state.offset = match.offset
     state.facing = 1.0
@@ -178,21 +190,42 @@ def _drive(road: Road, entity: Entity, state: DirectState, speed: float, dt: flo
     distance = _accelerate(entity, state, speed, dt)
     if distance == 0:  # It keeps the very pose that it was given.
         return
+    if state.lift <= CLEARLY_ABOVE:
+        state.lift = max(state.lift - _DESCENT * abs(distance), 0.0)
     if state.route[0] < 0:
-        turn_to(entity, pose_ahead(road, entity, distance), dt)
+        entity.z -= state.lift  # Its own ground is the one to follow, even where it passes a bridge.
+        turn_to(entity, _lifted(pose_ahead(road, entity, distance), state.lift), dt)
     else:
         if abs(state.yaw) >= _MOST_YAW:
             state.yaw = 0.0
         fill_straight_on(road, state)
         sideways = LateralMove(state.offset, state.lateral_speed * dt, _MOST_SIDEWAYS)
+        lane = state.route[0]
         step = step_on_lanes(road, state, sideways, distance, dt)
+        _take_lane_behind(road, state, lane, distance)
         state.offset = step.offset
         if step.overrun != 0 and not _merge(road, entity, state, step.overrun):
             entity.speed = 0.0
             state.speed = 0.0
             state.next_speed = 0.0
-        turn_to(entity, pose_on_route(road, state, state.offset, state.yaw + step.slip), dt)
+        turn_to(entity, _lifted(pose_on_route(road, state, state.offset, state.yaw + step.slip), state.lift), dt)
     _report_lane(road, entity, state)
+
+
+@kernel
+def _lifted(pose: Pose, lift: float) -> Pose:
+    return Pose(pose.x, pose.y, pose.z + lift, pose.roll, pose.pitch, pose.heading)
+
+
+@kernel
+def _take_lane_behind(road: Road, state: DirectState, left: int, distance: float) -> None:
+    """An entity that has driven off the start of the lane `left` takes its route's lane, and not the straightest."""
+    if state.behind >= 0 and distance > 0 and state.route[0] != left:
+        beyond = road.lanes[state.route[0]].length - state.s
+        state.route[0] = state.behind
+        state.route[1] = left
+        state.s = max(road.lanes[state.behind].length - beyond, 0.0)
+        state.behind = -1
 
 
 @kernel

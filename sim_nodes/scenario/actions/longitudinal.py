@@ -4,6 +4,7 @@ import math
 
 from sim_nodes.core.clock import SECOND
 from sim_nodes.scenario.actions.task import LONGITUDINAL_DOMAIN, PrivateTask
+from sim_nodes.scenario.actors.direct import DirectActor
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.dynamics import SpeedTransition, transition_time
 from sim_nodes.scenario.entity_view import LONGITUDINAL, EntityView, nearest_of_combinations, view_of_entity
@@ -54,6 +55,7 @@ class SpeedAction(LongitudinalAction):
         self._target = action.target
         self._continuous = action.is_continuous
         self._is_instant = action.is_instant
+        self._is_relative_to_another = any(context.index[name] != n for name in action.entity_refs())
 
     def start(self) -> None:
         # In Init, an entity under direct control takes its starting speed even before a trajectory has placed it.
@@ -82,11 +84,16 @@ class SpeedAction(LongitudinalAction):
             self.actor.start_transition(self._transition)
 
     def proceed(self) -> bool:
-        if self._continuous:
-            self._transition.target = self._target_speed()
+        transition = self._transition
+        elapsed = (self.world.time - self._began) / SECOND
+        # Under direct control, a relative target moves until it is reached, as in esmini.
+        is_direct = isinstance(self.actor, DirectActor)
+        if self._continuous or (is_direct and self._is_relative_to_another and transition.duration):
+            target = self._target_speed()
             if self.abandoned:
                 return False
-        return self.actor.track(self._transition, (self.world.time - self._began) / SECOND)
+            transition.retarget(target, elapsed, is_direct and self._dynamics.dynamics_dimension == "rate")
+        return self.actor.track(transition, elapsed)
 
     def _target_speed(self) -> float:
         target = self._target

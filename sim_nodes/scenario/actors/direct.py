@@ -84,15 +84,22 @@ class DirectActor(Actor):
 
     def track(self, transition: SpeedTransition, elapsed: float) -> bool:
         if elapsed < transition.duration - 1e-9:
-            self.follow_curve(transition.at(elapsed + self.dt))
+            speed = transition.at(elapsed + self.dt)
+            self.follow_curve(self._within_performance(speed) if transition.has_moved else speed)
             return False
-        if transition.continuous:
-            speed = self.speed
-            change = min(transition.target - speed, self._limits.max_acceleration * self.dt)
-            self.follow_curve(speed + max(change, -self._limits.max_deceleration * self.dt))
-            return False
+        if transition.continuous or transition.has_moved:
+            speed = self._within_performance(transition.target)
+            if transition.continuous or speed != transition.target:
+                self.follow_curve(speed)
+                return False
         self.hold(transition.target)
         return True
+
+    def _within_performance(self, speed: float) -> float:
+        """Return the nearest speed that it can have after this tick. A driver's aim may run ahead of its speed."""
+        now = self.speed if self.exact else self.world.controls["target_speed"].item(self.n)
+        limits = self._limits
+        return max(min(speed, now + limits.max_acceleration * self.dt), now - limits.max_deceleration * self.dt)
 
     def profile_tracker(self, action: model.SpeedProfileAction, speed_of: EntrySpeed) -> Tracker:
         return _ExactProfile(self, action, speed_of)
@@ -250,6 +257,8 @@ class _ExactTrajectory(Tracker):
         else:
             done = along <= 0
         if done:
+            if follower.schedule and not follower.path.pieces["grounded"][-1]:  # It climbs or sinks no further.
+                actor.set_speed(actor.speed * math.cos(actor.world.pose(actor.n).pitch))
             self.release()
         return done
 

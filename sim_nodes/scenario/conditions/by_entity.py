@@ -35,6 +35,7 @@ from sim_nodes.scenario.model.positions import Position
 from sim_nodes.scenario.outcome import Incident
 from sim_nodes.scenario.positions.locators import locator
 from sim_nodes.scenario.relative_pose import axis_heading
+from sim_nodes.scenario.road_coordinates import length_tolerance
 from sim_nodes.world.entities import DIRECT
 from sim_nodes.world.trajectory.heights import on_lane
 
@@ -215,13 +216,19 @@ class DistanceCondition(_ToTarget):
         return float(distance) if self.is_signed else abs(distance)
 
 
+def _never(context: Context) -> float:
+    """Return the time to reach what does not come nearer. By the standard, that satisfies no rule."""
+    return math.nan if context.dialect.standard_measures else math.inf
+
+
 class TimeHeadwayCondition(_ToTarget):
     """There is a headway only to an entity that is ahead. Between boxes, that to one alongside is 0."""
 
     def __init__(self, condition: model.TimeHeadwayCondition, context: Context, entity: int) -> None:
         super().__init__(condition, context, entity, f"headway to {condition.entity_ref}", condition.entity_ref)
         self.distances = distance_measure(context, condition.metric)
-        ahead = dataclasses.replace(condition.metric, freespace=False, relative_distance_type="longitudinal")
+        by_boxes = condition.metric.freespace and context.dialect.standard_measures
+        ahead = dataclasses.replace(condition.metric, freespace=by_boxes, relative_distance_type="longitudinal")
         self.distances_ahead = distance_measure(context, ahead)
 
     def between(self, a: EntityView, b: EntityView) -> float:
@@ -238,7 +245,7 @@ class TimeHeadwayCondition(_ToTarget):
             gap = distances.distance(a, b)
         else:
             return math.nan
-        return abs(gap) / a.speed if a.speed > 0 else math.inf
+        return abs(gap) / a.speed if a.speed > 0 else _never(self.context)
 
 
 class TimeToCollisionCondition(_ToTarget):
@@ -249,7 +256,7 @@ class TimeToCollisionCondition(_ToTarget):
     def between(self, a: EntityView, b: EntityView) -> float:
         closing_speed = self.distances.closing_speed(a, b)
         if closing_speed <= 1e-9:
-            return math.inf
+            return _never(self.context)
         return abs(self.distances.distance(a, b)) / closing_speed
 
 
@@ -270,6 +277,7 @@ class RelativeClearanceCondition(EntityCheck):
     def __init__(self, condition: model.RelativeClearanceCondition, context: Context, entity: int) -> None:
         super().__init__(context, entity, "in its clearance", "equalTo", _NOTHING)
         self.area = condition
+        self._sees_across_lines = context.dialect.standard_measures
         self.others = [context.index[name] for name in condition.entities]
 
     def measure(self) -> str:
@@ -309,23 +317,37 @@ class RelativeClearanceCondition(EntityCheck):
 
     def _is_in_area(self, a: EntityView, b: EntityView) -> bool:
         area = self.area
-        road_map = self.world.map
-        if area.opposite_lanes and b.match.lane >= 0 and abs(a.yaw_to_lane(road_map.tables, b.match)) > _ONCOMING:
-            # No route joins an oncoming lane to ours, so it is counted in lane widths.
-            along, left, _ = relative_position(a.pose, b.pose)
-            knot = road_map.knots(a.match.lane)[0]
-            lanes_left = round((left + a.match.offset) / max(knot["left"] + knot["right"], 1.0))
-        else:
-            route = lane_route(road_map, a, b, lane_changes=True)
-            if route is None:
-                return False
-            facing = 1 if abs(a.yaw_to_lane(road_map.tables, a.match)) <= math.pi / 2 else -1
-            along = facing * route.along
-            lanes_left = facing * route.lanes_left
+        place = self._place_of(a, b)
+        if place is None:
+            return False
+        along, lanes_left = place
         if area.free_space:
             along = free_space(along, LONGITUDINAL, a, b)
         in_lanes = not area.lane_ranges or any(low <= lanes_left <= high for low, high in area.lane_ranges)
         return in_lanes and -area.distance_backward <= along <= area.distance_forward
+
+    def _place_of(self, a: EntityView, b: EntityView) -> tuple[float, int] | None:
+        """Return how far `b` is ahead, and how many lanes to the left, if it is on any lane that counts."""
+        if b.match.lane < 0:
+            return None
+        road_map = self.world.map
+        if self.area.opposite_lanes and abs(a.yaw_to_lane(road_map.tables, b.match)) > _ONCOMING:
+            along, left, _ = relative_position(a.pose, b.pose)
+            return along, self._lane_widths(a, left)
+        facing = 1 if abs(a.yaw_to_lane(road_map.tables, a.match)) <= math.pi / 2 else -1
+        route = lane_route(road_map, a, b, lane_changes=True)
+        by_road = self.context.coordinates.separation(a.match, b.match) if self._sees_across_lines else None
+        if by_road:
+            along, left, direction = by_road
+            if direction > 0 and (route is None or abs(route.along - along) > length_tolerance(along)):
+                return facing * along, facing * self._lane_widths(a, left)
+        return None if route is None else (facing * route.along, facing * route.lanes_left)
+
+    def _lane_widths(self, entity: EntityView, left: float) -> int:
+        """Count the lanes to one that no lane change leads to, as it is oncoming or lies beyond a solid line."""
+        knots = self.world.map.knots(entity.match.lane)
+        knot = knots[int(entity.match.s / self.context.coordinates.lengths[entity.match.lane] * (len(knots) - 1))]
+        return round((left + entity.match.offset) / max(knot["left"] + knot["right"], 1.0))
 
 
 # What would fail the run if it befell the ego, unless the scenario succeeds on it.

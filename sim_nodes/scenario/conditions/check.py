@@ -11,6 +11,7 @@ from sim_nodes.scenario.outcome import Incident
 from sim_nodes.scenario.reading.values import COMPARISONS
 
 _EPSILON = sys.float_info.epsilon
+_ROUNDING = 1e-6  # By the standard's measures, numbers that are this close are equal, as in esmini.
 
 
 def _equal(a: Any, b: Any) -> bool:
@@ -37,14 +38,22 @@ class Check(ABC):
         self.rule = rule
         self.threshold = threshold
         self.measured: Value | None = None
+        self._equal_from = math.inf  # Measurements from this value to the next count as the threshold.
+        self._equal_to = -math.inf
+        if context.dialect.standard_measures and isinstance(threshold, float):
+            self._equal_from = threshold - _ROUNDING
+            self._equal_to = threshold + _ROUNDING
 
     @abstractmethod
     def measure(self) -> Value:
         """Return the value as it is now, or NaN if it cannot be measured."""
 
     def evaluate(self) -> bool:
-        self.measured = self.measure()
-        return RULES[self.rule](self.measured, self.threshold)
+        measured = self.measure()
+        if isinstance(measured, float) and self._equal_from <= measured <= self._equal_to:
+            measured = self.threshold
+        self.measured = measured
+        return RULES[self.rule](measured, self.threshold)
 
     def restart(self) -> None:  # noqa: B027
         """Forget what has happened so far, as the element that it triggers has gone back to standby."""

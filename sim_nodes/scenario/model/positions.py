@@ -37,7 +37,7 @@ class RelativeWorldPosition(Element):
     entity_ref: str
     dx: float
     dy: float
-    dz: float = 0.0
+    dz: float | None = None
     orientation: Orientation | None = None
 
 
@@ -45,7 +45,7 @@ class RelativeObjectPosition(Element):
     entity_ref: str
     dx: float
     dy: float
-    dz: float = 0.0
+    dz: float | None = None
     orientation: Orientation | None = None
 
 

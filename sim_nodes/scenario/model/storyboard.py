@@ -87,6 +87,7 @@ class Scenario(Element):
     map_name: str = ""  # The LogicFile's name without its folder and suffix, even if the caller has a map.
     is_xml: bool = field(default=False, compare=False)
     pass_criteria: tuple[PassCriterion, ...] = ()
+    pedestrians_walk_straight: bool = False  # As in CARLA, they go the way that they face and follow no lane.
     warnings: tuple[str, ...] = ()
     minor_revision: int = 3
     parameters: tuple[Parameter, ...] = field(default=(), compare=False)  # The top-level ones, then the variables.

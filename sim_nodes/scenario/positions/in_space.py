@@ -78,7 +78,8 @@ class RelativePosition(Locator):
     def __init__(self, position: model.RelativeWorldPosition | model.RelativeObjectPosition, context: Context) -> None:
         super().__init__(context)
         self.entity = context.index[position.entity_ref]
-        self.displacement = (position.dx, position.dy, position.dz)
+        self.displacement = (position.dx, position.dy, position.dz or 0.0)
+        self.is_on_the_ground = position.dz is None and context.dialect.lifts_onto_roads
         self.in_entity_axes = (
             isinstance(position, model.RelativeObjectPosition) or context.dialect.relative_world_turns_with_entity
         )
@@ -91,6 +92,8 @@ class RelativePosition(Locator):
         if origin is None:
             return None
         pose = _displaced(origin.pose, self.displacement, self.in_entity_axes, self.angles, self.angles_are_relative)
+        if self.is_on_the_ground:
+            pose = pose._replace(z=self.context.world.map.height(pose.x, pose.y, pose.z))
         return matched(self.context, pose, matcher)
 
 

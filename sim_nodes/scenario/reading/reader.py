@@ -131,6 +131,7 @@ class ScenarioFile:
             map_name=_map_name(root),
             is_xml=self._root.is_xml,
             pass_criteria=tuple(context.pass_criteria),
+            pedestrians_walk_straight=context.is_left_handed,
             minor_revision=_minor_revision(self._root),
             parameters=(*root.scope.parameters.values(), *(variable for variable, _ in context.variables.values())),
             warnings=tuple(dict.fromkeys(context.warnings)),

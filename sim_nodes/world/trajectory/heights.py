@@ -13,7 +13,7 @@ from sim_nodes.road.surface import ground_along, ground_at
 from sim_nodes.world.trajectory.curve import Curve
 
 _GAP = 15.0  # A gap of up to this many metres between lanes is crossed on the ground.
-_CATCH = 1.0  # An entity settles onto a lane from up to this many metres above or below it.
+CLEARLY_ABOVE = 1.0  # An entity settles onto a lane from up to this many metres above or below it.
 _LEDGE = 0.25  # A step in the ground of more metres than this is the edge of a bridge.
 _ROUNDING = 3.0  # A change of climb is spread over this many metres.
 _STEEPER = 0.3  # Close vertices may lead away from the road at a grade that is this much steeper than its own.
@@ -84,7 +84,7 @@ def _joints(curve: Curve, vertices: Array) -> Table[_Joint]:
 
 def is_clearly_above_a_lane(road: Road, x: float, y: float, z: float, reach: float) -> bool:
     ground = ground_at(road.surface, x, y, z).z
-    return z - ground > _CATCH and on_lane(road, x, y, ground, reach)
+    return z - ground > CLEARLY_ABOVE and on_lane(road, x, y, ground, reach)
 
 
 def _lift_off(road: Road, joints: Table[_Joint], reach: float) -> None:
@@ -123,7 +123,7 @@ def _find_grounded(road: Road, joints: Table[_Joint], z: float, reach: float) ->
             z += (joint.aim_z - z) * (joint.u - joints[k - 1].u) / (joints[joint.aim].u - joints[k - 1].u)
         ground = ground_at(road.surface, joint.x, joint.y, z).z
         over_lane = on_lane(road, joint.x, joint.y, ground, reach)
-        joint.grounded = over_lane and abs(z - ground) <= _CATCH and not (k > 0 and joints[k - 1].grounded)
+        joint.grounded = over_lane and abs(z - ground) <= CLEARLY_ABOVE and not (k > 0 and joints[k - 1].grounded)
         if joint.grounded:
             # From the side it can aim for the lane's edge, but from above it needs room to come down.
             joint.lift = z - ground if above_lane else 0.0

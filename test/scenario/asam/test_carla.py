@@ -92,3 +92,12 @@ def test_a_light_is_named_by_its_place_in_carlas_axes_and_set_in_capitals(play):
     assert set_light("pos=300.5, 5.5").run() == "success"
     with pytest.raises(SimError, match="no traffic light within 5 m"):
         set_light("pos=300.5, -5.5")
+
+
+def test_a_pedestrian_crosses_the_road_the_way_that_it_faces(tmp_path, roads):
+    walker = (s.pedestrian(), s.teleport(position("World", x=50, y=6, h=-1.5707963)), s.speed(2))
+    path = s.write(tmp_path, {"walker": walker}, map=roads)
+    path.write_text(path.read_text().replace("description: ''", "description: 'CARLA:Crossing'"))
+    simulation = Simulation(scenario=path)
+    simulation.step(5)
+    assert (simulation.entities["walker"].x, simulation.entities["walker"].y) == approx((50, 4), abs=1e-3)

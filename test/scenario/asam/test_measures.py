@@ -195,11 +195,13 @@ def fires_at(play, entities, condition):
     return s.ends_at(play(entities, s.act(s.succeed(condition)), settings={"timeout": 10}))
 
 
-def test_the_headway_between_boxes_is_zero_from_when_they_are_alongside(play):
-    metric = {"coordinateSystem": "road", "relativeDistanceType": "longitudinal", "entityRef": "b"}
+@pytest.mark.parametrize("kind", ["longitudinal", "euclidianDistance"])
+def test_there_is_a_headway_between_boxes_from_when_they_are_alongside(play, kind):
+    metric = {"coordinateSystem": "road", "relativeDistanceType": kind, "entityRef": "b"}
+    most = 0.1 if kind == "longitudinal" else 0.4
     entities = {"a": car(at(50), 10), "b": car(at(50 - s.NOSE - s.TAIL - 6, -2), 13)}
     for freespace, gap in ((True, 6), (False, 6 + s.NOSE + s.TAIL)):
-        close = s.by_entity("a", "TimeHeadwayCondition", **metric, rule="lessThan", value=0.1, freespace=freespace)
+        close = s.by_entity("a", "TimeHeadwayCondition", **metric, rule="lessThan", value=most, freespace=freespace)
         assert fires_at(play, entities, close) == approx(gap / 3, abs=0.02)
 
 
@@ -225,3 +227,31 @@ def test_a_lane_that_is_not_there_is_not_clear(play, place, lanes_left, opposite
 def test_a_place_past_the_end_of_its_road_is_put_at_the_end_with_a_warning(after, place, caplog):
     assert after(0, {"a": car(place)})["a"].x == approx(400, abs=1e-3)
     assert "s = 412 is past the end of road 1" in caplog.text
+
+
+@pytest.mark.parametrize(("s_", "is_clear"), [(60, False), (80, True)])
+def test_a_car_beyond_a_solid_line_is_in_the_clearance(play, tmp_path, s_, is_clear):
+    solid = xodr.tag("roadMark", sOffset=0, type="solid", laneChange="none")
+    road = xodr.road(1, lanes=xodr.section(xodr.lane(-1, solid), xodr.lane(-2, solid)))
+    area = {"distanceForward": 20, "RelativeLaneRange": {"from": -1, "to": -1}}
+    clear = s.by_entity("a", "RelativeClearanceCondition", freeSpace=False, oppositeLanes=False, **area)
+    on_road = functools.partial(play, map=xodr.write(tmp_path, road))
+    assert (fires_at(on_road, {"a": car(at(50)), "b": car(at(s_, -2))}, clear) is not None) == is_clear
+
+
+@pytest.mark.parametrize(
+    ("kind", "speed", "target"),
+    [
+        ("TimeToCollisionCondition", 5, nest("TimeToCollisionConditionTarget/EntityRef/entityRef", "b")),
+        ("TimeHeadwayCondition", 0, {"entityRef": "b"}),
+    ],
+)
+def test_the_time_to_what_comes_no_nearer_satisfies_no_rule(play, kind, speed, target):
+    long = s.by_entity("a", kind, **target, freespace=False, rule="greaterThan", value=1)
+    assert fires_at(play, {"a": car(at(20), speed), "b": car(at(50), 10)}, long) is None
+
+
+@pytest.mark.parametrize(("rule", "holds"), [("equalTo", True), ("greaterOrEqual", True), ("lessThan", False)])
+def test_rounding_does_not_decide_a_rule(play, rule, holds):
+    fast = s.by_entity("a", "SpeedCondition", rule=rule, value=13.8888889)
+    assert (fires_at(play, {"a": car(at(20), 50 / 3.6)}, fast) is not None) == holds

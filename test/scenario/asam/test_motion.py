@@ -224,3 +224,30 @@ def test_a_change_of_looks_leaves_the_motion_alone(after, action):
 def test_hiding_from_an_ego_is_refused(play):
     with pytest.raises(SimError, match="hiding an entity from the ego"):
         play({"ego": car(at(10)), "a": car(at(50), 0, HIDE)}, settings={"ego": "ego"})
+
+
+def faster_than(other, value, continuous=False):
+    return {"entityRef": other, "value": value, "speedTargetValueType": "delta", "continuous": continuous}
+
+
+@pytest.mark.parametrize(("dimension", "value", "seconds"), [("time", 4, 4), ("rate", 3, 3)])
+def test_a_relative_target_speed_moves_until_it_is_reached(play, dimension, value, seconds):
+    """The other goes from 10 to 13 m/s in 3 s, so the target ends at 14 m/s."""
+    entities = {
+        "a": car(at(20), 5, s.speed(faster_than("b", 1), "linear", dimension, value)),
+        "b": car(at(90), 10, s.speed(13, "linear", "time", 3)),
+    }
+    states = s.history(play(entities, s.act(s.event(s.speed(2), s.after(5)), actors="b")), "a", 6)
+    assert states[100 * seconds - 10].speed < 13.9
+    assert (states[100 * seconds + 3].speed, states[-1].speed) == approx((14, 14), abs=0.02)
+
+
+def test_a_speed_relative_to_its_own_is_taken_once(after):
+    assert after(5, {"a": car(at(20), 5, s.speed(faster_than("a", 3), "linear", "time", 2))})["a"].speed == approx(8)
+
+
+def test_a_jump_in_the_others_speed_is_followed_within_the_vehicles_performance(play):
+    entities = {"a": car(at(20), 5, s.speed(faster_than("b", 1, True), "linear", "time", 4)), "b": car(at(90), 5)}
+    states = s.history(play(entities, s.act(s.event(s.speed(15), s.after(3)), actors="b")), "a", 8)
+    assert max(state.acceleration for state in states) < 12
+    assert states[-1].speed == approx(16)

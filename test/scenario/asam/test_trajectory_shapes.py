@@ -127,3 +127,9 @@ def test_a_height_below_the_road_is_no_tunnel(after):
     }
     for entity in after(2, entities).values():
         assert entity.z == approx(0.1 * entity.x, abs=0.01)
+
+
+@pytest.mark.parametrize("domain", ["absolute", "relative"])
+def test_the_time_to_reach_an_initial_offset_is_deducted(after, domain):
+    path = a.follow(a.polyline((at(20), 1), (at(40), 3), (at(50), 5)), domain, initialDistanceOffset=10)
+    assert [after(t, {"a": (s.car(), path)})["a"].x for t in (0.5, 2, 3)] == approx([30, 40, 45], abs=1e-3)
