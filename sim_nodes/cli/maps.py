@@ -1,4 +1,4 @@
-"""`sim-nodes map`: a map's summary, plot and mesh, and conversions between its points and geographic coordinates."""
+"""`sim-nodes map`: a map's summary, plot, mesh and point cloud, and its points in geographic coordinates."""
 
 import argparse
 import math
@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sim_nodes.core.errors import InvalidMapError, InvalidSettingError, NotOnMapError
-from sim_nodes.core.file_kinds import MAP_PLOT, MESH
-from sim_nodes.core.files import write_whole
+from sim_nodes.core.file_kinds import MAP_PLOT, MESH, POINT_CLOUD
+from sim_nodes.core.files import expanded, write_whole
 from sim_nodes.core.outputs import Output, check_files
 from sim_nodes.ros.launch.console import say, warn
 
@@ -49,6 +49,12 @@ def add_to(commands: Any) -> None:
     mesh.add_argument("--simplify", metavar="RATE", type=float, default=1.0, help="the share of triangles to keep")
     mesh.add_argument("--objects", action="store_true", help="add the boxes of buildings, poles and signs")
     mesh.add_argument("--frame", choices=("map", "carla"), help="map by default; recast is always made from carla")
+    cloud = add("pointcloud", _point_cloud, "write the point cloud map that matches what the LiDAR sees")
+    cloud.add_argument("-o", "--output", metavar="PCD", required=True, help="the file to write")
+    cloud.add_argument("--spacing", metavar="M", default="0.2", help="from one point to the next (default 0.2)")
+    cloud.add_argument("--scenery", metavar="NAME", help="as the run's setting: auto, roads, map or generated")
+    cloud.add_argument("--scenery-seed", metavar="N", help="as the run's setting (default 0)")
+    cloud.add_argument("--scenery-mesh", metavar="MESH", help="as the run's setting: an OBJ, PLY or glTF file to add")
 
 
 def _info(arguments: argparse.Namespace) -> int:
@@ -146,6 +152,38 @@ def _mesh(arguments: argparse.Namespace) -> int:
     else:
         sys.stdout.write(text)
     say(f"{len(mesh.indices) // 3} triangles, {len(mesh.vertices)} vertices")
+    return 0
+
+
+def _point_cloud(arguments: argparse.Namespace) -> int:
+    from sim_nodes.core.settings import Spec
+    from sim_nodes.road.source import map_file
+    from sim_nodes.scenery.settings import NO_CLOUD
+    from sim_nodes.scenery.source import scenery_of
+    from sim_nodes.simulation.run_files import localiser_files, map_files
+    from sim_nodes.simulation.settings import load_settings
+
+    output = expanded(arguments.output)
+    if output.suffix.lower() != ".pcd":
+        raise InvalidSettingError(f"--output: got '{arguments.output}'; expected a .pcd file")
+    spacing = Spec(0.2, "", "m", 0.02, 2, ()).check("--spacing", arguments.spacing)
+    given = {name: getattr(arguments, name) for name in ("scenery", "scenery_seed", "scenery_mesh")}
+    settings = load_settings(None, {**given, "point_cloud": NO_CLOUD})
+    scenery = scenery_of(settings.scenery, map_file(arguments.file))
+    check_files([Output("--output", output, POINT_CLOUD)], [*map_files(arguments.file), *scenery.mesh_files])
+    from sim_nodes.road.road_map import load_map
+    from sim_nodes.scenery.building import mesh_warnings
+    from sim_nodes.scenery.cloud.pcd import write_points
+    from sim_nodes.scenery.export import point_cloud_map
+
+    road_map = load_map(arguments.file)
+    for warning in mesh_warnings(road_map, scenery):
+        warn(warning)
+    if any(file.suffix != ".yaml" and file.resolve() != output.resolve() for file in localiser_files(arguments.file)):
+        warn("the map's folder has a point cloud of its own; to have the LiDAR match this one, set point_cloud:=none")
+    points = point_cloud_map(road_map, scenery, spacing)
+    write_points(output, points)
+    say(f"{len(points)} points")
     return 0
 
 

@@ -16,9 +16,11 @@ from sim_nodes.ros.launch.console import say, warn
 from sim_nodes.ros.launch.stop_signals import stop_requests
 from sim_nodes.ros.launch.verdict_files import UNFINISHED, VerdictFiles
 from sim_nodes.ros.launch.warm import warm_kernels
+from sim_nodes.scenery.source import MESH_SUFFIXES
 from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.replayer import Replayer
 from sim_nodes.simulation.run import local_run
+from sim_nodes.simulation.run_files import scenery_files
 from sim_nodes.simulation.scenario_paths import is_scenario_path
 from sim_nodes.simulation.settings import Settings, plugins_of
 from sim_nodes.simulation.sources import replayable
@@ -47,7 +49,15 @@ def _plan_replay(
             "so name each with --plugin if you trust it"
         )
     plugins = plugins_of(None, given.get("plugins"))
-    refused = given.keys() - {"map", "map_path", "package_path", "plugins", *output_specs(plugins)}
+    refused = given.keys() - {
+        "map",
+        "map_path",
+        "package_path",
+        "plugins",
+        "point_cloud",
+        "scenery_mesh",
+        *output_specs(plugins),
+    }
     if refused:
         raise InvalidSettingError(f"{min(refused)}: a replay takes its settings from the bag")
     moved = {"scenario" if is_scenario_path(Path(path)) else "map": path for path in paths}
@@ -58,13 +68,22 @@ def _plan_replay(
     if not Path(str(arguments["map"])).exists() and "map" not in {**moved, **given}:
         arguments["map"] = ""  # The scenario's map or the bundled one will do, if it has the same hash.
     graph = plan({**replayable(arguments), "junit": junit}, also_read=[bag])
-    found = set(file_hashes(graph.settings).values())
+    hashes = file_hashes(graph.settings)
+    found = set(hashes.values())
     for path, digest in recording.files.items():
         if digest not in found:
             remedy = "give the same scenario as PATH, or the same map with --map"
             if path.endswith(".py"):
                 remedy = "give --plugin a copy of the file as it was then"
+            elif path.lower().endswith(".pcd"):
+                remedy = "give the same cloud with --param point_cloud=PATH"
+            elif path.lower().endswith(MESH_SUFFIXES):
+                remedy = "give the same mesh with --param scenery_mesh=FILE"
             raise UnreadableFileError(f"{bag} was recorded with another {path}; {remedy}")
+    if added := [
+        path for path in scenery_files(graph.settings) if hashes.get(str(path)) not in recording.files.values()
+    ]:
+        raise UnreadableFileError(f"{bag} was recorded without {added[0]}; give the same scenery as it had")
     return graph
 
 

@@ -75,6 +75,7 @@ def _is_map_plot(content: Content) -> bool:
 
 _PLY = rb"ply\nformat ascii 1\.0\nelement vertex \d+\n"
 _OBJ = re.escape(b"# List of geometric vertices, with (x, y, z) coordinates.\n")
+POINT_CLOUD_MARK = b"# .PCD v0.7 - written by sim_nodes\n"
 
 TRACE = FileKind("a trace", _begins(rb"time,entity,x,y,z,roll,pitch,heading,speed,acceleration,lane,s,offset\n"))
 IMU = FileKind("a run's IMU samples", _is_simulated_imu)
@@ -86,6 +87,7 @@ JUNIT = FileKind("a JUnit file", _begins(rb'<\?xml[^>]*>\n<testsuites [^>]*\bnam
 RESULTS = FileKind("a results file", _begins(rb'(\xef\xbb\xbf)?\s*{[^\n]*"format": ?"sim_nodes results"'))
 SCANS = FileKind("a LiDAR scan", _begins(_PLY + rb"property float32 x\n"), re.compile(r"\d{6,}\.\d{9}\.ply"))
 MESH = FileKind("a road mesh", _begins(_OBJ + rb"|" + _PLY + rb"(property double [xyz]\n){3}element face"))
+POINT_CLOUD = FileKind("a point cloud map", _begins(re.escape(POINT_CLOUD_MARK)))
 MAP_PLOT = FileKind("a map's plot", _is_map_plot)
 FILTERED_IMU = FileKind("a filtered IMU log", _is_filtered_imu)
 FILTERED_BAG = FileKind("a filtered bag", _is_filtered_bag)

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import glob
+import hashlib
 import itertools
 import os
 import re
@@ -17,6 +18,7 @@ from sim_nodes.core import limits
 from sim_nodes.core.errors import MissingFileError, UnreadableFileError, UnwritableFileError
 from sim_nodes.core.inputs import note_inputs
 
+_CHUNK_SIZE = 1 << 20  # bytes
 _DRAFTS = itertools.count()
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
@@ -31,12 +33,35 @@ def is_lfs_pointer(path: Path) -> bool:
 
 
 def read_bytes(path: Path, most_bytes: int = limits.FILE_BYTES) -> bytes:
+    with _reading(path):
+        check_size(path, most_bytes)
+        content = path.read_bytes()
+    _check_start(path, content)
+    return content
+
+
+def chunks_of(path: Path, start: int = 0) -> Iterator[bytes]:
+    """Yield a file of any size in pieces, from this byte on."""
+    with _reading(path), path.open("rb") as file:
+        _check_start(path, file.read(_CHUNK_SIZE))
+        file.seek(start)
+        yield from iter(lambda: file.read(_CHUNK_SIZE), b"")
+
+
+def sha256_of(path: Path) -> str:
+    total = hashlib.sha256()
+    for chunk in chunks_of(path):
+        total.update(chunk)
+    return total.hexdigest()
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
     note_inputs(path)
     try:
         if path.exists() and not path.is_file():
             raise UnreadableFileError(f"{path}: not a regular file")
-        check_size(path, most_bytes)
-        content = path.read_bytes()
+        yield
     except OSError as error:
         if isinstance(error, FileNotFoundError) and path.is_symlink():
             raise MissingFileError(f"{path}: a link to {path.readlink()}, which does not exist") from error
@@ -44,11 +69,13 @@ def read_bytes(path: Path, most_bytes: int = limits.FILE_BYTES) -> bytes:
         raise kind(f"{path}: {str(error.strerror).lower()}") from error
     except ValueError as error:  # The name has a NUL, or a letter that this locale lacks.
         raise MissingFileError(f"{str(path)!r}: no file can have this name here") from error
+
+
+def _check_start(path: Path, content: bytes) -> None:
     if not content or content.isspace():
         raise UnreadableFileError(f"{path}: the file is empty")
     if content.startswith(_LFS_POINTER):
         raise UnreadableFileError(f"{path}: a Git LFS pointer, not the file itself; fetch it with 'git lfs pull'")
-    return content
 
 
 def check_size(path: Path, most_bytes: int) -> None:

@@ -34,4 +34,5 @@ POSITION_DEPTH = _limit(10, "Levels of positions on routes and trajectories, as 
 MAGNITUDE = _limit(4 * 10**9, "Size of a scenario's number, unless it is a bound or what a condition compares with")
 VARIANTS = _limit(10**6, "Variants of a scenario or a distribution")
 ENTITIES = _limit(100_000, "Entities that a scenario declares, that `traffic` adds, or that spawning may reach")
+CLOUD_POINTS = _limit(200 * 10**6, "Points of a point cloud map, whose files may have any size")
 RAYS = _limit(2**22, "Rays of a LiDAR scan")

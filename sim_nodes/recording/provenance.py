@@ -9,7 +9,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sim_nodes.core.files import read_bytes
+from sim_nodes.core.files import sha256_of
 from sim_nodes.core.paths import PACKAGE, digest
 from sim_nodes.simulation.run_files import input_files
 from sim_nodes.simulation.settings import Settings
@@ -52,7 +52,7 @@ def _version(package: str) -> str:
 
 def file_hashes(settings: Settings) -> dict[str, str]:
     """Return the SHA-256 of each input file, catalogs included, by its path."""
-    return {str(file): hashlib.sha256(read_bytes(file)).hexdigest() for file in sorted(input_files(settings))}
+    return {str(file): sha256_of(file) for file in sorted(input_files(settings))}
 
 
 class PathDigest:

@@ -15,6 +15,7 @@ from sim_nodes.recording.exit_status import EXIT_STATUS
 from sim_nodes.recording.provenance import machine, release
 from sim_nodes.recording.result import Result
 from sim_nodes.scenario.outcome import Outcome
+from sim_nodes.scenery.settings import NO_CLOUD, ROADS
 from sim_nodes.simulation.records import TopicMessage
 from sim_nodes.simulation.replayer import Replayer
 
@@ -38,6 +39,9 @@ class Recording:
             self.settings: dict[str, Any] = dict(run["settings"])
             self.plugins = str(self.settings.pop("plugins", ""))  # A bag must never make us import code.
             self.files: dict[str, str] = dict(run["files"])
+            self.settings.setdefault("scenery", ROADS)  # That is all that the sensors saw before it was a setting.
+            if not (self.settings.get("point_cloud") or any(name.lower().endswith(".pcd") for name in self.files)):
+                self.settings["point_cloud"] = NO_CLOUD  # The map's folder may have gained one since.
             self._origin = {"release": run["release"], **run["machine"]}
             self._ticks = self._end // to_ns(self.settings["step"])
             self.result: dict[str, Any] = {"steps": self._ticks, **_KILLED}

@@ -15,7 +15,7 @@ from sim_nodes.road.drivable import DrivableArea, distance_outside, drivable_are
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.road.surface import Surface, ground_at
 
-CLEARANCE = 3.5  # m. A lane for vehicles is kept free up to this height.
+CLEARANCE = 3.75  # m. A lane for vehicles is kept free up to this height.
 HEADROOM = 3.0  # m. What is higher than this above the road, such as a sign, is driven under.
 ROUGHNESS = 0.3  # m. Another survey's ground may lie this far above a lane.
 _DEPTH = 0.5  # m. It may lie this far below.

@@ -8,6 +8,7 @@ AUTO = "auto"
 ROADS = "roads"
 MAP = "map"
 GENERATED = "generated"
+NO_CLOUD = "none"
 
 
 def casts_rays(sensors: str) -> bool:
@@ -37,3 +38,5 @@ class ScenerySettings(Section):
         2**32 - 1,
         when=When("if `scenery` is set to generated", lambda values: values["scenery"] == GENERATED),
     )
+    point_cloud: str = setting("", "A PCD file, a folder of them, or `none`; if empty, the map folder's own")
+    scenery_mesh: str = setting("", "An OBJ, PLY or glTF file to add")

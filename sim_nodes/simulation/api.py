@@ -36,7 +36,7 @@ from sim_nodes.simulation.playlist import Playlist
 from sim_nodes.simulation.readings import ImuReading, ImuSample, WheelSpeed
 from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.run import Observer, Run, local_run
-from sim_nodes.simulation.sensors import check_device, new_sensor
+from sim_nodes.simulation.sensors import check_device, new_sensor, prepare_scenery
 from sim_nodes.simulation.settings import Settings, load_settings
 from sim_nodes.simulation.sources import LoadedScenario
 from sim_nodes.simulation.spawnables import spawnable
@@ -369,6 +369,9 @@ class Simulation:
         world = self._world
         if not world.ego_present:
             raise InvalidCommandError("no ego is in the world to carry the sensor; mark one, or name one with ego=")
+        if not self._on_demand:
+            for warning in prepare_scenery(world.map, self._settings):
+                warnings.warn(warning, stacklevel=3)
         if (name, device) not in self._on_demand:
             self._on_demand[name, device] = new_sensor(world.map, self._settings, name, device)
         sensor = self._on_demand[name, device]

@@ -13,6 +13,7 @@ from sim_nodes.core.errors import InvalidSettingError, near_miss, suggestion
 from sim_nodes.core.file_kinds import OF_A_RUN
 from sim_nodes.core.files import expanded, locate
 from sim_nodes.core.settings import Spec, items_of, overlaid
+from sim_nodes.scenery.settings import NO_CLOUD
 from sim_nodes.sensors.settings import sensor_names
 from sim_nodes.simulation.parameter_files import ROOT, Block, nested, read_blocks
 from sim_nodes.vehicle.port_hamiltonian.parameters import SETS
@@ -22,7 +23,10 @@ Config: TypeAlias = "str | os.PathLike[str] | Sequence[str | os.PathLike[str]] |
 Inherited: TypeAlias = Sequence[str | tuple[str, Any]]
 
 CONFIG_VERSION = 1
-_FILES = ("map", "scenario", "imu_yaml", "learned_model", "acceleration_map_path", "plant_parameters")
+_FILES = (
+    *("map", "scenario", "imu_yaml", "learned_model", "acceleration_map_path", "plant_parameters"),
+    *("point_cloud", "scenery_mesh"),
+)
 _RENAMED = {
     "simulated_frame_id": "base_frame",
     "origin_frame_id": "map_frame",
@@ -287,6 +291,8 @@ def _locate_files(parameters: dict[str, Any], folder: Path) -> None:
         name = dotted.rpartition(".")[2]  # An extra IMU may name a file too.
         if name in _FILES and isinstance(value, str) and value:
             if name == "plant_parameters" and (value in SETS or not Path(value).suffix):
+                continue
+            if (name, value) == ("point_cloud", NO_CLOUD):
                 continue
             # A launch substitution stands for the package that the file is in, and Autoware keeps the table beside it.
             beside = name == "acceleration_map_path" and "$(" in value

@@ -12,6 +12,8 @@ from sim_nodes.core.inputs import noting_inputs
 from sim_nodes.core.outputs import Output
 from sim_nodes.core.plugins import plugin_files
 from sim_nodes.road.source import map_file, projector_info_path
+from sim_nodes.scenery.settings import casts_rays
+from sim_nodes.scenery.source import CLOUD_METADATA, cloud_files, scenery_of
 from sim_nodes.simulation.settings import RunSettings, Settings
 from sim_nodes.simulation.sources import load_scenario
 
@@ -27,7 +29,24 @@ def input_files(settings: Settings, noted: Iterable[Path] | None = None) -> set[
     values = [*settings.values().values(), *(imu.imu_yaml for imu in settings.imu.devices.values())]
     named = [expanded(value) for value in values if isinstance(value, str) and value]
     named += plugin_files(settings.run.plugins)
-    return files_among([*named, *noted]) | set(filter(os.path.isfile, map_files(settings.run.map)))
+    of_the_map = [*map_files(settings.run.map), *scenery_files(settings)]
+    return files_among([*named, *noted]) | set(filter(os.path.isfile, of_the_map))
+
+
+def scenery_files(settings: Settings) -> list[Path]:
+    """Return the files of the point cloud and the mesh, if a sensor may look at them."""
+    if not casts_rays(settings.run.sensors):
+        return []
+    scenery = scenery_of(settings.scenery, map_file(settings.run.map))
+    return [*scenery.cloud_files, *scenery.mesh_files]
+
+
+def localiser_files(map: str | Path) -> list[Path]:
+    """Return the map folder's point cloud and its index, which a stack may read whether or not we do."""
+    with contextlib.suppress(SimError):
+        file = map_file(map)
+        return [*cloud_files("", file), file.with_name(CLOUD_METADATA)]
+    return []
 
 
 def files_among(paths: Iterable[Path]) -> set[Path]:

@@ -18,7 +18,14 @@ from sim_nodes.recording.result import Result
 from sim_nodes.road.source import maps_in
 from sim_nodes.ros.graph import Graph, plan
 from sim_nodes.simulation.playlist import variants_of
-from sim_nodes.simulation.run_files import files_among, input_files, map_files, named_inputs, scan_outputs
+from sim_nodes.simulation.run_files import (
+    files_among,
+    input_files,
+    localiser_files,
+    map_files,
+    named_inputs,
+    scan_outputs,
+)
 from sim_nodes.simulation.scenario_paths import is_scenario_path, scenarios_in
 from sim_nodes.simulation.settings import load_settings, plugins_of
 from sim_nodes.sweep.runner import RunOptions
@@ -173,7 +180,7 @@ def plan_with_inputs(job: Job, options: RunOptions) -> tuple[Graph, set[Path]]:
     """Return the job's graph, with the files that its run will read and the folders of the packages that it names."""
     with noting_inputs() as noted:
         graph = job.graph(options)
-    cloud = [Path(graph.settings.run.map).with_name("pointcloud_map.pcd")] if options.stack else []
+    cloud = localiser_files(graph.settings.run.map) if options.stack else []
     return graph, input_files(graph.settings, [*noted, *cloud]) | set(filter(os.path.isdir, noted))
 
 

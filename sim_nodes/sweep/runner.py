@@ -13,6 +13,7 @@ from sim_nodes.ros.launch.starter import run_graph
 from sim_nodes.ros.launch.stop_signals import stop_requests
 from sim_nodes.ros.launch.warm import prepare, warm_kernels
 from sim_nodes.ros.network.domains import release_last_domain
+from sim_nodes.simulation.run_files import scenery_files
 
 
 class RunOptions(NamedTuple):
@@ -69,6 +70,7 @@ def _in_this_process(graph: Graph, wall_timeout: float, monitor: RunMonitor) -> 
         from sim_nodes.recording.recorder import Recorder
         from sim_nodes.simulation.model import Model
         from sim_nodes.simulation.run import local_run
+        from sim_nodes.simulation.sensors import prepare_scenery
 
     model = Model(graph.settings, graph.scenario)
     for warning in (*graph.settings.warnings(), *model.map.description.warnings):
@@ -76,6 +78,11 @@ def _in_this_process(graph: Graph, wall_timeout: float, monitor: RunMonitor) -> 
     if graph.settings.run.driver != "builtin":
         monitor.log("warning: nothing drives the ego; start your stack with --stack")
     warm_kernels()
+    if scenery_files(graph.settings):
+        monitor.unmonitored()  # A large cloud takes minutes, and another worker may be at it.
+        for warning in prepare_scenery(model.map, graph.settings):
+            monitor.log(f"warning: {warning}")
+        monitor.loading()
     deadline = time.monotonic() + wall_timeout
     factor = graph.settings.pace.real_time_factor
     pacer = Pacer(factor)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import pytest
 from support import scenarios as s
+from support.clouds import Rectangle, write_pcd
 from support.data import ROOT
 from support.learned import MODEL_FILE
 from support.osm import Osm
@@ -158,6 +159,8 @@ CHANGES = {
     **each("camera_x camera_y camera_z camera_roll camera_pitch camera_yaw", 0.5, CAMERA, **SMALL),
     **each("camera_rate camera_width camera_height camera_fov", 5, CAMERA, **SMALL),
     "scenery": to("roads", LIDAR, **COARSE),
+    "point_cloud": to("@wall.pcd", LIDAR | {"scenery": "roads"}, **COARSE),
+    "scenery_mesh": to("@wall.obj", LIDAR | {"scenery": "roads"}, **COARSE),
     "scenery_seed": to(1, {"scenery": "generated"}, **LIDAR, **COARSE),
     "publish_tf": to(False),
     "wheel_speed_rate": to(5),
@@ -228,6 +231,8 @@ def folder(tmp_path_factory):
         (folder / "maps" / name / "site.osm").write_bytes(
             Osm().straight(1, [0, 99], y=y).write(folder / "maps").read_bytes()
         )
+    write_pcd(folder / "wall.pcd", Rectangle((70, -8, 0), (10, 0, 0), (0, 0, 9)).lattice())
+    (folder / "wall.obj").write_text("v 70 -8 0\nv 80 -8 0\nv 75 -8 20\nf 1 2 3\n")
     (folder / "weak.yaml").write_text("version: 1\nbase: sedan\nmax_acceleration: 0.5\n")
     (folder / "table.csv").write_text("speed,0,50\n-10,-5,-5\n10,5,5\n")
     (folder / "kalibr.yaml").write_text("".join(f"{triad}_{term}: 0.01\n" for triad in TRIADS for term in TERMS[:2]))

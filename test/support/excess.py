@@ -93,6 +93,12 @@ def variants():
     return run(d.scenario() | d.nest("ScenarioModifiers/ScenarioModifier", modifier))
 
 
+def many_points():
+    count = limits.CLOUD_POINTS + 1
+    header = f"FIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 1\nWIDTH {count}\nPOINTS {count}\nDATA binary\n"
+    return ["up", "sensors:=lidar", "point_cloud:=" + written("c.pcd", header)]
+
+
 # For each limit, functions that write the files and return the command.
 TRIALS = {
     "FILE_BYTES": [lambda: ["map", "info", sparse("m.osm", limits.FILE_BYTES)]],
@@ -132,6 +138,7 @@ TRIALS = {
     ],
     "VARIANTS": [variants],
     "ENTITIES": [lambda: crowd(limits.ENTITIES + 1), lambda: ["up", f"traffic:={limits.ENTITIES + 1}"]],
+    "CLOUD_POINTS": [many_points],
     "RAYS": [lambda: ["up", "lidar_channels:=1024", "lidar_resolution:=0.08"]],
 }
 

@@ -1,4 +1,4 @@
-"""Everything slow that is done once: message packages, kernels and the smoothed map.
+"""Everything slow that is done once: message packages, kernels, the smoothed map and its point cloud.
 
 It happens before any node starts, so that six processes do not each compile the same code behind a watchdog.
 """
@@ -21,6 +21,7 @@ from sim_nodes.road.source import cached_map_path
 from sim_nodes.ros.graph import Graph
 from sim_nodes.ros.interfaces import packages as interfaces
 from sim_nodes.ros.launch.console import say, warn
+from sim_nodes.simulation.run_files import scenery_files
 
 _CACHE_LIFETIME = 30 * 24 * 3600  # The kernels of another version are deleted after this many seconds without use.
 
@@ -39,6 +40,12 @@ def prepare(graph: Graph) -> None:
 
         load_map(file)
     warm_all()
+    if scenery_files(graph.settings):
+        from sim_nodes.road.road_map import load_map
+        from sim_nodes.simulation.sensors import prepare_scenery
+
+        for warning in prepare_scenery(load_map(file), graph.settings):
+            warn(warning)
 
 
 def warm_all() -> None:

@@ -1,0 +1,1 @@
+"""A point cloud map as surfaces that rays can meet."""
