@@ -1,7 +1,8 @@
 """CDR written field by field, for the messages that are too slow to build by name.
 
 rosbags makes an object of every point and pose. It takes 15 times as long for 100 predicted objects, and 5 times for
-tracked ones or for a map's markers. Each message that is written here is compared with rosbags' own in a test.
+tracked ones or for a map's markers. It takes twice as long for the ego's motion and its books, which come with every
+tick. Each message that is written here is compared with rosbags' own in a test.
 """
 
 import struct
@@ -11,6 +12,9 @@ from sim_nodes.messages.cdr import EPOCH, frame_id
 from sim_nodes.messages.fields import covariance
 
 _LITTLE_ENDIAN_CDR = b"\x00\x01\x00\x00"
+_LENGTH = struct.Struct("<I")
+_STAMP = struct.Struct("<ii")
+_PADDING = (b"", bytes(3), bytes(2), bytes(1))  # It brings a length with this remainder to a multiple of 4.
 
 
 class BulkMessage:
@@ -22,7 +26,7 @@ class BulkMessage:
     def done(self) -> bytes:
         return _LITTLE_ENDIAN_CDR + self._body
 
-    def raw(self, alignment: int, data: bytes) -> "BulkMessage":
+    def raw(self, alignment: int, data: bytes | bytearray) -> "BulkMessage":
         if data:  # An empty array brings no padding.
             self._body += bytes(-len(self._body) % alignment) + data
         return self
@@ -45,16 +49,21 @@ class BulkMessage:
         return self.raw(8, covariance(6, variances).tobytes())
 
     def text(self, *values: str) -> "BulkMessage":
+        body = self._body
         for value in values:
             encoded = value.encode(errors="replace") + b"\0"
-            self.i32(len(encoded)).raw(1, encoded)
+            body += _PADDING[len(body) % 4] + _LENGTH.pack(len(encoded)) + encoded
         return self
+
+    def part(self, other: "BulkMessage") -> "BulkMessage":
+        """Add the fields of another, of which the first has 4 bytes and none has more."""
+        return self.raw(4, other._body)
 
     def duration(self, ns: int) -> "BulkMessage":
         return self.i32(*divmod(ns, SECOND))
 
     def header(self, ns: int, frame: str) -> "BulkMessage":
-        return self.duration(ns + EPOCH.get()).text(frame_id(frame))
+        return self.raw(4, _STAMP.pack(*divmod(ns + EPOCH.get(), SECOND))).text(frame_id(frame))
 
 
 def wrap_bytes(payload: bytes) -> bytes:

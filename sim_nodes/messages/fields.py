@@ -21,12 +21,23 @@ UNMEASURED = 1e6  # This is the variance of a twist's component that a sensor sa
 
 def stamp(ns: int) -> Any:
     """Return the stamp of a time in the run."""
-    sec, nanosec = divmod(ns + EPOCH.get(), SECOND)
-    return builtin_interfaces.Time(sec=sec, nanosec=nanosec)
+    return _time(ns + EPOCH.get())
 
 
 def header(ns: int, frame: str) -> Any:
-    return std_msgs.Header(stamp=stamp(ns), frame_id=text(frame_id(frame)))
+    return _header(ns + EPOCH.get(), frame_id(frame))
+
+
+# A tick's messages have the same few stamps and headers, and share them.
+@functools.lru_cache(maxsize=16)
+def _time(clock: int) -> Any:
+    sec, nanosec = divmod(clock, SECOND)
+    return builtin_interfaces.Time(sec=sec, nanosec=nanosec)
+
+
+@functools.lru_cache(maxsize=16)
+def _header(clock: int, frame: str) -> Any:
+    return std_msgs.Header(stamp=_time(clock), frame_id=text(frame))
 
 
 def point(values: Numbers) -> Any:
@@ -63,11 +74,6 @@ def pose_with_covariance(values: Numbers, variances: tuple[float, ...] = ()) -> 
 def twist_with_covariance(linear: Numbers, angular: Numbers, variances: tuple[float, ...] = ()) -> Any:
     twist = geometry_msgs.Twist(linear=vector(linear), angular=vector(angular))
     return geometry_msgs.TwistWithCovariance(twist=twist, covariance=covariance(6, variances))
-
-
-def accel_with_covariance(linear: Numbers, angular: Numbers, variances: tuple[float, ...] = ()) -> Any:
-    accel = geometry_msgs.Accel(linear=vector(linear), angular=vector(angular))
-    return geometry_msgs.AccelWithCovariance(accel=accel, covariance=covariance(6, variances))
 
 
 @functools.lru_cache(maxsize=64)

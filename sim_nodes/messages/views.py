@@ -5,6 +5,7 @@ from typing import Any
 
 from sim_nodes.geometry.rotations import from_euler
 from sim_nodes.messages import fields
+from sim_nodes.messages.bulk import BulkMessage
 from sim_nodes.messages.cdr import Package, frame_id, serialise, text
 from sim_nodes.messages.fields import diagnostic_msgs, geometry_msgs, header, std_msgs
 from sim_nodes.road.lanes import Pose
@@ -30,20 +31,16 @@ def clock(time: int) -> bytes:
 
 
 def odometry(row: Motion, variances: tuple[float, ...] = (), twist_variances: tuple[float, ...] = ()) -> bytes:
-    message = nav_msgs.Odometry(
-        header=header(int(row["time"]), MAP_FRAME),
-        child_frame_id=frame_id(BASE_FRAME),
-        pose=fields.pose_with_covariance(pose_of(row), variances),
-        twist=fields.twist_with_covariance(row["velocity"].tolist(), row["angular_velocity"].tolist(), twist_variances),
-    )
-    return serialise(message)
+    cdr = BulkMessage().header(int(row["time"]), MAP_FRAME).text(frame_id(BASE_FRAME))
+    cdr.raw(8, row["position"].tobytes() + row["orientation"].tobytes()).covariance(*variances)
+    cdr.raw(8, row["velocity"].tobytes() + row["angular_velocity"].tobytes()).covariance(*twist_variances)
+    return cdr.done()
 
 
 def acceleration(row: Motion, frame: str = BASE_FRAME, variance: float = 0.0) -> bytes:
-    linear = row["acceleration"].tolist()
-    angular = row["angular_acceleration"].tolist()
-    accel = fields.accel_with_covariance(linear, angular, (variance,) * 6)
-    return serialise(geometry_msgs.AccelWithCovarianceStamped(header=header(int(row["time"]), frame), accel=accel))
+    cdr = BulkMessage().header(int(row["time"]), frame)
+    cdr.raw(8, row["acceleration"].tobytes() + row["angular_acceleration"].tobytes())
+    return cdr.covariance(*[variance] * 6).done()
 
 
 def pose_stamped(time: int, pose: Pose) -> bytes:
@@ -52,7 +49,8 @@ def pose_stamped(time: int, pose: Pose) -> bytes:
 
 
 def base_transform(row: Motion, child: str = BASE_FRAME) -> bytes:
-    return transforms([fields.transform(int(row["time"]), MAP_FRAME, child, pose_of(row))])
+    cdr = BulkMessage().i32(1).header(int(row["time"]), MAP_FRAME).text(frame_id(child))
+    return cdr.raw(8, row["position"].tobytes() + row["orientation"].tobytes()).done()
 
 
 def transforms(links: list[Any]) -> bytes:

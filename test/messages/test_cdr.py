@@ -5,12 +5,14 @@ import pytest
 from rclpy.serialization import deserialize_message
 
 from sim_nodes.core.tables import new_table
-from sim_nodes.messages import topics, views
+from sim_nodes.messages import book_views, topics, views
 from sim_nodes.messages.cdr import Package, definition, serialise, typestore
 from sim_nodes.messages.layouts import interface
 from sim_nodes.sensors.objects import messages as perception_views
 from sim_nodes.sensors.objects.detector import ListedObject, ObjectList
 from sim_nodes.simulation.publishers import markers
+from sim_nodes.vehicle.books import Ledger
+from sim_nodes.vehicle.motion import Motion
 
 TYPES = sorted({t.type for t in vars(topics).values() if isinstance(t, topics.Topic) and "/msg/" in t.type})
 
@@ -58,3 +60,17 @@ def test_bulk_object_lists_have_the_bytes_that_rosbags_writes(count):
 def test_bulk_markers_have_the_bytes_that_rosbags_writes(town):
     data = markers.lane_markers(town)
     assert through_rosbags(data, topics.LANE_MARKERS.type) == data
+
+
+def test_bulk_motion_and_books_have_the_bytes_that_rosbags_writes():
+    (row,) = new_table(Motion, 1)
+    for name in ("position", "orientation", "velocity", "angular_velocity", "acceleration", "angular_acceleration"):
+        row[name] = np.random.default_rng(0).normal(size=row[name].shape)
+    for topic, data in (
+        (topics.GROUND_TRUTH, views.odometry(row, (1.0, 2.0), (3.0,))),
+        (topics.ACCELERATION, views.acceleration(row, variance=0.5)),
+        (topics.TF, views.base_transform(row)),
+        (topics.ENERGY_BOOKS, book_views.energy_books(1_500_000_000, Ledger())),
+        (topics.PLANT_DIAGNOSTICS, book_views.audit(1_500_000_000, Ledger())),
+    ):
+        assert through_rosbags(data, topic.type) == data

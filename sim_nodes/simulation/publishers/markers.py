@@ -120,13 +120,15 @@ def _segments(line: Array) -> Array:
 
 
 def _marker_array(time: int, markers: Sequence[_Marker]) -> bytes:
+    header = BulkMessage().header(time, MAP_FRAME)
+    # No marker has colours, a texture, uv coordinates, text or a mesh.
+    unused = BulkMessage().i32(0).text("").header(0, "").text("").i32(0, 0).text("", "", "").i32(0).u8(0)
     cdr = BulkMessage().i32(len(markers))
     for marker in markers:
-        cdr.header(time, MAP_FRAME).text(marker.namespace).i32(marker.id, marker.type, marker.action)
+        cdr.part(header).text(marker.namespace).i32(marker.id, marker.type, marker.action)
         cdr.f64(*marker.pose, *marker.scale).f32(*marker.colour).duration(0).u8(0)
         cdr.i32(len(marker.points)).raw(8, marker.points.tobytes())
-        # No colours, texture, uv coordinates, text or mesh.
-        cdr.i32(0).text("").header(0, "").text("").i32(0, 0).text("", "", "").i32(0).u8(0)
+        cdr.part(unused)
     return cdr.done()
 
 
