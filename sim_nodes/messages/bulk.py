@@ -1,7 +1,7 @@
 """CDR written field by field, for the messages that are too slow to build by name.
 
 rosbags makes an object of every point and pose. It takes 15 times as long for 100 predicted objects, and 5 times for
-tracked ones or for a map's markers. It takes twice as long for the ego's motion and its books, which come with every
+tracked ones or for a map's markers. It takes twice as long for the ego's motion, IMU and books, which come with every
 tick. Each message that is written here is compared with rosbags' own in a test.
 """
 

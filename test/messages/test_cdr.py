@@ -8,6 +8,9 @@ from sim_nodes.core.tables import new_table
 from sim_nodes.messages import book_views, topics, views
 from sim_nodes.messages.cdr import Package, definition, serialise, typestore
 from sim_nodes.messages.layouts import interface
+from sim_nodes.sensors.imu.errors import ImuOutput
+from sim_nodes.sensors.imu.messages import ImuViews
+from sim_nodes.sensors.imu.settings import ImuSettings
 from sim_nodes.sensors.objects import messages as perception_views
 from sim_nodes.sensors.objects.detector import ListedObject, ObjectList
 from sim_nodes.simulation.publishers import markers
@@ -64,12 +67,16 @@ def test_bulk_markers_have_the_bytes_that_rosbags_writes(town):
 
 def test_bulk_motion_and_books_have_the_bytes_that_rosbags_writes():
     (row,) = new_table(Motion, 1)
+    (sample,) = new_table(ImuOutput, 1)
+    imu = ImuViews(ImuSettings())
     for name in ("position", "orientation", "velocity", "angular_velocity", "acceleration", "angular_acceleration"):
         row[name] = np.random.default_rng(0).normal(size=row[name].shape)
     for topic, data in (
         (topics.GROUND_TRUTH, views.odometry(row, (1.0, 2.0), (3.0,))),
         (topics.ACCELERATION, views.acceleration(row, variance=0.5)),
         (topics.TF, views.base_transform(row)),
+        (topics.IMU, imu.imu(sample)),
+        (topics.IMU_BIAS, imu.bias(sample)),
         (topics.ENERGY_BOOKS, book_views.energy_books(1_500_000_000, Ledger())),
         (topics.PLANT_DIAGNOSTICS, book_views.audit(1_500_000_000, Ledger())),
     ):

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from sim_nodes.core.tables import Array, Table
 from sim_nodes.messages import fields
-from sim_nodes.messages.cdr import Package, frame_id, serialise
-from sim_nodes.messages.fields import UNMEASURED, covariance, geometry_msgs, header, quaternion, vector
+from sim_nodes.messages.bulk import BulkMessage
+from sim_nodes.messages.cdr import frame_id, serialise
+from sim_nodes.messages.fields import UNMEASURED, covariance, geometry_msgs, header
 from sim_nodes.messages.views import BASE_FRAME, transforms
 from sim_nodes.sensors import wheel_speed
 from sim_nodes.sensors.imu.errors import ImuOutput, Variances, variances
@@ -13,9 +16,8 @@ from sim_nodes.sensors.imu.imu import mounting
 from sim_nodes.sensors.imu.settings import ImuSettings, OdometrySettings
 from sim_nodes.vehicle.motion import Motion
 
-sensor_msgs = Package("sensor_msgs")
-
 ABSENT = -1.0  # By REP 145, this is the first element of the covariance of a field that is absent.
+_NO_ROTATION = np.array([0.0, 0.0, 0.0, 1.0])
 
 
 def imu_transforms(imus: Iterable[ImuSettings]) -> bytes:
@@ -33,26 +35,20 @@ class ImuViews:
         self._variances = Variances._make(variance or nominal_variance for variance in variances(settings))
 
     def imu(self, sample: ImuOutput) -> bytes:
-        message = sensor_msgs.Imu(
-            header=header(int(sample["time"]), self._frame),
-            orientation=quaternion(sample["orientation"].tolist()),
-            orientation_covariance=_covariance(self._variances.orientation),
-            angular_velocity=vector(sample["angular_velocity"].tolist()),
-            angular_velocity_covariance=_covariance(self._variances.angular_velocity),
-            linear_acceleration=vector(sample["acceleration"].tolist()),
-            linear_acceleration_covariance=_covariance(self._variances.acceleration),
-        )
-        return serialise(message)
+        readings = sample["orientation"], sample["angular_velocity"], sample["acceleration"]
+        own = self._variances
+        return self._message(sample, readings, (own.orientation, own.angular_velocity, own.acceleration))
 
     def bias(self, sample: ImuOutput) -> bytes:
-        message = sensor_msgs.Imu(
-            header=header(int(sample["time"]), self._frame),
-            orientation=quaternion((0, 0, 0, 1)),
-            orientation_covariance=_covariance(ABSENT),
-            angular_velocity=vector(sample["gyroscope_bias"].tolist()),
-            linear_acceleration=vector(sample["accelerometer_bias"].tolist()),
-        )
-        return serialise(message)
+        biases = _NO_ROTATION, sample["gyroscope_bias"], sample["accelerometer_bias"]
+        return self._message(sample, biases, (ABSENT, 0.0, 0.0))
+
+    def _message(self, sample: ImuOutput, values: Iterable[Array], variances: Iterable[float]) -> bytes:
+        """`values` are the orientation, the angular velocity and the acceleration, as in a sensor_msgs/Imu."""
+        cdr = BulkMessage().header(int(sample["time"]), self._frame)
+        for value, variance in zip(values, variances, strict=True):
+            cdr.raw(8, value.tobytes() + _covariance(variance).tobytes())
+        return cdr.done()
 
 
 def wheel_twist(settings: OdometrySettings, seed: int, motion: Table[Motion], nominal_variance: float) -> bytes:
