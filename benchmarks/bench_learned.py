@@ -15,8 +15,8 @@ from sim_nodes.vehicle.learned.windows import Windows
 from sim_nodes.vehicle.motion import Motion
 from sim_nodes.vehicle.port_hamiltonian.exact_step import State
 from sim_nodes.vehicle.port_hamiltonian.parameters import SETS
-from sim_nodes.vehicle.port_hamiltonian.road_contact import flat_surface
 from sim_nodes.vehicle.port_hamiltonian.running_gear import Input, actuators
+from sim_nodes.vehicle.road_contact import flat_contact
 
 drives = support("drives")
 
@@ -47,7 +47,7 @@ def main() -> None:
     truth = drives.track_of(unseen)
     car = SETS[given.car]
     windows = truth.windows(truth.training_starts[::50])
-    plant = LearnedPlant(model, car, flat_surface())
+    plant = LearnedPlant(model, car, flat_contact())
     ends: dict[str, Array] = {
         "Learned plant": np.array([driven(plant, Windows(*w)) for w in zip(*windows, strict=True)])
     }

@@ -12,7 +12,7 @@ from sim_nodes.core.errors import InvalidCommandError, InvalidSettingError
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array, new_table
 from sim_nodes.geometry.vectors import store
-from sim_nodes.plant.form import Contacts, Parts, Rates, axle_contacts, parts_of, rates_of
+from sim_nodes.plant.form import Contact, Parts, Rates, parts_of, rates_of, single_track_parts
 from sim_nodes.plant.steps import (
     Car,
     Rollout,
@@ -28,16 +28,17 @@ from sim_nodes.road.surface import ground_at
 from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import Gear, Placement, checked, require_finite
 from sim_nodes.vehicle.motion import Motion, frame_on
-from sim_nodes.vehicle.port_hamiltonian.exact_step import State, exact_step, loaded_axles
+from sim_nodes.vehicle.port_hamiltonian.exact_step import State, exact_step, loaded_axles, slope_pull
 from sim_nodes.vehicle.port_hamiltonian.four_wheel import SCRATCH, FourWheelState, four_wheel_step, pose_of, twist_of
 from sim_nodes.vehicle.port_hamiltonian.four_wheel_plant import FourWheelPlant
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
-from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact, flat_contact, road_contact_of
-from sim_nodes.vehicle.port_hamiltonian.running_gear import BRAKING, Actuation, Input
+from sim_nodes.vehicle.port_hamiltonian.running_gear import Actuation, Input
 from sim_nodes.vehicle.port_hamiltonian.settings import FRICTION_SCALE
+from sim_nodes.vehicle.port_hamiltonian.single_track import damping
 from sim_nodes.vehicle.port_hamiltonian.single_track_plant import SingleTrackPlant
-from sim_nodes.vehicle.port_hamiltonian.wheels import corners_at, masses, wheels_at
+from sim_nodes.vehicle.port_hamiltonian.wheels import body_resistances, corners_at, masses, wheels_at
 from sim_nodes.vehicle.ports import NO_LOAD, Port, wrench
+from sim_nodes.vehicle.road_contact import RoadContact, flat_contact, road_contact_of
 
 _State = TypeVar("_State", State, FourWheelState)
 
@@ -88,7 +89,7 @@ class _ExactPlant(abc.ABC, Generic[_State]):
     ) -> _State:
         """Return the state with `base_link` here, as `Simulation.teleport` puts it. At rest, the brake is on."""
         at = checked(Placement(x, y, -1e5 if z is None else z, heading, speed))
-        return self._plant.placed(at, new_table(Motion, 1))
+        return self._plant.placed(at, self._friction, new_table(Motion, 1))
 
     def hamiltonian(self, state: _State) -> float:
         return self._plant.energy(checked_state(state, self._state_type))
@@ -194,13 +195,11 @@ class SingleTrack(_ExactPlant[State]):
     def _form(self, s: State, u: Input) -> _Form:
         p = self._record
         ground = ground_at(self._contact.surface, s.x, s.y, s.z)
-        v = np.array([s.vx, s.vy, s.yaw_rate])
-        axles, loads = loaded_axles(p, self._contact, ground, s, u, Actuation(s.steering, s.push))
-        contacts = _slipping(axle_contacts(p, axles, loads), v, s.push)
-        parts = parts_of(p, (p.mass, p.mass, p.yaw_inertia), v, contacts, axles.weight)
+        v = s.vx, s.vy, s.yaw_rate
+        axles = loaded_axles(p, self._contact, ground, s, u, Actuation(s.steering, s.push))
+        parts = single_track_parts(p, axles, damping(p, axles, v), np.array(v))
         frame = frame_on(ground.x, ground.y, s.heading)
-        uphill = np.array([frame.ahead, frame.left, (0.0, 0.0)]) @ (ground.x, ground.y)
-        return _Form(parts, -u.slope_gravity * p.mass * p.gravity * uphill, frame.ahead, frame.left)
+        return _Form(parts, np.array(slope_pull(p, u, frame, (ground.x, ground.y))), frame.ahead, frame.left)
 
 
 class FourWheel(_ExactPlant[FourWheelState]):
@@ -219,27 +218,16 @@ class FourWheel(_ExactPlant[FourWheelState]):
         weight = p.mass * p.gravity
         corners = corners_at(p, self._contact, pose_of(s))
         wheels = wheels_at(p, self._contact, corners, twist_of(s), u, Actuation(s.steering, s.push))
-        contacts = Contacts(
-            roll=np.array([wheel.roll for wheel in wheels]),
-            side=np.array([wheel.side for wheel in wheels]),
-            forces=np.array([wheel.force for wheel in wheels]),
-            loads=np.array([wheel.load for wheel in wheels]),
-            grips=np.array([wheel.grip for wheel in wheels]),
-        )
+        contacts = [Contact(wheel.roll, wheel.side, wheel.load, wheel.tyre, wheel.slip) for wheel in wheels]
+        air, rolling = body_resistances(p, wheels, twist_of(s))
         away = np.array([wheel.away for wheel in wheels])
         dampers = np.array([wheel.damper for wheel in wheels])
-        parts = parts_of(p, masses(p), v, _slipping(contacts, v, s.push), weight)
+        parts = parts_of(p, masses(p), v, contacts, (air + rolling, air, 0.0, air, 0.0, 0.0))
         parts = parts._replace(R=parts.R + away.T * dampers @ away)
         gravity = away.T @ [corner.spring for corner in corners] - (0.0, 0.0, 0.0, weight, 0.0, 0.0)
         gravity[:3] *= u.slope_gravity
         cos, sin = math.cos(s.heading), math.sin(s.heading)
         return _Form(parts, gravity, (cos, sin), (-sin, cos))
-
-
-def _slipping(contacts: Contacts, v: Array, push: float) -> Contacts:
-    """Turn the brakes' capacities into forces against the motion."""
-    sense = -np.sign(contacts.forces @ contacts.roll @ v) if push < BRAKING else 1.0
-    return contacts._replace(forces=sense * contacts.forces)
 
 
 def _commands(steering: ArrayLike, acceleration: ArrayLike) -> Array:

@@ -1,5 +1,7 @@
 """A plant's equation at one state, as matrices:    dp/dt = (J - R) v + G u + floor_force + gravity + ports"""
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +9,10 @@ import numpy as np
 from sim_nodes.core.tables import Array
 from sim_nodes.geometry.vectors import Vector
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
-from sim_nodes.vehicle.port_hamiltonian.running_gear import resistance, secant
-from sim_nodes.vehicle.port_hamiltonian.single_track import Axles
+from sim_nodes.vehicle.port_hamiltonian.single_track import Axles, Damping
+from sim_nodes.vehicle.port_hamiltonian.tyre import CREEP_SPEED, Slip, Tyre, curve_secant
+
+_ROUND_OFF = 1e-12
 
 
 class Parts(NamedTuple):
@@ -22,8 +26,8 @@ class Parts(NamedTuple):
     floor_force: Array  # This is what R v leaves out of the tyres' side forces.
     # This is minus the Jacobian of the side forces in v, at fixed loads. It is indefinite when a tyre slides.
     tangent: Array
-    resistance: float  # c_x
-    u: Array  # These are the forces along the wheels, X.
+    resistance: float  # This is drag and rolling resistance over the forward speed.
+    u: Array  # These are the forces along the wheels, X. That of a locked wheel is in R.
     loads: Array  # Z
     grips: Array  # P
     rolling_speeds: Array  # These are floored by `speed_floor`.
@@ -31,6 +35,7 @@ class Parts(NamedTuple):
     slip_angles: Array
     side_forces: Array  # Y
     secants: Array  # S
+    skids: Array  # K, which is -X over the rolling speed for a locked wheel, and otherwise 0.
 
 
 class Rates(NamedTuple):
@@ -47,63 +52,78 @@ class Rates(NamedTuple):
     grade: float  # This is the power of gravity and the springs.
 
 
-class Contacts(NamedTuple):
-    """A row for each axle or wheel, the front ones first."""
+class Contact(NamedTuple):
+    """An axle or a wheel."""
 
-    roll: Array
-    side: Array
-    forces: Array
-    loads: Array
-    grips: Array
-
-
-def axle_contacts(p: PlantParameters, a: Axles, loads: tuple[float, float]) -> Contacts:
-    return Contacts(
-        roll=np.array([a.front_roll, (1.0, 0.0, 0.0)]),
-        side=np.array([a.front_side, (0.0, 1.0, -p.to_rear)]),
-        forces=np.array([a.front_force, a.rear_force]),
-        loads=np.array(loads),
-        grips=np.array([a.front_grip, a.rear_grip]),
-    )
+    roll: tuple[float, ...]
+    side: tuple[float, ...]
+    load: float
+    tyre: Tyre
+    slip: Slip
 
 
-def parts_of(p: PlantParameters, masses: tuple[float, ...], v: Array, contacts: Contacts, weight: float) -> Parts:
-    """Assemble the form. `p` is the row that the kernels take, since the coefficients of R are theirs."""
-    roll = contacts.roll
-    side = contacts.side
-    grips = contacts.grips
-    b = np.repeat([p.front_stiffness, p.rear_stiffness], len(roll) // 2)
-    c = p.tyre_shape
-    u = np.hypot(roll @ v, p.speed_floor)
+def single_track_parts(p: PlantParameters, a: Axles, r: Damping, v: Array) -> Parts:
+    contacts = [
+        Contact(axle.roll, axle.side, axle.tyre.load, axle.tyre, slip)
+        for axle, slip in ((a.front, r.front), (a.rear, r.rear))
+    ]
+    return parts_of(p, (p.mass, p.mass, p.yaw_inertia), v, contacts, (r.air + r.longitudinal, r.air, 0.0))
+
+
+def parts_of(
+    p: PlantParameters, masses: tuple[float, ...], v: Array, contacts: Sequence[Contact], drag: tuple[float, ...]
+) -> Parts:
+    """Assemble the form, with the front contacts first. `drag` is the diagonal that the resistances give R."""
+    roll = np.array([contact.roll for contact in contacts])
+    side = np.array([contact.side for contact in contacts])
+    forces = np.array([contact.slip.force for contact in contacts])
+    secants = np.array([contact.slip.secant for contact in contacts])
+    skids = np.array([contact.slip.skid for contact in contacts])
+    u = roll @ v
     w = side @ v
-    slips = -np.arctan(w / u)
-    side_forces = grips * np.sin(c * np.arctan(b * slips))
-    secants = np.array([secant(grips[i], b[i], c, u[i], w[i]) for i in range(len(roll))])
+    floored = np.hypot(u, p.speed_floor)
+    side_forces, by_u, by_w = np.transpose([_side_force(p, *each) for each in zip(contacts, u, w, strict=True)])
+    if contacts[0].tyre.braking:  # A brake's capacity becomes a force against the motion.
+        forces = -np.sign(forces @ u) * forces
 
     upper_j = np.zeros((len(v), len(v)))
     upper_j[:2, 2] = p.mass * v[1], -p.mass * v[0]
-    drag = resistance(p, weight, v[0])
-    r = side.T * secants @ side
-    r[0, 0] += drag
-    steepness = grips * c * b * np.cos(c * np.arctan(b * slips)) / (1 + (b * slips) ** 2) / (u**2 + w**2)
     return Parts(
         twist=v,
         M=np.diag(masses),
         J=upper_j - upper_j.T,
-        R=r,
+        R=np.diag(drag) + side.T * secants @ side + roll.T * skids @ roll,
         G=roll.T,
         floor_force=side.T @ (side_forces + secants * w),
-        tangent=side.T * steepness @ (side.T * u - roll.T * (w * (roll @ v) / u)).T,
-        resistance=drag,
-        u=contacts.forces,
-        loads=contacts.loads,
-        grips=grips,
-        rolling_speeds=u,
+        tangent=-side.T @ (roll.T * by_u + side.T * by_w).T,
+        resistance=drag[0],
+        u=forces,
+        loads=np.array([contact.load for contact in contacts]),
+        grips=np.array([contact.tyre.grip for contact in contacts]),
+        rolling_speeds=floored,
         side_speeds=w,
-        slip_angles=slips,
+        slip_angles=-np.arctan(w / floored),
         side_forces=side_forces,
         secants=secants,
+        skids=skids,
     )
+
+
+def _side_force(p: PlantParameters, contact: Contact, u: float, w: float) -> tuple[float, float, float]:
+    """Return Y, and its derivatives in the speeds along the wheel and across it."""
+    tyre = contact.tyre
+    secant = contact.slip.secant
+    b = tyre.stiffness
+    c = p.tyre_shape
+    floored = math.sqrt(u * u + p.speed_floor**2)
+    if not contact.slip.skid and secant <= curve_secant(tyre.grip, b, c, floored, w) * (1 + _ROUND_OFF):
+        slip = -b * math.atan(w / floored)
+        steepness = tyre.grip * c * b * math.cos(c * math.atan(slip)) / (1 + slip**2) / (floored**2 + w**2)
+        return tyre.grip * math.sin(c * math.atan(slip)), steepness * w * u / floored, -steepness * floored
+    speed_squared = u * u + w * w + CREEP_SPEED**2
+    if secant * math.sqrt(speed_squared) < tyre.limit * (1 - _ROUND_OFF):  # It uses all that the drive leaves.
+        return -secant * w, 0.0, 0.0
+    return -secant * w, secant * w * u / speed_squared, secant * (w * w / speed_squared - 1)
 
 
 def rates_of(parts: Parts, gravity: Array, ports: Vector) -> Rates:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sim_nodes.core.errors import InvalidCommandError
-from sim_nodes.plant.form import Parts, Rates, axle_contacts, parts_of, rates_of
+from sim_nodes.plant.form import Parts, Rates, rates_of, single_track_parts
 from sim_nodes.plant.steps import Car, Step, checked_load, checked_state, checked_step, parameters_of
 from sim_nodes.vehicle.commands import require_finite
 from sim_nodes.vehicle.port_hamiltonian.reference_step import (
@@ -15,9 +15,9 @@ from sim_nodes.vehicle.port_hamiltonian.reference_step import (
     ReferenceState,
     reference_axles,
     reference_step,
+    tyres,
 )
 from sim_nodes.vehicle.port_hamiltonian.running_gear import record_of
-from sim_nodes.vehicle.port_hamiltonian.single_track import axle_loads
 from sim_nodes.vehicle.ports import Port, wrench
 
 
@@ -38,8 +38,8 @@ class Reference:
         s = checked_state(state, ReferenceState)
         p = self._record
         a = reference_axles(p, s.steering, s.push)
-        contacts = axle_contacts(p, a, axle_loads(p, p.gravity, s.push))
-        return parts_of(p, (p.mass, p.mass, p.yaw_inertia), np.array([s.vx, s.vy, s.yaw_rate]), contacts, a.weight)
+        v = s.vx, s.vy, s.yaw_rate
+        return single_track_parts(p, a, tyres(p, a, v).r, np.array(v))
 
     def rates(self, state: ReferenceState, *, grade: float = 0.0, ports: Sequence[Port] = ()) -> Rates:
         parts = self.parts(state)

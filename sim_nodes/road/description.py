@@ -25,6 +25,8 @@ ON_FOOT = LaneKind.CROSSWALK | LaneKind.WALKWAY
 
 
 Stretches = tuple[tuple[float, float], ...]  # Each runs from one share of a lane's length to another.
+# Each runs from one of an outline's stations to a later one, and has a factor on the tyres' friction.
+FrictionStretches = tuple[tuple[float, float, float], ...]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Lane(Immutable):
     reverse_of: int = -1  # A two-way lane is two lanes, and the second names the first.
     type: str = ""  # This is the map's own word for its kind, where the format has one.
     junction: str = ""  # This is the id of the junction that it lies in, where the format has junctions.
+    friction: FrictionStretches = ()  # Elsewhere it is a dry road.
 
 
 @dataclasses.dataclass(frozen=True)

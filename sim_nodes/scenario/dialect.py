@@ -21,7 +21,6 @@ class Dialect(Immutable):
     untyped_orientation_is_relative_from: int  # Before this minor revision, an Orientation with no type is absolute.
     lifts_onto_roads: bool  # A position is on the road if its z is below the lowest one, or if it has no dz.
     restarts_conditions: bool  # Each execution of an element begins with fresh edges and delays.
-    heeds_friction: bool  # An EnvironmentAction's frictionScaleFactor reaches the ego's tyres.
 
 
 TIER_IV = Dialect(
@@ -36,7 +35,6 @@ TIER_IV = Dialect(
     untyped_orientation_is_relative_from=0,
     lifts_onto_roads=False,
     restarts_conditions=False,
-    heeds_friction=False,
 )
 ASAM = Dialect(
     stop_outcome=("success", "stopped"),
@@ -50,6 +48,5 @@ ASAM = Dialect(
     untyped_orientation_is_relative_from=3,
     lifts_onto_roads=True,
     restarts_conditions=True,
-    heeds_friction=True,
 )
 DIALECTS = {"tier4": TIER_IV, "asam": ASAM}

@@ -1,10 +1,11 @@
 """The stage of `ego_vehicle`: it owns the ego's state, picks the command, and steps the vehicle model."""
 
+import math
 from typing import Any
 
 from sim_nodes.core.clock import SECOND, to_ns, to_seconds
 from sim_nodes.core.jit import kernel
-from sim_nodes.core.tables import Table, new_table
+from sim_nodes.core.tables import Table, copy_table, new_table
 from sim_nodes.road.lanes import Pose
 from sim_nodes.simulation.records import HELD, RESUMES, SHADOWED, EgoReport, ExternalInputs, Tick
 from sim_nodes.simulation.settings import Settings
@@ -15,13 +16,18 @@ from sim_nodes.vehicle.commands import Command, ControlCommand, Gear, Placement,
 from sim_nodes.vehicle.controls import Controls, Source, VehicleStatus
 from sim_nodes.vehicle.kinematic import MAX_STEERING
 from sim_nodes.vehicle.levelling import levelled
-from sim_nodes.vehicle.motion import ModelInput, ModelOutput, Motion, move_to, spread_times
+from sim_nodes.vehicle.motion import SPEED_STEP, ModelInput, ModelOutput, Motion, move_to, spread_times
 from sim_nodes.vehicle.overrides import Overrider
 from sim_nodes.vehicle.ports import Port
 from sim_nodes.vehicle.settings import KINEMATIC_MODELS
 from sim_nodes.world.trajectory.follower import TrajectorySample
 
 _ALOFT = 1e-4  # An ego that is more metres than this off the surface is where no model can drive.
+_STANDING = 0.01  # m/s
+# An ego that is put down this near to its own pose has not been teleported. A trajectory may end a little aloft.
+_SAME_PLACE = 0.01  # m
+_SAME_LEVEL = 0.5  # m
+_SAME_HEADING = 1e-3  # rad
 
 
 class Ego:
@@ -37,8 +43,11 @@ class Ego:
         self._substeps = settings.run.substeps
         self._max_steering = settings.vehicle.max_steer_angle
         self._timeout = to_ns(settings.commands.command_timeout)
-        gravity = slope_gravity(settings)
-        self._speed_controller = SpeedController(settings.vehicle.wheel_base, self._max_steering, gravity)
+        self._gravity = slope_gravity(settings)
+        self._speed_controller = SpeedController(settings.vehicle.wheel_base, self._max_steering, self._gravity)
+        performance = settings.vehicle.performance
+        self._performance = performance
+        self._limits_jerk = min(performance.max_acceleration_rate, performance.max_deceleration_rate) < math.inf
         self._overrider = Overrider()
         self._model_state: Any = None
         self._last = new_table(Motion, 0)
@@ -104,7 +113,8 @@ class Ego:
         if tick.flags & HELD or not inputs.engaged:
             placement = self._stop_dead(placement)
         elif substeps:
-            self._obeyed = self._overridden(self._pick(tick, placement, inputs), tick)
+            command = self._overridden(self._pick(tick, placement, inputs), tick)
+            self._obeyed = self._within_jerk(command, tick, placement) if self._limits_jerk else command
         given = ModelInput(
             self._model_state,
             self._last,
@@ -117,7 +127,22 @@ class Ego:
             tick.friction,
         )
         self._is_aloft = False
-        return self._step_model(given)
+        output = self._step_model(given)
+        return output._replace(motion=self._with_kind_of_jump(tick, output.motion)) if placement else output
+
+    def _with_kind_of_jump(self, tick: Tick, motion: Table[Motion]) -> Table[Motion]:
+        """Mark a placement that only changes the velocity, or turns the ego onto a trajectory that begins here."""
+        if tick.start == tick.end or tick.flags & HELD or not len(self._last):
+            return motion
+        old = _placement_at(self._last[0])
+        new = _placement_at(motion[0])
+        has_moved = math.hypot(new.x - old.x, new.y - old.y) > _SAME_PLACE or abs(new.z - old.z) > _SAME_LEVEL
+        has_turned = tick.override is None and abs(math.remainder(new.heading - old.heading, math.tau)) > _SAME_HEADING
+        if has_moved or has_turned:
+            return motion
+        motion = copy_table(motion)
+        motion["jump"][0] = SPEED_STEP
+        return motion
 
     def _pick(self, tick: Tick, placement: Placement | None, inputs: ExternalInputs) -> Command:
         command = inputs.command
@@ -145,6 +170,17 @@ class Ego:
         imposed, _ = commands.clip_command(imposed, self._max_steering)
         return imposed
 
+    def _within_jerk(self, command: Command, tick: Tick, placement: Placement | None) -> Command:
+        """A standing car feels no jerk from its brakes, nor from the drive that holds it on a slope."""
+        row = self._last[0]
+        last = self._obeyed.acceleration
+        if abs(placement.speed if placement else row["velocity"][0]) < _STANDING:
+            holding = self._gravity * abs(math.sin(row["euler"][1]))
+            if command.acceleration <= holding:
+                return command
+            last = max(last, holding)
+        return commands.within_jerk(command, last, self._performance, to_seconds(tick.end - tick.start))
+
     def _stop_dead(self, placement: Placement | None) -> Placement | None:
         self._obeyed = commands.stop(self._obeyed.steering, 0.0)
         self._chose_gear = False
@@ -164,7 +200,7 @@ class Ego:
         after = self._put_model(_placement_at(motion[-1]), tick.end)
         self._is_aloft = abs(after.motion["position"][0, 2] - samples["z"][-1]) > _ALOFT
         books = before.books.then(after.books) if before and before.books else after.books
-        return motion, books
+        return self._with_kind_of_jump(tick, motion) if placement else motion, books
 
     def _put_model(self, placement: Placement, time: int) -> ModelOutput:
         return self._step_model(ModelInput(self._model_state, self._last, placement, self._obeyed, time, time, 0))

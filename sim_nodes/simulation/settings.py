@@ -360,6 +360,7 @@ SECTIONS_OF = {
         "interface",
         "pace",
         "vehicle",
+        "plant",
         "kinematic",
         "commands",
         "reports",

@@ -18,12 +18,13 @@ from sim_nodes.core.settings import When
 from sim_nodes.road.source import is_opendrive, map_file
 from sim_nodes.scenario.controllers import checked_controllers, controllers_of, missing_ego
 from sim_nodes.scenario.dialect import ASAM, DIALECTS, TIER_IV, Dialect
-from sim_nodes.scenario.entities import SETTING_OF_PROPERTY, ScenarioEntities, entities_of, steering_of
+from sim_nodes.scenario.entities import SETTING_OF_PROPERTY, ScenarioEntities, entities_of
 from sim_nodes.scenario.model.entities import Controller, ScenarioObject
 from sim_nodes.scenario.model.storyboard import Scenario
 from sim_nodes.scenario.problems import FIRST_ONLY, Problems
 from sim_nodes.scenario.reading.reader import ScenarioFile
 from sim_nodes.scenario.stack_topics import reads_topics
+from sim_nodes.simulation.scenario_vehicle import with_vehicle_of
 from sim_nodes.simulation.settings import RunSettings, Settings, describe, refuse, settings_from
 
 _OF_THE_EGO = ("plant", "learned", "kinematic", "commands", "driving", "imu", "gnss", "lidar", "camera")
@@ -88,7 +89,7 @@ def loaded_variant(file: ScenarioFile, run: RunSettings, problems: Problems = FI
 
 
 def settled(settings: Settings, scenario: LoadedScenario | None, on_demand: bool = True) -> Settings:
-    """Return the settings with the map's file named, and the ego's size and sensors as the scenario says.
+    """Return the settings with the map's file named, and the ego's vehicle and sensors as the scenario says.
 
     They are refused if some have no effect on this run. `on_demand` is as for `Settings.without_effect`.
     """
@@ -195,9 +196,7 @@ def _without_ego(settings: Settings, scenario: LoadedScenario) -> Settings:
 
 
 def _as_the_ego_is(settings: Settings, ego: ScenarioObject) -> Settings:
-    if settings.vehicle.ego_size == "scenario":
-        wheel_base, lock = steering_of(ego)
-        settings = settings.updated({"wheel_base": wheel_base, "max_steer_angle": lock})
+    settings = with_vehicle_of(ego, settings)
     return _with_sensors_of(ego.controller, settings) if ego.controller else settings
 
 

@@ -14,6 +14,7 @@ from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.records import Tick
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.simulation.vehicle_plugin import chosen_model, handling_of
+from sim_nodes.vehicle.felt_motion import FeltMotion
 
 Stage = Callable[[Tick], Tick]
 
@@ -69,8 +70,10 @@ class EgoStage:
 class ImuStage:
     def __init__(self, settings: Settings) -> None:
         self._imus = [Imu(imu, settings.run.seed, name) for name, imu in settings.imu.devices.items()]
+        self._felt = FeltMotion()
 
     def __call__(self, tick: Tick) -> Tick:
         if tick.ego is None:
             return tick
-        return tick._replace(imus=tuple([imu(tick.ego.motion) for imu in self._imus]))
+        motion = self._felt(tick.ego.motion)
+        return tick._replace(imus=tuple([imu(motion) for imu in self._imus]))

@@ -85,7 +85,8 @@ def start(model: Model, state: State) -> tuple[Frame, Outcome | None]:
         outcome = place_entities(model, state)
     except ScenarioAbortedError as error:
         outcome = "error", str(error)
-    tick, ego_tick = _move(state, Tick(0, 0, world.ego_present, world.take_ego_placement()))
+    first = Tick(0, 0, world.ego_present, world.take_ego_placement(), friction=world.friction_scale)
+    tick, ego_tick = _move(state, first)
     _measure(state, tick, ego_tick)
     return _sense(model, state, _frame(model, state, tick)), outcome
 

@@ -9,7 +9,7 @@ from sim_nodes.core.files import expanded
 from sim_nodes.core.seeds import stream_seed
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.simulation.settings import Settings
-from sim_nodes.simulation.vehicle_plugin import VehicleModel, VehicleStep, slope_gravity
+from sim_nodes.simulation.vehicle_plugin import VehicleModel, VehicleStep, gravity_of, slope_gravity
 from sim_nodes.vehicle.kinematic import KinematicModel, KinematicParameters, dead_times, parameters_of
 from sim_nodes.vehicle.learned.model import LearnedModel
 from sim_nodes.vehicle.learned.model_file import load_model
@@ -17,22 +17,36 @@ from sim_nodes.vehicle.learned.plant import LearnedPlant
 from sim_nodes.vehicle.port_hamiltonian.four_wheel_plant import FourWheelPlant
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters, load_parameters
 from sim_nodes.vehicle.port_hamiltonian.plant import Plant
-from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact, road_contact_of
 from sim_nodes.vehicle.port_hamiltonian.single_track_plant import SingleTrackPlant
+from sim_nodes.vehicle.road_contact import Grip, RoadContact
 from sim_nodes.vehicle.settings import KINEMATIC_MODELS, LEARNED, PH_FOUR_WHEEL, PH_SINGLE_TRACK
 
 
 def plant_parameters(settings: Settings) -> PlantParameters:
-    size = settings.vehicle
-    parameters = load_parameters(settings.plant.plant_parameters)
-    return parameters.sized(size.wheel_base, size.wheel_tread, size.max_steer_angle)
+    """Return the chosen set as the run's vehicle: with its size, mass and performance, and under its gravity."""
+    vehicle = settings.vehicle
+    p = load_parameters(settings.plant.plant_parameters)
+    p = p.sized(vehicle.wheel_base, vehicle.wheel_tread, vehicle.max_steer_angle)
+    if vehicle.vehicle_mass:
+        p = p.with_mass(vehicle.vehicle_mass)
+    keeps_gravity = settings.imu.gravity in (0, p.gravity)
+    return p.changed(
+        gravity=p.gravity if keeps_gravity else gravity_of(settings),
+        max_speed=vehicle.vehicle_max_speed or p.max_speed,
+        max_acceleration=vehicle.vehicle_max_acceleration or p.max_acceleration,
+        min_acceleration=-vehicle.vehicle_max_deceleration or p.min_acceleration,
+    )
 
 
 class PlantModel(VehicleModel):
     """A model that keeps energy books."""
 
     def on_map(self, road_map: RoadMap) -> VehicleStep:
-        return self.on_contact(road_contact_of(road_map, self._run_settings.plant.lane_scales()))
+        return self.on_contact(self.grip(road_map).contact)
+
+    def grip(self, road_map: RoadMap) -> Grip:
+        p = plant_parameters(self._run_settings)
+        return super().grip(road_map)._replace(dry=p.friction * p.gravity, limits_when_dry=True)
 
     def on_contact(self, contact: RoadContact) -> Plant[Any]:
         raise NotImplementedError
@@ -73,7 +87,7 @@ class Learned(PlantModel):
     def on_contact(self, contact: RoadContact) -> Plant[Any]:
         settings = self._run_settings
         seed = stream_seed(settings.run.seed, LEARNED) if settings.learned.learned_noise else None
-        return LearnedPlant(self._fitted(), plant_parameters(settings), contact.surface, self._feels_slope, seed)
+        return LearnedPlant(self._fitted(), plant_parameters(settings), contact, self._feels_slope, seed)
 
     def handling(self) -> Handling:
         fitted = self._fitted()
@@ -96,7 +110,7 @@ class Kinematic(VehicleModel):
     def on_map(self, road_map: RoadMap) -> VehicleStep:
         run = self._run_settings.run
         delays = dead_times(self.name, self._run_settings.kinematic)
-        return KinematicModel(self.name, self._parameters(), delays, road_map.tables.surface, run.step / run.substeps)
+        return KinematicModel(self.name, self._parameters(), delays, self.grip(road_map), run.step / run.substeps)
 
     def handling(self) -> Handling:
         ideal = super().handling()
@@ -111,7 +125,8 @@ class Kinematic(VehicleModel):
 
     def _parameters(self) -> KinematicParameters:
         settings = self._run_settings
-        return parameters_of(self.name, settings.kinematic, self.vehicle.wheel_base, slope_gravity(settings))
+        car = self.vehicle
+        return parameters_of(self.name, settings.kinematic, car.wheel_base, car.performance, slope_gravity(settings))
 
 
 KINEMATIC = tuple(type(name, (Kinematic,), {"name": name, "__module__": __name__}) for name in KINEMATIC_MODELS)

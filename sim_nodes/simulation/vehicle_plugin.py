@@ -17,8 +17,11 @@ from sim_nodes.geometry.vectors import Vector, plus, scaled
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.road.surface import Surface, ground_at
 from sim_nodes.simulation.settings import Settings
-from sim_nodes.vehicle.commands import GRAVITY, Gear
+from sim_nodes.vehicle.commands import GRAVITY, Command, Gear
 from sim_nodes.vehicle.motion import ModelInput, ModelOutput, Motion, begin_motion, frame_on, move_on_ground, pose_rates
+from sim_nodes.vehicle.port_hamiltonian.parameters import DEFAULT_SET, SETS
+from sim_nodes.vehicle.road_contact import Grip, grip_at, road_contact_of
+from sim_nodes.vehicle.settings import Performance
 
 VehicleStep = Callable[[ModelInput], ModelOutput]
 _FASTEST = 1000.0  # In m/s or rad/s, an answer beyond this comes from a model that has diverged.
@@ -30,6 +33,7 @@ class VehicleInput(NamedTuple):
     gear: Gear
     gravity: float  # It is the forward acceleration that the slope gives, in m/s².
     speed: float | None  # A stack may command a speed too.
+    grip: float = math.inf  # Where the friction is lowered, the tyres can give at most this many m/s².
 
 
 class VehicleOutput(NamedTuple):
@@ -76,9 +80,15 @@ class VehicleModel(Plugin):
             gravity=slope_gravity(self._run_settings),
         )
 
+    def grip(self, road_map: RoadMap) -> Grip:
+        """Return how hard the tyres can push on this map. By default, they set no limit on a dry road."""
+        settings = self._run_settings
+        contact = road_contact_of(road_map, settings.plant.lane_scales())
+        return Grip(contact, SETS[DEFAULT_SET].friction * gravity_of(settings), limits_when_dry=False)
+
     def on_map(self, road_map: RoadMap) -> VehicleStep:
         """Return what moves the ego through each tick. Our own models do that in one compiled call."""
-        return _SubStepper(self, road_map.tables.surface, slope_gravity(self._run_settings))
+        return _SubStepper(self, self.grip(road_map), slope_gravity(self._run_settings))
 
 
 def chosen_model(settings: Settings) -> VehicleModel:
@@ -93,20 +103,36 @@ def handling_of(settings: Settings) -> Handling:
         return Handling._make(map(float, model.handling()))
 
 
+def grip_of(settings: Settings, road_map: RoadMap) -> Grip:
+    """Return the ego's grip. `grip_at` gives its value at a place, under a tick's road-wide `friction`."""
+    model = chosen_model(settings)
+    with blaming(model):
+        return model.grip(road_map)
+
+
+def gravity_of(settings: Settings) -> float:
+    """Return the gravity of the motion. On Earth it is Autoware's, and a 0 only takes it out of the IMU's readings."""
+    gravity = settings.imu.gravity
+    return GRAVITY if gravity in (0, settings.imu.specs()["gravity"].default) else gravity
+
+
 def slope_gravity(settings: Settings) -> float:
-    return GRAVITY if settings.run.consider_acceleration_by_road_slope else 0.0
+    return gravity_of(settings) if settings.run.consider_acceleration_by_road_slope else 0.0
 
 
 def compile_sub_stepper(road_map: RoadMap) -> None:
+    grip_at(Grip(road_contact_of(road_map, {}), 1.0, False), 1.0, 0.0, 0.0, 0.0)
     _integrate(road_map.tables.surface, new_table(Motion, 2), 1, 1.0, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0))
 
 
 class _SubStepper:
     """Asks a model for its speeds at each sub-step, and integrates them over the surface."""
 
-    def __init__(self, model: VehicleModel, surface: Surface, gravity: float) -> None:
+    def __init__(self, model: VehicleModel, grip: Grip, gravity: float) -> None:
         self._model = model
-        self._surface = surface
+        self._grip = grip
+        self._surface = grip.contact.surface
+        self._performance = model.vehicle.performance
         self._gravity = gravity
 
     def __call__(self, given: ModelInput) -> ModelOutput:
@@ -122,11 +148,21 @@ class _SubStepper:
                 new = last
                 if command.gear != Gear.PARK or any(_twist(last)):
                     gravity = self._gravity * math.sin(motion["euler"][n - 1, 1])
-                    wanted = VehicleInput(command.steering, command.acceleration, command.gear, gravity, command.speed)
+                    grip = grip_at(self._grip, float(given.friction), *motion["position"][n - 1])
+                    acceleration, speed = _bounded(command, self._performance, grip, last.speed)
+                    wanted = VehicleInput(command.steering, acceleration, command.gear, gravity, speed, grip)
                     new = _checked(self._model.step(wanted, dt))
                 _integrate(self._surface, motion, n, dt, _twist(last), _twist(new))
                 last = new
         return ModelOutput(last, motion, last.steering, None)
+
+
+def _bounded(command: Command, performance: Performance, grip: float, speed: float) -> tuple[float, float | None]:
+    """Return the commanded acceleration and speed, within what the vehicle and the road allow."""
+    top = performance.max_speed
+    most = min(performance.max_acceleration, grip) if abs(speed) < top else 0.0
+    acceleration = min(max(command.acceleration, -min(performance.max_deceleration, grip)), most)
+    return acceleration, None if command.speed is None else min(max(command.speed, -top), top)
 
 
 def _twist(output: VehicleOutput) -> Vector:

@@ -72,6 +72,9 @@ class Arrays:
         """Return the greater of the two. Like `clip`, it lets NaN through."""
         return self.where(self.real(value - low) < 0, low, value)
 
+    def at_most(self, value: Tensor, high: Tensor) -> Tensor:
+        return self.where(self.real(value - high) > 0, high, value)
+
     def clip(self, value: Tensor, low: Tensor, high: Tensor) -> Tensor:
         return self.where(self.real(value - high) > 0, high, self.at_least(value, low))
 

@@ -21,9 +21,10 @@ class _Chassis(NamedTuple):
     rate: Tensor
     damper: Tensor
     static_load: Tensor
-    demand: Tensor
-    roll: Tensor
-    side: Tensor
+    braking: Tensor
+    demand: Tensor  # This is that of one side.
+    cos: Tensor  # This and `sin` are in proportion to the cosine and the sine of the wheel's angle.
+    sin: Tensor
     stiffness: Tensor
 
 
@@ -50,9 +51,9 @@ def four_wheel_step(context: StepContext, s: FourWheelState) -> Step:
     a = context.arrays
     p = context.parameters
     h = context.h
-    steering, push = laws.actuators(context, s.steering, s.push)
-    braking, demand, front_share = laws.pedals(context, (s.push + push) / 2)
-    chassis = _chassis(context, (s.steering + steering) / 2, demand, front_share)
+    steering, push = laws.actuators(laws.governed(context, s.vx), s.steering, s.push)
+    braking, demand = laws.pedals(context, (s.push + push) / 2)
+    chassis = _chassis(context, (s.steering + steering) / 2, braking, demand)
     weight = p.mass * p.gravity
     q = a.stack(s.x, s.y, s.heading, s.z, s.roll, s.pitch)
     v = a.stack(s.vx, s.vy, s.yaw_rate, s.vz, s.roll_rate, s.pitch_rate)
@@ -72,28 +73,28 @@ def four_wheel_step(context: StepContext, s: FourWheelState) -> Step:
         k = theta * h
         corners = _corners(context, chassis, halfway)
         tyres, dampers = _tyres(context, chassis, corners, mean)
-        secants = tyres.secants(context, mean)
-        drag = laws.resistance(context, weight, mean[0])
-        wheels = a.combine(tyres.roll, tyres.force)
+        slips = tyres.slips(context, braking, mean)
+        slips = slips._replace(secant=a.where(pinned, 0.0, slips.secant), skid=a.where(pinned, 0.0, slips.skid))
+        drag = laws.drag(context, slips, mean)
+        wheels = a.combine(tyres.roll, slips.force)
         support = a.combine(corners.away, before.spring)
         drive = a.where(braking, 0.0, wheels)
         ports = a.stack(*_ports(context, halfway[2]), 0.0, 0.0, 0.0)
 
-        damping = a.outer(tyres.side, secants) + a.outer(corners.away, dampers + k * spring_rates)
-        matrix = a.identity(6) * masses + k * (damping + laws.planar_terms(context, drag, mean))
+        damping = tyres.damping(a, slips) + a.outer(corners.away, dampers + k * spring_rates)
+        matrix = a.identity(6) * (masses + k * drag) + k * (damping - laws.turning(context, mean))
         momentum = masses * v + k * (support + gravity + unfelt * support + ports + drive)
         unbraked, response = a.solve(matrix, (momentum, k * wheels), basis)
         mean, brake_share = laws.with_brake(a, braking & ~pinned, wheels, unbraked, response)
 
         rising = a.dot(corners.away, mean[:, None])
-        sliding = a.dot(tyres.side, mean[:, None])
         works = _Works(
             supplied=h * a.dot(drive, mean),
             external=h * a.dot(ports, mean),
             brake=h * a.dot(brake_share * wheels, mean),
             lift=h * a.dot(unfelt * support, mean),
             released=h * a.dot(gravity + support, mean),
-            dissipated=h * (drag * mean[0] ** 2 + a.dot(secants, sliding**2) + a.dot(dampers, rising**2)),
+            dissipated=h * (a.dot(drag, mean**2) + tyres.dissipation(a, slips, mean) + a.dot(dampers, rising**2)),
             stiffened=a.dot(spring_rates, (h * rising) ** 2),
         )
         return (mean, _shift(context, mean, halfway[2])), works
@@ -104,7 +105,7 @@ def four_wheel_step(context: StepContext, s: FourWheelState) -> Step:
 
     # Limit the speed, and take back any energy that the step gained for nothing.
     free = mean + (mean - v) * (1 / theta - 1)
-    new = laws.speed_limited(context, free)
+    new = laws.speed_limited(context, v, free)
     spring = _corners(context, chassis, q + shift).spring
     potential = weight * s.z + a.dot(before.spring**2, 0.5 / chassis.rate)
     potential_gain = weight * shift[3] + a.dot((spring - before.spring) * (spring + before.spring), 0.5 / chassis.rate)
@@ -126,7 +127,7 @@ def four_wheel_step(context: StepContext, s: FourWheelState) -> Step:
     return Step(FourWheelState._make((*(q + moving * shift), *new, steering, push)), books, tuple(free))
 
 
-def _chassis(context: StepContext, steering: Tensor, demand: Tensor, share: Tensor) -> _Chassis:
+def _chassis(context: StepContext, steering: Tensor, braking: Tensor, demand: Tensor) -> _Chassis:
     a = context.arrays
     p = context.parameters
     xp = context.arrays.xp
@@ -137,20 +138,16 @@ def _chassis(context: StepContext, steering: Tensor, demand: Tensor, share: Tens
     x, y = by_axle(p.to_front, -p.to_rear), p.track / 2 * a.stack(1.0, -1.0, 1.0, -1.0)
     length = p.to_front + p.to_rear
     angle = by_axle(steering, 0.0)
-    height = p.cg_height
-    # c and s are the cosine and sine of each wheel's own angle, by Ackermann's geometry.
-    c, s = length * xp.cos(angle) - y * xp.sin(angle), length * xp.sin(angle)
-    norm = xp.sqrt(c * c + s * s)
-    c, s = c / norm, s / norm
     return _Chassis(
         x=x,
         y=y,
         rate=by_axle(p.front_spring, p.rear_spring),
         damper=by_axle(p.front_damper, p.rear_damper),
         static_load=by_axle(p.to_rear, p.to_front) * (p.mass * p.gravity / length / 2),
-        demand=by_axle(share, 1 - share) * (p.mass * demand / 2),
-        roll=a.stack(c, s, x * s - y * c, 0.0, height * s, -height * c),
-        side=a.stack(-s, c, x * c + y * s, 0.0, height * c, height * s),
+        braking=braking,
+        demand=p.mass * demand / 2,
+        cos=length * xp.cos(angle) - y * xp.sin(angle),  # This is Ackermann's geometry.
+        sin=length * xp.sin(angle),
         stiffness=by_axle(p.front_stiffness, p.rear_stiffness),
     )
 
@@ -176,9 +173,24 @@ def _tyres(context: StepContext, chassis: _Chassis, corners: _Corners, v: Tensor
     dampers = a.where(a.real(corners.spring) > 0, chassis.damper, 0.0)
     pulling = a.real(dampers * rising - corners.spring) > 0
     dampers = a.where(pulling, corners.spring / a.where(pulling, rising, 1.0), dampers)
-    loads = a.at_least(corners.spring - dampers * rising, LEAST_LOAD * p.mass * p.gravity)
-    force, grip = laws.share_grip(a, chassis.demand, context.grip(corners.east, corners.north) * loads)
-    return Tyres(chassis.roll, chassis.side, force, grip, chassis.stiffness), dampers
+    ahead = -corners.away[0]
+    left = -corners.away[1]
+    steepness = a.xp.sqrt(1 + ahead**2 + left**2)
+    loads = steepness * a.at_least(corners.spring - dampers * rising, LEAST_LOAD * p.mass * p.gravity)
+    limits = context.grip(corners.east, corners.north) * loads
+    forces = a.xp.concat(laws.pedal_forces(context, chassis.braking, chassis.demand, limits[:2], limits[2:]))
+
+    def at_road(x: Tensor, y: Tensor) -> Tensor:
+        """Return the wrench of a force in the plane of the road, whose level part is (x, y)."""
+        up = ahead * x + left * y
+        moments = p.cg_height * y + chassis.y * up, -p.cg_height * x - chassis.x * up
+        return a.stack(x, y, chassis.x * y - chassis.y * x, up, *moments)
+
+    rise = ahead * chassis.cos + left * chassis.sin
+    length = a.xp.sqrt(chassis.cos**2 + chassis.sin**2 + rise**2)
+    roll = at_road(chassis.cos, chassis.sin) / length
+    side = at_road(-chassis.sin - left * rise, chassis.cos + ahead * rise) / (length * steepness)
+    return Tyres(roll, side, loads, limits, forces, chassis.stiffness), dampers
 
 
 def _method(
@@ -189,12 +201,16 @@ def _method(
     p = context.parameters
     q, v, masses = body
     tyres, dampers = _tyres(context, chassis, corners, v)
-    diagonal = a.combine(tyres.side**2, tyres.secants(context, v)) + a.combine(corners.away**2, dampers)
-    stiffness = a.dot(diagonal, 1 / masses) + laws.resistance(context, p.mass * p.gravity, v[0]) / p.mass
-    slope = a.combine(corners.away, context.slope_gravity * p.mass * p.gravity / 4)
-    pull = a.stack(*_ports(context, q[2])) + a.stack(slope[0], slope[1], 0.0)
+    slips = tyres.slips(context, braking, v)
+    diagonal = tyres.diagonal(a, slips) + a.combine(corners.away**2, dampers) + laws.drag(context, slips, v)
+    stiffness = a.dot(diagonal, 1 / masses)
+    ahead, left = -a.xp.sum(corners.away[:2], axis=1) / 4
+    gravity = laws.slope_pull(context, laws.frame(context, ahead, left, a.batch(0.0)), a.stack(ahead, left, 0.0))
+    pull = a.stack(*_ports(context, q[2])) + gravity
+    static = tyres.limit / tyres.load * chassis.static_load / a.xp.sqrt(1 + ahead**2 + left**2)
+    limits = a.stack(static[0] + static[1], static[2] + static[3])
     at_road = a.stack(v[0] - p.cg_height * v[5], v[1] + p.cg_height * v[4], v[2])
-    pinned = braking & laws.holds(context, a.xp.sum(tyres.force, axis=0), pull, at_road)
+    pinned = braking & laws.holds(context, a.xp.sum(tyres.force, axis=0), limits, pull, at_road)
     return pinned, a.where(pinned, 1.0, laws.implicit_weight(context, at_road[0], stiffness))
 
 

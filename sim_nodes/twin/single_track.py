@@ -18,7 +18,7 @@ def exact_step(context: StepContext, s: State) -> Step:
     p = context.parameters
     h = context.h
     xp = context.arrays.xp
-    steering, push = laws.actuators(context, s.steering, s.push)
+    steering, push = laws.actuators(laws.governed(context, s.vx), s.steering, s.push)
     v = a.stack(s.vx, s.vy, s.yaw_rate)
     masses = a.stack(p.mass, p.mass, p.yaw_inertia)
     weight = p.mass * p.gravity
@@ -28,43 +28,49 @@ def exact_step(context: StepContext, s: State) -> Step:
     cos, sin = xp.cos(s.heading), xp.sin(s.heading)
     arms = a.stack(p.to_front, -p.to_rear)
     g = p.gravity / xp.sqrt(1 + sx**2 + sy**2)
-    braking, demand, share = laws.pedals(context, (s.push + push) / 2)
-    transfer = a.where(braking, -demand * s.vx / xp.sqrt(s.vx**2 + p.speed_floor**2), demand)
-    limits = context.grip(s.x + arms * cos, s.y + arms * sin) * _loads(context, g, transfer)
-    tyres = _axles(context, (s.steering + steering) / 2, limits, demand, share)
-    wheels = a.combine(tyres.roll, tyres.force)
-    drive = a.where(braking, 0.0, wheels)
+    braking, demand = laws.pedals(context, (s.push + push) / 2)
+    friction = context.grip(s.x + arms * cos, s.y + arms * sin) * a.stack(1.0, 1.0)
+    grip = g * a.dot(friction, a.stack(p.to_rear, p.to_front)) / (p.to_front + p.to_rear)
+    slowing = -demand * s.vx / xp.sqrt(s.vx**2 + s.vy**2 + p.speed_floor**2)
+    transfer = a.where(braking, a.where(a.real(demand - grip) >= 0, 0.0, slowing), a.clip(demand, -grip, grip))
+    loads = _loads(context, g, transfer)
+    forces = a.stack(*laws.pedal_forces(context, braking, p.mass * demand, *(friction * loads)))
+    tyres = _axles(context, (s.steering + steering) / 2, loads, friction * loads, forces)
 
     # Decide whether the brakes hold the car, and how implicit the step is.
-    uphill = a.stack(sx * cos + sy * sin, sy * cos - sx * sin, 0.0)
-    pull = a.stack(*laws.wrench(context, (cos, sin), (-sin, cos))) - context.slope_gravity * weight * uphill
-    held = braking & laws.holds(context, xp.sum(tyres.force, axis=0), pull, v)
-    stiffness = a.dot(a.combine(tyres.side**2, tyres.secants(context, v)), 1 / masses)
-    theta = laws.implicit_weight(context, s.vx, stiffness + laws.resistance(context, p.mass * g, s.vx) / p.mass)
+    start = laws.frame(context, sx, sy, s.heading)
+    pull = a.stack(*laws.wrench(context, start[:2, 0], start[:2, 1]))
+    pull = pull + laws.slope_pull(context, start, a.stack(sx, sy, 0.0))
+    held = braking & laws.holds(context, xp.sum(forces, axis=0), tyres.limit, pull, v)
+    first = tyres.slips(context, braking, v)
+    stiffness = a.dot(tyres.diagonal(a, first) + laws.drag(context, first, v), 1 / masses)
+    theta = laws.implicit_weight(context, s.vx, stiffness)
 
     def improve(guess: tuple[Tensor, Tensor]) -> tuple[Any, Any]:
         mean, shift = guess
         k = theta * h
         slope = _discrete_gradient(context, s, shift)
-        frame = _frame(context, slope[0], slope[1], s.heading + shift[2] / 2)
-        secants = tyres.secants(context, mean)
-        drag = laws.resistance(context, p.mass * g, mean[0])
-        matrix = a.identity(3) * masses + k * (a.outer(tyres.side, secants) + laws.planar_terms(context, drag, mean))
+        frame = laws.frame(context, slope[0], slope[1], s.heading + shift[2] / 2)
+        slips = tyres.slips(context, braking, mean)
+        drag = laws.drag(context, slips, mean)
+        wheels = a.combine(tyres.roll, slips.force)
+        drive = a.where(braking, 0.0, wheels)
+        matrix = a.identity(3) * (masses + k * drag) + k * (tyres.damping(a, slips) - laws.turning(context, mean))
         ports = a.stack(*laws.wrench(context, frame[:2, 0], frame[:2, 1]))
-        force = drive + ports - context.slope_gravity * weight * a.dot(frame, slope[:, None])
+        force = drive + ports + laws.slope_pull(context, frame, slope)
         unbraked, response = a.solve(matrix, (masses * v + k * force, k * wheels))
         mean, brake_share = laws.with_brake(a, braking, wheels, unbraked, response)
-        return (mean, h * a.combine(frame, mean)), (slope, secants, drag, ports, brake_share)
+        lost = a.dot(drag, mean**2) + tyres.dissipation(a, slips, mean)
+        works = h * a.stack(a.dot(drive, mean), a.dot(ports, mean), brake_share * a.dot(wheels, mean), lost)
+        return (mean, h * a.combine(frame, mean)), (slope, works)
 
-    guess = v, h * a.combine(_frame(context, sx, sy, s.heading), v)
-    (mean, shift), (slope, secants, drag, ports, brake_share) = a.repeat(improve, guess, p.passes)
+    (mean, shift), (slope, works) = a.repeat(improve, (v, h * a.combine(start, v)), p.passes)
+    supplied, external, brake, dissipated = works
 
     # Limit the speed, and take back any energy that the step gained for nothing.
     free = v + (mean - v) / theta
-    new = laws.speed_limited(context, free)
+    new = laws.speed_limited(context, v, free)
     climb = context.ground(s.x + shift[0], s.y + shift[1])[0] - s.z
-    supplied = h * a.dot(drive, mean)
-    external = h * a.dot(ports, mean)
     surplus = kinetic_gain(a, masses, v, new) + context.slope_gravity * weight * climb - supplied - external
     scale, must_stop = laws.surplus_scale(a, surplus, kinetic_gain(a, masses, 0.0, new), weight * s.z)
 
@@ -76,8 +82,8 @@ def exact_step(context: StepContext, s: State) -> Step:
     lines = moving * a.stack(
         supplied,
         external,
-        brake_share * h * a.dot(wheels, mean),
-        h * (drag * mean[0] ** 2 + a.dot(secants, a.dot(tyres.side, mean[:, None]) ** 2)),
+        brake,
+        dissipated,
         (theta - 0.5) * a.dot(masses, (free - v) ** 2),
         weight * (climb - context.slope_gravity * a.dot(slope, shift)),
     )
@@ -99,19 +105,22 @@ def reference_step(context: StepContext, s: ReferenceState, grade: Tensor, min_s
     weight = p.mass * p.gravity
     cos, sin = xp.cos(s.heading), xp.sin(s.heading)
     arms = a.stack(p.to_front + p.to_rear, 0.0)
-    limits = context.grip(s.x + arms * cos, s.y + arms * sin) * _loads(context, p.gravity, push)
-    tyres = _axles(context, steering, limits, push, a.where(a.real(push) >= 0, p.front_drive, p.front_brake))
+    loads = _loads(context, p.gravity, push)
+    limits = context.grip(s.x + arms * cos, s.y + arms * sin) * loads
+    share = a.where(a.real(push) >= 0, p.front_drive, p.front_brake)
+    forces = laws.driving_force(a, a.stack(share, 1 - share) * (p.mass * push), limits)
+    tyres = _axles(context, steering, loads, limits, forces)
     wheels = a.combine(tyres.roll, tyres.force)
     ports = a.stack(*laws.wrench(context, (cos, sin), (-sin, cos)))
 
     # Predict the speed, solve for (v_y, r), and correct the speed.
-    force = wheels[0] + ports[0] - laws.resistance(context, weight, s.vx) * s.vx - weight * grade
+    force = wheels[0] + ports[0] - _resistance(context, s.vx) * s.vx - weight * grade
     speed = a.clip(s.vx + h * force / p.mass, min_speed, p.max_speed)
 
     def improve(lateral: tuple[Tensor, Tensor]) -> tuple[Any, Any]:
         vy, r = lateral
         guess = a.stack(speed, vy, r)
-        _, side_forces, secants = tyres.slip(context, guess)
+        _, side_forces, secants = tyres.on_curve(context, guess)
         miss = v + h * (wheels + ports + a.combine(tyres.side, side_forces)) / masses - guess
         m = a.identity(3) + h * a.outer(tyres.side, secants) / masses[:, None]
         upper = m[1, 2] + h * speed
@@ -139,8 +148,8 @@ def reference_step(context: StepContext, s: ReferenceState, grade: Tensor, min_s
     x, y = s.x + h * (cos * vx - sin * aside), s.y + h * (sin * vx + cos * aside)
 
     def powers(at: Tensor) -> Tensor:
-        w, side_forces, secants = tyres.slip(context, at)
-        lost = laws.resistance(context, weight, at[0]) * at[0] ** 2 + a.dot(secants, w**2)
+        w, side_forces, secants = tyres.on_curve(context, at)
+        lost = _resistance(context, at[0]) * at[0] ** 2 + a.dot(secants, w**2)
         floor = a.dot(w, side_forces + secants * w)
         return a.stack(a.dot(wheels, at), a.dot(ports, at), lost, floor, -weight * grade * at[0])
 
@@ -164,31 +173,21 @@ def _loads(context: StepContext, g: Tensor, acceleration: Tensor) -> Tensor:
     return p.mass * a.at_least(shares / (p.to_front + p.to_rear), p.min_load * g)
 
 
-def _axles(context: StepContext, steering: Tensor, limits: Tensor, demand: Tensor, share: Tensor) -> Tyres:
+def _axles(context: StepContext, steering: Tensor, loads: Tensor, limits: Tensor, forces: Tensor) -> Tyres:
     a = context.arrays
     p = context.parameters
     angles = a.stack(steering, 0.0)
     arms = a.stack(p.to_front, -p.to_rear)
     c, s = a.xp.cos(angles), a.xp.sin(angles)
-    force, grip = laws.share_grip(a, a.stack(share, 1 - share) * (p.mass * demand), limits)
-    return Tyres(
-        a.stack(c, s, arms * s), a.stack(-s, c, arms * c), force, grip, a.stack(p.front_stiffness, p.rear_stiffness)
-    )
+    stiffness = a.stack(p.front_stiffness, p.rear_stiffness)
+    return Tyres(a.stack(c, s, arms * s), a.stack(-s, c, arms * c), loads, limits, forces, stiffness)
 
 
-def _frame(context: StepContext, sx: Tensor, sy: Tensor, heading: Tensor) -> Tensor:
-    """Return the matrix that turns a twist in the tangent plane into the rates of x, y and heading."""
-    a = context.arrays
-    xp = context.arrays.xp
-    c, s = xp.cos(heading), xp.sin(heading)
-    rise = sx * c + sy * s
-    level = 1 / xp.sqrt(1 + rise**2)
-    up = 1 / xp.sqrt(1 + sx**2 + sy**2)
-    return a.stack(
-        a.stack(level * c, -up * level * (s + sy * rise), 0.0),
-        a.stack(level * s, up * level * (c + sx * rise), 0.0),
-        a.stack(0.0, 0.0, up * (1 + rise**2)),
-    )
+def _resistance(context: StepContext, vx: Tensor) -> Tensor:
+    """Return the reference step's c_x."""
+    p = context.parameters
+    speed = context.arrays.xp.sqrt(vx**2 + p.speed_floor**2)
+    return p.drag * speed + p.rolling_resistance * p.mass * p.gravity / speed
 
 
 def _discrete_gradient(context: StepContext, s: State, shift: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ import struct
 from typing import Any, NamedTuple, TypeVar
 
 from sim_nodes.core.errors import InvalidCommandError
+from sim_nodes.vehicle.settings import Performance
 
 GRAVITY = 9.81  # m/s²
 MAX_SPEED = 100.0  # m/s
@@ -109,6 +110,13 @@ def stop(steering: float, speed: float, braking: float = -_HOLDING_ACCELERATION)
     if abs(speed) <= 0.01:
         return Command(steering, _HOLDING_ACCELERATION, Gear.PARK)
     return Command(steering, -braking, gear_for(speed))
+
+
+def within_jerk(command: Command, last: float, performance: Performance, dt: float) -> Command:
+    """Return the command with its acceleration no farther from the `last` one than the vehicle can get in `dt`."""
+    lowest = last - performance.max_deceleration_rate * dt
+    highest = last + performance.max_acceleration_rate * dt
+    return command._replace(acceleration=min(max(command.acceleration, lowest), highest))
 
 
 class SpeedController:

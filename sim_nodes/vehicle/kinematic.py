@@ -14,6 +14,9 @@ commanded acceleration plus gravity along the slope, after its dead time, the sp
 
 A gear lets the car move one way only; otherwise it stands. The laws and the settings' names are those of Autoware's
 simple_planning_simulator. A sub-step is one of the classical Runge-Kutta method.
+
+Two limits are ours. The vehicle's performance bounds v and v'. Where the friction is lowered, what the tyres must add
+to gravity, along the car and across it, is scaled back into the friction circle.
 """
 
 import math
@@ -39,11 +42,14 @@ from sim_nodes.vehicle.motion import (
     pose_rates,
     stand_still,
 )
-from sim_nodes.vehicle.settings import KinematicSettings
+from sim_nodes.vehicle.road_contact import Grip, grip_at
+from sim_nodes.vehicle.settings import KinematicSettings, Performance
 
 SPEED, ACCELERATION, LAGGED_SPEED, LAGGED_ACCELERATION, MAPPED, PEDAL = range(6)
 MAX_STEERING = 1.5  # rad. A stack may ask this of any model. The tangent has a pole just beyond.
 _MIN_TIME_CONSTANT = 0.03  # s
+_OVERSPEED_BRAKING = 1.0  # m/s². A car that is given more than its top speed sheds that at this rate.
+_SPEED_ROUND_OFF = 1e-12  # m/s
 _IDENTITY_MAP = np.array([[0.0, 0.0, 1.0], [-128.0] * 3, [128.0] * 3])  # In this table, each command achieves itself.
 _LAWS = {
     "IDEAL_STEER_VEL": SPEED,
@@ -64,6 +70,7 @@ class KinematicParameters(NamedTuple):
     gravity: float
     max_speed: float
     max_acceleration: float
+    max_deceleration: float
     max_steering: float
     steering_rate: float
     drive_lag: float
@@ -86,6 +93,7 @@ class _Input(NamedTuple):
     direction: float  # This is the gear's direction.
     parked: bool
     geared: bool
+    friction: float  # This is the road-wide factor.
 
 
 class _Bicycle(NamedTuple):
@@ -104,6 +112,18 @@ class KinematicState(NamedTuple):
     steerings: Array
 
 
+class _Limits(NamedTuple):
+    """What the car and the road allow in a sub-step, in m/s and m/s²."""
+
+    speed: float
+    low: float  # This and `high` bound the acceleration that the law asks for.
+    high: float
+    grip: float  # This is the radius of the friction circle.
+    pull_ahead: float  # Gravity moves that circle's centre by this and by `pull_left`.
+    pull_left: float
+    skid: float  # If the gear has locked the wheels, they slide this way: 1 or -1. Otherwise this is 0.
+
+
 class _SubstepInput(NamedTuple):
     """What stays the same through a sub-step."""
 
@@ -112,37 +132,86 @@ class _SubstepInput(NamedTuple):
     pedal: float  # Under PEDAL, v' = pedal * a + pull.
     pull: float
     z: float
+    limits: _Limits
 
 
 @kernel
 def _run(
-    p: KinematicParameters, surface: Surface, state: KinematicState, given: _Input, h: float, motion: Table[Motion]
+    p: KinematicParameters, grip: Grip, state: KinematicState, given: _Input, h: float, motion: Table[Motion]
 ) -> _Bicycle:
     """Take a sub-step of `h` seconds for each row of `motion` after the first, and fill it in."""
+    surface = grip.contact.surface
     b = state.bicycle
     for n in range(1, len(motion)):
         before = motion[n - 1]
         z = before.position[2]
-        slope = p.gravity * math.sin(before.euler[1])
+        limits = _limits(p, grip, b, given, before, h)
+        slope = limits.pull_ahead
         steering = _delayed(state.steerings, state.substeps + n, given.steering)
         drive = _delayed(state.drives, state.substeps + n, _drive(p, b, given, slope, h))
         pedal, pull = _pedal(b, given, slope)
+        speed = b.speed
+        if p.law == SPEED:
+            speed, drive = _approach(b.speed, drive, limits, h)
         if p.steering_lag == 0:  # An ideal model obeys at once.
-            b = _Bicycle(b.x, b.y, b.heading, drive if p.law == SPEED else b.speed, steering, 0.0)
-        moved = _runge_kutta(p, surface, b, _SubstepInput(steering, drive, pedal, pull, z), h)
+            b = _Bicycle(b.x, b.y, b.heading, speed, steering, 0.0)
+        moved = _runge_kutta(p, surface, b, _SubstepInput(steering, drive, pedal, pull, z, limits), h)
 
-        held_by_gear = given.geared and moved.speed * given.direction <= 0
-        held_by_brake = p.law == PEDAL and moved.speed * b.speed <= 0 and -moved.acceleration >= abs(slope)
-        if held_by_gear or held_by_brake or moved.speed == b.speed == 0:
+        if _is_held(p, b, moved, given, limits):
             b = _Bicycle(b.x, b.y, b.heading, 0.0, moved.steering, moved.acceleration if p.law == PEDAL else 0.0)
             stand_still(motion[n], before, h)
             continue
-        speed = clip(moved.speed, -p.max_speed, p.max_speed)
+        speed = clip(moved.speed, -limits.speed, limits.speed)
         b = _Bicycle(moved.x, moved.y, moved.heading, speed, moved.steering, moved.acceleration)
         ground = ground_at(surface, b.x, b.y, z)
         dx, dy, _ = pose_rates(frame_on(ground.x, ground.y, b.heading), (b.speed, 0.0, 0.0))
         move_on_ground(motion[n], before, h, ground, (b.x, b.y, b.heading), (dx, dy))
     return b
+
+
+@kernel
+def _limits(p: KinematicParameters, road: Grip, b: _Bicycle, given: _Input, row: Motion, h: float) -> _Limits:
+    roll = row.euler[0]
+    pitch = row.euler[1]
+    pull_ahead = p.gravity * math.sin(pitch)
+    pull_left = 0.0
+    skid = 0.0
+    grip = grip_at(road, given.friction, b.x, b.y, row.position[2])
+    if grip < math.inf:
+        grip *= math.cos(roll) * math.cos(pitch)
+        pull_left = -p.gravity * math.sin(roll) * math.cos(pitch)
+        if given.geared and b.speed != 0 and b.speed * given.direction <= 0:
+            skid = math.copysign(1.0, b.speed)
+        elif given.geared and b.speed == 0 and abs(pull_ahead) > grip:
+            skid = math.copysign(1.0, pull_ahead)
+
+    # From rest, either way is an acceleration. A pedal does not know which way the car moves.
+    low = -p.max_deceleration if b.speed > 0 or p.law == PEDAL else -p.max_acceleration
+    high = p.max_deceleration if b.speed < 0 and p.law != PEDAL else p.max_acceleration
+    speed = max(p.max_speed, abs(b.speed) - h * min(_OVERSPEED_BRAKING, p.max_deceleration, grip))
+    return _Limits(speed, low, high, grip, pull_ahead, pull_left, skid)
+
+
+@kernel
+def _approach(speed: float, wanted: float, limits: _Limits, h: float) -> tuple[float, float]:
+    """Return the speed with which SPEED begins a sub-step, and its acceleration. It jumps if nothing forbids that."""
+    wanted = clip(wanted, -limits.speed, limits.speed)
+    most = limits.high if wanted > speed else -limits.low
+    if min(most, limits.grip) == math.inf or abs(wanted - speed) < _SPEED_ROUND_OFF:
+        return wanted, 0.0
+    return speed, (wanted - speed) / h
+
+
+@kernel
+def _is_held(p: KinematicParameters, b: _Bicycle, moved: _Bicycle, given: _Input, limits: _Limits) -> bool:
+    """Say whether the car stands after a sub-step that would take it from `b` to `moved`."""
+    slope = abs(limits.pull_ahead)
+    if slope > limits.grip:
+        return False
+    stops = moved.speed * b.speed <= 0
+    by_gear = given.geared and moved.speed * given.direction <= 0 and (stops or limits.grip == math.inf)
+    by_brake = p.law == PEDAL and stops and -moved.acceleration >= slope
+    return by_gear or by_brake or moved.speed == b.speed == 0
 
 
 @kernel
@@ -186,12 +255,14 @@ def _runge_kutta(p: KinematicParameters, surface: Surface, b: _Bicycle, u: _Subs
 @kernel
 def _derivative(p: KinematicParameters, surface: Surface, b: _Bicycle, u: _SubstepInput) -> _Bicycle:
     ground = ground_at(surface, b.x, b.y, u.z)
-    speed = clip(b.speed, -p.max_speed, p.max_speed)
+    limits = u.limits
+    speed = clip(b.speed, -limits.speed, limits.speed)
     steering = clip(b.steering, -p.max_steering, p.max_steering) if p.law == LAGGED_SPEED else b.steering
-    twist = speed, 0.0, speed * math.tan(steering) / (p.wheel_base + p.understeer * speed * speed)
-    dx, dy, turn = pose_rates(frame_on(ground.x, ground.y, b.heading), twist)
-    acceleration = clip(b.acceleration, -p.max_acceleration, p.max_acceleration)
-    acceleration, jerk = _longitudinal_rates(p, speed, acceleration, u)
+    yaw_rate = speed * math.tan(steering) / (p.wheel_base + p.understeer * speed * speed)
+    acceleration, jerk = _longitudinal_rates(p, speed, clip(b.acceleration, limits.low, limits.high), u)
+    if limits.grip < math.inf:
+        acceleration, yaw_rate = _within_grip(limits, speed, acceleration, yaw_rate)
+    dx, dy, turn = pose_rates(frame_on(ground.x, ground.y, b.heading), (speed, 0.0, yaw_rate))
     if p.steering_lag == 0:
         return _Bicycle(dx, dy, turn, acceleration, 0.0, jerk)
     error = b.steering + p.bias - p.steering_scale * clip(u.steering, -p.max_steering, p.max_steering)
@@ -203,17 +274,32 @@ def _derivative(p: KinematicParameters, surface: Surface, b: _Bicycle, u: _Subst
 @kernel
 def _longitudinal_rates(p: KinematicParameters, v: float, a: float, u: _SubstepInput) -> tuple[float, float]:
     """Return v' and a'."""
-    if p.law == SPEED:
-        return 0.0, 0.0
-    if p.law == ACCELERATION:
-        return u.drive, 0.0
+    low = u.limits.low
+    high = u.limits.high
+    if p.law in (SPEED, ACCELERATION):
+        return clip(u.drive, low, high), 0.0
     if p.law == LAGGED_SPEED:
-        wanted = (clip(u.drive, -p.max_speed, p.max_speed) - v) / p.drive_lag
-        return clip(wanted, -p.max_acceleration, p.max_acceleration), 0.0
-    wanted = clip(u.drive, -p.max_acceleration, p.max_acceleration)
+        return clip((clip(u.drive, -p.max_speed, p.max_speed) - v) / p.drive_lag, low, high), 0.0
+    wanted = clip(u.drive, low, high)
     wanted = _look_up(p.table, wanted, v) if p.law == MAPPED else p.drive_scale * wanted
     speed_rate = u.pedal * a + u.pull if p.law == PEDAL else a
     return speed_rate, (wanted - a) / p.drive_lag
+
+
+@kernel
+def _within_grip(limits: _Limits, speed: float, acceleration: float, yaw_rate: float) -> tuple[float, float]:
+    """Return the acceleration and the yaw rate that the tyres can give. A bicycle cannot slip, so it runs wide."""
+    ahead = clip(acceleration - limits.pull_ahead, -limits.grip, limits.grip)
+    if limits.skid:
+        ahead = -limits.skid * limits.grip
+    left = speed * yaw_rate - limits.pull_left
+    demand = math.hypot(ahead, left)
+    if demand <= limits.grip:
+        return limits.pull_ahead + ahead, yaw_rate
+    share = limits.grip / demand
+    if speed != 0:
+        yaw_rate = clip((limits.pull_left + share * left) / speed, min(yaw_rate, 0.0), max(yaw_rate, 0.0))
+    return limits.pull_ahead + share * ahead, yaw_rate
 
 
 @kernel
@@ -248,7 +334,9 @@ def _plus(a: _Bicycle, b: _Bicycle, k: float) -> _Bicycle:
     )
 
 
-def parameters_of(model: str, s: KinematicSettings, wheel_base: float, gravity: float) -> KinematicParameters:
+def parameters_of(
+    model: str, s: KinematicSettings, wheel_base: float, performance: Performance, gravity: float
+) -> KinematicParameters:
     """Return the law of a model, with those of the settings that it uses."""
     law = _LAWS[model]
     ideal = law in (SPEED, ACCELERATION)
@@ -256,13 +344,21 @@ def parameters_of(model: str, s: KinematicSettings, wheel_base: float, gravity: 
     scaled = law in (LAGGED_ACCELERATION, PEDAL)
     mapped = law == MAPPED and s.acceleration_map_path
     drive_lag = max(s.vel_time_constant if by_speed else s.acc_time_constant, _MIN_TIME_CONSTANT)
+
+    def limit(of_vehicle: float, name: str) -> float:
+        """Return the vehicle's limit, which replaces the default of the model's own, but not one that was chosen."""
+        own = getattr(s, name)
+        is_replaced = of_vehicle < math.inf and own == s.specs()[name].default
+        return of_vehicle if ideal or is_replaced else min(of_vehicle, own)
+
     return KinematicParameters(
         law=law,
         wheel_base=wheel_base,
         understeer=s.k_us if law == PEDAL else 0.0,
         gravity=gravity,
-        max_speed=math.inf if ideal else s.vel_lim,
-        max_acceleration=math.inf if ideal else s.vel_rate_lim,
+        max_speed=limit(performance.max_speed, "vel_lim"),
+        max_acceleration=limit(performance.max_acceleration, "vel_rate_lim"),
+        max_deceleration=limit(performance.max_deceleration, "vel_rate_lim"),
         max_steering=MAX_STEERING if ideal else s.steer_lim,
         steering_rate=math.inf if ideal else s.steer_rate_lim,
         drive_lag=drive_lag,
@@ -289,19 +385,21 @@ class KinematicModel:
     """One of the eight models. `delays` is what `dead_times` returns, and `substep` is in seconds."""
 
     def __init__(
-        self, model: str, parameters: KinematicParameters, delays: tuple[float, float], surface: Surface, substep: float
+        self, model: str, parameters: KinematicParameters, delays: tuple[float, float], grip: Grip, substep: float
     ) -> None:
         self._parameters = parameters
-        self._surface = surface
+        self._grip = grip
         self._geared = model.endswith("_GEARED")
         self._by_speed = parameters.law in (SPEED, LAGGED_SPEED)
         self._drive_delay, self._steering_delay = (round(delay / substep) for delay in delays)  # sub-steps
 
     def __call__(self, given: ModelInput) -> ModelOutput:
         state = self._state_at_start(given)
-        motion = begin_motion(self._surface, given)
+        motion = begin_motion(self._grip.contact.surface, given)
         h = to_seconds(given.end - given.start) / max(given.substeps, 1)
-        bicycle = _run(self._parameters, self._surface, state, self._input(given.command), h, motion)
+        bicycle = _run(
+            self._parameters, self._grip, state, self._input(given.command, float(given.friction)), h, motion
+        )
         state = KinematicState(bicycle, state.substeps + given.substeps, state.drives, state.steerings)
         return ModelOutput(state, motion, bicycle.steering + self._parameters.bias, None)
 
@@ -315,8 +413,8 @@ class KinematicModel:
         drives = np.full(self._drive_delay, at.speed if self._by_speed else 0.0)
         return KinematicState(bicycle, 0, drives, np.zeros(self._steering_delay))
 
-    def _input(self, command: Command) -> _Input:
+    def _input(self, command: Command, friction: float) -> _Input:
         geared = command.speed is None if self._by_speed else (self._geared or not command.raw)
         speed = math.nan if command.speed is None else command.speed
         parked = command.gear == Gear.PARK
-        return _Input(command.steering, command.acceleration, speed, command.gear.direction, parked, geared)
+        return _Input(command.steering, command.acceleration, speed, command.gear.direction, parked, geared, friction)

@@ -11,18 +11,25 @@ from typing import Annotated, Any, NamedTuple
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.geometry.rotations import from_euler, halfway, inverse, quaternion, rotate, tilt_on_slope, turn_between
-from sim_nodes.geometry.vectors import Vector, cross, plus, scaled, store, vector, wrap
+from sim_nodes.geometry.vectors import Vector, cross, dot, plus, scaled, store, vector, wrap
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.surface import Ground, Surface, ground_at
 from sim_nodes.vehicle.commands import Command, Placement
 from sim_nodes.vehicle.ports import Port
+
+# These are the kinds of jump with which a tick may begin.
+TELEPORT = 1
+SPEED_STEP = 2  # The ego was given another velocity where it was.
+
+_LEAST_TURN = 1e-3  # rad. Below this, an arc is as long as its chord.
+_PREVIEW = 1e-3  # s
 
 
 class Motion(Row):
     """The ego's pose and its derivatives at one time. Velocities and accelerations are in body axes."""
 
     time: int  # ns
-    jump: int  # This is 1 if the ego was put here, and did not drive here.
+    jump: int  # This is TELEPORT or SPEED_STEP if the ego was put into this state, and otherwise 0.
     position: Annotated[Array, "f8", 3]  # This is the position of base_link in the map frame.
     euler: Annotated[Array, "f8", 3]
     orientation: Annotated[Array, "f8", 4]
@@ -43,7 +50,7 @@ class ModelInput(NamedTuple):
     end: int
     substeps: int
     ports: tuple[Port, ...] = ()  # These forces from outside reach only the plants.
-    friction: float = 1.0  # This is the road-wide factor on the tyres' friction. It too reaches only the plants.
+    friction: float = 1.0  # This is the road-wide factor on the tyres' friction.
 
 
 class ModelOutput(NamedTuple):
@@ -110,12 +117,32 @@ def move_to(row: Motion, before: Motion, h: float, pose: Pose, velocity: Vector)
     old = quaternion(before.orientation)
     new = quaternion(row.orientation)
     change = plus(velocity, rotate(old, vector(before.velocity)), -1.0)
-    spin = scaled(turn_between(old, new), 1 / h)
+    turn = turn_between(old, new)
+    spin = scaled(turn, 1 / h)
     store(row.velocity, rotate(inverse(new), velocity))
-    store(row.acceleration, rotate(inverse(halfway(old, new)), scaled(change, 1 / h)))
+    store(row.acceleration, scaled(_along_arc(rotate(inverse(halfway(old, new)), change), turn), 1 / h))
     store(row.angular_velocity, spin)
-    if not before.jump:
-        store(row.angular_acceleration, scaled(plus(spin, vector(before.angular_velocity), -1.0), 1 / h))
+    store(row.angular_acceleration, scaled(plus(spin, vector(before.angular_velocity), -1.0), 1 / h))
+
+
+@kernel
+def _along_arc(chord: Vector, turn: Vector) -> Vector:
+    """Return the vector in body axes that adds up to `chord` while the body makes this turn."""
+    angle_squared = dot(turn, turn)
+    if angle_squared < _LEAST_TURN**2:
+        return chord
+    half = math.sqrt(angle_squared) / 2
+    across = plus(chord, turn, -dot(chord, turn) / angle_squared)
+    return plus(chord, across, half / math.sin(half) - 1)
+
+
+@kernel
+def mean_acceleration(motion: Table[Motion]) -> Vector:
+    """Return the mean over the tick, which holds every jolt within it."""
+    total = (0.0, 0.0, 0.0)
+    for n in range(1, len(motion)):
+        total = plus(total, vector(motion[n].acceleration), 1.0)
+    return scaled(total, 1 / max(len(motion) - 1, 1))
 
 
 @kernel
@@ -148,7 +175,15 @@ def _place(surface: Surface, motion: Table[Motion], at: Placement) -> None:
     roll, pitch = tilt_on_slope(ground.x, ground.y, at.heading)
     _set_pose(motion[0], Pose(at.x, at.y, ground.z, roll, pitch, at.heading))
     motion[0].velocity[0] = at.speed
-    motion[0].jump = 1
+    motion[0].jump = TELEPORT
+
+    # It already tilts with the road ahead, or an IMU on a lever arm would feel a jolt.
+    step = at.speed * level_share(ground, at.heading) * _PREVIEW
+    ahead = ground_at(surface, at.x + step * math.cos(at.heading), at.y + step * math.sin(at.heading), ground.z)
+    roll, pitch = tilt_on_slope(ahead.x, ahead.y, at.heading)
+    turn = turn_between(quaternion(motion[0].orientation), from_euler(roll, pitch, wrap(at.heading)))
+    if at.speed != 0:
+        store(motion[0].angular_velocity, scaled(turn, 1 / _PREVIEW))
 
 
 @kernel

@@ -1,6 +1,8 @@
 """The ego's settings. Where Autoware has a name for one, we use it."""
 
 import dataclasses
+import math
+from typing import NamedTuple
 
 from sim_nodes.core.settings import Section, When, setting, when_one_of, when_set
 
@@ -47,9 +49,19 @@ _SIZES_THE_TRACK = When(
 )
 
 
+class Performance(NamedTuple):
+    """What the ego can do at most, as OpenSCENARIO names it. A limit that nobody has set is infinite."""
+
+    max_speed: float = math.inf
+    max_acceleration: float = math.inf
+    max_deceleration: float = math.inf
+    max_acceleration_rate: float = math.inf
+    max_deceleration_rate: float = math.inf
+
+
 @dataclasses.dataclass(frozen=True)
 class VehicleSettings(Section):
-    """The ego's size, for every model. The default is a BMW 320i."""
+    """[The ego's vehicle](vehicle.md#the-egos-vehicle), for every model. The default is a BMW 320i."""
 
     wheel_base: float = setting(2.578913, "Distance between the axles", "m", 0.1, 15)
     wheel_tread: float = setting(1.38, "Distance between the wheels of an axle", "m", 0.05, 4, when=_SIZES_THE_TRACK)
@@ -66,6 +78,16 @@ class VehicleSettings(Section):
         "Which sizes the ego in a scenario; `settings` if you give a `wheel_base`",
         choices=("scenario", "settings"),
     )
+    vehicle_mass: float = setting(0.0, "Mass; 0 is the scenario's or the plant's", "kg", 0, 1e6, when=_models(*PLANTS))
+    vehicle_max_speed: float = setting(0.0, "Top speed; 0 is the scenario's or the model's", "m/s", 0, 150)
+    vehicle_max_acceleration: float = setting(0.0, "Hardest acceleration; likewise", "m/s²", 0, 30)
+    vehicle_max_deceleration: float = setting(0.0, "Hardest braking; likewise", "m/s²", 0, 30)
+    vehicle_max_acceleration_rate: float = setting(0.0, "Fastest rise of the acceleration; likewise", "m/s³", 0, 1e4)
+    vehicle_max_deceleration_rate: float = setting(0.0, "Fastest fall of the acceleration; likewise", "m/s³", 0, 1e4)
+
+    @property
+    def performance(self) -> Performance:
+        return Performance._make(getattr(self, f"vehicle_{name}") or math.inf for name in Performance._fields)
 
 
 @dataclasses.dataclass(frozen=True)

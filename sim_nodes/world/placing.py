@@ -90,7 +90,7 @@ def follow_ego(
     moved = (last.position[0], last.position[1]) != (ego.x, ego.y)
     set_pose(ego, motions.pose_of(last))
     ego.speed, ego.speed_y, ego.speed_z = vector(last.velocity)
-    ego.acceleration, ego.acceleration_y, ego.acceleration_z = vector(last.acceleration)
+    ego.acceleration, ego.acceleration_y, ego.acceleration_z = motions.mean_acceleration(motion)
     count_stillness(ego, last.time - first.time)
     if jumped:
         ego.lane = -1

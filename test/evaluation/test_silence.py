@@ -15,6 +15,7 @@ from sim_nodes.vehicle.commands import SpeedCommand
 from sim_nodes.vehicle.controls import Source
 
 TIMEOUT = 2.0  # s, the default of command_timeout
+AGILE = {"vehicle_max_acceleration": 30, "vehicle_max_deceleration": 30}
 
 
 def errand(folder, road, *acts, goal=200, **settings):
@@ -47,7 +48,9 @@ def test_each_silence_is_a_violation_from_when_the_command_went_stale(tmp_path, 
 
 
 def test_a_stack_may_rest_at_its_goal_but_not_once_it_has_another(tmp_path, road):
-    simulation = errand(tmp_path, road, s.act(s.event(s.goal(s.world(99, -1.75)), s.after(9)), actors="ego"), goal=20)
+    simulation = errand(
+        tmp_path, road, s.act(s.event(s.goal(s.world(99, -1.75)), s.after(9)), actors="ego"), goal=20, **AGILE
+    )
     command_every(simulation, 0.1, 2)
     command_every(simulation, 0.1, 0.1, speed=0.0)
     simulation.step(10)

@@ -13,6 +13,7 @@ from sim_nodes.simulation.api import observed_simulation
 from sim_nodes.simulation.publishers import markers
 from sim_nodes.simulation.settings import load_settings
 from sim_nodes.vehicle.books import Ledger
+from sim_nodes.vehicle.felt_motion import MeanAcceleration
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +44,10 @@ def test_odometry_transform_and_acceleration_show_the_same_motion(frame):
     assert Rotation.from_quat([*xyz(q), q.w]).as_euler("xyz") == pytest.approx([ego.roll, ego.pitch, ego.heading])
     assert odometry.twist.twist.linear.x == ego.speed
     assert odometry.twist.twist.angular.z == pytest.approx(ego.speed / 41.75, rel=0.05)
-    assert read(topics.ACCELERATION, views.acceleration(row)).accel.accel.linear.x == ego.acceleration
+    mean = MeanAcceleration()
+    mean.add(frame.ego.motion)
+    published = read(topics.ACCELERATION, views.acceleration(mean.take(frame.ego.motion[-1:])[0]))
+    assert published.accel.accel.linear.x == pytest.approx(ego.acceleration, abs=1e-12)
 
 
 def test_imu_and_books(frame):

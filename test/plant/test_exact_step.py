@@ -124,13 +124,14 @@ def newton_euler(t, y, steering, push):
         grip * math.sin(P.tyre_shape * math.atan(b * slip))
         for grip, b, slip in zip(grips, (P.front_stiffness, P.rear_stiffness), slips, strict=True)
     )
-    resistance = vx * (P.drag * rolling[1] + P.rolling_resistance * P.mass * P.gravity / rolling[1])
+    air = P.drag * math.hypot(vx, vy, 0.5)
+    resistance = vx * (air + P.rolling_resistance * P.mass * P.gravity / rolling[1])
     return [
         vx * math.cos(heading) - vy * math.sin(heading),
         vx * math.sin(heading) + vy * math.cos(heading),
         r,
         (drive - yf * s - resistance) / P.mass + vy * r,
-        (yf * c + yr) / P.mass - vx * r,
+        (yf * c + yr - air * vy) / P.mass - vx * r,
         (P.to_front * yf * c - P.to_rear * yr) / P.yaw_inertia,
     ]
 

@@ -20,7 +20,7 @@ from support.plants import (
 from sim_nodes import Simulation
 from sim_nodes.plant import FourWheel, FourWheelState, SingleTrack
 from sim_nodes.vehicle.port_hamiltonian.four_wheel import energy
-from sim_nodes.vehicle.port_hamiltonian.road_contact import uniform_contact
+from sim_nodes.vehicle.road_contact import uniform_contact
 
 P = SEDAN
 ROLL_STIFFNESS = (P.front_spring + P.rear_spring) * P.track**2 / 2

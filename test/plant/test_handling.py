@@ -1,4 +1,4 @@
-"""The plants against linear theory, the kinematic bicycle and CommonRoad's single-track model."""
+"""The plants against linear theory, the kinematic bicycle and CommonRoad's single-track and drift models."""
 
 import math
 
@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 from support.plants import HUMVEE, IDEAL_ACTUATORS, NO_RESISTANCE, constant, measured, row, swerve
+from vehiclemodels.init_std import init_std
 from vehiclemodels.parameters_vehicle2 import parameters_vehicle2
 from vehiclemodels.vehicle_dynamics_st import vehicle_dynamics_st
+from vehiclemodels.vehicle_dynamics_std import vehicle_dynamics_std
 
 from sim_nodes import Gear
 from sim_nodes.plant import FourWheel, Reference, ReferenceState, SingleTrack, load_parameters
@@ -106,3 +108,32 @@ def test_sine_steer_is_commonroads_until_the_tyres_saturate(commonroad, amplitud
     theirs = commonroad(0.0, lambda t: amplitude * math.pi * math.cos(math.pi * t), times)
     measured("lateral acceleration", 15 * np.abs(theirs).max())
     assert measured("error over peak", np.abs(ours - theirs).max() / np.abs(theirs).max()) < tolerance
+
+
+def step_steer(t):
+    """The wheel is turned within 0.15 s and then held, as in ISO 7401."""
+    return np.clip((t - 0.2) / 0.15, 0, 1)
+
+
+def sine_with_dwell(t):
+    """A sine of 0.7 Hz rests for 0.5 s at its second peak, as in FMVSS 126."""
+    dwelt = np.clip(t - 0.2 - 0.75 / 0.7, 0, 0.5)
+    return np.sin(math.tau * np.clip(0.7 * (t - 0.2 - dwelt), 0, 1))
+
+
+@pytest.mark.parametrize("manoeuvre", [step_steer, sine_with_dwell])
+@pytest.mark.parametrize("amplitude", [0.01, 0.02, 0.04])
+def test_the_yaw_rate_is_that_of_commonroads_drift_model(manoeuvre, amplitude):
+    """That model has wheel spin and Pacejka's combined slip. Both cars coast from 80 km/h."""
+    car = parameters_vehicle2()
+    times = 0.001 * np.arange(1, 4001)
+
+    def rates(t, x):
+        return vehicle_dynamics_std([x[0], x[1], amplitude * manoeuvre(t), *x[3:]], [0, 0], car)
+
+    start = init_std([0, 0, 0, 80 / 3.6, 0, 0, 0], car)
+    theirs = solve_ivp(rates, (0, 4), start, "LSODA", times, rtol=1e-7, atol=1e-9, max_step=0.02).y[5]
+    plant = SingleTrack(BMW)
+    ours = plant.rollout(plant.place(speed=80 / 3.6), amplitude * manoeuvre(times), 0.0, 0.001).states.yaw_rate[1:]
+    assert measured("peak yaw rate", np.abs(theirs).max()) > 7 * amplitude
+    assert measured("RMS error", np.sqrt(np.mean((ours - theirs) ** 2))) < 0.005

@@ -39,19 +39,20 @@ def test_it_reproduces_the_reference_files_next_states_and_gradients():
 
 def body_slip(p, a, v):
     """The front tyre of the older file, whose slip is taken in the body's frame. Returns its parts by their names."""
-    m, cos = dual_math, a.front_roll[0]
-    u, steering = m.sqrt(v[0] ** 2 + p.speed_floor**2), m.atan(a.front_roll[1] / cos)
+    m, cos = dual_math, a.front.roll[0]
+    u, steering = m.sqrt(v[0] ** 2 + p.speed_floor**2), m.atan(a.front.roll[1] / cos)
     w, root = v[1] + p.to_front * v[2], u * m.tan(v[0] / u * steering)
     slip = p.front_stiffness * (v[0] / u * steering - m.atan(w / u))
-    force = a.front_grip * m.sin(p.tyre_shape * m.atan(slip))
-    linear = a.front_grip * p.tyre_shape * p.front_stiffness * u / (u * u + w * w)
+    force = a.front.tyre.grip * m.sin(p.tyre_shape * m.atan(slip))
+    linear = a.front.tyre.grip * p.tyre_shape * p.front_stiffness * u / (u * u + w * w)
     secant = linear if slip * slip < 1e-8 else -force / (w - root)
     return {"sg": v[0] / u, "wf": w, "w0f": root, "Fyf": force, "Sf": secant, "cd": cos}
 
 
 def body_slip_tyres(p, a, v):
     ours, front = WHEEL_TYRES(p, a, v), body_slip(p, a, v)
-    return ours._replace(r=ours.r._replace(front=front["Sf"] / front["cd"]), front=front["Fyf"])
+    slip = ours.r.front._replace(secant=front["Sf"] / front["cd"])
+    return ours._replace(r=ours.r._replace(front=slip), front=front["Fyf"])
 
 
 def test_with_the_older_front_tyre_it_reproduces_the_reference_files_books():

@@ -19,7 +19,7 @@ def deceleration(simulation, x, y, z=None):
     simulation.step(1)
     before = simulation.ego.speed
     simulation.step(0.5)
-    return (before - simulation.ego.speed) / 0.5 - P.rolling_resistance * P.gravity - P.drag * before**2 / P.mass
+    return (before - simulation.ego.speed) / 0.5 - P.drag * before**2 / P.mass
 
 
 @BOTH

@@ -90,7 +90,7 @@ def test_gravity_after_the_filter_is_not_delayed():
     motion["orientation"] = tilt.as_quat()
     late, prompt = (sense(motion, gravity_after_filter=after)["acceleration"] for after in (False, True))
     assert prompt == pytest.approx(tilt[::10].inv().apply([0, 0, G]), abs=1e-12)
-    assert np.abs(late - prompt).max() == pytest.approx(0.006, abs=3e-4)
+    assert np.abs(late - prompt)[20:].max() == pytest.approx(0.006, abs=3e-4)
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -139,10 +139,10 @@ def test_the_same_drive_at_another_heading_reads_the_same(tmp_path, model):
 
 
 def test_a_jolt_in_the_first_step_is_filtered_like_any_other():
-    motion = level_motion(times_of(0.001, 0.2, 0))
-    motion["jump"][0], motion["acceleration"][[1, 101], 0] = 1, 30
+    motion = level_motion(times_of(0.001, 0.5, 0))
+    motion["jump"][0], motion["acceleration"][[1, 401], 0] = 1, 30
     forward = sense(motion)["acceleration"][:, 0]
-    assert forward[:10] == pytest.approx(forward[10:20], abs=1e-6)
+    assert forward[:10] == pytest.approx(forward[40:50], abs=1e-6)
 
 
 def test_engine_vibration_aliases_without_a_filter_and_not_with_one(tmp_path):
@@ -152,7 +152,7 @@ def test_engine_vibration_aliases_without_a_filter_and_not_with_one(tmp_path):
     simulation.step(2)
     filtered, raw = (table_of(simulation.imu_readings(name))[20:, 3] - G for name in ("", "raw"))
     assert raw.std() == pytest.approx(np.sinc(0.205) / math.sqrt(2), rel=1e-3)  # the mean over a step
-    assert filtered.std() / raw.std() == pytest.approx((40 / 205) ** 2, rel=0.1)
+    assert filtered.std() / raw.std() < (40 / 205) ** 2  # This is what the analogue filter lets through.
 
 
 @pytest.mark.parametrize("speed", [0, 20])

@@ -22,7 +22,7 @@ from sim_nodes.simulation.api import observed_simulation
 from sim_nodes.simulation.publishers.everything import GraphPublisher
 from sim_nodes.simulation.settings import Settings, load_settings
 from sim_nodes.simulation.sources import load_scenario, settled
-from sim_nodes.vehicle.settings import KINEMATIC_MODELS, LEARNED, MODELS
+from sim_nodes.vehicle.settings import LEARNED, MODELS
 
 HILL = 101  # This lane of the bundled town climbs through a bend.
 
@@ -83,6 +83,9 @@ CHANGES = {
     "ego_size": to("settings", scenario="@van.yaml"),
     **each("wheel_tread front_overhang rear_overhang left_overhang right_overhang vehicle_height", 1.2, SIZED),
     "max_steer_angle": to(0.05, SIZED, **SLOW),
+    "vehicle_mass": to(3000, **COMMANDED),
+    **each("vehicle_max_speed vehicle_max_acceleration vehicle_max_acceleration_rate", 0.5, **COMMANDED),
+    **each("vehicle_max_deceleration vehicle_max_deceleration_rate", 0.2, **DRIVEN),
     "plant_parameters": to("@weak.yaml", **COMMANDED),
     "lane_friction": to(f"{HILL}=0.1", **COMMANDED),
     "learned_model": to("@learned.json"),
@@ -198,7 +201,6 @@ EXCEPTIONS = {
     "wheel_radius": "Autoware's vehicle_info.param.yaml has it, and no model turns its wheels.",
     "wheel_width": "Autoware's vehicle_info.param.yaml has it, and a tyre touches the road at a point.",
 }
-EXCEPTIONS_UNDER = {("lane_friction", model): "The kinematic models have no tyres." for model in KINEMATIC_MODELS}
 
 
 def write_scenario(folder, name, ego, *others):
@@ -332,8 +334,7 @@ def fault_of(folder, name, model):
 @pytest.mark.parametrize("model", [*MODELS, LEARNED])
 def test_each_setting_changes_an_output_or_is_refused(folder, model):
     faults = [f"{name}: {fault}" for name in CHANGES if (fault := fault_of(folder, name, model))]
-    expected = [f"{name}: accepted, with no effect" for name, under in EXCEPTIONS_UNDER if under == model]
-    assert faults == expected, faults
+    assert faults == []
 
 
 @pytest.mark.parametrize("name", CHANGES)

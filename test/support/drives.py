@@ -11,7 +11,7 @@ from sim_nodes.vehicle.learned.windows import LoggedDrive
 from sim_nodes.vehicle.motion import ModelInput, Motion
 from sim_nodes.vehicle.port_hamiltonian.four_wheel_plant import FourWheelPlant
 from sim_nodes.vehicle.port_hamiltonian.parameters import SETS
-from sim_nodes.vehicle.port_hamiltonian.road_contact import flat_surface, uniform_contact
+from sim_nodes.vehicle.road_contact import flat_surface, uniform_contact
 
 HEADER = "time,x,y,heading,vx,vy,yaw_rate,steering_cmd,acceleration_cmd,z"
 # These are the standard deviations of a good GNSS receiver with an IMU.

@@ -48,11 +48,14 @@ def sense(motion, seed=0, **values):
 
 
 def on_board(**values):
+    """The turning is scaled down to next to nothing, since sculling would couple the channels."""
+
     def run(stamps, rows):
         motion = level_motion(stamps)
         motion["acceleration"] = rows[:, :3]
-        motion["angular_velocity"] = rows[:, 3:]
-        return rows_of(sense(motion, gravity=0, **values))
+        motion["angular_velocity"] = rows[:, 3:] * 1e-9
+        stamps, out = rows_of(sense(motion, gravity=0, **values))
+        return stamps, out * (1, 1, 1, 1e9, 1e9, 1e9)
 
     return run
 

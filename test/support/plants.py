@@ -8,12 +8,23 @@ from scipy.ndimage import spline_filter
 
 from sim_nodes.plant import FourWheelState, load_parameters
 from sim_nodes.road.surface import CELL, ground_at
-from sim_nodes.vehicle.port_hamiltonian.road_contact import flat_surface
+from sim_nodes.vehicle.road_contact import flat_surface
 
 HUMVEE = load_parameters("humvee")
 SEDAN = load_parameters("sedan")
 NO_RESISTANCE = {"drag": 0.0, "rolling_resistance": 0.0}
 IDEAL_ACTUATORS = {"steering_lag": 0.0, "drive_lag": 0.0, "steering_rate": 0.0}
+
+
+class Landscape:
+    """As much of a road map as the plants and the twin read."""
+
+    def __init__(self, surface):
+        self.tables = SimpleNamespace(surface=surface)
+        self.description = SimpleNamespace(lanes=())
+
+    def ground(self, x, y):
+        return ground_at(self.tables.surface, float(x), float(y), 0.0)
 
 
 def landscape(height):
@@ -22,9 +33,7 @@ def landscape(height):
     coefficients = spline_filter(height(*np.meshgrid(nodes, nodes, indexing="ij")))
     unused = np.zeros((1, 4, 4))  # A surface without patches would count as level.
     surface = flat_surface()._replace(patches=unused, terrain=coefficients, terrain_frame=np.array([-150.0, -150.0, 1]))
-    return SimpleNamespace(
-        tables=SimpleNamespace(surface=surface), ground=lambda x, y: ground_at(surface, float(x), float(y), 0.0)
-    )
+    return Landscape(surface)
 
 
 HILLS = landscape(lambda x, y: 3 * np.sin(x / 25) + 2 * np.cos(y / 30) + 0.02 * y)

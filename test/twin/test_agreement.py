@@ -25,9 +25,9 @@ from sim_nodes.twin import FourWheelTwin, MapSurface, ReferenceTwin, SingleTrack
 from sim_nodes.vehicle.port_hamiltonian.exact_step import exact_step
 from sim_nodes.vehicle.port_hamiltonian.four_wheel import SCRATCH, four_wheel_step
 from sim_nodes.vehicle.port_hamiltonian.reference_step import ReferenceInput, reference_step
-from sim_nodes.vehicle.port_hamiltonian.road_contact import uniform_contact
 from sim_nodes.vehicle.port_hamiltonian.running_gear import Input
 from sim_nodes.vehicle.ports import load_of
+from sim_nodes.vehicle.road_contact import uniform_contact
 
 H, GRADE, ROWS = 0.02, 0.05, 10
 SURFACE, CONTACT = MapSurface(HILLS, (-110, 110), (-110, 110)), uniform_contact(HILLS.tables.surface)
@@ -48,7 +48,7 @@ def split(kind, x):
 
 @functools.cache
 def cases(kind):
-    """Return random rows, among them a straight run, a hold, a stop within the step and the top speed."""
+    """Return random rows, among them a straight run, a hold, a stop within the step, the top speed and a skid."""
     rng, rows = np.random.default_rng(4), []
     for n in range(ROWS):
         s = random_four_wheel_state(rng, HILLS, 1.0 if n > 3 else 0.05)
@@ -57,9 +57,11 @@ def cases(kind):
             straight,
             {**straight, "vx": 0.001, "push": -8.0},
             {"vx": 0.08, "push": -7.0},
+            {**straight, "vx": 39.9999, "push": 3.0},
             {"vx": 41.0, "push": 3.0},
+            {"vx": 3.0, "vy": 8.0, "push": -8.0},
         ]
-        s = s._replace(**special[n]) if n < 4 else s
+        s = s._replace(**special[n]) if n < len(special) else s
         s = s if kind == "four_wheel" else s._replace(z=HILLS.ground(s.x, s.y).z)
         commands = (0.0 if n == 0 else rng.uniform(-0.7, 0.7)), s.push + rng.uniform(-1, 1)
         rows.append(

@@ -18,9 +18,9 @@ from sim_nodes.vehicle.learned.plant import LearnedPlant
 from sim_nodes.vehicle.motion import ModelInput, Motion
 from sim_nodes.vehicle.port_hamiltonian.four_wheel_plant import FourWheelPlant
 from sim_nodes.vehicle.port_hamiltonian.parameters import SETS
-from sim_nodes.vehicle.port_hamiltonian.road_contact import road_contact_of
 from sim_nodes.vehicle.port_hamiltonian.single_track_plant import SingleTrackPlant
-from sim_nodes.vehicle.settings import KINEMATIC_MODELS, PLANTS, KinematicSettings
+from sim_nodes.vehicle.road_contact import Grip, road_contact_of
+from sim_nodes.vehicle.settings import KINEMATIC_MODELS, PLANTS, KinematicSettings, Performance
 
 TICK = 50_000_000  # ns
 CAR = SETS["sedan"]
@@ -29,13 +29,14 @@ COPIES = {"deepcopy": copy.deepcopy, "pickle": lambda value: pickle.loads(pickle
 
 def model_named(name, town):
     if name == "learned":
-        return LearnedPlant(load_model(MODEL_FILE), CAR, town.tables.surface, noise_seed=1)
+        return LearnedPlant(load_model(MODEL_FILE), CAR, road_contact_of(town, {}), noise_seed=1)
     if name in PLANTS:
         plant = SingleTrackPlant if name == "ph_single_track" else FourWheelPlant
         return plant(CAR, road_contact_of(town, {"100": 0.5}))
     settings = KinematicSettings()
-    parameters = parameters_of(name, settings, CAR.wheel_base, CAR.gravity)
-    return KinematicModel(name, parameters, dead_times(name, settings), town.tables.surface, 0.01)
+    parameters = parameters_of(name, settings, CAR.wheel_base, Performance(), CAR.gravity)
+    grip = Grip(road_contact_of(town, {"100": 0.5}), CAR.friction * CAR.gravity, limits_when_dry=False)
+    return KinematicModel(name, parameters, dead_times(name, settings), grip, 0.01)
 
 
 class Drive:
@@ -79,7 +80,7 @@ def test_a_copy_made_in_mid_run_goes_on_to_the_same_bits(town, name, how):
 
 def test_a_deep_copy_shares_the_map_and_the_parameters(town):
     plant = model_named("ph_four_wheel", town)
-    kinematic = parameters_of("DELAY_STEER_ACC", KinematicSettings(), CAR.wheel_base, CAR.gravity)
+    kinematic = parameters_of("DELAY_STEER_ACC", KinematicSettings(), CAR.wheel_base, Performance(), CAR.gravity)
     shared = [town, town.tables, town.tables.surface, town.drivable, town.distances, town.router, town.description]
     shared += [plant.parameters, plant.contact, kinematic, load_model(MODEL_FILE)]
     for original, copied in zip(shared, copy.deepcopy(shared), strict=True):

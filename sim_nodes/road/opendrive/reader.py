@@ -16,6 +16,7 @@ from sim_nodes.road.opendrive.chains import LaneChain, join_pieces
 from sim_nodes.road.opendrive.layout import MIDDLE, XY, Layout
 from sim_nodes.road.opendrive.links import Links, forks_of
 from sim_nodes.road.opendrive.marks import read_marks
+from sim_nodes.road.opendrive.materials import friction_of
 from sim_nodes.road.opendrive.node import Node
 from sim_nodes.road.opendrive.objects import Roadside
 from sim_nodes.road.opendrive.pieces import Piece, carry_limits, cut_road
@@ -124,6 +125,7 @@ def _lane(chain: LaneChain, index: Mapping[LaneChain, int], chain_of: Mapping[Pi
         reverse_of=abreast(longest.reverse_of),
         type=first.type,
         junction=first.road.junction,
+        friction=friction_of(chain.pieces),
     )
 
 

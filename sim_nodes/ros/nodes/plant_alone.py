@@ -14,7 +14,7 @@ from sim_nodes.simulation.settings import Settings
 from sim_nodes.simulation.vehicle_models import PlantModel
 from sim_nodes.simulation.vehicle_plugin import VehicleStep, chosen_model
 from sim_nodes.vehicle.commands import Placement
-from sim_nodes.vehicle.port_hamiltonian.road_contact import flat_contact
+from sim_nodes.vehicle.road_contact import flat_contact
 from sim_nodes.vehicle.settings import ALL_PLANTS
 
 

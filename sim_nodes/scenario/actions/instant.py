@@ -141,7 +141,7 @@ class EnvironmentAction(Task):
     def __init__(self, action: model.EnvironmentAction, context: Context) -> None:
         self._action = action
         self._context = context
-        self._friction_scale = action.friction_scale_factor if context.dialect.heeds_friction else None
+        self._friction_scale = action.friction_scale_factor
         if self._friction_scale is not None and self._friction_scale > _MOST_FRICTION:
             raise action.error(f"frictionScaleFactor may be up to {_MOST_FRICTION:g}")
         self._check_weather()

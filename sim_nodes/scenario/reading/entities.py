@@ -7,7 +7,7 @@ from pathlib import Path
 from sim_nodes.core import limits
 from sim_nodes.core.errors import InvalidScenarioError, suggestion
 from sim_nodes.scenario.model import entities as model
-from sim_nodes.scenario.reading import structure
+from sim_nodes.scenario.reading import structure, values
 from sim_nodes.scenario.reading.catalogs import catalog_in, inline_or_entry
 from sim_nodes.scenario.reading.item import Item, VariantContext
 from sim_nodes.scenario.reading.scopes import Scope
@@ -191,7 +191,7 @@ def _object(item: Item, body: Item, name: str) -> model.ScenarioObject:
             center=tuple(map(box.child("Center").number, "xyz")),
             dimensions=tuple(map(box.child("Dimensions").number, ("length", "width", "height"))),
         ),
-        mass=body.optional_number("mass") if kind == "vehicle" else None,
+        mass=_mass(body) if kind == "vehicle" else None,
         performance=performance and performance.build(model.Performance),
         front_axle=front and front.build(model.Axle),
         rear_axle=rear and rear.build(model.Axle),
@@ -200,3 +200,14 @@ def _object(item: Item, body: Item, name: str) -> model.ScenarioObject:
         coupler=coupler and coupler.build(model.CouplingPoint),
         trailer=reference.text("entityRef") if reference else "",
     )
+
+
+def _mass(vehicle: Item) -> float | None:
+    """Before revision 1.1 a vehicle had no such attribute, and files gave it a property instead."""
+    if vehicle.has("mass"):
+        return vehicle.number("mass")
+    for each in vehicle.all("Properties", "Property"):
+        name, value = (each.node.attributes.get(key, "") for key in ("name", "value"))
+        if name.lower() == "mass" and values.is_number(value):
+            return values.number(value)
+    return None

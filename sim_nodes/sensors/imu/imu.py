@@ -6,16 +6,18 @@ on every physics sub-step. Samples fall on a fixed grid: each is taken at the fi
 and stamped with that sub-step's time.
 """
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.geometry.rotations import Quaternion, compose, from_euler, halfway, inverse, quaternion, rotate
-from sim_nodes.geometry.vectors import Vector, cross, plus, store, vector
-from sim_nodes.sensors.imu import lowpass, vibration
+from sim_nodes.geometry.vectors import Vector, plus, store, vector
+from sim_nodes.sensors.imu import lever_arm, lowpass, sculling, vibration
 from sim_nodes.sensors.imu.errors import ImuErrors, ImuOutput
+from sim_nodes.sensors.imu.lever_arm import LeverArm
 from sim_nodes.sensors.imu.lowpass import LowPass
+from sim_nodes.sensors.imu.sculling import Sculling
 from sim_nodes.sensors.imu.settings import ImuSettings
 from sim_nodes.sensors.imu.vibration import Tone
 from sim_nodes.sensors.sampling import slot
@@ -24,13 +26,22 @@ from sim_nodes.vehicle.motion import Motion
 
 
 class _Device(Row):
-    arm: Annotated[Array, "f8", 3]
     mounting: Annotated[Array, "f8", 4]
     rate: float
     gravity_before: float  # Gravity is added before the filter or after it, so one of these two is 0.
     gravity_after: float
     has_orientation: int
+    is_filtered: int
     slot: int  # It is that of the last sample.
+
+
+class _Parts(NamedTuple):
+    """Each of these tables has one row."""
+
+    device: Table[_Device]
+    arm: Table[LeverArm]
+    filter: Table[LowPass]
+    sculling: Table[Sculling]
 
 
 def mounting(settings: ImuSettings) -> tuple[Vector, Quaternion]:
@@ -40,23 +51,26 @@ def mounting(settings: ImuSettings) -> tuple[Vector, Quaternion]:
 
 class Imu:
     def __init__(self, settings: ImuSettings, seed: int = 0, name: str = MAIN) -> None:
-        device = self._device = new_table(_Device, 1)
-        device["arm"], device["mounting"] = mounting(settings)
+        device = new_table(_Device, 1)
+        arm = new_table(LeverArm, 1)
+        arm["position"], device["mounting"] = mounting(settings)
         device["rate"] = settings.update_rate
         device["gravity_after" if settings.gravity_after_filter else "gravity_before"] = settings.gravity
         device["has_orientation"] = settings.imu_orientation != "absent"
         device["slot"] = -1
-        self._filter = lowpass.design(settings.lowpass_filter, settings.cutoff, instants=False)
+        device["is_filtered"] = settings.lowpass_filter != "none"
+        design = lowpass.design(settings.lowpass_filter, settings.cutoff, settings.update_rate, instants=False)
+        self._parts = _Parts(device, arm, design, new_table(Sculling, 1))
         self._tones = vibration.tones(settings, seed)
         self._errors = ImuErrors(settings, seed, name)
 
     def __call__(self, motion: Table[Motion]) -> Table[ImuOutput]:
         """Return the samples that fall due in one tick's motion. A motion of one row begins a run."""
         if len(motion) == 1:
-            self._device["slot"] = -1
+            self._parts.device["slot"] = -1
             self._errors.turn_on()
         samples = new_table(ImuOutput, len(motion))
-        samples = samples[: _sense(self._device, self._filter, self._tones, motion, samples)]
+        samples = samples[: _sense(*self._parts, self._tones, motion, samples)]
         self._errors.add_to(samples)
         return samples
 
@@ -64,13 +78,17 @@ class Imu:
 @kernel
 def _sense(
     devices: Table[_Device],
+    arms: Table[LeverArm],
     filters: Table[LowPass],
+    scullings: Table[Sculling],
     tones: Table[Tone],
     motion: Table[Motion],
     samples: Table[ImuOutput],
 ) -> int:
     device = devices[0]
+    arm = arms[0]
     state = filters[0]
+    unreported = scullings[0]
     count = 0
     shaking = vibration.velocity(tones, motion[0])
     for n in range(min(1, len(motion) - 1), len(motion)):
@@ -81,29 +99,27 @@ def _sense(
         shaking = vibration.velocity(tones, row)
         if before.jump or len(motion) == 1:
             # Settle as if it had been coasting here. The first sub-step may hold a jolt, which must be filtered too.
-            lowpass.restart(state, _in_sensor(device, _force(device, before, before, 0.0), row))
+            lever = lever_arm.restart(arm, vector(before.angular_velocity))
+            lowpass.restart(state, _in_sensor(device, plus(_force(device, before, before), lever, 1.0), before))
+            sculling.restart(unreported, _held(device, state, 0), _held(device, state, 3))
         if dt > 0:
-            force = _force(device, row, before, (shaking - shaking_before) / dt)
-            lowpass.update(state, _in_sensor(device, force, row), dt)
+            force = plus(_force(device, row, before), lever_arm.update(arm, vector(row.angular_velocity), dt), 1.0)
+            force = plus(force, (0.0, 0.0, 1.0), (shaking - shaking_before) / dt)
+            reading = _in_sensor(device, force, row)
+            lowpass.update(state, reading, dt)
+            sculling.update(unreported, (reading[0], reading[1], reading[2]), (reading[3], reading[4], reading[5]), dt)
         if slot(row.time, device.rate) != device.slot:
-            _sample(device, state, row, samples[count])
+            _sample(device, state, unreported, row, samples[count])
             device.slot = slot(row.time, device.rate)
             count += 1
     return count
 
 
 @kernel
-def _force(device: _Device, row: Motion, before: Motion, shake: float) -> Vector:
-    """Return the mean specific force over a sub-step, in the body's axes."""
+def _force(device: _Device, row: Motion, before: Motion) -> Vector:
+    """Return the mean specific force at `base_link` over a sub-step, in the body's axes."""
     attitude = halfway(quaternion(before.orientation), quaternion(row.orientation))
-    force = plus(vector(row.acceleration), _up(attitude), device.gravity_before)
-    spin = vector(row.angular_velocity)
-    arm = vector(device.arm)
-    # A row's angular acceleration is a difference of means, and so half a sub-step old.
-    old = vector(row.angular_acceleration)
-    older = vector(before.angular_acceleration)
-    lever = plus(cross(plus(old, plus(old, older, -1.0), 0.5), arm), cross(spin, cross(spin, arm)), 1.0)
-    return plus(plus(force, lever, 1.0), (0.0, 0.0, 1.0), shake)
+    return plus(vector(row.acceleration), _up(attitude), device.gravity_before)
 
 
 @kernel
@@ -113,12 +129,27 @@ def _in_sensor(device: _Device, force: Vector, row: Motion) -> lowpass.Reading:
 
 
 @kernel
-def _sample(device: _Device, state: LowPass, row: Motion, sample: ImuOutput) -> None:
+def _sample(device: _Device, state: LowPass, unreported: Sculling, row: Motion, sample: ImuOutput) -> None:
     attitude = compose(quaternion(row.orientation), quaternion(device.mounting))
     sample.time = row.time
+    span = state.span
     lowpass.take(state, sample.acceleration, sample.angular_velocity)
+    missed = sculling.take(unreported, _held(device, state, 0), _held(device, state, 3))
+    if device.is_filtered and span > 0:
+        store(sample.acceleration, plus(vector(sample.acceleration), missed, 1 / span))
     store(sample.acceleration, plus(vector(sample.acceleration), _up(attitude), device.gravity_after))
     store(sample.orientation, attitude if device.has_orientation else (0.0, 0.0, 0.0, 1.0))
+
+
+@kernel
+def _held(device: _Device, state: LowPass, first: int) -> Vector:
+    """Return what the filter still holds in three channels, from this one on."""
+    period = 1 / device.rate
+    return (
+        lowpass.held(state, first, period),
+        lowpass.held(state, first + 1, period),
+        lowpass.held(state, first + 2, period),
+    )
 
 
 @kernel

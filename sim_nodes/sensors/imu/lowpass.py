@@ -7,6 +7,10 @@ A Butterworth filter is a weighted sum of first-order modes, one for each of its
 Each mode is solved exactly across each step, so the cutoff and the delay are the analogue filter's whatever the steps
 are. An input is either its signal's mean over the step, as the simulator's are, or its value at the step's end, as a
 recording's are; those are joined by straight lines. `first_order` is always y <- y + (1 - exp(-2 pi f_c dt)) (x - y).
+
+Samples of y alone would lose a part of a short pulse, or count it twice, by where between two samples it falls. So the
+simulator's filters keep a balance: the integral of y, less the trapezoid rule over the samples that went out. Each
+sample pays a share of it. A slow signal runs up no balance, so the response below the cutoff stays the analogue one.
 """
 
 import cmath
@@ -20,6 +24,12 @@ Reading = tuple[float, ...]  # It has the specific force, and then the angular v
 
 _ORDERS = {"butterworth2": 2, "butterworth4": 4, "first_order": 1, "average": 0, "none": 0}
 _NEGLIGIBLE = 1e-100  # A mode left to decay would end in denormal numbers, which are a hundred times slower.
+# Paying faster would raise the gain at the cutoff by more than 0.2 dB.
+_PAID_SHARE = 0.4
+# The trapezoid rule misses T^2 y' / 12 of a smooth signal's integral, which is no loss to make up for. Allowing for all
+# of that would let more of a fast signal through.
+_TRAPEZOID_ALLOWANCE = 0.045
+_USUAL_RATIO = 2.5  # With a higher cutoff than this gives, y' is no longer smooth over a period.
 
 
 class LowPass(Row):
@@ -34,9 +44,16 @@ class LowPass(Row):
     lags: Annotated[Array, "c16", 2, 6]  # These are z - x, so that a constant comes out to the bit.
     area: Annotated[Array, "f8", 6]  # It is the input's integral since the last output, `span` seconds ago.
     span: float
+    payment_rate: float  # In 1/s, this is the share of the balance that a sample pays. It is 0 if none is kept.
+    slope_weight: float  # s²
+    sampled: Annotated[Array, "f8", 6]  # It is y at the last output.
+    excess: Annotated[Array, "f8", 6]  # It is the integral of x - `sampled` since then.
+    stored: Annotated[Array, "f8", 6]  # It is what `_stored` returned then.
+    payment: Annotated[Array, "f8", 6]  # It is what the last output added to y.
+    balance: Annotated[Array, "f8", 6]
 
 
-def design(name: str, cutoff_hz: float, *, instants: bool) -> Table[LowPass]:
+def design(name: str, cutoff_hz: float, rate: float, *, instants: bool) -> Table[LowPass]:
     """Return a filter as a table of one row. `instants` says that inputs are values, not means."""
     order = _ORDERS[name]
     poles = [cmath.rect(2 * math.pi * cutoff_hz, math.pi * (order + 1 + 2 * k) / (2 * order)) for k in range(order)]
@@ -45,6 +62,9 @@ def design(name: str, cutoff_hz: float, *, instants: bool) -> Table[LowPass]:
     row.modes = (order + 1) // 2
     row.interpolates = instants and order != 1
     row.averages = name == "average"
+    if order and not instants:
+        row.payment_rate = _PAID_SHARE * rate
+        row.slope_weight = _TRAPEZOID_ALLOWANCE / max(rate, _USUAL_RATIO * cutoff_hz) ** 2
     for k, p in enumerate(poles[: row.modes]):
         row.poles[k] = p
         row.weights[k] = min(order, 2) * math.prod(q / (q - p) for q in poles if q != p)
@@ -67,6 +87,9 @@ def restart(state: LowPass, reading: Reading) -> None:
         state.last[channel] = reading[channel]
         state.area[channel] = 0.0
         state.lags[0, channel] = state.lags[1, channel] = 0.0
+        state.sampled[channel] = reading[channel]
+        state.stored[channel] = _stored(state, channel)
+        state.excess[channel] = state.payment[channel] = state.balance[channel] = 0.0
 
 
 @kernel
@@ -82,6 +105,7 @@ def update(state: LowPass, reading: Reading, dt: float) -> None:
     for channel in range(6):
         mean = (reading[channel] + state.last[channel]) / 2 if state.interpolates else reading[channel]
         state.area[channel] += dt * mean
+        state.excess[channel] += dt * (mean - state.sampled[channel])
         state.last[channel] = reading[channel]
 
 
@@ -92,9 +116,49 @@ def take(state: LowPass, force: Array, spin: Array) -> None:
         value = state.area[channel] / state.span if state.averages and state.span > 0 else state.last[channel]
         for mode in range(state.modes):
             value += (state.weights[mode] * state.lags[mode, channel]).real
+        if state.payment_rate:
+            value += _pay(state, channel, value)
         if channel < 3:
             force[channel] = value
         else:
             spin[channel - 3] = value
         state.area[channel] = 0.0
     state.span = 0.0
+
+
+@kernel
+def held(state: LowPass, channel: int, period: float) -> float:
+    """Return the input's integral that the last output left unreported, if that counts for a whole period."""
+    if not state.payment_rate:
+        return 0.0
+    output = state.sampled[channel] + state.payment[channel]
+    return state.balance[channel] - state.stored[channel] - output * period / 2
+
+
+@kernel
+def _pay(state: LowPass, channel: int, value: float) -> float:
+    """Bring the balance up to an output at which y is `value`, and return what that output is to add."""
+    stored = _stored(state, channel)
+    integral = state.excess[channel] + stored - state.stored[channel]
+    reported = state.span * (value - state.sampled[channel] + state.payment[channel]) / 2
+    balance = state.balance[channel] + integral - reported
+    if abs(balance) < _NEGLIGIBLE:
+        balance = 0.0
+    payment = state.payment_rate * balance
+    state.balance[channel] = balance - state.span * payment / 2
+    state.payment[channel] = payment
+    state.sampled[channel] = value
+    state.stored[channel] = stored
+    state.excess[channel] = 0.0
+    return payment
+
+
+@kernel
+def _stored(state: LowPass, channel: int) -> float:
+    """Return the integral of y - x, up to a constant, with the allowance for the trapezoid rule."""
+    total = 0.0
+    for mode in range(state.modes):
+        pole = state.poles[mode]
+        lag = state.lags[mode, channel]
+        total += (state.weights[mode] * ((lag + state.last[channel]) / pole + state.slope_weight * pole * lag)).real
+    return total

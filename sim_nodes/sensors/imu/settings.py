@@ -33,7 +33,7 @@ class ImuSettings(SensorSettings):
     lowpass_cutoff_frequency_ratio: float = setting(
         2.5, "Output rate over the filter's 3 dB frequency", "", 0.1, 1000, when=_HAS_CUTOFF
     )
-    gravity: float = setting(9.80665, "What the accelerometer reads at rest", "m/s²", 0, 100)
+    gravity: float = setting(9.80665, "Of the whole run; 0 only takes it out of the readings", "m/s²", 0, 100)
     gravity_after_filter: bool = setting(False, "Add gravity to the filter's output, and not to its input")
     imu_frame: str = setting("imu_link", "The frame of its messages")
     imu_x: float = setting(0.0, "Its position ahead of `base_link`", "m", -100, 100)

@@ -50,7 +50,7 @@ class ImuStream:
         settings.check_for_recording()
         self._state = new_table(_Stream, 1)
         self._state["rate"] = settings.update_rate
-        self._filter = lowpass.design(settings.lowpass_filter, settings.cutoff, instants=True)
+        self._filter = lowpass.design(settings.lowpass_filter, settings.cutoff, settings.update_rate, instants=True)
         self._errors = ImuErrors(settings, seed, MAIN)
 
     def __call__(self, times: Array, readings: Array) -> Filtered:

@@ -1,12 +1,15 @@
 """What `ego_vehicle` publishes: the ego's state, and the reports of an Autoware vehicle interface."""
 
 from sim_nodes.core.clock import Periodic
+from sim_nodes.core.tables import Table
 from sim_nodes.messages import topics, vehicle_views, views
 from sim_nodes.sensors.nominal import nominal_variances
 from sim_nodes.simulation.publishers.outlets import Outlets
 from sim_nodes.simulation.records import LOCKED, SILENT, EgoReport
 from sim_nodes.vehicle.controls import UNSET
+from sim_nodes.vehicle.felt_motion import MeanAcceleration
 from sim_nodes.vehicle.measurement import measured
+from sim_nodes.vehicle.motion import Motion
 
 _ACCELERATION_VARIANCE = 0.001  # Autoware's simulators claim this much.
 
@@ -22,6 +25,7 @@ class EgoPublisher:
         stack_estimates = mode != "full_motion"
         self._state = output(topics.DEBUG_STATE if stack_estimates else topics.KINEMATIC_STATE)
         self._acceleration = output(topics.DEBUG_ACCELERATION if stack_estimates else topics.ACCELERATION)
+        self._mean_acceleration = MeanAcceleration()
         self._pose = output(topics.POSE_ESTIMATE) if mode == "pose_only" else None
         self._truth = output(topics.GROUND_TRUTH)
         self._tf = output(topics.TF) if settings.odometry.publish_tf else None
@@ -42,15 +46,17 @@ class EgoPublisher:
     def publish(self, ego: EgoReport, time: int, flags: int = 0, located: bool = True) -> None:
         """Until the ego is `located`, only its control mode is known."""
         self._truth.publish(views.odometry, ego.motion[-1])
+        self._mean_acceleration.add(ego.motion)
         due = self._timer is None or self._timer.due(time)
         if flags & SILENT or not (due or flags & LOCKED):
             return
         self._mode.publish(vehicle_views.control_mode_report, time, ego.status.manual)
+        state = self._mean_acceleration.take(ego.motion[-1:])
         if located:
-            self._publish_state(ego, time)
+            self._publish_state(ego, state, time)
 
-    def _publish_state(self, ego: EgoReport, time: int) -> None:
-        state, steering = measured(ego.motion[-1:], ego.steering, self._settings, self._seed)
+    def _publish_state(self, ego: EgoReport, true: Table[Motion], time: int) -> None:
+        state, steering = measured(true, ego.steering, self._settings, self._seed)
         row = state[0]
         panel = ego.status
         self._velocity.publish(vehicle_views.velocity_report, row)

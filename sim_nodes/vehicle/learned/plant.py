@@ -17,8 +17,8 @@ from sim_nodes.vehicle.motion import Motion, frame_on, move_on_ground, pose_rate
 from sim_nodes.vehicle.port_hamiltonian.exact_step import State, has_stood, twist_of
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
 from sim_nodes.vehicle.port_hamiltonian.plant import Plant
-from sim_nodes.vehicle.port_hamiltonian.road_contact import uniform_contact
-from sim_nodes.vehicle.port_hamiltonian.running_gear import Input, add_books
+from sim_nodes.vehicle.port_hamiltonian.running_gear import HOLD_SPEED, Input, add_books
+from sim_nodes.vehicle.road_contact import RoadContact, friction_scale
 
 
 def with_actuators(model: LearnedModel, base: PlantParameters) -> PlantParameters:
@@ -34,21 +34,22 @@ class LearnedPlant(Plant[State]):
         self,
         model: LearnedModel,
         base: PlantParameters,
-        surface: Surface,
+        contact: RoadContact,
         slope_gravity: bool = True,
         noise_seed: int | None = None,
     ) -> None:
-        super().__init__(with_actuators(model, base), uniform_contact(surface), slope_gravity)
+        super().__init__(with_actuators(model, base), contact, slope_gravity)
         self._car = Car(model, self.record)
         self._noise_seed = noise_seed
         with compiling("the learned plant"):  # In the first tick, compiling would look like a stall.
             state = self.run(State(), Input(0.0, 0.0, 0.0), 1.0, new_table(Motion, 1), np.zeros(len(Books._fields)))
             self.energy(state)
+            friction_scale(contact, 1.0, 0.0, 0.0, 0.0)
 
     def energy(self, state: State) -> float:
         return energy(self._car, state)
 
-    def placed(self, at: Placement, row: Table[Motion] | None = None) -> State:
+    def placed(self, at: Placement, friction: float, row: Table[Motion] | None = None) -> State:
         z = ground_at(self.contact.surface, at.x, at.y, at.z).z
         push = self.parameters.min_acceleration
         return State(at.x, at.y, z, at.heading, at.speed, push=push if at.speed == 0 else 0.0)
@@ -63,7 +64,22 @@ class LearnedPlant(Plant[State]):
         state = _run(self._car, self.contact.surface, state, u, h, noise, motion, sums)
         if not math.isfinite(sum(state)):
             raise ScenarioAbortedError("the learned plant's state is no longer finite; fit the model again")
+        if len(self.contact.patches):
+            self._check_grip(state, motion[-1])
         return state
+
+    def _check_grip(self, state: State, row: Motion) -> None:
+        """The model cannot skid, so it is right on a slippery material only while the car would not either."""
+        p = self.parameters
+        scale = friction_scale(self.contact, 1.0, state.x, state.y, state.z)
+        roll, pitch, _ = row["euler"].tolist()
+        ahead, left, _ = row["acceleration"].tolist()
+        needed = math.hypot(ahead - p.gravity * math.sin(pitch), left + p.gravity * math.sin(roll) * math.cos(pitch))
+        if scale < 1 and needed > scale * p.friction * p.gravity and abs(state.vx) > HOLD_SPEED:
+            raise ScenarioAbortedError(
+                f"the ego would skid at ({state.x:.1f}, {state.y:.1f}), where the lane's friction is {scale:g}; "
+                "the learned plant knows only the grip of its logs, so choose ph_single_track"
+            )
 
 
 @kernel

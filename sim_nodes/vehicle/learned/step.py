@@ -23,7 +23,8 @@ from sim_nodes.vehicle.port_hamiltonian.running_gear import (
     Input,
     actuators,
     books_of_hold,
-    holds,
+    governed,
+    is_at_rest,
     limited_speed,
 )
 from sim_nodes.vehicle.ports import wrench
@@ -74,7 +75,7 @@ def learned_step(car: Car, surface: Surface, s: State, u: Input, h: float, noise
     """Return the next state and the step's books. `noise` is the random change of the twist in this step."""
     m = car.model
     p = car.parameters
-    steering, push = actuators(p, s.steering, s.push, (u.steering, u.acceleration), h)
+    steering, push = actuators(p, s.steering, s.push, governed(p, u, s.vx), h)
     angle = (s.steering + steering) / 2
     force = (s.push + push) / 2
     inertia = _matrix(m.inertia)
@@ -85,7 +86,9 @@ def learned_step(car: Car, surface: Surface, s: State, u: Input, h: float, noise
     here = _surroundings(car, surface, pose, s.z, u)
     if braking:
         pull = plus(here.gravity, here.external, 1.0)
-        if holds(p, -force * m.mass, scaled(pull, m.mass), v, h):
+        # It has no friction coefficient, so its brakes must bear the whole pull.
+        needed = math.sqrt(pull[0] ** 2 + pull[1] ** 2) + 2 * abs(pull[2]) / (p.to_front + p.to_rear)
+        if -force >= needed and is_at_rest(p, -force * m.mass, v, h):
             held = State(s.x, s.y, s.z, s.heading, 0.0, 0.0, 0.0, steering, push)
             return held, books_of_hold(energy(car, held), -m.mass * dot(v, _times(inertia, v)) / 2)
         direction = math.copysign(1.0, s.vx if s.vx != 0 else pull[0])
@@ -99,7 +102,7 @@ def learned_step(car: Car, surface: Surface, s: State, u: Input, h: float, noise
     free = solve(_sum(inertia, second.damping, h / 2), plus(momentum, impulse, h / 2))
     x, y, heading = plus(pose, plus(first.rate, second.rate, 1.0), h / 2)
     would_reverse = braking and free[0] * direction < 0
-    speed = 0.0 if would_reverse else limited_speed(p, free[0])
+    speed = 0.0 if would_reverse else limited_speed(p, u, s.vx, free[0])
     after = State(x, y, ground_at(surface, x, y, s.z).z, heading, speed, free[1], free[2], steering, push)
     return after, _books(car, _Solution(first, second, free, noise, braking), s, after, h)
 

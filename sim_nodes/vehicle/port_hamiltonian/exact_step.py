@@ -15,34 +15,41 @@ from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.vectors import Vector, clip, dot, plus, scaled, solve
 from sim_nodes.road.surface import Ground, ground_at
 from sim_nodes.vehicle.books import Books
-from sim_nodes.vehicle.motion import frame_on, pose_rates
+from sim_nodes.vehicle.motion import Frame, frame_on, pose_rates
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
-from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact, friction_scale
 from sim_nodes.vehicle.port_hamiltonian.running_gear import (
     BRAKING,
     ENERGY_FLOOR,
     Actuation,
     Input,
     actuators,
+    bears,
     books_of_hold,
-    holds,
+    governed,
     implicit_weight,
+    is_at_rest,
     limited_speed,
-    pedal_demand,
+    pedal,
 )
 from sim_nodes.vehicle.port_hamiltonian.single_track import (
     Axles,
     Damping,
     axle_loads,
     axles,
+    damped,
     damping,
     dissipation,
     kinetic_gain,
     momentum,
-    rear_side,
     wheel_force,
 )
+from sim_nodes.vehicle.port_hamiltonian.tyre import tyre_pair
 from sim_nodes.vehicle.ports import wrench
+from sim_nodes.vehicle.road_contact import RoadContact, friction_scale
+
+_X = (1.0, 0.0, 0.0)
+_Y = (0.0, 1.0, 0.0)
+_YAW = (0.0, 0.0, 1.0)
 
 
 class State(NamedTuple):
@@ -70,6 +77,7 @@ class _Solution(NamedTuple):
 
     twist: Vector
     r: Damping
+    wheels: Vector  # This is G u. Under braking it is the capacity of the brakes that slip.
     brake_share: float
     external: Vector
     slope: tuple[float, float]  # This is the slope as far as gravity acts along it.
@@ -98,24 +106,25 @@ def energy(p: PlantParameters, s: State) -> float:
 @kernel
 def exact_step(p: PlantParameters, contact: RoadContact, s: State, u: Input, h: float) -> tuple[State, Books, Vector]:
     """Return the next state, the step's books, and the free twist: the one before any limiter."""
-    steering, push = actuators(p, s.steering, s.push, (u.steering, u.acceleration), h)
+    steering, push = actuators(p, s.steering, s.push, governed(p, u, s.vx), h)
     mean = Actuation((s.steering + steering) / 2, (s.push + push) / 2)
     braking = mean.push < BRAKING
     ground = ground_at(contact.surface, s.x, s.y, s.z)
     v = twist_of(s)
-    a, _ = loaded_axles(p, contact, ground, s, u, mean)
-    if braking and holds(p, a.front_force + a.rear_force, _pull(p, ground, s, u), v, h):
+    a = loaded_axles(p, contact, ground, s, u, mean)
+    if braking and _holds(p, a, ground, s, u, h):
         return _stopped(p, s, steering, push)
 
-    method = _Method(implicit_weight(p, s.vx, _stiffness(p, a, v), h), h, braking)
-    found = _solve(p, contact, s, u, ground, a, method)
+    r = damping(p, a, v)
+    method = _Method(implicit_weight(p, s.vx, _stiffness(p, a, r), h), h, braking)
+    found = _solve(p, contact, s, u, ground, (a, r), method)
     free = plus(v, plus(found.twist, v, -1.0), 1 / method.theta)
     x, y, heading = plus((s.x, s.y, s.heading), found.shift, 1.0)
     z = ground_at(contact.surface, x, y, s.z + found.climb).z
-    new = limited_speed(p, free[0]), free[1], free[2]
+    new = limited_speed(p, u, s.vx, free[0]), free[1], free[2]
 
     # A step in the map, or a time step too long for the hills, could lift the car for nothing. Its speed pays.
-    work = h * dot(plus(found.external, wheel_force(a), 0.0 if braking else 1.0), found.twist)
+    work = h * dot(plus(found.external, found.wheels, 0.0 if braking else 1.0), found.twist)
     surplus = kinetic_gain(p, v, new) + u.slope_gravity * p.mass * p.gravity * (z - s.z) - work
     if surplus > ENERGY_FLOOR:
         kinetic = dot(new, momentum(p, new)) / 2
@@ -136,74 +145,101 @@ def _stopped(p: PlantParameters, s: State, steering: float, push: float) -> tupl
 @kernel
 def loaded_axles(
     p: PlantParameters, contact: RoadContact, ground: Ground, s: State, u: Input, actuation: Actuation
-) -> tuple[Axles, tuple[float, float]]:
-    """Return the axles under this tyre angle and push, and their loads."""
+) -> Axles:
+    """Return the axles under this tyre angle and push."""
     g = p.gravity / math.sqrt(1 + ground.x**2 + ground.y**2)
-    demand, front_share = pedal_demand(p, actuation.push, u.direction)
-    acceleration = demand
-    if actuation.push < BRAKING:  # A brake acts against the motion, and moves no load at rest.
-        acceleration = actuation.push * s.vx / math.sqrt(s.vx**2 + p.speed_floor**2)
-    front_load, rear_load = axle_loads(p, g, acceleration)
     cos, sin = math.cos(s.heading), math.sin(s.heading)
-    front_scale = friction_scale(contact, u.friction, s.x + p.to_front * cos, s.y + p.to_front * sin, s.z)
-    rear_scale = friction_scale(contact, u.friction, s.x - p.to_rear * cos, s.y - p.to_rear * sin, s.z)
-    limits = p.friction * front_scale * front_load, p.friction * rear_scale * rear_load
-    return axles(p, actuation.steering, g, limits, demand, front_share), (front_load, rear_load)
+    front = p.friction * friction_scale(contact, u.friction, s.x + p.to_front * cos, s.y + p.to_front * sin, s.z)
+    rear = p.friction * friction_scale(contact, u.friction, s.x - p.to_rear * cos, s.y - p.to_rear * sin, s.z)
+    grip = g * (front * p.to_rear + rear * p.to_front) / (p.to_front + p.to_rear)
+    push = pedal(actuation.push)
+    loads = axle_loads(p, g, _load_transfer(p, s, push, u.direction, grip))
+    front_tyre, rear_tyre = tyre_pair(p, loads, (front * loads[0], rear * loads[1]), p.mass * push, u.direction)
+    return axles(p, actuation.steering, front_tyre, rear_tyre)
 
 
 @kernel
-def _pull(p: PlantParameters, ground: Ground, s: State, u: Input) -> Vector:
-    """Return what the slope and the ports would do to a car at rest."""
-    cos, sin = math.cos(s.heading), math.sin(s.heading)
-    uphill = ground.x * cos + ground.y * sin, ground.y * cos - ground.x * sin, 0.0
-    return plus(wrench(u.load, (cos, sin), (-sin, cos)), uphill, -u.slope_gravity * p.mass * p.gravity)
+def _load_transfer(p: PlantParameters, s: State, push: float, direction: float, grip: float) -> float:
+    """Return the forward acceleration that shifts the loads. A brake acts against the motion, and shifts none at rest.
+
+    A car with all wheels locked shifts its load along its path, which turns it neither way. A single track could show
+    only the forward part of that and would spin, so it shows none.
+    """
+    if push >= 0:
+        return direction * min(push, grip)
+    if -push >= grip:
+        return 0.0
+    return push * s.vx / math.sqrt(s.vx**2 + s.vy**2 + p.speed_floor**2)
 
 
 @kernel
-def _stiffness(p: PlantParameters, a: Axles, v: Vector) -> float:
+def _holds(p: PlantParameters, a: Axles, ground: Ground, s: State, u: Input, h: float) -> bool:
+    """Say whether the brakes pin the car against the slope and the ports."""
+    capacity = a.front.tyre.force + a.rear.tyre.force
+    if not is_at_rest(p, capacity, twist_of(s), h):
+        return False
+    frame = frame_on(ground.x, ground.y, s.heading)
+    pull = plus(wrench(u.load, frame.ahead, frame.left), slope_pull(p, u, frame, (ground.x, ground.y)), 1.0)
+    return bears(p, capacity, (a.front.tyre.limit, a.rear.tyre.limit), pull)
+
+
+@kernel
+def slope_pull(p: PlantParameters, u: Input, frame: Frame, slope: tuple[float, float]) -> Vector:
+    """Return the part of the weight that lies in the plane of the road."""
+    weight = u.slope_gravity * p.mass * p.gravity
+    ahead = frame.ahead[0] * slope[0] + frame.ahead[1] * slope[1]
+    left = frame.left[0] * slope[0] + frame.left[1] * slope[1]
+    return -weight * ahead, -weight * left, 0.0
+
+
+@kernel
+def _stiffness(p: PlantParameters, a: Axles, r: Damping) -> float:
     """Return the trace of R / M."""
-    r = damping(p, a, v)
-    turning = r.front * a.front_side[2] ** 2 + r.rear * p.to_rear**2
-    return (r.longitudinal + r.front + r.rear) / p.mass + turning / p.yaw_inertia
+    return (damped(a, r, _X)[0] + damped(a, r, _Y)[1]) / p.mass + damped(a, r, _YAW)[2] / p.yaw_inertia
 
 
 @kernel
 def _solve(
-    p: PlantParameters, contact: RoadContact, s: State, u: Input, ground: Ground, a: Axles, method: _Method
+    p: PlantParameters,
+    contact: RoadContact,
+    s: State,
+    u: Input,
+    ground: Ground,
+    tyres: tuple[Axles, Damping],
+    method: _Method,
 ) -> _Solution:
     """Find the mean twist by fixed-point passes, each of which takes J, R and the slope from the one before."""
     h = method.h
     k = method.theta * h
     v = twist_of(s)
-    wheels = wheel_force(a)
+    a, r = tyres
+    wheels = (0.0, 0.0, 0.0)
     mean = v
     shift = scaled(pose_rates(frame_on(ground.x, ground.y, s.heading), v), h)
     brake_share = 0.0
     slope = ground.x, ground.y
-    r = Damping(0.0, 0.0, 0.0)
     external = (0.0, 0.0, 0.0)
-    for _ in range(p.passes):
+    for n in range(p.passes):
         slope = _discrete_gradient(contact, s, ground, shift)
         frame = frame_on(slope[0], slope[1], s.heading + shift[2] / 2)
-        r = damping(p, a, mean)
+        if n > 0:
+            r = damping(p, a, mean)
+        wheels = wheel_force(a, r.front.force, r.rear.force)
         matrix = _system(p, a, r, mean, k)
-        uphill = (
-            frame.ahead[0] * slope[0] + frame.ahead[1] * slope[1],
-            frame.left[0] * slope[0] + frame.left[1] * slope[1],
-            0.0,
-        )
         external = wrench(u.load, frame.ahead, frame.left)
-        force = plus(external, uphill, -u.slope_gravity * p.mass * p.gravity)
+        force = plus(external, slope_pull(p, u, frame, slope), 1.0)
         force = plus(force, wheels, 0.0 if method.braking else 1.0)
         mean = solve(matrix, plus(momentum(p, v), force, k))
-        if method.braking:  # The brake is Coulomb friction, which stops the car and never reverses it.
+        brake_share = 0.0
+        if method.braking and dot(wheels, wheels) > 0:
+            # A brake that slips is Coulomb friction too, which stops the car and never reverses it.
             response = scaled(solve(matrix, wheels), k)
             brake_share = clip(dot(wheels, mean) / dot(wheels, response), -1.0, 1.0)
             mean = plus(mean, response, -brake_share)
         shift = scaled(pose_rates(frame, mean), h)
     felt_slope = u.slope_gravity * slope[0], u.slope_gravity * slope[1]
     climb = slope[0] * shift[0] + slope[1] * shift[1]
-    return _Solution(mean, r, brake_share, external, felt_slope, shift, climb)
+    return _Solution(mean, r, wheels, brake_share, external, felt_slope, shift, climb)
 
 
 @kernel
@@ -223,13 +259,11 @@ def _discrete_gradient(contact: RoadContact, s: State, ground: Ground, shift: Ve
 @kernel
 def _system(p: PlantParameters, a: Axles, r: Damping, v: Vector, k: float) -> tuple[Vector, Vector, Vector]:
     """Return the columns of M + k (R - J)."""
-    front = a.front_side
-    rear = rear_side(p)
     px, py = p.mass * v[0], p.mass * v[1]
     return (
-        plus((p.mass + k * r.longitudinal, 0.0, k * py), front, k * r.front * front[0]),
-        plus(plus((0.0, p.mass, -k * px), front, k * r.front * front[1]), rear, k * r.rear),
-        plus(plus((-k * py, k * px, p.yaw_inertia), front, k * r.front * front[2]), rear, k * r.rear * rear[2]),
+        plus((p.mass, 0.0, k * py), damped(a, r, _X), k),
+        plus((0.0, p.mass, -k * px), damped(a, r, _Y), k),
+        plus((-k * py, k * px, p.yaw_inertia), damped(a, r, _YAW), k),
     )
 
 
@@ -240,11 +274,11 @@ def _books(
     h = method.h
     old = twist_of(before)
     new = twist_of(after)
-    work = h * dot(wheel_force(a), found.twist)
+    work = h * dot(found.wheels, found.twist)
     supplied = 0.0 if method.braking else work
     brake = found.brake_share * work if method.braking else 0.0
     external = h * dot(found.external, found.twist)
-    lost = h * dissipation(p, a, found.r, found.twist)
+    lost = h * dissipation(a, found.r, found.twist)
     change = plus(free, old, -1.0)
     numerical = (method.theta - 0.5) * dot(change, momentum(p, change))
     climb = after.z - before.z

@@ -13,34 +13,40 @@ from typing import NamedTuple
 
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array
-from sim_nodes.geometry.vectors import Vector, clip
+from sim_nodes.geometry.vectors import Vector, clip, plus
 from sim_nodes.vehicle.books import Books
+from sim_nodes.vehicle.motion import frame_on
+from sim_nodes.vehicle.port_hamiltonian.exact_step import slope_pull
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
-from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact
 from sim_nodes.vehicle.port_hamiltonian.running_gear import (
     BRAKING,
     ENERGY_FLOOR,
     Actuation,
     Input,
     actuators,
+    bears,
     books_of_hold,
-    holds,
+    governed,
     implicit_weight,
+    is_at_rest,
     limited_speed,
-    resistance,
 )
 from sim_nodes.vehicle.port_hamiltonian.wheels import (
     Corners,
     Six,
     Wheels,
+    body_resistances,
     corners_at,
     dot6,
+    friction_under,
     masses,
     plus6,
+    static_load,
     times6,
     wheels_at,
 )
 from sim_nodes.vehicle.ports import wrench
+from sim_nodes.vehicle.road_contact import RoadContact
 
 SCRATCH = (6, 8)  # A step works in an array of this shape, which holds a matrix and two right-hand sides.
 REST_SPEED = 1e-7  # m/s and rad/s. Below this, a held body stops rocking.
@@ -129,7 +135,7 @@ def four_wheel_step(
     p: PlantParameters, contact: RoadContact, s: FourWheelState, u: Input, h: float, scratch: Array
 ) -> tuple[FourWheelState, Books, Six]:
     """Return the next state, the step's books, and the free twist: the one before any limiter."""
-    steering, push = actuators(p, s.steering, s.push, (u.steering, u.acceleration), h)
+    steering, push = actuators(p, s.steering, s.push, governed(p, u, s.vx), h)
     mean = Actuation((s.steering + steering) / 2, (s.push + push) / 2)
     q = pose_of(s)
     v = twist_of(s)
@@ -137,7 +143,7 @@ def four_wheel_step(
     method = _method(p, s, u, wheels_at(p, contact, before, v, u, mean), mean.push < BRAKING, h)
     found = solve_step(p, contact, StepStart(q, v, before, mean), u, method, scratch)
     free = plus6(found.twist, plus6(found.twist, v, -1.0), 1 / method.theta - 1)
-    new = limited_speed(p, free[0]), free[1], free[2], free[3], free[4], free[5]
+    new = limited_speed(p, u, s.vx, free[0]), free[1], free[2], free[3], free[4], free[5]
     end = plus6(q, found.shift, 1.0)
     spring_energy = _spring_energy(corners_at(p, contact, end))
     potential_gain = p.mass * p.gravity * (end[3] - s.z) + (spring_energy - _spring_energy(before))
@@ -158,21 +164,36 @@ def four_wheel_step(
 @kernel
 def _method(p: PlantParameters, s: FourWheelState, u: Input, wheels: Wheels, braking: bool, h: float) -> Method:
     """Decide whether the brakes pin the tyres, and how implicit the step is."""
+    v = twist_of(s)
+    if braking and holds(p, s, u, wheels, h):
+        return Method(1.0, h, braking, True)
     m = masses(p)
     inverse = 1 / m[0], 1 / m[1], 1 / m[2], 1 / m[3], 1 / m[4], 1 / m[5]
-    stiffness = resistance(p, p.mass * p.gravity, s.vx) / p.mass  # This becomes the trace of R / M.
-    capacity = 0.0
-    support = _ZERO
+    air, rolling = body_resistances(p, wheels, v)
+    stiffness = (3 * air + rolling) / p.mass  # This becomes the trace of R / M.
     for w in wheels:
-        stiffness += w.secant * dot6(w.side, times6(inverse, w.side)) + w.damper * dot6(w.away, times6(inverse, w.away))
-        capacity += w.force
-        support = plus6(support, w.away, u.slope_gravity * p.mass * p.gravity / 4)
+        stiffness += w.slip.secant * dot6(w.side, times6(inverse, w.side))
+        stiffness += w.slip.skid * dot6(w.roll, times6(inverse, w.roll))
+        stiffness += w.damper * dot6(w.away, times6(inverse, w.away))
+    return Method(implicit_weight(p, tyre_twist(p, v)[0], stiffness, h), h, braking, False)
+
+
+@kernel
+def holds(p: PlantParameters, s: FourWheelState, u: Input, wheels: Wheels, h: float) -> bool:
+    """Say whether the brakes pin the tyres. The body may still rock, so friction is taken under the static loads."""
+    capacity = 0.0
+    slope = _ZERO
+    for w in wheels:
+        capacity += w.tyre.force
+        slope = plus6(slope, w.away, -0.25)
+    if not is_at_rest(p, capacity, tyre_twist(p, twist_of(s)), h):
+        return False
     ports = _port_force(u, s.heading)
-    pull = ports[0] + support[0], ports[1] + support[1], ports[2]
-    tyres = tyre_twist(p, twist_of(s))
-    pinned = braking and holds(p, capacity, pull, tyres, h)
-    theta = 1.0 if pinned else implicit_weight(p, tyres[0], stiffness, h)
-    return Method(theta, h, braking, pinned)
+    gravity = slope_pull(p, u, frame_on(slope[0], slope[1], 0.0), (slope[0], slope[1]))
+    upright = 1 / math.sqrt(1 + slope[0] ** 2 + slope[1] ** 2)
+    front = upright * static_load(p, p.to_front) * (friction_under(wheels[0]) + friction_under(wheels[1]))
+    rear = upright * static_load(p, -p.to_rear) * (friction_under(wheels[2]) + friction_under(wheels[3]))
+    return bears(p, capacity, (front, rear), plus(gravity, (ports[0], ports[1], ports[2]), 1.0))
 
 
 @kernel
@@ -198,22 +219,23 @@ def solve_step(
         halfway = plus6(q, shift, 0.5)
         wheels = wheels_at(p, contact, corners_at(p, contact, halfway), mean, u, start.actuation)
         external = _port_force(u, halfway[2])
-        drag = resistance(p, p.mass * p.gravity, mean[0])
+        air, rolling = body_resistances(p, wheels, mean)
+        drag = air + rolling, air, 0.0, air, 0.0, 0.0
         drive = _ZERO
         support = _ZERO
         for n in range(4):
-            drive = plus6(drive, wheels[n].roll, wheels[n].force)
+            drive = plus6(drive, wheels[n].roll, wheels[n].slip.force)
             support = plus6(support, wheels[n].away, start.corners[n].spring)
         lift = plus6(_ZERO, (support[0], support[1], support[2], 0.0, 0.0, 0.0), u.slope_gravity - 1)
         force = plus6(plus6(support, lift, 1.0), external, 1.0)
         force = plus6(force, drive, 0.0 if method.braking else 1.0)
         force = plus6(force, _UP, -p.mass * p.gravity)
 
-        _assemble(p, scratch, wheels, start.corners, drag, mean, k)
+        _assemble(p, scratch, wheels, start.corners, drag, mean, method)
         mean, response = _solve(p, scratch, plus6(times6(masses(p), v), force, k), drive, method.pinned)
         brake_share = 0.0
-        if method.braking and not method.pinned:
-            # The brake is Coulomb friction, which stops the car and never reverses it.
+        if method.braking and not method.pinned and dot6(drive, drive) > 0:
+            # A brake that slips is Coulomb friction too, which stops the car and never reverses it.
             brake_share = clip(dot6(drive, mean) / (k * dot6(drive, response)), -1.0, 1.0)
             mean = plus6(mean, response, -brake_share * k)
         shift = _shift(mean, halfway[2], h)
@@ -221,11 +243,14 @@ def solve_step(
         if passes_left == 0:
             break
 
-    dissipation = drag * mean[0] ** 2
+    dissipation = dot6(drag, times6(mean, mean))
     stiffened = 0.0
     for n in range(4):
-        rising = dot6(wheels[n].away, mean)
-        dissipation += wheels[n].secant * dot6(wheels[n].side, mean) ** 2 + wheels[n].damper * rising**2
+        w = wheels[n]
+        rising = dot6(w.away, mean)
+        dissipation += w.damper * rising**2
+        if not method.pinned:
+            dissipation += w.slip.secant * dot6(w.side, mean) ** 2 + w.slip.skid * dot6(w.roll, mean) ** 2
         if start.corners[n].spring > 0:
             stiffened += start.corners[n].rate * (h * rising) ** 2
     work = h * dot6(drive, mean)
@@ -250,20 +275,24 @@ def _shift(v: Six, heading: float, h: float) -> Six:
 
 
 @kernel
-def _assemble(p: PlantParameters, a: Array, wheels: Wheels, corners: Corners, drag: float, v: Six, k: float) -> None:
-    """Fill `a` with M + k (R - J) + k^2 K at the twist `v`. `drag` is c_x."""
+def _assemble(
+    p: PlantParameters, a: Array, wheels: Wheels, corners: Corners, drag: Six, v: Six, method: Method
+) -> None:
+    """Fill `a` with M + k (R - J) + k^2 K at the twist `v`. `drag` is the diagonal that c_a and c_x give R."""
+    k = method.theta * method.h
     for i in range(6):
         row = _ZERO
         for n in range(4):
             w = wheels[n]
             rate = corners[n].rate if corners[n].spring > 0 else 0.0
-            row = plus6(row, w.side, k * w.secant * w.side[i])
+            if not method.pinned:  # Pinned tyres do not slip.
+                row = plus6(row, w.side, k * w.slip.secant * w.side[i])
+                row = plus6(row, w.roll, k * w.slip.skid * w.roll[i])
             row = plus6(row, w.away, k * (w.damper + k * rate) * w.away[i])
         for j in range(6):
             a[i, j] = row[j]
-        a[i, i] += masses(p)[i]
+        a[i, i] += masses(p)[i] + k * drag[i]
     px, py = p.mass * v[0], p.mass * v[1]
-    a[0, 0] += k * drag
     a[0, 2] -= k * py
     a[1, 2] += k * px
     a[2, 0] += k * py

@@ -24,6 +24,7 @@ from sim_nodes.vehicle.port_hamiltonian.four_wheel import (
     StepStart,
     energy,
     four_wheel_step,
+    holds,
     pose_of,
     solve_step,
     state_of,
@@ -32,9 +33,9 @@ from sim_nodes.vehicle.port_hamiltonian.four_wheel import (
 )
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
 from sim_nodes.vehicle.port_hamiltonian.plant import Plant
-from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact
 from sim_nodes.vehicle.port_hamiltonian.running_gear import Actuation, Input, add_books
-from sim_nodes.vehicle.port_hamiltonian.wheels import corners_at, plus6, static_load
+from sim_nodes.vehicle.port_hamiltonian.wheels import corners_at, friction_under, plus6, static_load, wheels_at
+from sim_nodes.vehicle.road_contact import RoadContact
 
 _TIPPED = 0.8  # This much roll or pitch against the road is far beyond the small angles of the model.
 _SETTLING_STEPS = 4
@@ -50,11 +51,11 @@ class FourWheelPlant(Plant[FourWheelState]):
     def energy(self, state: FourWheelState) -> float:
         return energy(self.record, self.contact, state)
 
-    def placed(self, at: Placement, row: Table[Motion] | None = None) -> FourWheelState:
+    def placed(self, at: Placement, friction: float, row: Table[Motion] | None = None) -> FourWheelState:
         """Put at rest, the car has settled on its springs. Otherwise it has the road's tilt, as on a trajectory."""
         state = _placed(self.record, self.contact, at)
         if at.speed == 0 and row is not None:
-            at_rest = Input(0.0, 0.0, 0.0, slope_gravity=self.slope_gravity)
+            at_rest = Input(0.0, 0.0, 0.0, friction=friction, slope_gravity=self.slope_gravity)
             state = _settled(self.record, self.contact, state, at_rest, self.scratch)
             _tilt(row[0], state)
         return state
@@ -144,16 +145,34 @@ def _placed(p: PlantParameters, contact: RoadContact, at: Placement) -> FourWhee
         z += c.rate / total * (c.point[2] - c.y * roll + c.x * pitch)
         vz -= c.rate / total * (c.away[0] * vx + c.away[1] * vy + c.y * roll_rate - c.x * pitch_rate)
     push = p.min_acceleration if at.speed == 0 else 0.0
+    if at.speed != 0:
+        z += _unloading(p, roll**2 + pitch**2)
     return state_of((x, y, at.heading, z, roll, pitch), (vx, vy, 0.0, vz, roll_rate, pitch_rate), 0.0, push)
 
 
 @kernel
+def _unloading(p: PlantParameters, slope_squared: float) -> float:
+    """Return how much higher a moving body rides on a slope, where its springs bear only what presses on the road."""
+    return p.mass * p.gravity / (2 * (p.front_spring + p.rear_spring)) * slope_squared / (1 + slope_squared)
+
+
+@kernel
 def _settled(p: PlantParameters, contact: RoadContact, s: FourWheelState, u: Input, scratch: Array) -> FourWheelState:
-    """Return the state in which the body has come to rest on its springs, with the tyres pinned."""
+    """Return the state in which the body rests on its springs. If it is to slide, it leans as it then will."""
     q = pose_of(s)
     rest = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    wheels = wheels_at(p, contact, corners_at(p, contact, q), rest, u, Actuation(0.0, s.push))
+    rise = 0.0
+    if not holds(p, s, u, wheels, 1.0):
+        slope_squared = s.roll**2 + s.pitch**2
+        friction = 0.0
+        for wheel in wheels:
+            friction += friction_under(wheel) / 4
+        borne = min(friction / math.sqrt(slope_squared), 1.0) / (1 + slope_squared)  # This is a share of the pull.
+        u = Input(u.steering, u.acceleration, u.direction, u.load, u.friction, borne)
+        rise = _unloading(p, slope_squared)
     method = Method(theta=1.0, h=_SETTLING_STEP, braking=True, pinned=True)
     for _ in range(_SETTLING_STEPS):
         start = StepStart(q, rest, corners_at(p, contact, q), Actuation(0.0, s.push))
         q = plus6(q, solve_step(p, contact, start, u, method, scratch).shift, 1.0)
-    return state_of(q, rest, 0.0, s.push)
+    return state_of((q[0], q[1], q[2], q[3] + rise, q[4], q[5]), rest, 0.0, s.push)

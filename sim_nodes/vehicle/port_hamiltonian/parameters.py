@@ -1,4 +1,4 @@
-"""What a plant knows of its car: the three bundled sets, and users' own in YAML files."""
+"""What a plant knows of its car: the bundled sets, and users' own in YAML files."""
 
 import dataclasses
 import math
@@ -12,7 +12,12 @@ from sim_nodes.core.settings import Section, setting
 from sim_nodes.core.yaml_reading import read_yaml
 
 FILE_VERSION = 1
+DEFAULT_SET = "sedan"
 _MAX_SAG = 0.5  # m. The car's weight may compress a spring by this much.
+_GROWING_WITH_MASS = (
+    *("yaw_inertia", "roll_inertia", "pitch_inertia"),
+    *("front_spring", "rear_spring", "front_damper", "rear_damper"),
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,7 +44,7 @@ class PlantParameters(Section, Immutable):
     drive_lag: float = setting(0.1, "Time constant of the drive and the brakes", "s", 0, 10)
     min_acceleration: float = setting(-8.0, "Hardest braking that can be asked for", "m/s²", -30, -0.01)
     max_acceleration: float = setting(3.0, "Hardest acceleration that can be asked for", "m/s²", 0, 30)
-    max_speed: float = setting(50.8, "Top speed; a quarter of it in reverse", "m/s", 0.1, 150)
+    max_speed: float = setting(50.8, "Top speed", "m/s", 0.1, 150)
     speed_floor: float = setting(0.5, "ε, which keeps the slip angles defined at rest", "m/s", 1e-4, 5)
     min_load: float = setting(0.05, "Single track: an axle's least share of the weight", "", 1e-6, 0.5)
     track: float = setting(1.38, "Four wheels: distance between the wheels of an axle", "m", 0.05, 4)
@@ -99,6 +104,11 @@ class PlantParameters(Section, Immutable):
             max_steering=max_steering,
         )
 
+    def with_mass(self, mass: float) -> "PlantParameters":
+        """Return the same car at another mass. Its inertias and its suspension grow with that."""
+        ratio = mass / self.mass
+        return self.changed(mass=mass, **{name: getattr(self, name) * ratio for name in _GROWING_WITH_MASS})
+
     def check_suspension(self) -> None:
         """Refuse values that the four-wheel plant cannot carry. The single track ignores them."""
         self._check_inertia("roll_inertia", self.track)
@@ -128,9 +138,35 @@ class PlantParameters(Section, Immutable):
 
 
 _SEDAN = PlantParameters()
+# The two heavy vehicles are of no particular make. Their bodies bounce at about 1.5 Hz, with a damping ratio of 0.3.
+_BUS = _SEDAN.changed(
+    mass=15000.0,
+    yaw_inertia=160000.0,
+    to_front=3.9,
+    to_rear=2.1,
+    cg_height=1.2,
+    friction=0.8,
+    front_stiffness=5.3,
+    rear_stiffness=6.8,
+    front_brake=0.6,
+    drag=3.0,
+    rolling_resistance=0.007,
+    steering_lag=0.1,
+    drive_lag=0.2,
+    min_acceleration=-6.0,
+    max_acceleration=1.5,
+    max_speed=27.8,
+    track=2.1,
+    roll_inertia=16000.0,
+    pitch_inertia=160000.0,
+    front_spring=233000.0,
+    rear_spring=433000.0,
+    front_damper=14800.0,
+    rear_damper=27600.0,
+)
 SETS = {
     # This is bmw320i with softer front tyres and more front brake, so that it understeers and brakes straight.
-    "sedan": _SEDAN,
+    DEFAULT_SET: _SEDAN,
     "bmw320i": _SEDAN.changed(  # This is CommonRoad's vehicle 2.
         front_stiffness=15.472, front_brake=0.66, max_steering=1.066, min_acceleration=-11.5, max_acceleration=11.5
     ),
@@ -160,13 +196,45 @@ SETS = {
         front_damper=5838.721,
         rear_damper=5090.252,
     ),
+    "bus": _BUS,
+    "lorry": _BUS.changed(
+        mass=12000.0,
+        yaw_inertia=75000.0,
+        to_front=3.0,
+        to_rear=2.0,
+        cg_height=1.4,
+        front_brake=0.7,
+        drag=3.6,
+        max_speed=25.0,
+        track=2.0,
+        roll_inertia=14000.0,
+        pitch_inertia=75000.0,
+        front_spring=213000.0,
+        rear_spring=320000.0,
+        front_damper=13600.0,
+        rear_damper=20300.0,
+    ),
 }
 
 
-def load_parameters(source: str | os.PathLike[str] = "sedan") -> PlantParameters:
+def load_parameters(source: str | os.PathLike[str] = DEFAULT_SET) -> PlantParameters:
     """Return a bundled set by its name, or read a YAML file: the set that `base` names, changed by the other keys."""
+    base, values = _base_and_changes(source)
+    try:
+        return SETS[base].changed(**values)
+    except InvalidSettingError as error:
+        raise InvalidSettingError(f"{Path(source).expanduser()}: {error}") from error
+
+
+def chosen_by(source: str | os.PathLike[str]) -> frozenset[str]:
+    """Return the parameters that a user has chosen with this source. A set other than the default chooses all."""
+    base, values = _base_and_changes(source)
+    return frozenset(values if base == DEFAULT_SET else PlantParameters.specs())
+
+
+def _base_and_changes(source: str | os.PathLike[str]) -> tuple[str, dict[str, object]]:
     if source in SETS:
-        return SETS[str(source)]
+        return str(source), {}
     path = Path(source).expanduser()
     if not path.suffix and not path.exists():
         raise InvalidSettingError(f"plant_parameters: '{source}' is no set and no file; {suggestion(path.name, SETS)}")
@@ -176,10 +244,7 @@ def load_parameters(source: str | os.PathLike[str] = "sedan") -> PlantParameters
     values = {str(name): value for name, value in document.items()}
     if str(values.pop("version", FILE_VERSION)) != str(FILE_VERSION):
         raise InvalidSettingError(f"{path}: this release reads version {FILE_VERSION} only")
-    base = str(values.pop("base", "sedan"))
+    base = str(values.pop("base", DEFAULT_SET))
     if base not in SETS:
         raise InvalidSettingError(f"{path}: base: '{base}' is unknown; {suggestion(base, SETS)}")
-    try:
-        return SETS[base].changed(**values)
-    except InvalidSettingError as error:
-        raise InvalidSettingError(f"{path}: {error}") from error
+    return base, values

@@ -13,9 +13,9 @@ from sim_nodes.vehicle.motion import ModelInput, ModelOutput, Motion, begin_moti
 from sim_nodes.vehicle.port_hamiltonian.exact_step import State
 from sim_nodes.vehicle.port_hamiltonian.four_wheel import FourWheelState
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
-from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact
 from sim_nodes.vehicle.port_hamiltonian.running_gear import Input, record_of
 from sim_nodes.vehicle.ports import load_of
+from sim_nodes.vehicle.road_contact import RoadContact
 
 _State = TypeVar("_State", State, FourWheelState)
 
@@ -34,8 +34,8 @@ class Plant(abc.ABC, Generic[_State]):
         """Return H."""
 
     @abc.abstractmethod
-    def placed(self, at: Placement, row: Table[Motion] | None = None) -> _State:
-        """Return the state with `base_link` here. It may change the tilt in `row`, if that row of motion is given."""
+    def placed(self, at: Placement, friction: float, row: Table[Motion] | None = None) -> _State:
+        """Return the state with `base_link` here, under this road-wide factor. It may change the tilt in `row`."""
 
     @abc.abstractmethod
     def run(self, state: _State, u: Input, h: float, motion: Table[Motion], sums: Array) -> _State:
@@ -47,7 +47,7 @@ class Plant(abc.ABC, Generic[_State]):
         override = 0.0  # J
         if given.placement is not None:
             is_on_trajectory = given.state is not None and not given.substeps  # A trajectory sets the tilt itself.
-            state = self.placed(given.placement, None if is_on_trajectory else motion[:1])
+            state = self.placed(given.placement, float(given.friction), None if is_on_trajectory else motion[:1])
             if given.state is not None:
                 override = self.energy(state) - self.energy(given.state)
         if not given.substeps:

@@ -2,7 +2,7 @@
 
 It predicts the speed, solves implicit Euler for (v_y, r), corrects the speed, and blends into a kinematic bicycle at
 walking pace. Its books use the trapezoidal rule, so they close to O(h^2) a step and not to round-off. The ground is a
-plane, and a negative push is a backward force and no brake.
+plane, and a negative push is a backward force and no brake. No wheel locks, so the tyres keep to Pacejka's curve.
 """
 
 import math
@@ -11,20 +11,19 @@ from typing import NamedTuple
 from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.vectors import Vector, clip, dot, plus
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
-from sim_nodes.vehicle.port_hamiltonian.running_gear import actuators, resistance, side_force
+from sim_nodes.vehicle.port_hamiltonian.running_gear import actuators, resistances
 from sim_nodes.vehicle.port_hamiltonian.single_track import (
+    Axle,
     Axles,
     Damping,
     axle_loads,
     axles,
-    damping,
     dissipation,
     kinetic_gain,
     momentum,
-    rear_side,
-    rolling_speeds,
     wheel_force,
 )
+from sim_nodes.vehicle.port_hamiltonian.tyre import Slip, curve_force, curve_secant, driven_tyre
 from sim_nodes.vehicle.ports import Load, wrench
 
 _LEAST_DETERMINANT = 0.05
@@ -85,29 +84,50 @@ class Tyres(NamedTuple):
 
 @kernel
 def reference_axles(p: PlantParameters, steering: float, push: float) -> Axles:
-    front, rear = axle_loads(p, p.gravity, push)
+    front_load, rear_load = axle_loads(p, p.gravity, push)
     share = p.front_drive if push >= 0 else p.front_brake
-    return axles(p, steering, p.gravity, (p.friction * front, p.friction * rear), push, share)
+    front = driven_tyre(front_load, p.friction * front_load, share * p.mass * push, p.front_stiffness)
+    rear = driven_tyre(rear_load, p.friction * rear_load, (1 - share) * p.mass * push, p.rear_stiffness)
+    return axles(p, steering, front, rear)
 
 
 @kernel
 def tyres(p: PlantParameters, a: Axles, v: Vector) -> Tyres:
-    front_speed, rear_speed = rolling_speeds(p, a, v)
-    return Tyres(
-        damping(p, a, v),
-        side_force(a.front_grip, p.front_stiffness, p.tyre_shape, front_speed, dot(a.front_side, v)),
-        side_force(a.rear_grip, p.rear_stiffness, p.tyre_shape, rear_speed, dot(rear_side(p), v)),
-    )
+    front, front_force = _on_curve(p, a.front, v)
+    rear, rear_force = _on_curve(p, a.rear, v)
+    return Tyres(Damping(0.0, _resistance(p, v[0]), front, rear), front_force, rear_force)
 
 
 @kernel
 def powers(p: PlantParameters, a: Axles, v: Vector, grade: float) -> tuple[float, float, float, float]:
     """Return the rates of supplied, dissipated, floor and grade, in watts."""
     t = tyres(p, a, v)
-    front = dot(a.front_side, v)
-    rear = dot(rear_side(p), v)
-    floor = front * (t.front + t.r.front * front) + rear * (t.rear + t.r.rear * rear)
-    return dot(wheel_force(a), v), dissipation(p, a, t.r, v), floor, -a.weight * grade * v[0]
+    front = dot(a.front.side, v)
+    rear = dot(a.rear.side, v)
+    floor = front * (t.front + t.r.front.secant * front) + rear * (t.rear + t.r.rear.secant * rear)
+    return dot(_drive(a), v), dissipation(a, t.r, v), floor, -p.mass * p.gravity * grade * v[0]
+
+
+@kernel
+def _on_curve(p: PlantParameters, axle: Axle, v: Vector) -> tuple[Slip, float]:
+    """Return an axle's slip and its side force."""
+    tyre = axle.tyre
+    u = math.sqrt(dot(axle.roll, v) ** 2 + p.speed_floor**2)
+    w = dot(axle.side, v)
+    secant = curve_secant(tyre.grip, tyre.stiffness, p.tyre_shape, u, w)
+    return Slip(tyre.force, secant, 0.0, 0.0), curve_force(tyre.grip, tyre.stiffness, p.tyre_shape, u, w)
+
+
+@kernel
+def _resistance(p: PlantParameters, vx: float) -> float:
+    """Return c_x, which here holds the air's drag too."""
+    air, rolling = resistances(p, p.rolling_resistance * p.mass * p.gravity, vx, 0.0)
+    return air + rolling
+
+
+@kernel
+def _drive(a: Axles) -> Vector:
+    return wheel_force(a, a.front.tyre.force, a.rear.tyre.force)
 
 
 @kernel
@@ -142,10 +162,10 @@ def reference_step(
 @kernel
 def _free_twist(p: PlantParameters, a: Axles, v: Vector, u: ReferenceInput, external: Vector, h: float) -> Vector:
     """Return the twist after the step, before the speed limit and the blend."""
-    applied = plus(wheel_force(a), external, 1.0)
-    front = a.front_side
-    rear = rear_side(p)
-    force = applied[0] - resistance(p, a.weight, v[0]) * v[0] - a.weight * u.grade
+    applied = plus(_drive(a), external, 1.0)
+    front = a.front.side
+    rear = a.rear.side
+    force = applied[0] - _resistance(p, v[0]) * v[0] - p.mass * p.gravity * u.grade
     speed = clip(v[0] + h * force / p.mass, u.min_speed, p.max_speed)
     vy = v[1]
     r = v[2]
@@ -154,15 +174,15 @@ def _free_twist(p: PlantParameters, a: Axles, v: Vector, u: ReferenceInput, exte
         t = tyres(p, a, (speed, vy, r))
         total = plus(plus(applied, front, t.front), rear, t.rear)
         miss = v[1] + h * (total[1] / p.mass - speed * r) - vy, v[2] + h * total[2] / p.yaw_inertia - r
-        coupling = t.r.front * front[1] * front[2] + t.r.rear * rear[2]
-        a11 = 1 + h * (t.r.front * front[1] ** 2 + t.r.rear) / p.mass
+        coupling = t.r.front.secant * front[1] * front[2] + t.r.rear.secant * rear[2]
+        a11 = 1 + h * (t.r.front.secant * front[1] ** 2 + t.r.rear.secant) / p.mass
         a12 = h * (coupling / p.mass + speed)
         a21 = h * coupling / p.yaw_inertia
-        a22 = 1 + h * (t.r.front * front[2] ** 2 + t.r.rear * rear[2] ** 2) / p.yaw_inertia
+        a22 = 1 + h * (t.r.front.secant * front[2] ** 2 + t.r.rear.secant * rear[2] ** 2) / p.yaw_inertia
         determinant = max(a11 * a22 - a12 * a21, _LEAST_DETERMINANT)
         dvy = (a22 * miss[0] - a12 * miss[1]) / determinant
         dr = (a11 * miss[1] - a21 * miss[0]) / determinant
-        front_force = t.front - t.r.front * (front[1] * dvy + front[2] * dr)
+        front_force = t.front - t.r.front.secant * (front[1] * dvy + front[2] * dr)
         vy = vy + dvy
         r = r + dr
     return v[0] + h * ((force + front_force * front[0]) / p.mass + vy * r), vy, r

@@ -1,10 +1,4 @@
-"""What every plant shares: its input, its actuators, the tyre law, and the rules that pick how a step is taken.
-
-    Y = -P sin(C atan(B atan(w / u)))
-
-is the side force of a tyre that rolls at u and slides left at w, with the grip P that the friction circle leaves it.
-`single_track` names the source.
-"""
+"""What every plant shares: its input, its actuators, its top speed, and the rules that pick how a step is taken."""
 
 import math
 from functools import lru_cache
@@ -22,6 +16,7 @@ from sim_nodes.vehicle.ports import NO_LOAD, Load
 BRAKING = -1e-9  # m/s². The push decays towards 0 without reaching it, and a brake of no capacity would divide by zero.
 HOLD_SPEED = 0.05  # m/s
 ENERGY_FLOOR = 1e-6  # J. Less than this counts as round-off.
+SLOW_TOP_SPEED = 5.0  # m/s. A vehicle reverses at a quarter of its top speed, but may always use this much of it.
 _ENERGY_LINE = Books._fields.index("H")
 _RECORD = dtype_with_columns({name: type(spec.default) for name, spec in PlantParameters.specs().items()})
 
@@ -54,16 +49,30 @@ def record_of(p: PlantParameters) -> PlantParameters:
 
 
 @kernel
-def pedal_demand(p: PlantParameters, push: float, direction: float) -> tuple[float, float]:
-    """Return the force per unit mass that is asked of the wheels or of their brakes, and the front axle's share."""
-    if push < BRAKING:
-        return -push, p.front_brake
-    return direction * max(push, 0.0), p.front_drive
+def pedal(push: float) -> float:
+    """Return the push, or 0 for what is left of a brake that has been released."""
+    return push if push < BRAKING else max(push, 0.0)
 
 
 @kernel
-def limited_speed(p: PlantParameters, speed: float) -> float:
-    return clip(speed, -p.max_speed / 4, p.max_speed)
+def top_speed(p: PlantParameters, direction: float) -> float:
+    """Return the top speed in the gear with this direction."""
+    if direction < 0:
+        return max(p.max_speed / 4, min(p.max_speed, SLOW_TOP_SPEED))
+    return p.max_speed
+
+
+@kernel
+def governed(p: PlantParameters, u: Input, speed: float) -> tuple[float, float]:
+    """Return the commanded steering and acceleration. Beyond the top speed, the drive is cut."""
+    is_too_fast = u.direction * speed > top_speed(p, u.direction)
+    return u.steering, min(u.acceleration, 0.0) if is_too_fast else u.acceleration
+
+
+@kernel
+def limited_speed(p: PlantParameters, u: Input, old: float, new: float) -> float:
+    """Return the new speed, which may not grow beyond the top speed. A car that was given more keeps it."""
+    return clip(new, min(-top_speed(p, u.direction), old), max(p.max_speed, old))
 
 
 @kernel
@@ -93,49 +102,33 @@ def actuators(
 
 
 @kernel
-def share_grip(demand: float, limit: float) -> tuple[float, float]:
-    """Return the force along the wheel, and what the friction circle then leaves for cornering."""
-    force = demand / math.sqrt(math.sqrt(math.sqrt(1 + (demand / limit) ** 8)))
-    return force, math.sqrt(limit**2 - 0.9975 * force**2)
+def resistances(p: PlantParameters, rolling: float, vx: float, across_squared: float) -> tuple[float, float]:
+    """Return the air's drag over the speed, and the rolling resistance `rolling` over the forward speed.
+
+    `across_squared` is the square of the speed at right angles to v_x.
+    """
+    floored_squared = vx**2 + p.speed_floor**2
+    return p.drag * math.sqrt(floored_squared + across_squared), rolling / math.sqrt(floored_squared)
 
 
 @kernel
-def side_force(grip: float, b: float, c: float, u: float, w: float) -> float:
-    """Return Y of a tyre that rolls at `u` and slides left at `w`."""
-    return -grip * math.sin(c * math.atan(b * math.atan(w / u)))
+def is_at_rest(p: PlantParameters, capacity: float, v: Vector, h: float) -> bool:
+    """Say whether brakes of this capacity could stop the twist `v` in this step. A faster stop would be a jolt."""
+    stoppable = clip(capacity / p.mass * h, HOLD_SPEED / 100, HOLD_SPEED)
+    return abs(v[0]) < stoppable and max(abs(v[1]), (p.to_front + p.to_rear) * abs(v[2])) < HOLD_SPEED
 
 
 @kernel
-def secant(grip: float, b: float, c: float, u: float, w: float) -> float:
-    """Return S = -Y / w, which is never negative."""
-    slip = -b * math.atan(w / u)
-    if slip * slip < 1e-8:
-        return grip * c * b * u / (u * u + w * w)
-    return -grip * math.sin(c * math.atan(slip)) / w
+def bears(p: PlantParameters, capacity: float, limits: tuple[float, float], pull: Vector) -> bool:
+    """Say whether a standing car bears a force and yaw torque.
 
-
-@kernel
-def resistance(p: PlantParameters, weight: float, vx: float) -> float:
-    """Return c_x: drag and rolling resistance over the speed."""
-    speed = math.sqrt(vx**2 + p.speed_floor**2)
-    return p.drag * speed + p.rolling_resistance * weight / speed
-
-
-@kernel
-def holds(p: PlantParameters, capacity: float, pull: Vector, v: Vector, h: float) -> bool:
-    """Say whether brakes of this capacity pin the car against a force and yaw torque.
-
-    Without this the speed floor would let it creep down a camber.
+    Statics gives each axle its side force. What is left of the axles' friction `limits`, and the brakes' `capacity`,
+    must then each bear the force along the car.
     """
     length = p.to_front + p.to_rear
-    # The car must be no faster than the brakes could stop in this step, or a small step would turn each stop into a
-    # jolt.
-    stoppable = clip(capacity / p.mass * h, HOLD_SPEED / 100, HOLD_SPEED)
-    return (
-        capacity >= math.sqrt(pull[0] ** 2 + pull[1] ** 2) + 2 * abs(pull[2]) / length
-        and abs(v[0]) < stoppable
-        and max(abs(v[1]), length * abs(v[2])) < HOLD_SPEED
-    )
+    front = limits[0] ** 2 - ((pull[1] * p.to_rear + pull[2]) / length) ** 2
+    rear = limits[1] ** 2 - ((pull[1] * p.to_front - pull[2]) / length) ** 2
+    return min(front, rear) >= 0 and abs(pull[0]) <= min(capacity, math.sqrt(front) + math.sqrt(rear))
 
 
 @kernel

@@ -1,10 +1,10 @@
 """The single-track model in port-Hamiltonian form: the parts of its equation.
 
     dp/dt = (J(p) - R) v + sum of t_i X_i - m g (slope, 0),     p = M v,     v = (v_x, v_y, r) at the centre of gravity
-    R = c_x e_x e_x' + sum of S_i n_i n_i'
+    R = c_a (e_x e_x' + e_y e_y') + c_x e_x e_x' + sum of (S_i n_i n_i' + K_i t_i t_i')
 
-t_i and n_i are the rolling and side directions of axle i, X_i its drive force, and S_i = -Y_i / w_i the secant of its
-side force Y_i over its side speed w_i. S_i is never negative, so R only ever takes energy out.
+t_i and n_i are the rolling and side directions of axle i, and X_i is its drive force. c_a is the air's drag and c_x the
+rolling resistance. `tyre` gives the secants S_i and K_i. None of these is ever negative, so R only takes energy out.
 After J. Rivera, "The Vehicle Plant in Port-Hamiltonian Form" (2026).
 """
 
@@ -14,28 +14,31 @@ from typing import NamedTuple
 from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.vectors import Vector, dot, plus
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
-from sim_nodes.vehicle.port_hamiltonian.running_gear import resistance, secant, share_grip
+from sim_nodes.vehicle.port_hamiltonian.running_gear import resistances
+from sim_nodes.vehicle.port_hamiltonian.tyre import Slip, Tyre, slip_of
 from sim_nodes.vehicle.ports import Pair
+
+
+class Axle(NamedTuple):
+    roll: Vector  # t_i
+    side: Vector  # n_i
+    tyre: Tyre
 
 
 class Axles(NamedTuple):
     """What stays fixed through a step."""
 
-    front_roll: Vector  # t_f
-    front_side: Vector  # n_f
-    front_force: float  # This is X_i when driving, and the brakes' capacity when braking.
-    rear_force: float
-    front_grip: float  # This is P_i, what the friction circle leaves for cornering.
-    rear_grip: float
-    weight: float  # This is the part of the weight that presses on the road.
+    front: Axle
+    rear: Axle
 
 
 class Damping(NamedTuple):
-    """The three coefficients of R."""
+    """The coefficients of R at one twist."""
 
-    longitudinal: float
-    front: float
-    rear: float
+    air: float  # c_a
+    longitudinal: float  # c_x
+    front: Slip
+    rear: Slip
 
 
 @kernel
@@ -50,46 +53,44 @@ def axle_loads(p: PlantParameters, g: float, acceleration: float) -> Pair:
 
 
 @kernel
-def axles(p: PlantParameters, steering: float, g: float, limits: Pair, demand: float, front_share: float) -> Axles:
-    """Return the axles for a force per unit mass of `demand`, where friction allows each the force in `limits`."""
-    front, front_grip = share_grip(front_share * p.mass * demand, limits[0])
-    rear, rear_grip = share_grip((1 - front_share) * p.mass * demand, limits[1])
+def axles(p: PlantParameters, steering: float, front: Tyre, rear: Tyre) -> Axles:
     c, s = math.cos(steering), math.sin(steering)
-    return Axles((c, s, p.to_front * s), (-s, c, p.to_front * c), front, rear, front_grip, rear_grip, p.mass * g)
-
-
-@kernel
-def rear_side(p: PlantParameters) -> Vector:
-    """Return n_r."""
-    return 0.0, 1.0, -p.to_rear
-
-
-@kernel
-def rolling_speeds(p: PlantParameters, a: Axles, v: Vector) -> Pair:
-    """Return the front and the rear axle's speed along its wheels, floored by `speed_floor`."""
-    return math.sqrt(dot(a.front_roll, v) ** 2 + p.speed_floor**2), math.sqrt(v[0] ** 2 + p.speed_floor**2)
-
-
-@kernel
-def damping(p: PlantParameters, a: Axles, v: Vector) -> Damping:
-    front_speed, rear_speed = rolling_speeds(p, a, v)
-    return Damping(
-        resistance(p, a.weight, v[0]),
-        secant(a.front_grip, p.front_stiffness, p.tyre_shape, front_speed, dot(a.front_side, v)),
-        secant(a.rear_grip, p.rear_stiffness, p.tyre_shape, rear_speed, dot(rear_side(p), v)),
+    return Axles(
+        Axle((c, s, p.to_front * s), (-s, c, p.to_front * c), front),
+        Axle((1.0, 0.0, 0.0), (0.0, 1.0, -p.to_rear), rear),
     )
 
 
 @kernel
-def dissipation(p: PlantParameters, a: Axles, r: Damping, v: Vector) -> float:
-    """Return v' R v."""
-    return r.longitudinal * v[0] ** 2 + r.front * dot(a.front_side, v) ** 2 + r.rear * dot(rear_side(p), v) ** 2
+def damping(p: PlantParameters, a: Axles, v: Vector) -> Damping:
+    front = slip_of(p, a.front.tyre, dot(a.front.roll, v), dot(a.front.side, v))
+    rear = slip_of(p, a.rear.tyre, dot(a.rear.roll, v), dot(a.rear.side, v))
+    air, rolling = resistances(p, front.rolling + rear.rolling, v[0], v[1] ** 2)
+    return Damping(air, rolling, front, rear)
 
 
 @kernel
-def wheel_force(a: Axles) -> Vector:
+def damped(a: Axles, r: Damping, v: Vector) -> Vector:
+    """Return R v."""
+    force = (r.air + r.longitudinal) * v[0], r.air * v[1], 0.0
+    force = plus(force, a.front.side, r.front.secant * dot(a.front.side, v))
+    force = plus(force, a.front.roll, r.front.skid * dot(a.front.roll, v))
+    force = plus(force, a.rear.side, r.rear.secant * dot(a.rear.side, v))
+    return plus(force, a.rear.roll, r.rear.skid * dot(a.rear.roll, v))
+
+
+@kernel
+def dissipation(a: Axles, r: Damping, v: Vector) -> float:
+    """Return v' R v, as a sum of squares that round-off cannot make negative."""
+    front = r.front.secant * dot(a.front.side, v) ** 2 + r.front.skid * dot(a.front.roll, v) ** 2
+    rear = r.rear.secant * dot(a.rear.side, v) ** 2 + r.rear.skid * dot(a.rear.roll, v) ** 2
+    return (r.air + r.longitudinal) * v[0] ** 2 + r.air * v[1] ** 2 + front + rear
+
+
+@kernel
+def wheel_force(a: Axles, front: float, rear: float) -> Vector:
     """Return G u, the sum of t_i X_i."""
-    return plus((a.rear_force, 0.0, 0.0), a.front_roll, a.front_force)
+    return plus((rear, 0.0, 0.0), a.front.roll, front)
 
 
 @kernel

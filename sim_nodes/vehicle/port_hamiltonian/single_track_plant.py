@@ -14,15 +14,15 @@ from sim_nodes.vehicle.motion import Motion, frame_on, level_share, move_on_grou
 from sim_nodes.vehicle.port_hamiltonian.exact_step import State, energy, exact_step, has_stood, twist_of
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
 from sim_nodes.vehicle.port_hamiltonian.plant import Plant
-from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact
 from sim_nodes.vehicle.port_hamiltonian.running_gear import Input, add_books
+from sim_nodes.vehicle.road_contact import RoadContact
 
 
 class SingleTrackPlant(Plant[State]):
     def energy(self, state: State) -> float:
         return energy(self.record, state)
 
-    def placed(self, at: Placement, row: Table[Motion] | None = None) -> State:
+    def placed(self, at: Placement, friction: float, row: Table[Motion] | None = None) -> State:
         return _placed(self.record, self.contact.surface, at)
 
     def run(self, state: State, u: Input, h: float, motion: Table[Motion], sums: Array) -> State:

@@ -1,9 +1,11 @@
 """The four-wheel model in port-Hamiltonian form: the parts of its equation.
 
     M dv/dt = (J - R) v + sum of (t_i X_i + e_i N_i) - m g e_z,     v = (v_x, v_y, r, and the rates of z, roll, pitch)
-    R = c_x e_x e_x' + sum of (S_i n_i n_i' + c_i e_i e_i'),        H = v' M v / 2 + m g z + sum of N_i^2 / (2 k_i)
+    R = c_a (e_x e_x' + e_y e_y' + e_z e_z') + c_x e_x e_x' + sum of (S_i n_i n_i' + K_i t_i t_i' + c_i e_i e_i')
+    H = v' M v / 2 + m g z + sum of N_i^2 / (2 k_i)
 
 t_i, n_i and e_i are the directions in which wheel i rolls, slides and leaves the road; N_i is its spring's force.
+The twist is level and upright, so on a slope t_i and n_i rise with the road, and e_i leans with it.
 The tyres act cg_height below the centre of gravity. The same entries of t_i and n_i that turn their forces into load
 transfer put the roll and pitch rates into their slip, which is why the balance holds. Roll and pitch are small.
 """
@@ -12,10 +14,12 @@ import math
 from typing import NamedTuple
 
 from sim_nodes.core.jit import kernel
+from sim_nodes.geometry.vectors import Vector, cross, scaled
 from sim_nodes.road.surface import ground_at
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
-from sim_nodes.vehicle.port_hamiltonian.road_contact import RoadContact, friction_scale
-from sim_nodes.vehicle.port_hamiltonian.running_gear import Actuation, Input, pedal_demand, secant, share_grip
+from sim_nodes.vehicle.port_hamiltonian.running_gear import Actuation, Input, pedal, resistances
+from sim_nodes.vehicle.port_hamiltonian.tyre import Slip, Tyre, slip_of, tyre_pair
+from sim_nodes.vehicle.road_contact import RoadContact, friction_scale
 
 Six = tuple[float, float, float, float, float, float]
 LEAST_LOAD = 1e-6  # This is a share of the weight. With it, a lifted tyre does not divide by zero.
@@ -36,11 +40,19 @@ class Wheel(NamedTuple):
     roll: Six  # t_i
     side: Six  # n_i
     away: Six  # e_i
-    load: float  # Z_i
-    force: float  # This is X_i when driving, and the brake's capacity when braking.
-    grip: float  # P_i
-    secant: float  # S_i
+    load: float  # This is the upright force of the spring and the damper.
     damper: float  # This is c_i, less what would pull the wheel off the road.
+    tyre: Tyre
+    slip: Slip
+
+
+class _Contact(NamedTuple):
+    """How a corner presses on the road."""
+
+    load: float
+    damper: float
+    normal_load: float  # Z_i
+    limit: float  # F_i
 
 
 Corners = tuple[Corner, Corner, Corner, Corner]
@@ -82,26 +94,26 @@ def corners_at(p: PlantParameters, contact: RoadContact, q: Six) -> Corners:
     )
 
 
-class _WheelInput(NamedTuple):
-    steering: float  # rad. This is the angle of a wheel in the middle of the axle.
-    demand: float  # N
-    friction: float  # This is the road-wide factor.
-
-
 @kernel
 def wheels_at(
     p: PlantParameters, contact: RoadContact, corners: Corners, v: Six, u: Input, actuation: Actuation
 ) -> Wheels:
     """Return the four wheels at the twist `v`, under this tyre angle and push."""
-    demand, front_share = pedal_demand(p, actuation.push, u.direction)
-    front = _WheelInput(actuation.steering, front_share * p.mass * demand / 2, u.friction)
-    rear = _WheelInput(0.0, (1 - front_share) * p.mass * demand / 2, u.friction)
-    return (
-        _wheel(p, contact, corners[0], v, front),
-        _wheel(p, contact, corners[1], v, front),
-        _wheel(p, contact, corners[2], v, rear),
-        _wheel(p, contact, corners[3], v, rear),
-    )
+    front_left, rear_left = _side(p, contact, (corners[0], corners[2]), v, u, actuation)
+    front_right, rear_right = _side(p, contact, (corners[1], corners[3]), v, u, actuation)
+    return front_left, front_right, rear_left, rear_right
+
+
+@kernel
+def body_resistances(p: PlantParameters, wheels: Wheels, v: Six) -> tuple[float, float]:
+    """Return c_a and c_x."""
+    rolling = wheels[0].slip.rolling + wheels[1].slip.rolling + wheels[2].slip.rolling + wheels[3].slip.rolling
+    return resistances(p, rolling, v[0], v[1] ** 2 + v[3] ** 2)
+
+
+@kernel
+def friction_under(wheel: Wheel) -> float:
+    return wheel.tyre.limit / wheel.tyre.load
 
 
 @kernel
@@ -129,31 +141,51 @@ def _corner(
 
 
 @kernel
-def _wheel(p: PlantParameters, contact: RoadContact, corner: Corner, v: Six, given: _WheelInput) -> Wheel:
-    x, y = corner.x, corner.y
-    is_front = x > 0
+def _side(
+    p: PlantParameters, contact: RoadContact, corners: tuple[Corner, Corner], v: Six, u: Input, actuation: Actuation
+) -> tuple[Wheel, Wheel]:
+    """Return the front and the rear wheel of one side, which has half of the push."""
+    front = _contact(p, contact, corners[0], v, u.friction)
+    rear = _contact(p, contact, corners[1], v, u.friction)
+    loads = front.normal_load, rear.normal_load
+    tyres = tyre_pair(p, loads, (front.limit, rear.limit), p.mass * pedal(actuation.push) / 2, u.direction)
+    return _wheel(p, corners[0], front, tyres[0], v, actuation.steering), _wheel(p, corners[1], rear, tyres[1], v, 0.0)
 
-    # c and s are the cosine and sine of this wheel's own angle, by Ackermann's geometry.
-    wheel_base = p.to_front + p.to_rear
-    c = wheel_base * math.cos(given.steering) - y * math.sin(given.steering)
-    s = wheel_base * math.sin(given.steering)
-    norm = math.sqrt(c * c + s * s)
-    c, s = c / norm, s / norm
-    roll = (c, s, x * s - y * c, 0.0, p.cg_height * s, -p.cg_height * c)
-    side = (-s, c, x * c + y * s, 0.0, p.cg_height * c, p.cg_height * s)
 
+@kernel
+def _contact(p: PlantParameters, contact: RoadContact, corner: Corner, v: Six, road_wide: float) -> _Contact:
     rising = dot6(corner.away, v)
-    damper = p.front_damper if is_front else p.rear_damper
+    damper = p.front_damper if corner.x > 0 else p.rear_damper
     if corner.spring == 0:
         damper = 0.0
     elif damper * rising > corner.spring:
         damper = corner.spring / rising
     load = max(corner.spring - damper * rising, 0.0)
-
+    normal_load = max(load, LEAST_LOAD * p.mass * p.gravity) * math.sqrt(1 + corner.away[0] ** 2 + corner.away[1] ** 2)
     east, north, height = corner.point
-    friction = p.friction * friction_scale(contact, given.friction, east, north, height)
-    force, grip = share_grip(given.demand, friction * max(load, LEAST_LOAD * p.mass * p.gravity))
-    speed = math.sqrt(dot6(roll, v) ** 2 + p.speed_floor**2)
-    stiffness = p.front_stiffness if is_front else p.rear_stiffness
-    side_secant = secant(grip, stiffness, p.tyre_shape, speed, dot6(side, v))
-    return Wheel(roll, side, corner.away, load, force, grip, side_secant, damper)
+    friction = p.friction * friction_scale(contact, road_wide, east, north, height)
+    return _Contact(load, damper, normal_load, friction * normal_load)
+
+
+@kernel
+def _wheel(p: PlantParameters, corner: Corner, pressed: _Contact, tyre: Tyre, v: Six, steering: float) -> Wheel:
+    """`steering` is the angle of a wheel in the middle of the axle."""
+    # The wheel points along (c, s) in plan, by Ackermann's geometry.
+    wheel_base = p.to_front + p.to_rear
+    c = wheel_base * math.cos(steering) - corner.y * math.sin(steering)
+    s = wheel_base * math.sin(steering)
+    rise = -corner.away[0] * c - corner.away[1] * s
+    ahead = scaled((c, s, rise), 1 / math.sqrt(c * c + s * s + rise * rise))
+    up = scaled((corner.away[0], corner.away[1], 1.0), 1 / math.sqrt(1 + corner.away[0] ** 2 + corner.away[1] ** 2))
+    roll = _at_road(p, corner, ahead)
+    side = _at_road(p, corner, cross(up, ahead))
+    slip = slip_of(p, tyre, dot6(roll, v), dot6(side, v))
+    return Wheel(roll, side, corner.away, pressed.load, pressed.damper, tyre, slip)
+
+
+@kernel
+def _at_road(p: PlantParameters, corner: Corner, force: Vector) -> Six:
+    """Return the wrench of a force that acts on a corner at the height of the road."""
+    ahead, left, up = force
+    x, y = corner.x, corner.y
+    return ahead, left, x * left - y * ahead, up, p.cg_height * left + y * up, -p.cg_height * ahead - x * up

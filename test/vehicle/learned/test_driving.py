@@ -20,7 +20,7 @@ from sim_nodes.vehicle.learned.model_file import encoded, load_model
 from sim_nodes.vehicle.learned.plant import LearnedPlant
 from sim_nodes.vehicle.motion import ModelInput, Motion
 from sim_nodes.vehicle.port_hamiltonian.parameters import SETS
-from sim_nodes.vehicle.port_hamiltonian.road_contact import flat_surface
+from sim_nodes.vehicle.road_contact import flat_contact
 
 LEARNED = {"model": "learned", "learned_model": MODEL_FILE}
 WITHOUT_JAX = "import sys; sys.modules['jax'] = None; from sim_nodes.cli.main import main; sys.exit(main())"
@@ -28,7 +28,7 @@ WITHOUT_JAX = "import sys; sys.modules['jax'] = None; from sim_nodes.cli.main im
 
 def ticks(speed, commands, ports=(), noise_seed=None):
     """Yield the state and the books after each command has held for 50 ms on level ground."""
-    plant = LearnedPlant(load_model(MODEL_FILE), SETS["sedan"], flat_surface(), True, noise_seed)
+    plant = LearnedPlant(load_model(MODEL_FILE), SETS["sedan"], flat_contact(), True, noise_seed)
     state, last, at = None, new_table(Motion, 0), Placement(0.0, 0.0, 0.0, 0.0, speed)
     for n, command in enumerate(commands):
         out = plant(ModelInput(state, last, at, command, n * 50_000_000, (n + 1) * 50_000_000, 25, ports))

@@ -18,8 +18,8 @@ from sim_nodes.vehicle.learned.windows import Windows
 from sim_nodes.vehicle.motion import Motion
 from sim_nodes.vehicle.port_hamiltonian.exact_step import State
 from sim_nodes.vehicle.port_hamiltonian.parameters import SETS
-from sim_nodes.vehicle.port_hamiltonian.road_contact import flat_surface
 from sim_nodes.vehicle.port_hamiltonian.running_gear import Input
+from sim_nodes.vehicle.road_contact import flat_contact
 
 COUNT = 64  # states in every batch, so that the step compiles once
 step = jit(jax.vmap(dynamics.step, (None, 0, None, 0)))
@@ -114,7 +114,7 @@ def test_the_compiled_plant_is_the_model_that_was_fitted(model):
     time = np.arange(1, 101) * 0.02
     steps = np.column_stack([0 * time + 0.02, 0.2 * np.sin(3 * time), 2 * np.cos(2 * time), 0 * time + 1, 0 * time])
     window = Windows(np.zeros(2), np.array([0, 0, 1, 9, 0.1, 0.2]), np.array([[0.02, 0, 0]]), steps, None, None)
-    plant, state = LearnedPlant(level, SETS["sedan"], flat_surface()), State(heading=1.0, vx=9.0, vy=0.1, yaw_rate=0.2)
+    plant, state = LearnedPlant(level, SETS["sedan"], flat_contact()), State(heading=1.0, vx=9.0, vy=0.1, yaw_rate=0.2)
     for h, steering, acceleration, *_ in steps:
         state = plant.run(state, Input(steering, acceleration, 1.0), h, new_table(Motion, 2), np.zeros(11))
     assert np.abs(jit(dynamics.roll_out)(level, window)[-1] - np.array([*state[:2], *state[3:7]])).max() < 1e-9
