@@ -54,10 +54,10 @@ def plan_heights(road: Road, curve: Curve, vertices: Array, start: Pose, reach: 
     on = joints["grounded"]
     grounded = on[:-1] & on[1:]
     ends = np.zeros((len(grounded), 2, 4))  # Both ends of each piece have z, its two derivatives in u, and the bank.
-    for first, stop in _runs(grounded):
+    for first, stop in runs_of(grounded):
         u = joints["u"][first : stop + 1]
         _put(ends[first:stop], _settling(u - u[0], float(joints["lift"][first]), stop == len(grounded)))
-    for first, stop in _runs(~grounded):
+    for first, stop in runs_of(~grounded):
         before = _edge(road, curve, joints, first, 0.0) if on[first] else _start_edge(curve, start)
         if first > 0 and grounded[first - 1]:
             before[:3] += ends[first - 1, 1, :3]
@@ -97,7 +97,8 @@ def _lift_off(road: Road, joints: Table[_Joint], reach: float) -> None:
             joints["grounded"][neighbours[k] + 1 : neighbours[k + 2]] = False
 
 
-def _runs(mask: Array) -> list[list[int]]:
+def runs_of(mask: Array) -> list[list[int]]:
+    """Return the first index of each run of true values, and the index after its last."""
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2).tolist()
 
 

@@ -16,6 +16,7 @@ import numpy as np
 
 from sim_nodes.core.tables import Array
 from sim_nodes.world.trajectory.banded import solve_banded
+from sim_nodes.world.trajectory.heights import runs_of
 from sim_nodes.world.trajectory.shapes import Chain, require_size
 
 # A recording has at least this many vertices, which are mostly at most this far apart.
@@ -78,7 +79,7 @@ def _track(times: Array, points: Array, noise: float) -> Array:
     is_slow[near_end:] |= is_slow[max(near_end - 1, 0)]
     stands = np.zeros(len(times), bool)
     points = points.copy()
-    for first, stop in _runs(is_slow):
+    for first, stop in runs_of(is_slow):
         middle = track[first:stop].mean()
         is_in_place = np.abs(track[first:stop] - middle).max() <= max(5 * noise, _DRIFT)
         if is_in_place and times[stop - 1] - times[first] >= _SHORTEST_STOP:
@@ -124,11 +125,7 @@ def _corners(along: Array, track: Array) -> list[int]:
     turns = np.abs(np.angle(after * before.conj()))
     is_inside = (along >= _CORNER) & (along <= along[-1] - _CORNER)
     chords = np.abs(before + after)
-    return [first + int(np.argmin(chords[first:stop])) for first, stop in _runs(is_inside & (turns > math.pi / 3))]
-
-
-def _runs(mask: Array) -> list[list[int]]:
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2).tolist()
+    return [first + int(np.argmin(chords[first:stop])) for first, stop in runs_of(is_inside & (turns > math.pi / 3))]
 
 
 def _smoothed(u: Array, values: Array, cutoff: float, emphasis: Array | float = 1.0) -> tuple[Array, Array]:
