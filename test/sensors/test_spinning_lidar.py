@@ -9,6 +9,7 @@ from pytest import approx
 from scipy.spatial.transform import Rotation
 from support import scenarios as s
 from support import xodr as x
+from support.clouds import Rectangle, write_pcd
 
 from sim_nodes import SimError, Simulation
 from sim_nodes.geometry import SemanticTag as Tag
@@ -67,6 +68,16 @@ def test_each_range_to_a_wall_is_from_the_pose_on_the_arc_at_its_own_time(yard, 
     assert scan.in_map()[:, 0] == approx(WALL, abs=1e-3)
     ahead = Rotation.from_euler("z", w * scan.time).apply(scan.in_base_link())[:, 0]
     assert ahead + 20 + v / w * math.sin(w * scan.time) == approx(WALL, abs=1e-3)
+
+
+def test_a_maps_point_cloud_is_met_from_each_firings_pose_too(yard, tmp_path):
+    write_pcd(tmp_path / "wall.pcd", Rectangle((-10, -35, 0.5), (0, 60, 0), (0, 0, 2)).lattice())
+    rear = {"lidar_x": 0, "lidar_yaw": math.pi, "lidar_horizontal_fov": 80}
+    simulation = driving(yard, 20, point_cloud=str(tmp_path / "wall.pcd"), **rear)
+    simulation.step(0.2)
+    scan = simulation.readings("lidar")[-1]
+    assert len(scan.points) == 80 and scan.xyz[:, 0] == approx(30 + 20 * firing_times(scan), abs=0.03)
+    assert scan.cos_angle == approx(np.cos(scan.points["azimuth"]), abs=1e-3)
 
 
 @pytest.mark.parametrize("step", [0.01, 0.1])

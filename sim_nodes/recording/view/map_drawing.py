@@ -10,6 +10,7 @@ from sim_nodes.recording.view import layout
 from sim_nodes.road.description import Regulation
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.scenery.building import scenery_triangles
+from sim_nodes.scenery.cloud.preparing import prepared_cloud
 from sim_nodes.scenery.source import Scenery
 from sim_nodes.scenery.triangles import GROUND_TAGS, area_vectors
 from sim_nodes.world import signals
@@ -36,6 +37,7 @@ _LAMPS = {
 _ARROWS = ("^", "<", ">")  # They are in the order of the road's turns.
 _LIFT = (0.0, 0.0, 0.05)  # A line is this far above the road, which would otherwise hide parts of it.
 _LAMP_HEIGHT = 5.0  # A light that the map gives no place hangs this many metres above its stop line.
+_MOST_POINTS = 1_000_000  # A map's point cloud is thinned to this many, which a browser still draws smoothly.
 _FAR = 10_000.0  # Rerun's numbers have 32 bits, so a map that lies further out is moved by whole multiples of this.
 
 
@@ -58,6 +60,8 @@ class MapDrawing:
 
     def draw_roads(self, scenery: Scenery) -> None:
         self._draw_surfaces(scenery)
+        if scenery.cloud_files:
+            self._draw_cloud(scenery)
         if not self._map.description.markings:
             self._draw_lane_bounds()
 
@@ -83,6 +87,15 @@ class MapDrawing:
             colour = _COLOURS.get(tag, _OTHER_COLOUR)
             mesh = _plain(vertices, faces, colour) if tag in GROUND_TAGS else _shaded(vertices[faces], colour)
             self._recording.log(f"{layout.MAP}/{tag.name.lower()}", mesh, static=True)
+
+    def _draw_cloud(self, scenery: Scenery) -> None:
+        """The cloud's ground is left out, since it would hide the roads."""
+        tree = prepared_cloud(self._map, scenery.cloud_files).tree
+        standing = np.flatnonzero(tree.patches["tag"] != Tag.GROUND)
+        shown = standing[:: len(standing) // _MOST_POINTS + 1]
+        points = tree.patches["centre"][shown] + (tree.origin - self.origin)
+        cloud = rerun.Points3D(points, colors=_OTHER_COLOUR, radii=rerun.Radius.ui_points(0.7))
+        self._recording.log(f"{layout.MAP}/point_cloud", cloud, static=True)
 
     def _draw_lane_bounds(self) -> None:
         """The bounds of lanes that turn are left out, since they would criss-cross every junction."""

@@ -9,6 +9,7 @@ from pytest import approx
 from scipy.spatial.transform import Rotation
 from support import scenarios as s
 from support import xodr as x
+from support.clouds import Rectangle, write_pcd
 from support.command import read_csv, sim_nodes
 from support.street import BOXES, street_scenario
 from support.views import Recording
@@ -115,10 +116,17 @@ def test_a_crash_under_a_light_far_from_zero_without_an_ego(tmp_path):
     assert line[:, 0] == approx(2420, abs=0.6)
 
 
-def test_lights_change_colour_when_the_towns_cycle_does(tmp_path):
-    town = str(Simulation().map.path)
-    assert main(["run", town, "--duration", "16", "--step", "0.5", "--view-file", str(tmp_path / "run.rrd")]) == 0
-    changes = Recording(tmp_path / "run.rrd").rows("world/lights/lamps", "Points3D:colors")
+def test_the_towns_lights_change_colour_and_a_maps_cloud_is_drawn(tmp_path):
+    town = Simulation()
+    wall = Rectangle((town.ego.x + 10, town.ego.y - 9, town.ego.z + 1), (8, 0, 0), (0, 0, 3))
+    write_pcd(tmp_path / "wall.pcd", wall.lattice())
+    words = ["run", town.map.path, "--duration", 16, "--step", 0.5, "--view-file", tmp_path / "run.rrd"]
+    words += ["--sensors", "lidar", "--param", "lidar_rate=0.01", "--param", f"point_cloud={tmp_path}/wall.pcd"]
+    assert main(list(map(str, words))) == 0
+    view = Recording(tmp_path / "run.rrd")
+    ((_, points),) = view.rows("world/map/point_cloud", "Points3D:positions")
+    assert len(points) > 20 and wall.distance(points).max() < 0.01
+    changes = view.rows("world/lights/lamps", "Points3D:colors")
     red, green, _, _ = np.array([colours[0] for _, colours in changes], ">u4").view("u1").reshape(-1, 4).T
     shown = [(r > 200, g > 150) for r, g in zip(red, green, strict=True)]
     assert shown[:3] == [(False, True), (True, True), (True, False)]
