@@ -36,6 +36,7 @@ _LAMPS = {
 }
 _ARROWS = ("^", "<", ">")  # They are in the order of the road's turns.
 _LIFT = (0.0, 0.0, 0.05)  # A line is this far above the road, which would otherwise hide parts of it.
+_SINK = (0.0, 0.0, 0.4)  # The terrain is drawn this much too low, or from afar it would show through the roads.
 _LAMP_HEIGHT = 5.0  # A light that the map gives no place hangs this many metres above its stop line.
 _MOST_POINTS = 1_000_000  # A map's point cloud is thinned to this many, which a browser still draws smoothly.
 _FAR = 10_000.0  # Rerun's numbers have 32 bits, so a map that lies further out is moved by whole multiples of this.
@@ -85,7 +86,12 @@ class MapDrawing:
         for tag in map(Tag, np.unique(tags).tolist()):
             faces = triangles.faces[tags == tag]
             colour = _COLOURS.get(tag, _OTHER_COLOUR)
-            mesh = _plain(vertices, faces, colour) if tag in GROUND_TAGS else _shaded(vertices[faces], colour)
+            if tag == Tag.TERRAIN:
+                mesh = _plain(vertices - _SINK, faces, colour)
+            elif tag in GROUND_TAGS:
+                mesh = _plain(vertices, faces, colour)
+            else:
+                mesh = _shaded(vertices[faces], colour)
             self._recording.log(f"{layout.MAP}/{tag.name.lower()}", mesh, static=True)
 
     def _draw_cloud(self, scenery: Scenery) -> None:
