@@ -88,3 +88,16 @@ def test_a_model_that_diverges_ends_the_run_with_its_name(tmp_path):
 def test_settings_that_do_not_fit_the_model_are_refused(settings, message):
     with pytest.raises(SimError, match=message):
         Simulation(**settings)
+
+
+def test_its_commands_stay_within_the_vehicles_performance_and_the_roads_grip(tmp_path):
+    simulation = on_a_plane(tmp_path, vehicle_max_acceleration=2, vehicle_max_speed=6)
+    simulation.command(0, 9)
+    simulation.step(2)
+    assert simulation.ego.speed == pytest.approx(4)
+    simulation.step(2)
+    assert simulation.ego.speed == pytest.approx(6, abs=0.003)
+    simulation.set_friction_scale(0.1)
+    simulation.command(0, -9)
+    simulation.step(1)
+    assert simulation.ego.acceleration == pytest.approx(-0.1 * 1.0489 * 9.81)

@@ -15,7 +15,11 @@ from support.plants import measured
 from support.responses import times_of
 
 from sim_nodes import Gear, LanePosition, Simulation
+from sim_nodes.messages import views
 from sim_nodes.sensors.imu.settings import FILTERS
+from sim_nodes.simulation.api import observed_simulation
+from sim_nodes.simulation.publishers.ego import EgoPublisher
+from sim_nodes.simulation.settings import load_settings
 from sim_nodes.vehicle.settings import LEARNED, MODELS
 
 KEEPING = [name for name in FILTERS if name != "none"]
@@ -186,3 +190,31 @@ def test_a_teleport_onto_a_crest_does_not_kick_a_lever_arm():
         rates.append(abs(simulation.imu[-1].angular_velocity[1]))
         assert all(abs(math.hypot(*sample.acceleration) - G) < 10 * rates[-1] + 0.5 for sample in simulation.imu)
     assert max(rates) > 0.02
+
+
+class Outlets:
+    """It keeps the forward acceleration that `ego_vehicle` publishes, with the stamps."""
+
+    def __init__(self, settings):
+        self.settings = settings
+        self.heard = []
+
+    def output(self, topic):
+        return self
+
+    def publish(self, view, *records):
+        if view is views.acceleration:
+            self.heard.append((records[0]["time"] / 1e9, records[0]["acceleration"][0]))
+
+
+def test_the_published_acceleration_adds_up_too_at_a_lower_rate(tmp_path):
+    settings = load_settings(None, {"map": plane(tmp_path), "model": "IDEAL_STEER_VEL", "state_rate": 40})
+    outlets = Outlets(settings)
+    publisher = EgoPublisher(outlets)
+    simulation = observed_simulation(settings, None, [lambda frame: publisher.publish(frame.ego, frame.time)], print)
+    for speed in np.random.default_rng(0).uniform(0, 5, 20):
+        simulation.command(0.0, 0.0, speed=speed)
+        simulation.step(0.07)
+    times, accelerations = np.transpose(outlets.heard)
+    assert len(times) == 57
+    assert np.diff(times) @ accelerations[1:] == pytest.approx(simulation.ego.speed, rel=1e-9)

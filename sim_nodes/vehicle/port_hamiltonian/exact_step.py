@@ -11,7 +11,7 @@ The twist lies in the tangent plane, and (x, y) is the horizontal position of th
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.jit import kernel
+from sim_nodes.core.jit import inlined, kernel
 from sim_nodes.geometry.vectors import Vector, clip, dot, plus, scaled, solve
 from sim_nodes.road.surface import Ground, ground_at
 from sim_nodes.vehicle.books import Books
@@ -36,8 +36,8 @@ from sim_nodes.vehicle.port_hamiltonian.single_track import (
     Damping,
     axle_loads,
     axles,
-    damped,
     damping,
+    damping_matrix,
     dissipation,
     kinetic_gain,
     momentum,
@@ -46,10 +46,6 @@ from sim_nodes.vehicle.port_hamiltonian.single_track import (
 from sim_nodes.vehicle.port_hamiltonian.tyre import tyre_pair
 from sim_nodes.vehicle.ports import wrench
 from sim_nodes.vehicle.road_contact import RoadContact, friction_scale
-
-_X = (1.0, 0.0, 0.0)
-_Y = (0.0, 1.0, 0.0)
-_YAW = (0.0, 0.0, 1.0)
 
 
 class State(NamedTuple):
@@ -158,7 +154,7 @@ def loaded_axles(
     return axles(p, actuation.steering, front_tyre, rear_tyre)
 
 
-@kernel
+@inlined
 def _load_transfer(p: PlantParameters, s: State, push: float, direction: float, grip: float) -> float:
     """Return the forward acceleration that shifts the loads. A brake acts against the motion, and shifts none at rest.
 
@@ -192,13 +188,14 @@ def slope_pull(p: PlantParameters, u: Input, frame: Frame, slope: tuple[float, f
     return -weight * ahead, -weight * left, 0.0
 
 
-@kernel
+@inlined
 def _stiffness(p: PlantParameters, a: Axles, r: Damping) -> float:
     """Return the trace of R / M."""
-    return (damped(a, r, _X)[0] + damped(a, r, _Y)[1]) / p.mass + damped(a, r, _YAW)[2] / p.yaw_inertia
+    x, y, yaw = damping_matrix(a, r)
+    return (x[0] + y[1]) / p.mass + yaw[2] / p.yaw_inertia
 
 
-@kernel
+@inlined
 def _solve(
     p: PlantParameters,
     contact: RoadContact,
@@ -256,18 +253,19 @@ def _discrete_gradient(contact: RoadContact, s: State, ground: Ground, shift: Ve
     return middle.x + correction * dx, middle.y + correction * dy
 
 
-@kernel
+@inlined
 def _system(p: PlantParameters, a: Axles, r: Damping, v: Vector, k: float) -> tuple[Vector, Vector, Vector]:
     """Return the columns of M + k (R - J)."""
     px, py = p.mass * v[0], p.mass * v[1]
+    x, y, yaw = damping_matrix(a, r)
     return (
-        plus((p.mass, 0.0, k * py), damped(a, r, _X), k),
-        plus((0.0, p.mass, -k * px), damped(a, r, _Y), k),
-        plus((-k * py, k * px, p.yaw_inertia), damped(a, r, _YAW), k),
+        plus((p.mass, 0.0, k * py), x, k),
+        plus((0.0, p.mass, -k * px), y, k),
+        plus((-k * py, k * px, p.yaw_inertia), yaw, k),
     )
 
 
-@kernel
+@inlined
 def _books(
     p: PlantParameters, a: Axles, found: _Solution, before: State, after: State, free: Vector, method: _Method
 ) -> Books:

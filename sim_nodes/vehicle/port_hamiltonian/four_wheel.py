@@ -287,7 +287,8 @@ def _assemble(
             rate = corners[n].rate if corners[n].spring > 0 else 0.0
             if not method.pinned:  # Pinned tyres do not slip.
                 row = plus6(row, w.side, k * w.slip.secant * w.side[i])
-                row = plus6(row, w.roll, k * w.slip.skid * w.roll[i])
+                if w.slip.skid > 0:
+                    row = plus6(row, w.roll, k * w.slip.skid * w.roll[i])
             row = plus6(row, w.away, k * (w.damper + k * rate) * w.away[i])
         for j in range(6):
             a[i, j] = row[j]

@@ -11,12 +11,14 @@ After J. Rivera, "The Vehicle Plant in Port-Hamiltonian Form" (2026).
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.jit import kernel
+from sim_nodes.core.jit import inlined, kernel
 from sim_nodes.geometry.vectors import Vector, dot, plus
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
 from sim_nodes.vehicle.port_hamiltonian.running_gear import resistances
 from sim_nodes.vehicle.port_hamiltonian.tyre import Slip, Tyre, slip_of
 from sim_nodes.vehicle.ports import Pair
+
+Matrix = tuple[Vector, Vector, Vector]
 
 
 class Axle(NamedTuple):
@@ -69,14 +71,20 @@ def damping(p: PlantParameters, a: Axles, v: Vector) -> Damping:
     return Damping(air, rolling, front, rear)
 
 
-@kernel
-def damped(a: Axles, r: Damping, v: Vector) -> Vector:
-    """Return R v."""
-    force = (r.air + r.longitudinal) * v[0], r.air * v[1], 0.0
-    force = plus(force, a.front.side, r.front.secant * dot(a.front.side, v))
-    force = plus(force, a.front.roll, r.front.skid * dot(a.front.roll, v))
-    force = plus(force, a.rear.side, r.rear.secant * dot(a.rear.side, v))
-    return plus(force, a.rear.roll, r.rear.skid * dot(a.rear.roll, v))
+@inlined
+def damping_matrix(a: Axles, r: Damping) -> Matrix:
+    """Return R."""
+    matrix = (r.air + r.longitudinal, 0.0, 0.0), (0.0, r.air, 0.0), (0.0, 0.0, 0.0)
+    matrix = _with_outer(_with_outer(matrix, a.front.side, r.front.secant), a.rear.side, r.rear.secant)
+    if r.front.skid > 0 or r.rear.skid > 0:
+        matrix = _with_outer(_with_outer(matrix, a.front.roll, r.front.skid), a.rear.roll, r.rear.skid)
+    return matrix
+
+
+@inlined
+def _with_outer(matrix: Matrix, d: Vector, weight: float) -> Matrix:
+    """Return the matrix plus weight times d d'."""
+    return plus(matrix[0], d, weight * d[0]), plus(matrix[1], d, weight * d[1]), plus(matrix[2], d, weight * d[2])
 
 
 @kernel

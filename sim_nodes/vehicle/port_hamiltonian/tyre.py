@@ -16,7 +16,7 @@ The two laws meet where the wheel locks. Both are written as secants, -Y / w and
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.jit import kernel
+from sim_nodes.core.jit import inlined, kernel
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
 
 CREEP_SPEED = 1e-4  # m/s. Below this, Coulomb's friction turns viscous, so that its secant stays finite.
@@ -49,7 +49,7 @@ def driven_tyre(load: float, limit: float, demand: float, stiffness: float) -> T
     return Tyre(load, limit, force, _grip_left(limit, force), stiffness, False)
 
 
-@kernel
+@inlined
 def tyre_pair(
     p: PlantParameters, loads: tuple[float, float], limits: tuple[float, float], push: float, direction: float
 ) -> tuple[Tyre, Tyre]:
@@ -70,18 +70,26 @@ def tyre_pair(
     )
 
 
-@kernel
+@inlined
 def slip_of(p: PlantParameters, tyre: Tyre, u: float, w: float) -> Slip:
-    speed = math.sqrt(u * u + w * w + CREEP_SPEED**2)
-    used = tyre.force / tyre.limit if tyre.braking else 0.0
-    if used >= 1 or used * used * (u * u + w * w) > u * u + CREEP_SPEED**2:
-        return Slip(0.0, tyre.limit / speed, tyre.limit / speed, 0.0)
-    floored = math.sqrt(u * u + p.speed_floor**2)
-    sliding = tyre.limit / max(speed, abs(w) * tyre.limit / tyre.grip)
-    secant = max(curve_secant(tyre.grip, tyre.stiffness, p.tyre_shape, floored, w), sliding)
+    """Squares are compared, so that a tyre which rolls as usual needs no root for the laws that it does not follow."""
+    limit = tyre.limit
+    brake = tyre.force if tyre.braking else 0.0
+    speed_squared = u * u + w * w + CREEP_SPEED**2
+    if brake >= limit or brake**2 * (u * u + w * w) > limit**2 * (u * u + CREEP_SPEED**2):
+        coulomb = limit / math.sqrt(speed_squared)
+        return Slip(0.0, coulomb, coulomb, 0.0)
+
+    floored_squared = u * u + p.speed_floor**2
+    secant = curve_secant(tyre.grip, tyre.stiffness, p.tyre_shape, math.sqrt(floored_squared), w)
+    if secant**2 * speed_squared < limit**2:
+        secant = max(secant, limit / max(math.sqrt(speed_squared), abs(w) * limit / tyre.grip))
+
     # Rolling resistance is one more brake on the wheel, and has only the friction that the real brake leaves.
-    spare = tyre.limit * max(floored / math.sqrt(floored**2 + w * w) - used, 0.0)
-    return Slip(tyre.force, secant, 0.0, min(p.rolling_resistance * tyre.load, spare))
+    rolling = p.rolling_resistance * tyre.load
+    if (brake + rolling) ** 2 * (floored_squared + w * w) > limit**2 * floored_squared:
+        rolling = max(limit * math.sqrt(floored_squared / (floored_squared + w * w)) - brake, 0.0)
+    return Slip(tyre.force, secant, 0.0, rolling)
 
 
 @kernel

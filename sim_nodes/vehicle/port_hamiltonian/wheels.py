@@ -13,7 +13,7 @@ transfer put the roll and pitch rates into their slip, which is why the balance 
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.jit import kernel
+from sim_nodes.core.jit import inlined, kernel
 from sim_nodes.geometry.vectors import Vector, cross, scaled
 from sim_nodes.road.surface import ground_at
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
@@ -51,6 +51,7 @@ class _Contact(NamedTuple):
 
     load: float
     damper: float
+    steepness: float  # This is 1 over the cosine of the slope.
     normal_load: float  # Z_i
     limit: float  # F_i
 
@@ -140,7 +141,7 @@ def _corner(
     return Corner(x, y, rate, spring, away, (east, north, ground.z))
 
 
-@kernel
+@inlined
 def _side(
     p: PlantParameters, contact: RoadContact, corners: tuple[Corner, Corner], v: Six, u: Input, actuation: Actuation
 ) -> tuple[Wheel, Wheel]:
@@ -152,7 +153,7 @@ def _side(
     return _wheel(p, corners[0], front, tyres[0], v, actuation.steering), _wheel(p, corners[1], rear, tyres[1], v, 0.0)
 
 
-@kernel
+@inlined
 def _contact(p: PlantParameters, contact: RoadContact, corner: Corner, v: Six, road_wide: float) -> _Contact:
     rising = dot6(corner.away, v)
     damper = p.front_damper if corner.x > 0 else p.rear_damper
@@ -161,13 +162,14 @@ def _contact(p: PlantParameters, contact: RoadContact, corner: Corner, v: Six, r
     elif damper * rising > corner.spring:
         damper = corner.spring / rising
     load = max(corner.spring - damper * rising, 0.0)
-    normal_load = max(load, LEAST_LOAD * p.mass * p.gravity) * math.sqrt(1 + corner.away[0] ** 2 + corner.away[1] ** 2)
+    steepness = math.sqrt(1 + corner.away[0] ** 2 + corner.away[1] ** 2)
+    normal_load = max(load, LEAST_LOAD * p.mass * p.gravity) * steepness
     east, north, height = corner.point
     friction = p.friction * friction_scale(contact, road_wide, east, north, height)
-    return _Contact(load, damper, normal_load, friction * normal_load)
+    return _Contact(load, damper, steepness, normal_load, friction * normal_load)
 
 
-@kernel
+@inlined
 def _wheel(p: PlantParameters, corner: Corner, pressed: _Contact, tyre: Tyre, v: Six, steering: float) -> Wheel:
     """`steering` is the angle of a wheel in the middle of the axle."""
     # The wheel points along (c, s) in plan, by Ackermann's geometry.
@@ -176,14 +178,14 @@ def _wheel(p: PlantParameters, corner: Corner, pressed: _Contact, tyre: Tyre, v:
     s = wheel_base * math.sin(steering)
     rise = -corner.away[0] * c - corner.away[1] * s
     ahead = scaled((c, s, rise), 1 / math.sqrt(c * c + s * s + rise * rise))
-    up = scaled((corner.away[0], corner.away[1], 1.0), 1 / math.sqrt(1 + corner.away[0] ** 2 + corner.away[1] ** 2))
+    up = scaled((corner.away[0], corner.away[1], 1.0), 1 / pressed.steepness)
     roll = _at_road(p, corner, ahead)
     side = _at_road(p, corner, cross(up, ahead))
     slip = slip_of(p, tyre, dot6(roll, v), dot6(side, v))
     return Wheel(roll, side, corner.away, pressed.load, pressed.damper, tyre, slip)
 
 
-@kernel
+@inlined
 def _at_road(p: PlantParameters, corner: Corner, force: Vector) -> Six:
     """Return the wrench of a force that acts on a corner at the height of the road."""
     ahead, left, up = force
