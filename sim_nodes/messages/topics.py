@@ -163,7 +163,12 @@ _ACCELERATION = "geometry_msgs/msg/AccelWithCovarianceStamped"
 _CONTROL = "autoware_control_msgs/msg/Control"
 _DEBUG = "simulation/debug/localization"
 KINEMATIC_STATE = _ego("kinematic_state", _ODOMETRY, "`base_link` in `map`", "localization/kinematic_state")
-ACCELERATION = _ego("acceleration", _ACCELERATION, "In `base_link`, without gravity", "localization/acceleration")
+ACCELERATION = _ego(
+    "acceleration",
+    _ACCELERATION,
+    "The mean since the last, in `base_link`, without gravity",
+    "localization/acceleration",
+)
 TF = _ego("tf", "tf2_msgs/msg/TFMessage", "`map` to `base_link`")
 GROUND_TRUTH = _ego("ground_truth", _ODOMETRY, "The true state, every tick, in any profile")
 POSE_ESTIMATE = _ego("pose", _POSE, "In pose-only mode", "localization/pose_estimator/pose_with_covariance")
