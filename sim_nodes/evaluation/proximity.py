@@ -18,10 +18,10 @@ from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.evaluation.criteria import Requirement
 from sim_nodes.evaluation.measures import Values
 from sim_nodes.geometry.boxes import Rectangle, distance_between
-from sim_nodes.geometry.vectors import wrap
 from sim_nodes.world.bodies import Kind
 from sim_nodes.world.collisions import Pair, Tally
 from sim_nodes.world.entities import Entity, are_connected, extent, footprint
+from sim_nodes.world.hulls import Hull, radius_of
 from sim_nodes.world.spatial_index import SpatialIndex, build_index, find_near, new_index, set_disc
 from sim_nodes.world.world import World
 
@@ -54,7 +54,8 @@ class _Mover(Row):
 
 class ProximityTables(NamedTuple):
     entities: Table[Entity]
-    pairs: Table[Pair]  # This and the next are those of the collision check.
+    hulls: Table[Hull]  # This and the next two are those of the collision check.
+    pairs: Table[Pair]
     tally: Table[Tally]
     subjects: Array
     movers: Table[_Mover]
@@ -89,7 +90,14 @@ class Proximity:
             movers["is_subject"][self._subjects] = True
             near = new_index(len(entities))
             tables = ProximityTables(
-                entities, collisions.pairs, collisions.tally, self._subjects, movers, near, self._least
+                entities,
+                collisions.hulls,
+                collisions.pairs,
+                collisions.tally,
+                self._subjects,
+                movers,
+                near,
+                self._least,
             )
             self._tables = tables
         return tables
@@ -117,32 +125,44 @@ def update_least(tables: ProximityTables) -> None:
     if len(tables.subjects) > _CROWD:
         _compare_crowd(tables, least)
     else:
-        _compare_few(tables.entities, tables.subjects, least)
+        _compare_few(tables.entities, tables.hulls, tables.subjects, least)
 
 
 @inner
-def _compare_few(entities: Table[Entity], subjects: Array, least: _Least) -> None:
+def _compare_few(entities: Table[Entity], hulls: Table[Hull], subjects: Array, least: _Least) -> None:
     for k in range(len(subjects)):
-        a = entities[subjects[k]]
-        if not a.present:
-            continue
-        earlier = 0  # The subjects are in order, and those before this one have been compared with it already.
-        for n in range(len(entities)):
+        subject = subjects[k]
+        a = entities[subject]
+        n = _next_in_reach(hulls, subject, 0, least)
+        while n < len(entities):
             b = entities[n]
-            if earlier <= k and n == subjects[earlier]:
-                earlier += 1
-            elif b.present and _may_be_least(a, b, least) and _can_collide(a, b):
+            # Two subjects are compared only once.
+            if n not in subjects[: k + 1] and _may_be_least(a, b, least) and _can_collide(a, b):
                 box_a = footprint(a)
                 box_b = footprint(b)
                 ax, ay = _velocity(a, box_a)
                 bx, by = _velocity(b, box_b)
                 _compare(a, b, box_a, box_b, bx - ax, by - ay, least)
+            n = _next_in_reach(hulls, subject, n + 1, least)
+
+
+@inlined
+def _next_in_reach(hulls: Table[Hull], subject: int, first: int, least: _Least) -> int:
+    """Return the next row that is near enough to matter at any heading, or the number of rows."""
+    own = hulls[subject]
+    longest = max(least.least_time_to_collision, least.least_closing_time_to_collision)
+    for n in range(max(first, 0), len(hulls)):
+        other = hulls[n]
+        reach = max(least.least_distance, longest * (own.fastest + other.fastest)) + radius_of(own) + radius_of(other)
+        if (other.x - own.x) ** 2 + (other.y - own.y) ** 2 <= reach * reach:
+            return n
+    return len(hulls)
 
 
 @inlined
 def _may_be_least(a: Entity, b: Entity, least: _Least) -> bool:
-    """Rule out most pairs with no root and no sine, by a bound on the speed at which they can close."""
-    turn = abs(wrap(b.heading - a.heading)) + abs(b.pitch - a.pitch)
+    """Rule out most that go the same way, by a bound on the speed at which they can close."""
+    turn = abs(b.heading - a.heading) + abs(b.pitch - a.pitch)
     fastest = abs(b.speed - a.speed) + abs(a.speed) * min(turn, 2.0) + abs(a.speed_y) + abs(b.speed_y) + _CLOSING
     longest = max(least.least_time_to_collision, least.least_closing_time_to_collision)
     reach = max(least.least_distance, longest * fastest) + extent(a) + extent(b)

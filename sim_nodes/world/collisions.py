@@ -2,7 +2,7 @@
 
 Three sieves follow one another:
 
-1. A list of neighbours (Verlet, 1967) has the pairs that could touch within a second, if each entity stays inside a
+1. A list of neighbours (Verlet, 1967) has the pairs that could touch within 2 s, if each entity stays inside a
    disc that moves on at its present velocity. The list is made anew after that time, or when an entity leaves its disc.
 2. In each tick, the neighbours' hulls are compared.
 3. The few whose hulls meet have their boxes swept in 3D.
@@ -20,12 +20,12 @@ from sim_nodes.geometry.vectors import Vector, clip, plus, scaled
 from sim_nodes.world.bodies import Kind
 from sim_nodes.world.entities import Entity, box_of, footprint_at
 from sim_nodes.world.hitches import Hitches, are_coupling
-from sim_nodes.world.hulls import Hull, enclose, may_touch, radius_of
-from sim_nodes.world.spatial_index import FAR, SpatialIndex, build_index, find_near, new_index, set_disc, sort_rows
+from sim_nodes.world.hulls import Hull, enclose, has_jumped, may_touch, radius_of
+from sim_nodes.world.spatial_index import SpatialIndex, build_index, find_near, new_index, set_disc, sort_rows
 from sim_nodes.world.swept_boxes import StartState, first_touch, note_start, pose_at, sweep_of, velocity_of
 
 _OBJECT = int(Kind.OBJECT)
-_LIFETIME = 1.0  # A list of neighbours lasts at most this many seconds.
+_LIFETIME = 2.0  # A list of neighbours lasts at most this many seconds.
 _SKIN = 2.0  # An entity's moving disc is this many metres wider than it needs to be.
 
 
@@ -196,7 +196,10 @@ def find_contacts(tables: CollisionTables, dt: float) -> bool:
     Return False if the tables have too little room. Nothing is counted then, and `Collisions.check` must take over.
     """
     tally = tables.tally[0]
-    if not _update_hulls(tables, dt, _LIFETIME - tally.expires_in + dt) or not tally.expires_in >= dt:
+    if _make_hulls(tables.entities, tables.starts, tables.hulls, dt):
+        _forget_jumps(tables.entities, tables.starts, dt)
+        _make_hulls(tables.entities, tables.starts, tables.hulls, dt)
+    if tally.expires_in < dt or _strays(tables.hulls, tables.forecasts, _LIFETIME - tally.expires_in + dt):
         tally.expires_in = -math.inf
         tally.neighbours = _list_neighbours(tables)
         if tally.neighbours > len(tables.neighbours):
@@ -218,24 +221,38 @@ def find_contacts(tables: CollisionTables, dt: float) -> bool:
     return True
 
 
-@inlined
-def _update_hulls(tables: CollisionTables, dt: float, age: float) -> bool:
-    """Return whether all are still inside the discs that were forecast `age` seconds ago."""
-    is_as_forecast = True
-    for n in range(len(tables.entities)):
-        entity = tables.entities[n]
-        hull = tables.hulls[n]
-        if not (entity.present and abs(entity.x) + abs(entity.y) < FAR):
-            hull.x = math.nan
-            continue
-        enclose(hull, tables.starts[n], entity, dt)
-        forecast = tables.forecasts[n]
+@inner
+def _make_hulls(entities: Table[Entity], starts: Table[StartState], hulls: Table[Hull], dt: float) -> int:
+    """Return how many entities have jumped. Their hulls are of no use."""
+    jumps = 0
+    for n in range(len(entities)):
+        if has_jumped(starts[n], entities[n], dt) & (entities[n].present != 0):
+            jumps += 1
+        enclose(hulls[n], starts[n], entities[n], dt)
+    return jumps
+
+
+@inner
+def _forget_jumps(entities: Table[Entity], starts: Table[StartState], dt: float) -> None:
+    for n in range(len(entities)):
+        if has_jumped(starts[n], entities[n], dt):
+            note_start(starts[n], entities[n])
+
+
+@inner
+def _strays(hulls: Table[Hull], forecasts: Table[_Forecast], age: float) -> int:
+    """Return how many entities are outside the discs that were forecast `age` seconds ago."""
+    count = 0
+    for n in range(len(hulls)):
+        hull = hulls[n]
+        forecast = forecasts[n]
         room = forecast.radius - radius_of(hull)
         dx = hull.x - forecast.x - forecast.vx * age
         dy = hull.y - forecast.y - forecast.vy * age
-        if not dx * dx + dy * dy <= room * abs(room):
-            is_as_forecast = False
-    return is_as_forecast
+        is_inside = dx * dx + dy * dy <= room * abs(room)
+        if not is_inside | math.isnan(hull.x):
+            count += 1
+    return count
 
 
 @inner

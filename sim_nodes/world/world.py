@@ -77,6 +77,7 @@ class World:
         self.warn: Callable[[str], None] = _ignore
         self.on_new_tables: list[Callable[[], None]] = []  # These are called when `add` has replaced the tables.
         self.on_remove: list[Callable[[int], None]] = []  # These are called with each entity that is removed.
+        self.on_place: list[Callable[[int], None]] = []  # These are called with each entity that is put somewhere.
         self._road = road_map.tables
         self._driver_limits = [DriverLimits()] * len(bodies)
         self._turns: dict[int, np.random.Generator] = {}
@@ -153,6 +154,8 @@ class World:
             pose = pose_on_ground(self._road.surface, pose.x, pose.y, pose.z, pose.heading)
             self._ego_moved = True
         self.drop_trajectory(n)
+        for callback in self.on_place:
+            callback(n)
         placing.place(self._road, self.entities, self.controls, n, pose, match)
         if n in self.route_plans:
             self.route_plans[n].forget_place()

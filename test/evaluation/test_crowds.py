@@ -17,7 +17,10 @@ from sim_nodes.world.entities import new_tables
 
 def measured(entities, subjects, requirements=()):
     proximity = Proximity(subjects, requirements)
-    proximity.update(SimpleNamespace(entities=entities, collisions=Collisions()))
+    collisions = Collisions()
+    collisions.begin(entities)
+    collisions.check(entities, 0.0)
+    proximity.update(SimpleNamespace(entities=entities, collisions=collisions))
     return proximity.values()
 
 

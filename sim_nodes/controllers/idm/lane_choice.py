@@ -9,11 +9,11 @@ A driver takes the others to drive as it does.
 
 import math
 
-from sim_nodes.controllers.idm.idm import STANDING_GAP, interaction
+from sim_nodes.controllers.idm.idm import STANDING_GAP, interaction, lookout_aside
 from sim_nodes.controllers.idm.lane_samples import SLOWING, LaneInfo
 from sim_nodes.controllers.idm.network import Network, conflict_ahead
 from sim_nodes.controllers.idm.occupancy import Neighbour, cell_of, follower_of, leader_of
-from sim_nodes.controllers.idm.state import DriverState, TrafficState
+from sim_nodes.controllers.idm.state import DriverState, Follower, TrafficState
 from sim_nodes.core.jit import inlined, inner
 from sim_nodes.core.tables import Array
 from sim_nodes.road.lanes import Road, project
@@ -27,8 +27,8 @@ _LOOKOUT = 150.0  # m
 _BUSY = 5.0  # This many road users within _LOOKOUT halve the route weight of a lane.
 _POLITENESS = 0.3
 _SAFE_BRAKING = 2.5  # m/s²
-_NOTICE = 400.0  # m
-_BIAS = 2.0  # This many m/s² count in favour of leaving a lane that ends within _NOTICE.
+NOTICE = 400.0  # m
+_BIAS = 2.0  # This many m/s² count in favour of leaving a lane that ends within NOTICE.
 _CHANGE_TIME = 3.5  # s
 _QUICKEST_CHANGE = 1.8  # s
 _SHORTEST_CHANGE = 5.0  # A change takes this many times the front extent, since the front would swing too far in less.
@@ -80,11 +80,11 @@ def start_route(net: Network, traffic: TrafficState, me: int, lane: int) -> None
 
 @inner
 def exit_bias(info: LaneInfo, s: float) -> float:
-    return _BIAS if info.dropped_in - s < _NOTICE else 0.0
+    return _BIAS if info.dropped_in - s < NOTICE else 0.0
 
 
 @inlined
-def fits_between(driver: DriverState, v: float, leader: Neighbour, follower: Neighbour) -> bool:
+def fits_between(driver: Follower, v: float, leader: Neighbour, follower: Neighbour) -> bool:
     ahead = leader.clearance - driver.front_extent
     behind = follower.clearance - driver.rear_extent
     return (
@@ -104,7 +104,7 @@ def length_of_change(
     v = traffic.entities[me].speed
     lane = control.route[0]
     target = net.lane_info[lane].beside[side]
-    new_leader = leader_of(net, traffic, me, target, there, 30.0 + 6.0 * v)
+    new_leader = leader_of(net, traffic, me, target, there, lookout_aside(v))
     gain -= interaction(driver, v, new_leader.clearance - driver.front_extent, new_leader.speed)
     gain -= exit_bias(net.lane_info[target], there)
     if gain <= THRESHOLD / 2 or net.lane_info[target].route_weight[driver.size] == 0:

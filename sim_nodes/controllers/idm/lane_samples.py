@@ -5,7 +5,7 @@ the centre line and the surface.
 """
 
 import math
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -57,6 +57,14 @@ class LaneSample(Row):
     abreast: Annotated[Array, "f4", 2]  # What to add to s on the lane to each side, or NaN if none is a lane away.
 
 
+class Arc(NamedTuple):
+    """The way from one sample to the next: the pose at its start, and how that changes along it."""
+
+    start: Pose
+    change: Pose
+    length: float
+
+
 @kernel
 def sample_lane(road: Road, lane: int, beside: Array, samples: Table[LaneSample]) -> bool:
     """Fill `samples` with evenly spaced points of the lane. Return whether they are close enough together."""
@@ -87,7 +95,7 @@ def _interpolates_well(road: Road, lane: int, samples: Table[LaneSample], spacin
     for k in range(len(samples) - 1):
         for t in (0.25, 0.5, 0.75):
             exact = pose_on_lane(road, lane, (k + t) * spacing, 0.0, 0.0)
-            guess = _between(samples[k], samples[k + 1], spacing, t)
+            guess = pose_on_arc(arc_between(samples[k], samples[k + 1], spacing), t)
             place = max(abs(exact.x - guess.x), abs(exact.y - guess.y), abs(exact.z - guess.z))
             tilt = max(abs(exact.roll - guess.roll), abs(exact.pitch - guess.pitch))
             if max(place, tilt, abs(wrap(exact.heading - guess.heading))) >= _TOLERANCE:
@@ -104,7 +112,7 @@ def samples_of(road: Road, lane: int, beside: Array) -> Table[LaneSample]:
     return samples
 
 
-@inner
+@inlined
 def sample_at(samples: Table[LaneSample], info: LaneInfo, s: float) -> LaneSample:
     return samples[min(info.samples[0] + int(max(s, 0.0) * info.samples_per_metre), info.samples[1] - 1)]
 
@@ -113,21 +121,36 @@ def sample_at(samples: Table[LaneSample], info: LaneInfo, s: float) -> LaneSampl
 def interpolated_pose(samples: Table[LaneSample], info: LaneInfo, s: float) -> Pose:
     t = s * info.samples_per_metre
     k = min(int(t), info.samples[1] - info.samples[0] - 2)
-    return _between(samples[info.samples[0] + k], samples[info.samples[0] + k + 1], 1 / info.samples_per_metre, t - k)
+    first = info.samples[0] + k
+    return pose_on_arc(arc_between(samples[first], samples[first + 1], 1 / info.samples_per_metre), t - k)
 
 
 @inlined
-def _between(a: LaneSample, b: LaneSample, spacing: float, t: float) -> Pose:
-    dx = b.x - a.x
-    dy = b.y - a.y
-    turn = wrap(np.float64(b.heading) - a.heading)
-    dip = np.float64(b.pitch) - a.pitch
+def arc_between(a: LaneSample, b: LaneSample, spacing: float) -> Arc:
+    start = Pose(a.x, a.y, a.z, np.float64(a.roll), np.float64(a.pitch), np.float64(a.heading))
+    turn = wrap_once(b.heading - start.heading)
+    change = Pose(b.x - a.x, b.y - a.y, b.z - a.z, np.float64(b.roll - a.roll), b.pitch - start.pitch, turn)
+    return Arc(start, change, spacing)
+
+
+@inlined
+def pose_on_arc(arc: Arc, t: float) -> Pose:
+    """Return the pose at the share `t` of its length."""
+    start, change, length = arc
     bulge = t * (1 - t) / 2
     return Pose(
-        a.x + t * dx + bulge * turn * dy,
-        a.y + t * dy - bulge * turn * dx,
-        a.z + t * (b.z - a.z) + bulge * dip * spacing,
-        a.roll + t * (b.roll - a.roll),
-        a.pitch + t * dip,
-        wrap(a.heading + t * turn),
+        start.x + t * change.x + bulge * change.heading * change.y,
+        start.y + t * change.y - bulge * change.heading * change.x,
+        start.z + t * change.z + bulge * change.pitch * length,
+        start.roll + t * change.roll,
+        start.pitch + t * change.pitch,
+        wrap_once(start.heading + t * change.heading),
     )
+
+
+@inlined
+def wrap_once(angle: float) -> float:
+    """Do as `wrap` does, to an angle within 3 pi. This calls nothing, so a hot loop keeps its values in registers."""
+    if abs(angle) <= math.pi:
+        return angle
+    return angle + math.pi - math.copysign(2 * math.pi, angle) - math.pi

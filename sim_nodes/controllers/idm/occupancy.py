@@ -1,7 +1,9 @@
-"""The index of who is where along each lane. It is made anew each tick, by a counting sort, and has no memory."""
+"""The index of who is where along each lane. It is made anew each tick, by a counting sort."""
 
 import math
 from typing import NamedTuple
+
+import numpy as np
 
 from sim_nodes.controllers.idm.lane_samples import LaneInfo
 from sim_nodes.controllers.idm.network import CELL, Network
@@ -27,7 +29,7 @@ class Neighbour(NamedTuple):
     speed: float
 
 
-@inner
+@inlined
 def cell_of(info: LaneInfo, s: float) -> int:
     return min(info.cells[0] + int(max(s, 0.0) * (1 / CELL)), info.cells[1] - 1)
 
@@ -75,33 +77,55 @@ def reserve(traffic: TrafficState, n: int, lane: int, s: float, until: float) ->
 
 @inner
 def sort_occupancies(unsorted: Table[Occupancy], occupancies: Table[Occupancy], cells: Array) -> None:
-    """Sort them into their cells by counting, and within each cell by insertion."""
+    """Sort them into their cells by counting, and within each cell by insertion. Rows break ties."""
     for cell in range(len(cells)):
         cells[cell] = 0
     for occupancy in unsorted:
-        cells[occupancy.cell + 2] += 1
-    for cell in range(2, len(cells)):
-        cells[cell] += cells[cell - 1]
-    for k in range(len(unsorted)):
-        occupancies[k].cell = -1
+        cells[occupancy.cell + 1] += 1
+    total = 0
+    for cell in range(len(cells)):
+        count = cells[cell]
+        cells[cell] = total
+        total += count
     for occupancy in unsorted:
         at = cells[occupancy.cell + 1]
-        cells[occupancy.cell + 1] += 1
-        while at > 0 and occupancies[at - 1].cell == occupancy.cell and occupancies[at - 1].s > occupancy.s:
-            occupancies[at] = occupancies[at - 1]
-            at -= 1
+        cells[occupancy.cell + 1] = at + 1
         occupancies[at] = occupancy
+    spare = len(occupancies) - 1
+    for k in range(1, len(unsorted)):
+        at = k
+        while at > 0 and _is_out_of_order(occupancies[at - 1], occupancies[at]):
+            occupancies[spare] = occupancies[at]
+            occupancies[at] = occupancies[at - 1]
+            occupancies[at - 1] = occupancies[spare]
+            at -= 1
+
+
+@inlined
+def _is_out_of_order(a: Occupancy, b: Occupancy) -> bool:
+    return a.s >= b.s and a.cell == b.cell and (a.s > b.s or a.entity > b.entity)
 
 
 @inlined
 def first_after(occupancies: Table[Occupancy], cells: Array, info: LaneInfo, s: float) -> int:
     """Return the first occupancy beyond `s`, or the one after the lane's last."""
     cell = cell_of(info, s)
-    at = cells[cell]
+    first = cells[cell]
     stop = cells[cell + 1]
-    while at < stop and occupancies[at].s <= s:
-        at += 1
+    at = first
+    for k in range(2):  # Moving traffic has at most two in a cell, and these are counted without a branch.
+        if (first + k < stop) & (occupancies[first + k].s <= s):
+            at += 1
+    if stop - first > 2:
+        while at < stop and occupancies[at].s <= s:
+            at += 1
     return at
+
+
+@inlined
+def _row_of(occupancy: Occupancy) -> int:
+    """Return it with a sign, as -1 has."""
+    return np.int64(occupancy.entity)
 
 
 @inlined
@@ -121,7 +145,7 @@ def leader_of(net: Network, traffic: TrafficState, me: int, lane: int, s: float,
         if at < stop and start + occupancies[at].s < nearest.distance:
             occupancy = occupancies[at]
             distance = start + occupancy.s
-            nearest = Neighbour(occupancy.entity, distance, distance - occupancy.rear_extent, occupancy.speed)
+            nearest = Neighbour(_row_of(occupancy), distance, distance - occupancy.rear_extent, occupancy.speed)
         start += net.lanes[lane].length
         k += 1
         lane = route[k] if k < len(route) else net.lanes[lane].straight_on
@@ -147,7 +171,7 @@ def follower_of(net: Network, traffic: TrafficState, me: int, lane: int, s: floa
         if at >= first:
             occupancy = occupancies[at]
             distance = s - occupancy.s
-            return Neighbour(occupancy.entity, distance, distance - occupancy.front_extent, occupancy.speed)
+            return Neighbour(_row_of(occupancy), distance, distance - occupancy.front_extent, occupancy.speed)
         lane = net.lanes[lane].straight_back
         s += net.lanes[lane].length
     return Neighbour(-1, math.inf, math.inf, 0.0)

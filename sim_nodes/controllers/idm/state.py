@@ -30,7 +30,18 @@ NOWHERE = -1
 ANYWHERE = -2
 
 
-class DriverState(Row):
+class Follower(Row):
+    """The columns on which the intelligent driver model works."""
+
+    front_extent: float
+    rear_extent: float
+    acceleration: float
+    deceleration: float
+    headway: float
+    braking_factor: float  # It is 1 / (2 sqrt(acceleration deceleration)).
+
+
+class DriverState(Follower):
     role: Annotated[int, "i1"]
     size: Annotated[int, "i1"]
     side: Annotated[int, "i1"]  # The side on which the lane that it is leaving lies.
@@ -39,14 +50,8 @@ class DriverState(Row):
     returns: Annotated[int, "i1"]  # It comes back once it has left the map.
     junction_span: Annotated[int, "i4"]  # The last conflict span of the junction span that it is in or nears, or -1.
     spawn_lane: int  # The lane on which an absent car waits to appear.
-    front_extent: float
-    rear_extent: float
     speed_factor: float  # The share of the speed limit that it aims for.
     top_speed: float
-    acceleration: float
-    deceleration: float
-    headway: float
-    braking_factor: float  # It is 1 / (2 sqrt(acceleration deceleration)).
     rests_until: float  # The time before which it does not change lanes, cross, or appear away from the map's edge.
     priority: float
     entry: float  # The distance to its junction span.
@@ -57,6 +62,50 @@ class DriverState(Row):
     spawn_speed: float
 
 
+class Sighting(Row):
+    """The next road user on a lane, however far ahead."""
+
+    distance: float  # It is infinite if there is none.
+    rear_extent: float
+    speed: float
+
+
+class Cruiser(Follower):
+    """All that is read of a car while it cruises. It is a copy, so whatever else changes the car ends its cruising."""
+
+    lane: Annotated[int, "u4"]
+    first_cell: Annotated[int, "u4"]  # That of its lane.
+    place: Annotated[int, "u4"]  # Its row among the sorted occupancies.
+    abreast: Annotated[Array, "f4", 2]  # That of the last sample that it has passed.
+    s: float
+    until: float  # The s at which its cruising ends.
+    speed: float
+    next_speed: float
+    wanted_speed: float
+    ahead: Sighting
+    aside: Sighting  # The leader that it would have on the lane to which all look in this tick.
+    gain: float  # The m/s² that it would gain there, or NaN if it cannot change.
+
+
+class PoseRow(Row):
+    x: float
+    y: float
+    z: float
+    roll: float
+    pitch: float
+    heading: float
+
+
+class CruiserArc(Row):
+    """The arc on which a cruiser is. The copy saves a scattered read of the lane's samples in most ticks."""
+
+    samples_per_metre: float
+    index: float  # The number of arcs before it on the lane.
+    start: PoseRow
+    change: PoseRow
+    length: float
+
+
 class Occupancy(Row):
     """A road user on a lane. One that is changing lanes, is just past a fork, or is unmanaged may occupy several."""
 
@@ -64,8 +113,8 @@ class Occupancy(Row):
     speed: float
     front_extent: Annotated[float, "f4"]
     rear_extent: Annotated[float, "f4"]
-    entity: int
-    cell: int
+    entity: Annotated[int, "u4"]
+    cell: Annotated[int, "u4"]
 
 
 class Reservation(Row):
@@ -101,8 +150,12 @@ class TrafficState(NamedTuple):
     entities: Table[Entity]
     controls: Table[Control]
     drivers: Table[DriverState]
+    cruisers: Table[Cruiser]
+    is_cruising: Array
+    arcs: Table[CruiserArc]
+    past_arc: Array  # Room for the rows of the cruisers that need their next arc.
     unsorted: Table[Occupancy]  # The occupancies as they were made.
-    occupancies: Table[Occupancy]  # The same occupancies, in order of lane and s.
+    occupancies: Table[Occupancy]  # The same occupancies, in order of lane and s. It has two rows to spare.
     cells: Array  # The first occupancy of each cell.
     reservations: Table[Reservation]
     heads: Array  # The first reservation on each lane, or -1.
@@ -127,6 +180,10 @@ def new_state(net: Network, return_slots: Table[SpawnSlot], ego_takes_part: bool
         entities=new_table(Entity, 0),
         controls=new_table(Control, 0),
         drivers=new_drivers(0),
+        cruisers=new_table(Cruiser, 0),
+        is_cruising=np.zeros(0, bool),
+        arcs=new_table(CruiserArc, 0),
+        past_arc=np.zeros(0, np.uint32),
         unsorted=new_table(Occupancy, 0),
         occupancies=new_table(Occupancy, 0),
         cells=np.zeros(net.lane_info["cells"].max() + 2, np.int32),
@@ -149,8 +206,12 @@ def with_entities(before: TrafficState, entities: Table[Entity], controls: Table
         entities=entities,
         controls=controls,
         drivers=drivers,
+        cruisers=new_table(Cruiser, len(entities)),
+        is_cruising=np.zeros(len(entities), bool),
+        arcs=new_table(CruiserArc, len(entities)),
+        past_arc=np.zeros(len(entities), np.uint32),
         unsorted=new_table(Occupancy, most_occupancies),
-        occupancies=new_table(Occupancy, most_occupancies),
+        occupancies=new_table(Occupancy, most_occupancies + 2),
         reservations=new_table(Reservation, ROUTE_LENGTH * len(entities) + 256),
         ego=ego,
     )

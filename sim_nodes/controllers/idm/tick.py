@@ -4,6 +4,7 @@ import math
 
 from sim_nodes.controllers.idm import idm, pedestrians
 from sim_nodes.controllers.idm.conflict_zones import LIGHT, SIZES
+from sim_nodes.controllers.idm.cruising import advance_cruisers, begin_cruising, choose_for_cruisers, occupy_cruisers
 from sim_nodes.controllers.idm.junctions import find_junction_span, update_priority
 from sim_nodes.controllers.idm.lane_choice import (
     CLEAR_AT,
@@ -14,7 +15,7 @@ from sim_nodes.controllers.idm.lane_choice import (
     length_of_change,
     start_route,
 )
-from sim_nodes.controllers.idm.lane_samples import SLOWING, interpolated_pose, sample_at
+from sim_nodes.controllers.idm.lane_samples import interpolated_pose, sample_at
 from sim_nodes.controllers.idm.network import Network
 from sim_nodes.controllers.idm.occupancy import (
     Neighbour,
@@ -74,11 +75,14 @@ def _index(road: Road, net: Network, traffic: TrafficState) -> int:
     """Make the occupancies and reservations. Return how many cars wait to appear."""
     counters = traffic.counters[0]
     waiting = 0
-    counters.occupancies = 0
+    before = traffic.occupancies[: counters.occupancies]
+    counters.occupancies = occupy_cruisers(traffic.is_cruising, before, traffic.unsorted)
     counters.reservations = 0
     for lane in range(len(traffic.heads)):
         traffic.heads[lane] = -1
     for n in range(len(traffic.entities)):
+        if traffic.is_cruising[n]:
+            continue
         entity = traffic.entities[n]
         control = traffic.controls[n]
         driver = traffic.drivers[n]
@@ -93,15 +97,18 @@ def _index(road: Road, net: Network, traffic: TrafficState) -> int:
                 extend_route(net, traffic, n)
             info = net.lane_info[control.route[0]]
             occupant = Occupant(entity.speed, driver.front_extent, driver.rear_extent)
+            made = counters.occupancies
             occupy(traffic.unsorted, counters, info, n, control.s, occupant)
             if control.lateral.progress < 1 or info.diverges[0] < info.diverges[1]:
                 _occupy_other_lanes(net, traffic, n, occupant)
+            if counters.occupancies == made + 1 and control.lateral.progress >= 1 and driver.junction_span < 0:
+                begin_cruising(net, traffic, n)
         elif role == PEDESTRIAN:
             pedestrians.reserve_crossing(net, traffic, n)
         else:
             _index_unmanaged(road, net, traffic, n, role == _EGO)
         if role in (CAR, _EGO):
-            horizon = _horizon(entity, driver)
+            horizon = idm.horizon(driver, entity.speed)
             if driver.junction_span >= 0 or net.lane_info[control.route[0]].distance_to_conflict - control.s < horizon:
                 find_junction_span(net, traffic, n, horizon)
     sort_occupancies(traffic.unsorted[: counters.occupancies], traffic.occupancies, traffic.cells)
@@ -113,12 +120,6 @@ def _role(control: Control, driver: DriverState, is_ego: bool) -> int:
     if is_ego and follows_route(control) and control.route[0] >= 0 and control.facing > 0 and not control.blind:
         return _EGO
     return driver.role if control.controller == IDM else UNMANAGED
-
-
-@inlined
-def _horizon(entity: Entity, driver: DriverState) -> float:
-    seconds = abs(entity.speed) / (2 * min(driver.deceleration, SLOWING)) + 2.0
-    return entity.speed * seconds + driver.front_extent + 25.0
 
 
 @inner
@@ -165,7 +166,10 @@ def _choose(road: Road, net: Network, traffic: TrafficState, signals: Array, now
     # All look to one side in a tick, so that two never make for the same gap from either side of it.
     side = counters.ticks & 1
     counters.ticks += 1
+    choose_for_cruisers(net, traffic, side, dt)
     for n in range(len(traffic.entities)):
+        if traffic.is_cruising[n]:
+            continue
         entity = traffic.entities[n]
         control = traffic.controls[n]
         driver = traffic.drivers[n]
@@ -176,7 +180,7 @@ def _choose(road: Road, net: Network, traffic: TrafficState, signals: Array, now
             pedestrians.decide_to_cross(net, traffic, n, now)
         if role not in (CAR, _EGO):
             continue
-        horizon = _horizon(entity, driver)
+        horizon = idm.horizon(driver, entity.speed)
         info = net.lane_info[control.route[0]]
         leader = leader_of(net, traffic, n, control.route[0], control.s, horizon)
         stop_distance = math.inf
@@ -209,15 +213,11 @@ def _next_speed(
 ) -> float:
     """Return a car's speed at the end of the tick. `braking` is the deceleration that its leaders cause."""
     v = max(entity.speed, 0.0)
-    horizon = _horizon(entity, driver)
+    horizon = idm.horizon(driver, entity.speed)
     wanted = idm.free_acceleration(driver, v, idm.wanted_speed(net, control, driver, v, horizon), dt) - braking
     if stop_distance < horizon:
         wanted = min(wanted, idm.stopping_within(v, stop_distance, driver.deceleration, dt))
-    gap = leader.clearance - driver.front_extent
-    if gap < 3 * (v + 1) * dt + 1:  # The model alone is unsafe at a long step.
-        leader_braking = max(leader.speed, 0.0) ** 2 / (2 * idm.HARDEST_BRAKING)
-        wanted = min(wanted, idm.stopping_within(v, gap - 0.5 + leader_braking, 2 * driver.deceleration, dt))
-    return max(v + max(wanted, -idm.HARDEST_BRAKING) * dt, 0.0)
+    return idm.safe_speed(driver, v, wanted, leader.clearance - driver.front_extent, leader.speed, dt)
 
 
 @inlined
@@ -239,7 +239,7 @@ def _stop_distance(net: Network, traffic: TrafficState, signals: Array, n: int, 
     entity = traffic.entities[n]
     control = traffic.controls[n]
     driver = traffic.drivers[n]
-    line = next_line(net.lanes, net.stops, entity, control, signals, _horizon(entity, driver))
+    line = next_line(net.lanes, net.stops, entity, control, signals, idm.horizon(driver, entity.speed))
     stop_distance = math.inf if driver.role == UNMANAGED else line.distance - driver.front_extent - _LINE_GAP
     if driver.junction_span >= 0:
         stop_distance = min(stop_distance, update_priority(net, traffic, n, leader, line, dt))
@@ -271,7 +271,10 @@ def advance(road: Road, net: Network, traffic: TrafficState, time: int, step: in
     """Move every car and pedestrian through the tick that starts at `time`."""
     now = time / SECOND
     dt = step / SECOND
+    advance_cruisers(net, traffic, step, dt)
     for n in range(len(traffic.entities)):
+        if traffic.is_cruising[n]:
+            continue
         entity = traffic.entities[n]
         control = traffic.controls[n]
         driver = traffic.drivers[n]

@@ -62,6 +62,7 @@ class Traffic:
         self._take_tables()
         world.on_new_tables.append(self._take_tables)
         world.on_remove.append(self._forget)
+        world.on_place.append(self._stop_cruising)
 
     def _take_tables(self) -> None:
         world = self._world
@@ -69,9 +70,13 @@ class Traffic:
         self._enrol_ego()
 
     def _forget(self, n: int) -> None:
+        self._stop_cruising(n)
         self.drivers[n] = new_drivers(1)[0]
         if self._world.is_ego(n):  # A scenario may add the ego again.
             self._enrol_ego()
+
+    def _stop_cruising(self, n: int) -> None:
+        self.tables.is_cruising[n] = False
 
     def _enrol_ego(self) -> None:
         if self._ego_driver:
@@ -80,6 +85,7 @@ class Traffic:
             ego["deceleration"] = self._ego_driver.deceleration
 
     def _take(self, n: int) -> None:
+        self._stop_cruising(n)
         control = self.tables.controls[n]
         control["controller"] = IDM
         control["mode"] = ROAMING
