@@ -7,7 +7,7 @@ from support.ring import write_ring
 
 from sim_nodes import LanePosition, Simulation
 
-QUICK = {"model": "DELAY_STEER_ACC_GEARED", "physics_step": 0.05}
+QUICK = {"model": "DELAY_STEER_ACC_GEARED", "physics_step": 0.01}
 
 
 def twins(path, **settings):
