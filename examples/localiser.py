@@ -20,7 +20,7 @@ from sim_nodes import EntityState, Simulation
 Array = NDArray[Any]
 
 PERIOD = 0.1  # s between scans
-SENSORS: dict[str, Any] = {"lidar_beams": "vlp16", "lidar_range": 80, "lidar_noise": 0.02}
+SENSORS: dict[str, Any] = {"lidar_beams": "vlp16", "lidar_resolution": 0.8, "lidar_range": 80, "lidar_noise": 0.02}
 MAP_VOXEL = 0.5  # m
 SCAN_VOXEL = 1.0  # m
 

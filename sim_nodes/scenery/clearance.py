@@ -1,6 +1,7 @@
 """Where a point is with respect to the lanes. Scenery keeps out of the space in which vehicles drive."""
 
 import dataclasses
+import itertools
 import math
 from functools import lru_cache
 from typing import NamedTuple
@@ -8,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_nodes.core.jit import kernel
-from sim_nodes.core.tables import Array
+from sim_nodes.core.tables import Array, Table
+from sim_nodes.geometry.grid import Slot, cell_keys, index_cells, rows_in_cell
 from sim_nodes.geometry.vectors import Vector
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.drivable import DrivableArea, distance_outside, drivable_area
@@ -19,6 +21,7 @@ CLEARANCE = 3.75  # m. A lane for vehicles is kept free up to this height.
 HEADROOM = 3.0  # m. What is higher than this above the road, such as a sign, is driven under.
 ROUGHNESS = 0.3  # m. Another survey's ground may lie this far above a lane.
 _DEPTH = 0.5  # m. It may lie this far below.
+_CELL = 2.0  # m
 _OVERHANG = 1.0  # m. What hangs this near to a lane counts as over it.
 
 # These are the places of a point.
@@ -31,6 +34,7 @@ class Lanes(NamedTuple):
     surface: Surface
     driven: DrivableArea  # It has the lanes for vehicles, without the car parks.
     paved: DrivableArea  # It has every lane, which is all that the road's mesh covers.
+    cells: Table[Slot]  # These are the cells that a lane may touch. Most of a cloud's points are in none.
 
 
 @lru_cache(maxsize=2)
@@ -38,7 +42,16 @@ def lanes_of(road_map: RoadMap) -> Lanes:
     driven = dataclasses.replace(road_map.description, areas=())
     as_roads = tuple(dataclasses.replace(lane, kind=LaneKind.ROAD) for lane in driven.lanes)
     paved = dataclasses.replace(driven, lanes=as_roads)
-    return Lanes(road_map.tables.surface, *(drivable_area(each, road_map.outlines) for each in (driven, paved)))
+    driven_area, paved_area = (drivable_area(each, road_map.outlines) for each in (driven, paved))
+    return Lanes(road_map.tables.surface, driven_area, paved_area, _cells_under(paved_area))
+
+
+def _cells_under(area: DrivableArea) -> Table[Slot]:
+    first, last = (np.floor(area.polygons[corner][:, :2] / _CELL).astype(int).tolist() for corner in ("low", "high"))
+    cells: set[tuple[int, int]] = set()
+    for (i0, j0), (i1, j1) in zip(first, last, strict=True):
+        cells.update(itertools.product(range(i0, i1 + 1), range(j0, j1 + 1)))
+    return index_cells(cell_keys(*np.reshape(sorted(cells), (-1, 2)).T))
 
 
 def places_of(lanes: Lanes, points: Array) -> Array:
@@ -58,6 +71,9 @@ def are_overhead(road_map: RoadMap, points: Array) -> Array:
 @kernel
 def place_of(lanes: Lanes, point: Vector) -> int:
     x, y, z = point
+    first, stop = rows_in_cell(lanes.cells, math.floor(x / _CELL), math.floor(y / _CELL))
+    if first == stop:
+        return BESIDE
     # Of several layers, this hint picks the one that the point stands on.
     ground = ground_at(lanes.surface, x, y, z - HEADROOM / 2).z
     height = z - ground

@@ -13,8 +13,7 @@ from scipy.spatial import KDTree
 from sim_nodes.core.seeds import stream_seed
 from sim_nodes.core.tables import Array
 from sim_nodes.geometry.tags import SemanticTag as Tag
-from sim_nodes.road.description import MapObject
-from sim_nodes.road.drivable import is_drivable
+from sim_nodes.road.description import LaneKind, MapObject
 from sim_nodes.road.polylines import plan_lengths
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.scenery.terrain import lowest_heights
@@ -59,8 +58,11 @@ class _Land:
         self._surface = road_map.tables.surface
         self._plots: set[tuple[int, int]] = set()
 
-    def take(self, footprint: Array, gap: float) -> Array | None:
-        """Take the ground under these points if it is free, and return its heights."""
+    def take(self, centre: Array, heading: float, length: float, width: float, gap: float) -> Array | None:
+        """Take the ground under a rectangle if it is free, and return its heights."""
+        if self._mapped.query(centre)[0] < gap:  # Most places are between two lanes, and this is quick to see.
+            return None
+        footprint = _footprint(centre, heading, length, width)
         plots = {(i, j) for i, j in np.floor(footprint / _PLOT).astype(int).tolist()}
         if not plots.isdisjoint(self._plots):
             return None
@@ -83,7 +85,7 @@ def _car_park_points(road_map: RoadMap) -> Iterator[Array]:
 def _places(road_map: RoadMap, every: float, random: np.random.Generator) -> Iterator[tuple[Array, float]]:
     """Yield random points on the lanes' bounds, each with the heading that leads away from its lane."""
     for lane, outline in zip(road_map.description.lanes, road_map.outlines, strict=True):
-        if lane.reverse_of >= 0 or not is_drivable(lane):
+        if lane.reverse_of >= 0 or lane.kind == LaneKind.CROSSWALK:
             continue
         for bound, turn in ((outline.left, math.pi / 2), (outline.right, -math.pi / 2)):
             along = plan_lengths(bound)
@@ -106,7 +108,7 @@ def _buildings(road_map: RoadMap, land: _Land, random: np.random.Generator) -> I
         frontage, depth, height, setback = (random.uniform(*span) for span in (_FRONTAGE, _DEPTH, _HEIGHT, _SETBACK))
         centre = place + (setback + depth / 2) * np.array([math.cos(outward), math.sin(outward)])
         heading = outward + random.uniform(-_SKEW, _SKEW)
-        ground = land.take(_footprint(centre, heading, depth, frontage), _BUILDING_GAP)
+        ground = land.take(centre, heading, depth, frontage, _BUILDING_GAP)
         if ground is not None:
             bottom = float(ground.min()) - _FOUNDATION
             top = float(ground.max()) + height
@@ -118,7 +120,7 @@ def _trees(road_map: RoadMap, land: _Land, random: np.random.Generator, instance
     for n, (place, outward) in enumerate(_places(road_map, _TREE_EVERY, random)):
         crown, trunk, verge = (random.uniform(*span) for span in (_CROWN, _TRUNK, _VERGE))
         centre = place + (verge + crown) * np.array([math.cos(outward), math.sin(outward)])
-        ground = land.take(_footprint(centre, outward, 2 * crown, 2 * crown), _TREE_GAP)
+        ground = land.take(centre, outward, 2 * crown, 2 * crown, _TREE_GAP)
         if ground is not None:
             fork = ground.mean() + trunk
             stem = [(_TRUNK_RADIUS, ground.min() - _FOUNDATION), (_TRUNK_RADIUS, fork + 0.1 * crown)]

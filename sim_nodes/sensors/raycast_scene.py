@@ -15,7 +15,7 @@ from sim_nodes.road.road_map import RoadMap
 from sim_nodes.scenery.building import scenery_triangles
 from sim_nodes.scenery.source import Scenery
 from sim_nodes.sensors import rays
-from sim_nodes.sensors.cloud_rays import CloudScene
+from sim_nodes.sensors.cloud_rays import MapRays, cloud_scene
 from sim_nodes.sensors.rays import Box, Fan, Hits
 from sim_nodes.world.bodies import Category, Kind
 from sim_nodes.world.entities import Entity
@@ -92,7 +92,7 @@ class RaycastScene:
         self._scene = rtcore_scene.EmbreeScene(robust=True)  # Otherwise rays slip between triangles.
         mesh_construction.TriangleMesh(self._scene, (vertices - self._origin).astype("f4"), faces.astype("i4"))
         self._scene.run(np.zeros((1, 3), "f4"), np.ones((1, 3), "f4"))  # The first ray builds its tree.
-        self._cloud = CloudScene(road_map, scenery.cloud_files) if scenery.cloud_files else None
+        self._cloud = cloud_scene(road_map, scenery)
 
     def cast(self, fan: Fan, view: Viewpoint, boxes: Table[Box], reach: float) -> Hits:
         """Without boxes, the view's `position` may have a row for each ray, as a spinning LiDAR needs."""
@@ -110,7 +110,7 @@ class RaycastScene:
         triangles = rays.Triangles(found["primID"], found["tfar"], found["Ng"])
         rays.describe(fan, boxes, met, triangles, self._labels, matrix, hits)
         if self._cloud:
-            self._cloud.meet(view.position, directions, matrix, reach, hits)
+            self._cloud.meet(MapRays(view.position, directions, matrix.T, len(fan.columns), reach), hits)
         return hits
 
 

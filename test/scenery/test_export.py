@@ -28,7 +28,9 @@ def street(tmp_path):
 
 def test_small_gicp_tracks_a_minutes_drive_through_the_town_within_10_cm(tmp_path):
     export(ROOT / "maps/hill_town", "--output", tmp_path / "town.pcd")
-    score = runpy.run_path(str(ROOT / "examples/localiser.py"))["score"](tmp_path / "town.pcd", 60, traffic=10)
+    score = runpy.run_path(str(ROOT / "examples/localiser.py"))["score"](
+        tmp_path / "town.pcd", 60, traffic=10, step=0.05
+    )
     assert score.distance > 400
     assert score.rms < 0.1
 

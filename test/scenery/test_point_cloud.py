@@ -151,3 +151,30 @@ def test_a_cloud_far_from_the_origin_on_a_slope_keeps_its_accuracy(tmp_path):
     scan = simulation.lidar()
     assert set(scan.tag) == {Tag.ROAD, Tag.GROUND, Tag.STATIC}
     assert np.min([surface.distance(scan.in_map()) for surface in surfaces], axis=0).max() < 0.03
+
+
+@pytest.mark.parametrize("points", [Rectangle((5, -2, 0), (50, 0, 0), (0, 4, 0)).lattice(), [(20, 30, 9)]])
+def test_a_cloud_of_the_lane_alone_or_of_one_point_leaves_the_road(tmp_path, points):
+    ((scan, _),) = scans(tmp_path, points, [8])
+    assert set(scan.tag) == {Tag.ROAD}
+
+
+def test_a_ray_meets_the_same_in_a_bundle_as_alone(tmp_path):
+    """Columns that are 5 degrees apart go through the tree one by one."""
+    crown = np.random.default_rng(0).uniform(-3, 3, (5000, 3)) + (8, -9, 3)
+    points = np.vstack([on_lattice(STREET[1:]), crown])
+    fine, coarse = (next(scans(tmp_path, points, [8], lidar_resolution=step))[0].points for step in (0.25, 5))
+    shared = fine[np.isin(fine["azimuth"], coarse["azimuth"])]
+    assert len(coarse) > 500
+    assert shared["distance"] == approx(coarse["distance"], abs=1e-4)
+
+
+def test_a_spinning_lidar_on_the_move_meets_the_same_walls(tmp_path):
+    road(tmp_path)
+    write_pcd(tmp_path / "pointcloud_map.pcd", on_lattice(STREET))
+    simulation = Simulation(tmp_path, sensors="lidar", lidar_spin="clockwise")
+    simulation.teleport(8, 0, 0, speed=12)
+    simulation.step(0.3)
+    scan = simulation.readings("lidar")[-1]
+    assert np.ptp(scan.points["time_stamp"]) > 9e7
+    assert np.min([surface.distance(scan.in_map()) for surface in STREET], axis=0).max() < 0.03

@@ -143,6 +143,14 @@ def test_a_node_may_be_a_pole(tmp_path):
     assert (*box.mean(axis=0)[:2], box[1, 2]) == approx((20, 4, 7))
 
 
+def test_buildings_stand_beyond_a_wide_pavement(tmp_path):
+    document = osm.Osm().straight(1, [0, 200])
+    for id, y in ((2, 11.75), (3, -11.75)):
+        document.straight(id, [0, 200], y=y, width=20, subtype="walkway")
+    triangles = scenery_triangles(load_map(document.write(tmp_path)), Scenery("generated"))
+    assert np.abs(triangles.corners[triangles.labels["tag"] == Tag.BUILDING][..., 1]).min() > 25
+
+
 def test_nothing_is_built_on_a_car_park(tmp_path):
     document = osm.Osm()
     document.way([(0, 2, 0), (200, 2, 0), (200, 40, 0), (0, 40, 0)], type="parking_lot", area="yes")

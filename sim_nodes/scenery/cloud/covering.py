@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.jit import inner, kernel
+from sim_nodes.core.jit import inlined, inner, kernel
 from sim_nodes.core.tables import Array, Table, joined, new_table
 from sim_nodes.geometry.vectors import Vector, clip, cross, dot, plus, scaled, solve, vector
 from sim_nodes.scenery.clearance import BESIDE, IN_LANE, Lanes, place_of
@@ -181,7 +181,7 @@ def _cover_plane(points: Table[Neighbour], own: int, planes: Table[Plane], row: 
     for n in range(len(points) - 1, -1, -1):
         point = points[n]
         is_near = point.planes & crossing == 0 and distance_from(planes[row], point) < _FRINGE * site.scale.tolerance
-        point.is_chosen = is_near and (n < own or _nearest_chosen(points[:own], position(point), LINK, site.scale) >= 0)
+        point.is_chosen = is_near and (n < own or _is_linked(points[:own], position(point), site.scale))
     top = _add_chosen(points, frame, site, work)
     _add_creases(points, planes, frame, site.scale, work)
     reach = LINK if crossing else _REACH
@@ -191,7 +191,7 @@ def _cover_plane(points: Table[Neighbour], own: int, planes: Table[Plane], row: 
                 points[n].planes &= ~(1 << row)
 
 
-@inner
+@inlined
 def _is_left_out(point: Neighbour, normal: Vector, site: Site) -> bool:
     return point.place != BESIDE and _gives_way(position(point), normal, site)
 
@@ -205,11 +205,19 @@ def _gives_way(point: Vector, normal: Vector, site: Site) -> bool:
     return is_in_lane and _place(site, plus(point, normal, -_LEEWAY)) == IN_LANE
 
 
+@inlined
+def _is_linked(points: Table[Neighbour], to: Vector, scale: Scale) -> bool:
+    for n in range(len(points)):
+        if points[n].is_chosen and squared_distance(position(points[n]), to) < (LINK * scale.spacing) ** 2:
+            return True
+    return False
+
+
 @inner
-def _nearest_chosen(points: Table[Neighbour], to: Vector, spacings: float, scale: Scale) -> int:
-    """Return the row of the nearest chosen point within so many spacings, or -1."""
+def _nearest_chosen(points: Table[Neighbour], to: Vector, scale: Scale) -> int:
+    """Return the row of the nearest chosen point that is linked to a place, or -1."""
     nearest = -1
-    least = (spacings * scale.spacing) ** 2
+    least = (LINK * scale.spacing) ** 2
     for n in range(len(points)):
         distance = squared_distance(position(points[n]), to)
         if distance < least and points[n].is_chosen:
@@ -235,7 +243,7 @@ def _add_chosen(points: Table[Neighbour], frame: Frame, site: Site, work: Work) 
             top = max(top, point.z)
             add_corner(work, frame, position(point))
         elif point.is_in_the_way:
-            nearest = _nearest_chosen(points, position(point), LINK, site.scale)
+            nearest = _nearest_chosen(points, position(point), site.scale)
             if nearest >= 0:
                 add_corner(work, frame, _lane_edge(position(points[nearest]), position(point), frame.normal, site))
     return top
@@ -281,7 +289,7 @@ def _add_creases(points: Table[Neighbour], planes: Table[Plane], frame: Frame, s
                 if abs(dot(a, cross(normal, c))) > CREASE:
                     columns = (a[0], normal[0], c[0]), (a[1], normal[1], c[1]), (a[2], normal[2], c[2])
                     tip = solve(columns, (offset, planes[other].offset, planes[third].offset))
-                    if _nearest_chosen(points, tip, LINK, scale) >= 0:
+                    if _is_linked(points, tip, scale):
                         add_corner(work, frame, tip)
 
 

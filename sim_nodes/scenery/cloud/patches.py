@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.jit import inner
+from sim_nodes.core.jit import inlined, inner
 from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.geometry.vectors import Vector, cross, dot, plus, scaled
 from sim_nodes.scenery.cloud.planes import MOST_PLANES
@@ -84,12 +84,14 @@ def new_work() -> Work:
 
 @inner
 def frame_at(point: Vector, normal: Vector, offset: float) -> Frame:
-    u = cross(normal, (1.0, 0.0, 0.0) if abs(normal[0]) < 0.7 else (0.0, 1.0, 0.0))
+    # Neighbours come by rising x and then y, so along those the corners are nearly sorted already.
+    u = (1.0, 0.0, 0.0) if abs(normal[0]) < 0.9 else (0.0, 1.0, 0.0)
+    u = plus(u, normal, -dot(u, normal))
     u = scaled(u, 1 / math.sqrt(dot(u, u)))
     return Frame(plus(point, normal, offset - dot(normal, point)), u, cross(normal, u), normal)
 
 
-@inner
+@inlined
 def add_corner(work: Work, frame: Frame, point: Vector) -> None:
     """Insert it in the order of u and then v, which the hull needs."""
     gap = plus(point, frame.centre, -1.0)
