@@ -1,6 +1,7 @@
 """How fast the graph starts, runs and stops, beside a bare rclpy ring. See docs/explanation/performance.md."""
 
 import contextlib
+import functools
 import json
 import signal
 import statistics
@@ -13,9 +14,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness import COMMAND, ROOT, expect, in_domain, options, spread, table
+from rclpy.serialization import deserialize_message
 
 from sim_nodes.messages.layouts import interface
-from sim_nodes.messages.topics import CLOCK
+from sim_nodes.messages.topics import CLOCK, IMU, KINEMATIC_STATE, Topic
 from sim_nodes.ros.graph import nodes_of
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.testing import Probe, free_domain
@@ -30,7 +32,9 @@ LATE = "Tick lateness, 99th percentile, ms"
 FLAT_OUT = "Flat out, times real time"
 ON_EXECUTOR = "The same with `wait_loop:=rclpy`"
 STOP = "Ctrl-C to last exit, s"
-IN_PROCESS = "Flat out in one process, times real time"
+ONE_PROCESS = "With `one_process:=true` and two topics subscribed"
+IN_PROCESS = "Flat out without nodes, times real time"
+ONE_PROCESS_TARGET = 20
 
 Figures = dict[str, float]
 
@@ -85,11 +89,45 @@ def factor(command: list[str], domain: int | None = None) -> float:
     return result["sim_time"] / result["wall_time"]
 
 
+def in_one_process(map: str, seconds: float) -> float:
+    """Return the real-time factor at a subscriber to the IMU and the state, which must get every message."""
+    arrivals: dict[str, list[float]] = {IMU.name: [], KINEMATIC_STATE.name: []}
+    last: dict[str, bytes] = {}
+    first: dict[str, bytes] = {}
+
+    def hear(name: str, message: bytes) -> None:
+        arrivals[name].append(time.monotonic())
+        first.setdefault(name, message)
+        last[name] = message
+
+    domain = free_domain()
+    with Probe(domain=domain) as probe:
+        for topic in (IMU, KINEMATIC_STATE):
+            callback = functools.partial(hear, topic.name)
+            probe.node.create_subscription(interface(topic.type), topic.name, callback, 100_000, raw=True)
+        with until_ctrl_c([[*COMMAND, "up", f"map:={map}", "one_process:=true", "real_time_factor:=0"]], domain, {}):
+            probe.wait_until(lambda: min(map(len, arrivals.values())) > seconds / STEP, 60 + seconds)
+    factors = []
+    for topic in (IMU, KINEMATIC_STATE):
+        begin, end = (stamp_of(messages[topic.name], topic) for messages in (first, last))
+        walls = arrivals[topic.name]
+        if len(walls) < round((end - begin) / STEP):
+            sys.exit(f"error: messages on {topic.name} were lost")
+        factors.append((end - begin) / (walls[-1] - walls[0]))
+    return min(factors)
+
+
+def stamp_of(message: bytes, topic: Topic) -> float:
+    stamp = deserialize_message(message, interface(topic.type)).header.stamp
+    return stamp.sec + stamp.nanosec / 1e9
+
+
 def simulator(map: str, seconds: float) -> Figures:
     run = [*COMMAND, "run", map, "--json", "--duration", str(4 * seconds)]
     figures = in_real_time([[*COMMAND, "up", f"map:={map}"]], seconds)
     figures[FLAT_OUT] = factor([*run, "--nodes"])
     figures[ON_EXECUTOR] = factor([*run, "--nodes", "--param", "wait_loop=rclpy"])
+    figures[ONE_PROCESS] = in_one_process(map, 20 * seconds)
     figures[IN_PROCESS] = factor(run)
     return figures
 
@@ -119,7 +157,7 @@ def main() -> None:
             for figure, value in measure().items():
                 samples[figure, name].append(value)
 
-    figures = START, HOLD, LATE, FLAT_OUT, ON_EXECUTOR, IN_PROCESS, STOP
+    figures = START, HOLD, LATE, FLAT_OUT, ON_EXECUTOR, ONE_PROCESS, IN_PROCESS, STOP
     rows = [[figure, *(spread(samples[figure, name], ".2f") for name in contenders)] for figure in figures]
     table([f"Median (range) of {arguments.runs} runs", *contenders], rows)
     ours = {figure: statistics.median(samples[figure, "sim_nodes"]) for figure in figures}
@@ -128,6 +166,7 @@ def main() -> None:
             "a start within 5 s": ours[START] < 5,
             "real time": ours[HOLD] > 0.99,
             "3 times real time flat out": ours[FLAT_OUT] >= 3,
+            f"{ONE_PROCESS_TARGET} times real time in one process": ours[ONE_PROCESS] >= ONE_PROCESS_TARGET,
             "a stop within 2 s": ours[STOP] < 2,
         }
     )

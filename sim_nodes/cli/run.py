@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _FORWARDED = (
     "profile",
     "lockstep",
+    "one_process",
     "real_time_factor",
     "step",
     "seed",
@@ -36,7 +37,17 @@ _FORWARDED = (
     "view",
     "view_file",
 )
-_NOT_IN_A_REPLAY = "stack", "nodes", "wall_timeout", "jobs", "scheduler", "results", "resume", "stack_version"
+_NOT_IN_A_REPLAY = (
+    "stack",
+    "nodes",
+    "one_process",
+    "wall_timeout",
+    "jobs",
+    "scheduler",
+    "results",
+    "resume",
+    "stack_version",
+)
 
 
 def add_to(commands: Any) -> None:
@@ -56,7 +67,8 @@ def add_to(commands: Any) -> None:
     add("--learned-model", metavar="FILE", help="what `plant fit` wrote, for --model learned")
     add("--traffic", metavar="N", help="vehicles of background traffic (default 0)")
     add("--sensors", metavar="NAMES", help="optional sensors, separated by commas: gnss, lidar, camera or a plug-in")
-    add("--nodes", action="store_true", help="the same run through separate nodes")
+    add("--nodes", action="store_true", help="the same run through the nodes")
+    add("--one-process", action="store_const", const="true", help="with --nodes or --stack, all nodes in one process")
     add("--replay", metavar="MCAP", help="repeat a recorded run without its stack; PATH only if the scenario has moved")
     add = parser.add_argument_group("criteria", "Each of these can be repeated.").add_argument
     add("--require", action="append", default=[], metavar="CRITERION", help="such as 'max_jerk <= 4', or comfort")
@@ -133,6 +145,8 @@ def _sweep(arguments: argparse.Namespace, files: "VerdictFiles") -> int:
         raise InvalidSettingError("give a PATH: a scenario, a folder of them, or a map (see 'sim-nodes run --help')")
     if arguments.domains and not arguments.stack:
         raise InvalidSettingError("--domains: only a run with --stack takes a free domain; here, set ROS_DOMAIN_ID")
+    if arguments.one_process and not (arguments.nodes or arguments.stack):
+        raise InvalidSettingError("--one-process: it applies to the nodes; add --nodes or --stack")
     if arguments.view and arguments.scheduler:
         raise InvalidSettingError("--view: with --scheduler the run may be on another host; use --view-file")
     options = RunOptions(through_nodes=arguments.nodes, stack=arguments.stack or "", debug=arguments.debug)

@@ -1,4 +1,4 @@
-"""`sim-nodes up`: the graph as separate processes."""
+"""`sim-nodes up`: the graph, where there is no `ros2 launch`."""
 
 import argparse
 from typing import Any
@@ -10,9 +10,9 @@ def add_to(commands: Any) -> None:
     parser = commands.add_parser(
         "up",
         help="start the nodes, as the launch file does",
-        description="Start the nodes as separate processes. With no arguments the bundled town runs in real time.",
+        description="Start the nodes. With no arguments the bundled town runs in real time.",
         epilog="Common arguments: map, scenario, model, driver, traffic, step, real_time_factor, duration, seed, "
-        "namespace, config, rviz. docs/reference/settings.md lists them all.",
+        "namespace, config, rviz, one_process. docs/reference/settings.md lists them all.",
     )
     parser.add_argument("arguments", nargs="*", metavar="NAME:=VALUE")
     parser.set_defaults(command=_up)

@@ -1,6 +1,7 @@
 """The graph, described once. `sim-nodes up` and the launch file both start what `plan` returns."""
 
 import dataclasses
+import json
 import os
 import re
 import secrets
@@ -17,6 +18,7 @@ from sim_nodes.core.plugins import Plugins
 from sim_nodes.core.settings import Section, Spec, setting
 from sim_nodes.recording.outputs import Outputs, named_outputs, output_specs, outputs_among
 from sim_nodes.recording.plugin import Writer
+from sim_nodes.ros.nodes.process import NODES_FLAG
 from sim_nodes.simulation.config_files import Inherited
 from sim_nodes.simulation.playlist import Playlist
 from sim_nodes.simulation.run_files import input_files, named_inputs, scan_outputs
@@ -26,6 +28,7 @@ from sim_nodes.vehicle.settings import ALL_PLANTS
 
 COORDINATOR = "entity_simulator"
 RING = ("driver", "ego_vehicle", "imu_filter")  # A tick passes through these in turn.
+_NODE_COMMAND = (sys.executable, "-m", "sim_nodes.cli.node")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,6 +39,7 @@ class GraphSettings(Section):
     namespace: str = setting("", "Namespace of every node, topic and service")
     junit: str = setting("", "JUnit XML with the verdict")
     rviz: bool = setting(False, "Also start RViz")
+    one_process: bool = setting(False, "Run all nodes in [one process](nodes.md#one-process), which is faster")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,6 +62,15 @@ class Process:
     parameters: dict[str, Any]
     remappings: list[tuple[str, str]]
     essential: bool = True  # The run cannot go on without it.
+    nodes: dict[str, dict[str, Any]] | None = None  # If it holds several nodes, this has the parameters of each.
+
+    def own_arguments(self, folder: Path) -> list[str]:
+        """Return the arguments that come before ROS's. They may name a file, which is written to this folder."""
+        if self.nodes is None:
+            return []
+        file = folder / "nodes.json"
+        file.write_text(json.dumps(self.nodes), encoding="utf-8")
+        return [NODES_FLAG, str(file)]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,13 +82,19 @@ class Graph:
     junit: str
     namespace: str
     rviz: bool
+    one_process: bool
 
     def processes(self, result_file: str = "", stack_pid: int = 0) -> list[Process]:
         link = LinkSettings(secrets.token_hex(4), os.getpid(), result_file, stack_pid).values()
-        processes = []
-        for node in nodes_of(self.settings):
-            parameters = link | (self._of_coordinator() if node == COORDINATOR else self.settings.values(node))
-            processes.append(Process(node, [sys.executable, "-m", "sim_nodes.cli.node", node], parameters, []))
+        nodes = {
+            node: link | (self._of_coordinator() if node == COORDINATOR else self.settings.values(node))
+            for node in nodes_of(self.settings)
+        }
+        if self.one_process:
+            shared = {"discovery": self.settings.network.discovery}  # It is read before any node exists.
+            processes = [Process(COORDINATOR, [*_NODE_COMMAND, COORDINATOR], shared, [], nodes=nodes)]
+        else:
+            processes = [Process(node, [*_NODE_COMMAND, node], parameters, []) for node, parameters in nodes.items()]
         if self.rviz:
             command = ["rviz2", "-d", str(share_dir() / "config/sim.rviz"), "-f", self.settings.interface.map_frame]
             remappings = [(f"/{topic}", topic) for topic in ("tf", "tf_static", "clock")]
@@ -151,7 +170,7 @@ def plan(
     check_files([*named_outputs({"junit": graph.junit}), *_outputs_of_runs(outputs, settings, playlist.runs())], inputs)
     if graph.rviz and not any(os.access(f"{folder}/rviz2", os.X_OK) for folder in os.get_exec_path()):
         raise MissingDependencyError("rviz:=true needs rviz2, which comes with a ROS install (ros-jazzy-rviz2)")
-    return Graph(chosen, settings, scenario, outputs, graph.junit, namespace, graph.rviz)
+    return Graph(chosen, settings, scenario, outputs, graph.junit, namespace, graph.rviz, graph.one_process)
 
 
 def check_outputs(outputs: Outputs, settings: Settings) -> None:

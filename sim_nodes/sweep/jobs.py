@@ -90,7 +90,7 @@ class Sweep:
         for name in self.given.keys() & writers.keys():
             writers[name].check_installed()
         # A bad flag is one error, not one for each file.
-        shared = {name: value for name, value in self.given.items() if name not in ("config", *writers)}
+        shared = {name: value for name, value in self.given.items() if name not in ("config", "one_process", *writers)}
         self.settings = load_settings(self.given.get("config"), shared)
         if "duration" in self.given and self.settings.pace.duration == 0:
             raise InvalidSettingError(f"duration: got {self.given['duration']}; expected more than 0 s")

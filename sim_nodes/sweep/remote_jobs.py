@@ -57,6 +57,7 @@ class JobPacker:
         graph, inputs = plan_with_inputs(job, self._options)
         packages = sorted(path.absolute() for path in inputs if path.is_dir())
         arguments = {name: _without_tilde(value) for name, value in graph.given.values().items()}
+        arguments["one_process"] = graph.one_process
         arguments["plugins"] = [_relative(source) for source in items_of(graph.given.run.plugins)]
         arguments["package_path"] = os.pathsep.join(dict.fromkeys(str(package.parent) for package in packages))
         if graph.given.run.map_path:  # The worker gets only the map that has been found here.

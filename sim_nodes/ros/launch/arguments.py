@@ -26,7 +26,7 @@ INHERITED = "global_params"  # launch_ros keeps what `SetParameter` and `SetPara
 _ENDS_LAUNCH = "on_exit_shutdown"
 _ENDS_LAUNCH_SPEC = Spec(True, "End the whole launch when the run ends; true unless given", "", 0, 1, ())
 _EVERYDAY = (
-    *("map", "scenario", "config", "namespace", "rviz", "view", "plugins"),
+    *("map", "scenario", "config", "namespace", "rviz", "view", "plugins", "one_process"),
     *("profile", "model", "driver", "traffic", "sensors", "perception", "stamps"),
     *("duration", "real_time_factor", "seed", "record", "report", "junit"),
 )

@@ -167,7 +167,7 @@ class _LaunchedGraph:
         parameters.write_text(json.dumps(document, ensure_ascii=False), encoding="utf-8")
         return Node(
             executable=process.command[0],
-            arguments=process.command[1:],
+            arguments=[*process.command[1:], *process.own_arguments(self._result_file.parent)],
             exec_name=process.name,
             namespace=self._graph.namespace if self._graph.namespace != "/" else None,
             parameters=[parameters],

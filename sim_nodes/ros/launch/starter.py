@@ -1,4 +1,4 @@
-"""Starts the graph as separate processes and ends them together, where there is no `ros2 launch`."""
+"""Starts the graph's processes and ends them together, where there is no `ros2 launch`."""
 
 import contextlib
 import json
@@ -56,7 +56,8 @@ def run_graph(graph: Graph, stack: str = "", wall_timeout: float = math.inf) -> 
         cause = ExitCause()
         try:
             for process in processes:
-                children[process.name] = _start(process, graph.namespace, forks and process.essential, viewer)
+                arguments = [*process.own_arguments(result_file.parent), *_ros_arguments(process, graph.namespace)]
+                children[process.name] = _start(process, arguments, forks and process.essential, viewer)
             watched |= {process.name: children[process.name] for process in processes if process.essential}
             cause = _watch(watched, watchdog, requests, wall_timeout)
         finally:
@@ -83,12 +84,16 @@ def remove_drafts_of(graph: Graph, pid: int) -> None:
         remove_drafts(Path(path), pid)
 
 
-def _start(process: Process, namespace: str, as_fork: bool, viewer: discovery.Variables) -> _Child:
+def _ros_arguments(process: Process, namespace: str) -> list[str]:
     arguments = ["--ros-args", "-r", f"__ns:={namespace}"]
     for old, new in process.remappings:
         arguments += ["-r", f"{old}:={new}"]
     for name, value in process.parameters.items():
         arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+    return arguments
+
+
+def _start(process: Process, arguments: list[str], as_fork: bool, viewer: discovery.Variables) -> _Child:
     # A process group of its own keeps the terminal's Ctrl-C from it. A session would too, but Linux may schedule
     # sessions apart, and a node that yields its core would then not give way to the next.
     own_group: dict[str, Any] = {"process_group": 0} if sys.version_info >= (3, 11) else {"start_new_session": True}

@@ -4,22 +4,23 @@ import os
 import signal
 import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 
 from sim_nodes.messages.cdr import EPOCH, FRAME_IDS
 from sim_nodes.messages.layouts import interface, is_installed
 from sim_nodes.messages.topics import Topic
 from sim_nodes.ros.graph import COORDINATOR
 from sim_nodes.ros.interfaces.layout_check import check_layout
+from sim_nodes.ros.nodes.container import Container
 from sim_nodes.ros.nodes.endpoints import Call, DeferredService, Listener, overridable, qos_of
 from sim_nodes.ros.nodes.parameters import NodeParameters
 from sim_nodes.ros.nodes.pulse import Pulse, pulse_file
-from sim_nodes.ros.nodes.spinner import new_spinner
 from sim_nodes.simulation.settings import Settings
 
 _SLICE = 0.1  # We look at the stop flag after at most this many seconds of waiting.
@@ -60,19 +61,21 @@ class SimNode(Node):
     Asking for one again, as a `reset` does, gives the one that is there.
     """
 
-    def __init__(self, name: str, stop_signals: Sequence[int] = ()) -> None:
-        """`stop_signals` fills with the signals that ask the node to end."""
-        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+    def __init__(self, name: str, container: Container) -> None:
+        own = [Parameter(key, value=value) for key, value in container.parameters.get(name, {}).items()]
+        super().__init__(name, parameter_overrides=own, automatically_declare_parameters_from_overrides=True)
+        self.container = container
         self.name = name  # It is the node's role, whatever name it has been remapped to.
         self.log = self.get_logger()
         self.epoch = 0  # The published clock is this many ns ahead of the run's time.
         self.given = NodeParameters(self, name)
         self.link = self.given.link
         self.settings = self.given.settings
-        self.spinner = new_spinner(self, self.settings.interface.wait_loop)
-        is_watched = name == COORDINATOR and self.link.result_file
-        self.pulse = Pulse(pulse_file(Path(self.link.result_file)) if is_watched else None)
-        self._stop_signals = stop_signals
+        self.spinner = container.add(self, self.settings.interface.wait_loop)
+        if name == COORDINATOR and self.link.result_file:
+            container.pulse = Pulse(pulse_file(Path(self.link.result_file)))
+        self.pulse = container.pulse
+        self._stop_signals = container.stop_signals
         self._kept: dict[object, Any] = {}
         self._listeners: list[Listener] = []
         self._missing_packages: set[str] = set()
@@ -205,10 +208,6 @@ class SimNode(Node):
         self.pulse.beat()
         if self._stop_signals or self.link.starter_pid not in (0, os.getppid()):
             raise Stopped
-
-    def destroy_node(self) -> None:
-        self.spinner.close()
-        super().destroy_node()
 
     def _listen(self, type: Any, topic: Topic, raw: bool) -> Listener:
         if not self._listeners:

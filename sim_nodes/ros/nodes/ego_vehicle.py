@@ -1,8 +1,7 @@
 """`ego_vehicle`: the ego's commands in, its state out."""
 
-from collections.abc import Sequence
-
 from sim_nodes.road.road_map import load_map
+from sim_nodes.ros.nodes.container import Container
 from sim_nodes.ros.nodes.ego_inputs import EgoInputs
 from sim_nodes.ros.nodes.transport import RemoteChain, StageNode
 from sim_nodes.simulation.ego import Ego
@@ -19,8 +18,8 @@ _WATCHDOG_SHARE = 0.8  # Our watchdog must bark before the coordinator's, which 
 class EgoVehicleNode(StageNode):
     """The levers, and the commands that are waiting, outlive a reset."""
 
-    def __init__(self, name: str, stop_signals: Sequence[int] = ()) -> None:
-        super().__init__(name, stop_signals)
+    def __init__(self, name: str, container: Container) -> None:
+        super().__init__(name, container)
         self._controls: Controls | None = None
         self._plant: RemoteChain | None = None
         self._inputs = EgoInputs(self)

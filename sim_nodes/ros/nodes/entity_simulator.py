@@ -1,7 +1,6 @@
 """`entity_simulator`: the other entities, the clock, and the coordinator that runs the tick."""
 
 import math
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +14,18 @@ from sim_nodes.messages import topics, views
 from sim_nodes.recording.exit_status import STOPPED, graph_status, runs_not_begun
 from sim_nodes.recording.result import Result
 from sim_nodes.ros.nodes.base import SimNode, Stopped
+from sim_nodes.ros.nodes.container import Container
 from sim_nodes.ros.nodes.control_services import ControlServices
 from sim_nodes.ros.nodes.host import Host, State
 from sim_nodes.ros.nodes.parameters import LIVE
+from sim_nodes.ros.nodes.transport import start_stages
 
 _LAST_WORD = 0.5  # Subscribers get this many seconds to acknowledge the verdict.
 
 
 class EntitySimulatorNode(SimNode):
-    def __init__(self, name: str, stop_signals: Sequence[int] = ()) -> None:
-        super().__init__(name, stop_signals)
+    def __init__(self, name: str, container: Container) -> None:
+        super().__init__(name, container)
         self._status = self.output(topics.STATUS)
         self._host: Host | None = None
         self._results: list[Result] = []
@@ -44,6 +45,7 @@ class EntitySimulatorNode(SimNode):
     def _play(self) -> None:
         try:
             with self.pulse.slow():
+                start_stages(self.container)
                 self._host = Host(self, self._report)
                 services = ControlServices(self, self._host)
                 self._host.start()
@@ -62,10 +64,13 @@ class EntitySimulatorNode(SimNode):
     def _serve(self, host: Host, services: ControlServices) -> None:
         while True:
             self.pulse.beat()
+            if self.container.holds_graph:  # Otherwise we listen while we wait for the stages.
+                self.spinner.keep_up()
             services.serve()
             if host.state == State.QUITTING:
                 return
             if services.stepping:
+                self.show_life()
                 host.tick()
                 services.count_step()
             elif host.state != State.PLAYING:

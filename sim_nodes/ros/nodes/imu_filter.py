@@ -1,5 +1,6 @@
 """`imu_filter`: the ego's motion in, anti-aliased IMUs and wheel speed out. With `input_topic` it runs on its own."""
 
+from sim_nodes.ros.nodes.container import Container
 from sim_nodes.ros.nodes.imu_relay import relay
 from sim_nodes.ros.nodes.transport import StageNode
 from sim_nodes.simulation.publishers.imu import ImuPublisher
@@ -8,9 +9,12 @@ from sim_nodes.simulation.stages import ImuStage
 
 
 class ImuFilterNode(StageNode):
-    def run(self) -> int:
+    def __init__(self, name: str, container: Container) -> None:
+        super().__init__(name, container)
         for warning in self.settings.warnings():
             self.log.warning(warning)
+
+    def run(self) -> int:
         if self.link.input_topic:
             relay(self)
         return super().run()

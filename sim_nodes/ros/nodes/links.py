@@ -1,5 +1,6 @@
 """The coordinator's ends of the graph: the ring of stages, the nodes that it only keeps informed, and the clock."""
 
+import math
 import time
 
 from sim_nodes.core.clock import SECOND, Periodic, to_ns
@@ -31,8 +32,9 @@ class Links:
         self._idle_stack: IdleStack | None = None
         self._map = ""
         self._has_begun = False
-        self._awaits = False
+        self._repeat_due = math.inf  # It is a wall time, while the ego waits for a command.
         self._time = 0  # It is that of the last clock, in its run.
+        node.every(_REPEAT / 4, self._repeat_clock)
 
     @property
     def clock(self) -> int:
@@ -83,15 +85,14 @@ class Links:
                 self._node.epoch += behind
 
     def send(self, tick: Tick) -> None:
-        self._awaits = bool(tick.flags & AWAITS)
+        if tick.flags & AWAITS:
+            self._repeat_due = time.monotonic() + _REPEAT
         self._ring.send(tick)
 
     def receive(self) -> Tick:
-        if self._awaits:
-            for _ in range(int(self._node.settings.stack.stack_timeout / _REPEAT) + 1):
-                if self._ring.answered(_REPEAT):
-                    break
-                self.publish_clock(self._time)
+        if self._repeat_due < math.inf:
+            self._ring.answered(self._node.settings.stack.stack_timeout + _REPEAT)
+            self._repeat_due = math.inf
         return self._ring.receive()
 
     def publish_clock(self, now: int) -> None:
@@ -115,6 +116,11 @@ class Links:
                 self._sensors[sensor] = sensor(frame._replace(samples=()))
         if self._map_timer.due(frame.time):
             self._map_server(frame.time)
+
+    def _repeat_clock(self) -> None:
+        if time.monotonic() >= self._repeat_due:
+            self._repeat_due = time.monotonic() + _REPEAT
+            self.publish_clock(self._time)
 
     def _were_started_with(self, settings: Settings) -> bool:
         values = settings.values()

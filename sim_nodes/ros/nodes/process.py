@@ -1,7 +1,8 @@
-"""The process of one node, from its signals and its ROS context to its exit status."""
+"""The process of one node or of all, from its signals and its ROS context to its exit status."""
 
 import contextlib
 import importlib
+import json
 import os
 import signal
 import sys
@@ -11,6 +12,7 @@ from typing import Any, NoReturn
 from sim_nodes.core.start_up import importing, own_process
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+NODES_FLAG = "--nodes"  # If it comes first, it names a JSON file with the parameters of each node of the process.
 _INTERRUPTED = 130
 _MAY_OWE_A_VERDICT = ("entity_simulator", "ph_plant")
 _SENSOR_NODE = "sensor.SensorNode"
@@ -54,20 +56,23 @@ def _run(name: str) -> int:
         from sim_nodes.core.errors import SimError
         from sim_nodes.ros.interfaces import packages as interfaces
         from sim_nodes.ros.nodes.base import Stopped
+        from sim_nodes.ros.nodes.container import Container
 
+    container = Container(json.loads(Path(sys.argv[2]).read_bytes()) if sys.argv[1:2] == [NODES_FLAG] else {})
+    others = [other for other in container.parameters if other != name]
     node = None
     try:
-        confinement = _configure_dds(name)  # It may fork, and some nodes' modules start threads.
+        confinement = _configure_dds(name, others)  # It may fork, and some nodes' modules start threads.
         with importing():
-            kind = node_class(name)
+            kinds = {role: node_class(role) for role in (name, *others)}
         interfaces.activate()
         # Ctrl-C may arrive twice, from the terminal and from launch. A flag makes the second harmless.
-        requests: list[int] = []
         for number in STOP_SIGNALS:
-            signal.signal(number, lambda got, _: requests.append(got))
+            signal.signal(number, lambda got, _: container.stop_signals.append(got))
         with confinement:
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-            node = kind(name, requests)
+            node = kinds[name](name, container)
+            container.stages += [kinds[other](other, container) for other in others]
         return node.run()
     except Stopped:
         owed = name == "entity_simulator" or (node and node.link.alone and node.settings.pace.duration)
@@ -76,18 +81,18 @@ def _run(name: str) -> int:
         print(f"{name}: error: {error}", file=sys.stderr)
         return 2
     finally:
-        if node is not None:
-            node.destroy_node()
+        container.close()
         rclpy.try_shutdown()
 
 
-def _configure_dds(name: str) -> contextlib.AbstractContextManager[None]:
+def _configure_dds(name: str, others: list[str]) -> contextlib.AbstractContextManager[None]:
     """Set the variables that DDS reads as it starts, and return the block in which to make the node."""
     from sim_nodes.core.paths import share_dir
     from sim_nodes.ros.network import discovery
     from sim_nodes.ros.network.discovery_parameter import obeys_environment
 
-    profile = share_dir() / "config" / ("fastdds.xml" if name in _NODES else "fastdds_large.xml")
+    has_sensors = any(node not in _NODES for node in (name, *others))
+    profile = share_dir() / "config" / ("fastdds_large.xml" if has_sensors else "fastdds.xml")
     if obeys_environment(name):
         discovery.apply(discovery.for_open_node(profile))
         return contextlib.nullcontext()

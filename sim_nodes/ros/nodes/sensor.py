@@ -16,10 +16,10 @@ from sim_nodes.simulation.sensors import ScanFiles, new_scheduler
 
 
 class SensorNode(StageNode):
-    def run(self) -> int:
+    def start(self) -> None:
         if self.name not in self.settings.plugins.of(Sensor):
             raise InvalidSettingError(f"there is no node or sensor '{self.name}'; a plug-in's node needs `plugins`")
-        return super().run()
+        super().start()
 
     def reset(self) -> None:
         settings = self.settings

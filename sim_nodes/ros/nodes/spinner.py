@@ -1,4 +1,4 @@
-"""Waiting for a node's messages: by rclpy's executor, or at a fraction of its cost.
+"""Waiting for the messages of a process's nodes: by rclpy's executor, or at a fraction of its cost.
 
 The executor rebuilds its wait set in Python on every spin, which takes longer than any stage's work. The fast loop
 keeps one wait set, and takes messages itself. It is the only code of ours that uses rclpy's private API, and
@@ -6,13 +6,15 @@ benchmarks/bench_graph.py shows what it gains.
 """
 
 import contextlib
+import functools
 import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.context import Context
+from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 
@@ -25,17 +27,26 @@ _DRAIN = 20  # The executor runs one callback a spin, and does not say whether t
 class Spinner:
     """It waits with rclpy's executor."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, context: Context) -> None:
         self.polls = False
-        self._node = node
-        self._executor: Any = None
+        self.nodes: list[Node] = []
+        self._context = context
+        self._looked = 0.0
+
+    def add(self, node: Node) -> None:
+        """Call this before the first spin."""
+        self.nodes.append(node)
 
     def spin_once(self, timeout: float) -> None:
         """Wait up to about `timeout` seconds for anything to arrive, and run callbacks."""
-        if self._executor is None:
-            self._executor = SingleThreadedExecutor(context=self._node.context)
-            self._executor.add_node(self._node)
         self._executor.spin_once(timeout)
+
+    def keep_up(self) -> None:
+        """Run callbacks between two ticks that wait for nothing. Flat out and with no stack, few ticks need that."""
+        now = time.monotonic()
+        if not self.polls or now >= self._looked + _DELAY:
+            self._looked = now
+            self._look()
 
     def drain(self) -> None:
         """Run the callbacks of all that has arrived."""
@@ -56,18 +67,31 @@ class Spinner:
             self.polls = polls
 
     def close(self) -> None:
-        if self._executor is not None:
-            self._executor.shutdown()
+        self._executor.shutdown()
+
+    @functools.cached_property
+    def _executor(self) -> Any:
+        executor = SingleThreadedExecutor(context=self._context)
+        for node in self.nodes:
+            executor.add_node(node)
+        return executor
+
+    def _look(self) -> None:
+        """Run callbacks until the executor has found none. A drain would go on to build many wait sets in vain."""
+        with contextlib.suppress(TimeoutException):
+            for _ in range(_DRAIN):
+                task, _, _ = self._executor.wait_for_ready_callbacks(timeout_sec=0)
+                task()
+                task.result()  # This raises what the callback has raised.
 
 
 class FastSpinner(Spinner):
     """If it may, it polls the tick's inboxes for a moment before it sleeps."""
 
-    def __init__(self, node: Node) -> None:
-        super().__init__(node)
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
         self._wait_set: Any = None
         self._size = (0, 0, 0)
-        self._slept = 0.0
 
     def allow_polling(self, polls: bool) -> None:
         if polls != self.polls:
@@ -80,9 +104,9 @@ class FastSpinner(Spinner):
 
     def spin_once(self, timeout: float) -> None:
         now = time.monotonic()
-        if self.polls and now < self._slept + _DELAY and self._poll(now + min(timeout, _POLL)):
+        if self.polls and now < self._looked + _DELAY and self._poll(now + min(timeout, _POLL)):
             return
-        self._slept = now
+        self._looked = now
         self._sleep(timeout)
 
     def drain(self) -> None:
@@ -92,18 +116,21 @@ class FastSpinner(Spinner):
         if self._wait_set is not None:
             self._wait_set.destroy_when_not_in_use()
 
+    def _look(self) -> None:
+        self._sleep(0)
+
     def _poll(self, until: float) -> bool:
-        inboxes = [subscription for subscription in self._node.subscriptions if _is_inbox(subscription)]
-        while time.monotonic() < until:
+        inboxes = [inbox for node in self.nodes for inbox in node.subscriptions if _is_inbox(inbox)]
+        while inboxes and time.monotonic() < until:
             if sum(map(_take, inboxes)):
                 return True
             os.sched_yield()
         return False
 
     def _sleep(self, timeout: float) -> None:
-        subscriptions = list(self._node.subscriptions)
-        services = list(self._node.services)
-        clients = list(self._node.clients)
+        subscriptions = [subscription for node in self.nodes for subscription in node.subscriptions]
+        services = [service for node in self.nodes for service in node.services]
+        clients = [client for node in self.nodes for client in node.clients]
         wait_set = self._emptied_wait_set(len(subscriptions), len(clients), len(services))
         for subscription in subscriptions:
             wait_set.add_subscription(subscription.handle)
@@ -122,7 +149,7 @@ class FastSpinner(Spinner):
                     if entity.handle.pointer in ready:
                         take(entity)
         # Our timers are all slow, so it is enough to look at them whenever we wake.
-        for timer in list(self._node.timers):
+        for timer in [timer for node in self.nodes for timer in node.timers]:
             if timer.is_ready():
                 timer.reset()
                 timer.callback()
@@ -131,14 +158,14 @@ class FastSpinner(Spinner):
         if self._wait_set is None or self._size != (subscriptions, clients, services):
             self._size = subscriptions, clients, services
             self._wait_set = rclpy_implementation.WaitSet(
-                subscriptions, 0, 0, clients, services, 0, self._node.context.handle
+                subscriptions, 0, 0, clients, services, 0, self._context.handle
             )
         self._wait_set.clear_entities()
         return self._wait_set
 
 
-def new_spinner(node: Node, wait_loop: str) -> Spinner:
-    return FastSpinner(node) if wait_loop == "fast" else Spinner(node)
+def new_spinner(context: Context, wait_loop: str) -> Spinner:
+    return FastSpinner(context) if wait_loop == "fast" else Spinner(context)
 
 
 def _is_inbox(subscription: Any) -> bool:

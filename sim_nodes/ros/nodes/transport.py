@@ -7,19 +7,23 @@ A message costs more than a stage's work, so the tick goes round once and does n
 stages. Its return is every stage's acknowledgement. Record 0 is a knock, which is repeated until it gets round, and to
 which each node adds its settings. From then on every edge is matched and reliable, and only one record is ever on its
 way. A `Begin` goes the same way, and makes each node reset.
+
+In one process the inboxes are functions. A record is not packed, and its answer is there once it has been sent.
 """
 
 import itertools
 import math
+import traceback
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
-from sim_nodes.core.errors import NodeLostError, SimError
+from sim_nodes.core.errors import NodeLostError, SimError, message_of
 from sim_nodes.messages.bulk import unwrap_bytes, wrap_bytes
 from sim_nodes.messages.layouts import interface
 from sim_nodes.messages.topics import Topic
 from sim_nodes.ros.graph import COORDINATOR, RING
 from sim_nodes.ros.nodes.base import SimNode
+from sim_nodes.ros.nodes.container import Container
 from sim_nodes.ros.nodes.endpoints import qos_of
 from sim_nodes.ros.nodes.spinner import INBOX_PREFIX
 from sim_nodes.simulation.records import PACKER, Begin, Introduction, Release
@@ -30,14 +34,14 @@ _CARRIER = Topic("", "std_msgs/msg/UInt8MultiArray", depth=200)
 _KNOCK_PERIOD = 0.05  # s
 _NOTICE = 2.0  # A node that was started by hand says after this many seconds what it waits for.
 _PATIENCE = 30.0  # One that was started with the others says so after this many.
-_FIRST_USE = 120.0  # The first records get this many seconds more, as they may have to compile kernels.
+_FIRST_USE = 120.0  # The first records get this many seconds more, as a node may have much to load.
 
 # These stand in place of a record's number.
 _KNOCK = 0
 _ROLL_CALL = -1  # Each node answers its caller at once.
 
 
-class _Envelope(NamedTuple):
+class Envelope(NamedTuple):
     run: str
     number: int
     sender: str
@@ -50,23 +54,32 @@ class _Envelope(NamedTuple):
 class _Sender:
     def __init__(self, node: SimNode, inbox: str) -> None:
         self._node = node
-        name = INBOX_PREFIX + inbox
-        self._publisher = node.kept(
-            name, lambda: node.create_publisher(interface(_CARRIER.type), name, qos_of(_CARRIER))
-        )
+        self._inbox = inbox
+        self._publisher = None
+        if not node.container.holds_graph:
+            name = INBOX_PREFIX + inbox
+            self._publisher = node.kept(
+                name, lambda: node.create_publisher(interface(_CARRIER.type), name, qos_of(_CARRIER))
+            )
 
     def __call__(self, number: int, record: object = None, error: str = "") -> None:
         node = self._node
-        envelope = node.link.run_id, number, node.name, node.epoch, node.spinner.polls, record, error
-        self._publisher.publish(wrap_bytes(PACKER.pack(envelope)))
+        envelope = Envelope(node.link.run_id, number, node.name, node.epoch, node.spinner.polls, record, error)
+        if self._publisher is None:
+            node.container.inboxes[self._inbox](envelope)
+        else:
+            self._publisher.publish(wrap_bytes(PACKER.pack(tuple(envelope))))
 
 
-def _listen(node: SimNode, inbox: str) -> list[_Envelope]:
+def _listen(node: SimNode, inbox: str) -> list[Envelope]:
     """Return the list that fills with this graph's messages whenever the node waits."""
-    heard: list[_Envelope] = []
+    heard: list[Envelope] = []
+    if node.container.holds_graph:
+        node.container.inboxes[inbox] = heard.append
+        return heard
 
     def hear(message: bytes) -> None:
-        envelope = _Envelope(*PACKER.unpack(unwrap_bytes(message)))
+        envelope = Envelope(*PACKER.unpack(unwrap_bytes(message)))
         if envelope.run == node.link.run_id:
             heard.append(envelope)
 
@@ -105,13 +118,17 @@ class RemoteChain:
         self._heard.clear()
         self._number += 1
         self._since_begin = 0 if isinstance(record, Begin) else self._since_begin + 1
-        self._first(self._number, record)
+        if self._is_first_use and self._node.container.holds_graph:
+            with self._node.pulse.slow():
+                self._first(self._number, record)
+        else:
+            self._first(self._number, record)
 
     def answered(self, timeout: float) -> bool:
         return self._node.wait(self._answer, timeout)
 
     def receive(self) -> Any:
-        timeout = self._timeout + (_FIRST_USE if self._since_begin <= 2 else 0)
+        timeout = self._timeout + (_FIRST_USE if self._is_first_use else 0)
         self.answered(timeout)
         answer = self._answer()
         if answer is None:
@@ -124,7 +141,11 @@ class RemoteChain:
         self.send(record)
         return self.receive()
 
-    def _answer(self) -> _Envelope | None:
+    @property
+    def _is_first_use(self) -> bool:
+        return self._since_begin <= 2
+
+    def _answer(self) -> Envelope | None:
         return next((envelope for envelope in self._heard if envelope.number == self._number), None)
 
     def _silent(self) -> str:
@@ -157,14 +178,18 @@ class StageNode(SimNode):
     def is_useful_alone(self) -> bool:
         return False
 
-    def run(self) -> int:
+    def start(self) -> None:
+        """Get ready for records."""
         is_in_ring = self.name in RING
-        inbox = _listen(self, self.name)
         self._to_caller = _Sender(self, f"{RING[-1] if is_in_ring else self.name}/done")
         self._onward = _Sender(self, RING[RING.index(self.name) + 1]) if self.name in RING[:-1] else self._to_caller
         # A node that was started by hand has yet to learn the run's settings.
         if self.link.run_id or self.is_useful_alone():
             self.reset()
+
+    def run(self) -> int:
+        inbox = _listen(self, self.name)
+        self.start()
         if not self.is_useful_alone() and not self.wait(lambda: inbox, _notice_time(self)):
             self.log.info(f"waiting for {self.awaited()}")
         while self.wait(lambda: inbox, math.inf):
@@ -174,7 +199,14 @@ class StageNode(SimNode):
     def awaited(self) -> str:
         return f"{COORDINATOR}, which runs the ticks"
 
-    def _handle(self, envelope: _Envelope) -> None:
+    def take(self, envelope: Envelope) -> None:
+        """Handle a record from a node in this process."""
+        try:
+            self._handle(envelope)
+        except Exception as error:
+            _blame(self, error)
+
+    def _handle(self, envelope: Envelope) -> None:
         number = envelope.number
         record = envelope.record
         if number == _ROLL_CALL:
@@ -212,3 +244,22 @@ class StageNode(SimNode):
         self.has_begun = True
         self.reset()
         return begin
+
+
+def start_stages(container: Container) -> None:
+    """Start the nodes in the coordinator's process. The last comes first, as `ego_vehicle` calls `ph_plant` at once."""
+    for stage in reversed(container.stages):
+        container.inboxes[stage.name] = stage.take
+        try:
+            stage.start()
+        except Exception as error:
+            _blame(stage, error)
+
+
+def _blame(stage: StageNode, error: Exception) -> NoReturn:
+    """End the run with the name of the node, whose own process the error would have ended."""
+    if isinstance(error, NodeLostError):  # A node further on has been named already.
+        raise error
+    if not isinstance(error, SimError):
+        traceback.print_exc()
+    raise NodeLostError(f"{stage.name}: {message_of(error)}") from error

@@ -36,9 +36,10 @@ def run(folder, flags="", *more):
 
 def test_beside_busy_processes_a_stack_has_the_objects_and_lights_of_each_state_and_one_verdict_time(tmp_path):
     with two_busy_processes():
-        runs = [run(tmp_path, "", "--trace", tmp_path / f"{n}.csv") for n in range(2)]
-    assert (tmp_path / "0.csv").read_bytes() == (tmp_path / "1.csv").read_bytes()
-    assert runs[0][0]["sim_time"] == runs[1][0]["sim_time"]
+        ways = [[], [], ["--one-process"]]
+        runs = [run(tmp_path, "", "--trace", tmp_path / f"{n}.csv", *flags) for n, flags in enumerate(ways)]
+    assert len({(tmp_path / f"{n}.csv").read_bytes() for n in range(len(ways))}) == 1
+    assert len({result["sim_time"] for result, _ in runs}) == 1
     for _, log in runs:
         ages = json.loads(re.search(r"^ages: (.*)", log, re.M)[1])
         assert list(ages) == ["[0, 0]"]

@@ -9,20 +9,21 @@ from support.scenarios import act, after, car, command, event, lane, teleport, w
 
 
 @pytest.mark.parametrize(
-    ("name", "model", "hog"),
+    ("name", "model", "hog", "flags"),
     [
-        ("town", "ph_single_track", True),
-        ("town", "DELAY_STEER_ACC_GEARED", False),
-        (KASHIWANOHA, "ph_four_wheel", False),
+        ("town", "ph_single_track", True, []),
+        ("town", "ph_single_track", False, ["--one-process"]),
+        ("town", "DELAY_STEER_ACC_GEARED", False, []),
+        (KASHIWANOHA, "ph_four_wheel", False, []),
     ],
 )
-def test_nodes_write_the_same_files_as_one_process(tmp_path, name, model, hog):
+def test_nodes_write_the_same_files_as_one_process(tmp_path, name, model, hog, flags):
     outputs = ["trace", "imu", *(["books"] if model.startswith("ph_") else [])]
     words = ["run", town_or_sample(name), "--model", model, "--duration", 6, "--traffic", 5, "--seed", 7]
     assert sim_nodes(*words, *(f"--{o}={tmp_path}/{o}.alone" for o in outputs)).returncode == 0
     with subprocess.Popen([sys.executable, "-c", "while True: pass" if hog else ""]) as other:
         try:
-            done = sim_nodes(*words, "--nodes", *(f"--{o}={tmp_path}/{o}.nodes" for o in outputs))
+            done = sim_nodes(*words, "--nodes", *flags, *(f"--{o}={tmp_path}/{o}.nodes" for o in outputs))
         finally:
             other.kill()
     assert done.returncode == 0, done.stderr
