@@ -1,55 +1,47 @@
-"""All that we assume of numba: how kernels are compiled, where their code is kept, and how to hear of compiling.
+"""Kernels, and how to hear of compiling. This file, kernel_compiler.py and kernel_cache.py hold all we assume of numba.
 
 A kernel is plain scalar Python over arrays, and allocates nothing. That lets us turn numba's reference counting off,
 which otherwise costs more than the arithmetic whenever a tuple of arrays is passed on.
-
-The cache builds on private parts of numba, which is why setup.py limits its version.
 """
 
 import contextlib
-import fcntl
 import functools
+import gc
 import sys
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
-from numba.core.caching import CompileResultCacheImpl, FunctionCache
-from numba.core.runtime import rtsys
+from numba.core import event, sigutils, types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 
-from sim_nodes.core.kernel_keys import key_of
-from sim_nodes.core.paths import kernel_cache_dir
+# They are imported whole, since that makes them a part of every kernel's key.
+from sim_nodes.core import kernel_cache, kernel_compiler
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_OPTIONS = {
+    "nopython": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: _Function) -> _Function:
     """Compile a function that Python or another kernel may call."""
-    return _compiled(function)
+    return function if numba.config.DISABLE_JIT else cast(_Function, _Entry(function))
 
 
 def inner(function: _Function) -> _Function:
-    """Compile a function that only other kernels call. Python must never call it, unless the compiler is off.
-
-    Most of the time that numba takes over a kernel with many tables goes into the code that lets Python call it.
-    """
-    return _compiled(function, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    """Compile a function that only other kernels call. Python cannot call it, unless the compiler is off."""
+    return function if numba.config.DISABLE_JIT else cast(_Function, _Body(function))
 
 
 def inlined(function: _Function) -> _Function:
     """Compile an inner kernel into its callers. A call copies every table's header, which can outweigh the work."""
-    return _compiled(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
-
-
-def _compiled(function: _Function, **options: bool) -> _Function:
-    if numba.config.DISABLE_JIT:
-        return function
-    compiled = numba.njit(error_model="numpy", _nrt=False, **options)(function)
-    if function.__module__.startswith("sim_nodes."):
-        compiled._cache = _LazyCache(function)
-    return cast(_Function, compiled)
+    return function if numba.config.DISABLE_JIT else cast(_Function, _Body(function, forceinline=True))
 
 
 @contextlib.contextmanager
@@ -83,59 +75,84 @@ class _Listener(event.Listener):
         pass
 
 
-class _LazyCache:
-    """A run calls a few dozen of some hundreds of kernels, and only those need their place on disk worked out."""
+class _Kernel(CPUDispatcher):
+    """Of all the processes that need it at one time, one compiles it, and the others wait for that."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+    _CACHE: type[kernel_cache.EntryCache]
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._cache, name)
+    def __init__(self, function: Callable[..., Any], pipeline: Callable[..., Any], **options: bool) -> None:
+        super().__init__(function, locals={}, targetoptions=_OPTIONS | options, pipeline_class=pipeline)
+
+    def compile(self, signature: Any) -> Callable[..., Any]:
+        return self.compiled_for(tuple(sigutils.normalize_signature(signature)[0])).entry_point
+
+    def compiled_for(self, arguments: tuple[Any, ...]) -> kernel_compiler.Compiled:
+        with global_compiler_lock, self._compiling_counter:
+            if arguments not in self.overloads:
+                self.add_overload(self._loaded(arguments) or self._built(arguments))
+            return self.overloads[arguments]
 
     @functools.cached_property
-    def _cache(self) -> "_Cache":
-        return _Cache(self._function)
+    def _files(self) -> kernel_cache.EntryCache | None:
+        """A run calls a few dozen of some hundreds of kernels, and only those need their place on disk worked out."""
+        return self._CACHE(self.py_func) if self.py_func.__module__.startswith("sim_nodes.") else None
+
+    def _loaded(self, arguments: tuple[Any, ...]) -> kernel_compiler.Compiled | None:
+        code = self._files.load_overload(arguments, self.targetctx) if self._files else None
+        if code:
+            self._cache_hits[arguments] += 1
+        return code
+
+    def _built(self, arguments: tuple[Any, ...]) -> kernel_compiler.Compiled:
+        details = {"dispatcher": self, "args": arguments, "return_type": None}
+        with event.trigger_event("numba:compile", data=details), _without_collecting():
+            if self._files is None:
+                return self._compiler.compile(arguments, None)
+            with self._files.turn_to_compile(arguments):
+                code = self._loaded(arguments)
+                if code is None:
+                    code = self._compiler.compile(arguments, None)
+                    self._files.save_overload(arguments, code)
+                return code
 
 
-class _Locator:
-    """Tells numba where a kernel's code is kept. The folder's name is the whole proof that it is fresh."""
+class _Body(_Kernel):
+    _CACHE = kernel_cache.BodyCache
 
-    def __init__(self, function: Callable[..., Any], file: str) -> None:
-        self._folder = kernel_cache_dir() / key_of(function.__module__)
-        self._py_file = file
+    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
+        super().__init__(function, kernel_compiler.BodyPipeline, **options)
 
-    @classmethod
-    def from_function(cls, function: Callable[..., Any], file: str) -> "_Locator":
-        return cls(function, file)
-
-    def ensure_cache_path(self) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
-
-    def get_cache_path(self) -> str:
-        return str(self._folder)
-
-    def get_source_stamp(self) -> str:
-        return self._folder.name
-
-    def get_disambiguator(self) -> str:
-        return ""
+    def add_overload(self, body: kernel_compiler.Compiled) -> None:
+        """numba's own method would offer it to Python."""
+        self.overloads[tuple(body.signature.args)] = body
 
 
-class _CacheFormat(CompileResultCacheImpl):
-    _locator_classes = (_Locator,)
+class _Entry(_Kernel):
+    _CACHE = kernel_cache.EntryCache
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function, self._pipeline)
+
+    @property
+    def _numba_type_(self) -> types.Dispatcher:
+        """Other kernels call the body."""
+        return self._body._numba_type_
+
+    @functools.cached_property
+    def _body(self) -> _Body:
+        return _Body(self.py_func)
+
+    def _pipeline(self, *arguments: Any) -> kernel_compiler.EntryPipeline:
+        return kernel_compiler.EntryPipeline(self._body.compiled_for, *arguments)
 
 
-class _Cache(FunctionCache):
-    _impl_class = _CacheFormat
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Start only numba's runtime. Its own method first imports all that it can compile, and scipy.linalg."""
-        rtsys.initialize(context)
-        return self._load_overload(signature, context)
-
-    def save_overload(self, signature: Any, code: Any) -> None:
-        """Take turns, or two processes could give one file name to code for different argument types."""
-        Path(self.cache_path).mkdir(parents=True, exist_ok=True)
-        with Path(self.cache_path, "lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            super().save_overload(signature, code)
+@contextlib.contextmanager
+def _without_collecting() -> Iterator[None]:
+    """The compiler makes millions of objects, which the garbage collector would go through again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
