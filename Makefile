@@ -13,7 +13,7 @@ unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 setup: $(VENV)/installed
 	@$(BIN)/sim-nodes warm
 
-demo: setup
+demo: $(VENV)/installed
 	@$(BIN)/sim-nodes demo
 
 test: $(VENV)/installed-dev setup

@@ -33,20 +33,20 @@ def add_to(commands: Any) -> None:
 def _check(arguments: argparse.Namespace) -> int:
     refuse_empty_values(arguments)
     with importing(kernels=False):
-        from sim_nodes.ros.launch.warm import warm_kernels
         from sim_nodes.simulation.settings import load_settings
 
     given = {name: value for name, value in scenario_settings(arguments).items() if value}
     settings = load_settings(given.pop("config", None), given)
     files = list(dict.fromkeys(file for path in arguments.paths for file in _scenarios_at(path)))
-    warm_kernels()
     with importing():
+        from sim_nodes.core.jit import compiling
         from sim_nodes.simulation.checking import check_scenario
 
     results = []
-    for file in files:
-        results.append(check_scenario(file, settings))
-        _print(results[-1], arguments.json)
+    with compiling("those that these scenarios need"):
+        for file in files:
+            results.append(check_scenario(file, settings))
+            _print(results[-1], arguments.json)
     refused = sum(bool(findings.errors) for findings in results)
     warned = sum(bool(findings.warnings) for findings in results)
     stacks = sum(findings.needs_stack for findings in results)

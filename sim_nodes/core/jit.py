@@ -48,7 +48,7 @@ def inlined(function: _Function) -> _Function:
 def compiling(what: str) -> Iterator[None]:
     """Say so on stderr if a kernel that is called within is not in the cache.
 
-    This serves the kernels that `sim-nodes warm` leaves to their first use.
+    This serves the kernels that are compiled at their first use.
     """
 
     @functools.cache

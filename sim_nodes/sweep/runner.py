@@ -11,8 +11,10 @@ from sim_nodes.ros.graph import Graph
 from sim_nodes.ros.launch.console import say
 from sim_nodes.ros.launch.starter import run_graph
 from sim_nodes.ros.launch.stop_signals import stop_requests
-from sim_nodes.ros.launch.warm import prepare, warm_kernels
+from sim_nodes.ros.launch.warm import has_all_kernels, prepare, warm_for_first_run, warm_kernels
 from sim_nodes.ros.network.domains import release_last_domain
+from sim_nodes.scenario import frame_times
+from sim_nodes.scenario.model.conditions import UserDefinedValueCondition
 from sim_nodes.simulation.run_files import scenery_files
 
 
@@ -67,6 +69,7 @@ def run_one(graph: Graph, options: RunOptions, monitor: RunMonitor | None = None
 
 def _in_this_process(graph: Graph, wall_timeout: float, monitor: RunMonitor) -> Result:
     with importing():
+        from sim_nodes.core.jit import compiling
         from sim_nodes.recording.recorder import Recorder
         from sim_nodes.simulation.model import Model
         from sim_nodes.simulation.run import local_run
@@ -77,18 +80,18 @@ def _in_this_process(graph: Graph, wall_timeout: float, monitor: RunMonitor) -> 
         monitor.log(f"warning: {warning}")
     if graph.settings.run.driver != "builtin":
         monitor.log("warning: nothing drives the ego; start your stack with --stack")
-    warm_kernels()
     if scenery_files(graph.settings):
         monitor.unmonitored()  # A large cloud takes minutes, and another worker may be at it.
         for warning in prepare_scenery(model.map, graph.settings):
             monitor.log(f"warning: {warning}")
         monitor.loading()
+    _warm(graph, wall_timeout, monitor)
     deadline = time.monotonic() + wall_timeout
     factor = graph.settings.pace.real_time_factor
     pacer = Pacer(factor)
     pause = graph.settings.run.step / factor if factor else 0.0
     # Stopping between ticks keeps the files' last rows whole and in step with each other.
-    with stop_requests() as requests, Recorder(graph.outputs, model) as recorder:
+    with stop_requests() as requests, compiling("more for this run"), Recorder(graph.outputs, model) as recorder:
         run = local_run(model, [recorder], monitor.log)
         run.start()
         while run.state.outcome is None and not requests and time.monotonic() <= deadline:
@@ -102,3 +105,20 @@ def _in_this_process(graph: Graph, wall_timeout: float, monitor: RunMonitor) -> 
         if requests:
             return recorder.result("interrupted", "stopped from outside")
         return recorder.result("timeout", f"nothing ended the run within {wall_timeout:g} s of wall time")
+
+
+def _warm(graph: Graph, wall_timeout: float, monitor: RunMonitor) -> None:
+    """A run may compile as it goes, unless the wall clock has a say in it."""
+    if has_all_kernels():
+        return
+    monitor.unmonitored()  # Compiling takes minutes on a busy machine, and another process may be doing it.
+    if _reads_frame_times(graph) or graph.settings.pace.real_time_factor or wall_timeout < math.inf:
+        warm_kernels()
+    else:
+        warm_for_first_run(graph)
+    monitor.loading()
+
+
+def _reads_frame_times(graph: Graph) -> bool:
+    parts = graph.scenario.definition.parts() if graph.scenario else ()
+    return any(isinstance(part, UserDefinedValueCondition) and frame_times.TOPICS in part.name for part in parts)

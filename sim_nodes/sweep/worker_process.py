@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection
 
 from sim_nodes.core.errors import message_of
 from sim_nodes.core.start_up import importing, own_process
-from sim_nodes.ros.launch.warm import warm_kernels
+from sim_nodes.ros.nodes.pulse import COMPILING_TIMEOUT
 from sim_nodes.sweep.input_digests import InputDigests
 from sim_nodes.sweep.jobs import Job, files_read
 from sim_nodes.sweep.runner import RunMonitor, RunOptions, run_one
@@ -43,6 +43,10 @@ class _PipeMonitor(RunMonitor):
         self._heartbeat_due = 0.0
         self.send(self.options.loading_timeout)
 
+    def compiling(self) -> None:
+        self._heartbeat_due = 0.0
+        self.send(max(self.options.loading_timeout, COMPILING_TIMEOUT))
+
     def unmonitored(self) -> None:
         self.send(math.inf)
 
@@ -58,13 +62,12 @@ def _end_with_parent() -> None:
 
 
 def _load(monitor: _PipeMonitor) -> None:
-    monitor.unmonitored()  # Compiling takes minutes on a busy machine, and another process may be doing it.
+    monitor.unmonitored()
     with importing():
         from sim_nodes.core.jit import on_compiling
 
         importlib.import_module("sim_nodes.simulation.api")
-    warm_kernels()
-    on_compiling(monitor.loading)
+    on_compiling(monitor.compiling)
     monitor.loading()
 
 

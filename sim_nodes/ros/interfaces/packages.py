@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
@@ -77,19 +78,38 @@ def build(say: Callable[[str], None]) -> None:
             f"To get them, install the system packages {' and '.join(tools)}."
         )
         return
-    for n, name in enumerate(wanted, 1):
-        say(f"Building message package {n} of {len(wanted)}: {name}")
-        draft = _prefix(name).with_suffix(".part")
-        shutil.rmtree(draft, ignore_errors=True)
-        command = [sys.executable, "-m", "sim_nodes.ros.interfaces.build", str(BUNDLED / name), str(draft)]
-        done = subprocess.run([*command, *built_prefixes()], capture_output=True, text=True, start_new_session=True)
-        if done.returncode == 0:
-            draft.rename(_prefix(name))
-        else:
-            log = _prefix(name).with_suffix(".log")
-            log.parent.mkdir(parents=True, exist_ok=True)
-            log.write_text(done.stdout + done.stderr)
-            say(f"Could not build {name}, so its topics and services are off. The output is in {log}")
+    if not wanted:
+        return
+    say(f"Building {len(wanted)} message packages, once for each version.")
+    cores = threading.Semaphore(len(os.sched_getaffinity(0)))
+    builders: dict[str, threading.Thread] = {}
+
+    def build_in_turn(name: str) -> None:
+        for other in direct_dependencies(BUNDLED / name) & {*wanted}:
+            builders[other].join()
+        with cores:
+            _build_package(name, say)
+
+    for name in wanted:
+        # An executor's threads would keep a process that has had Ctrl-C waiting for the compiler.
+        builders[name] = threading.Thread(target=build_in_turn, args=[name], daemon=True)
+        builders[name].start()
+    for builder in builders.values():
+        builder.join()
+
+
+def _build_package(name: str, say: Callable[[str], None]) -> None:
+    draft = _prefix(name).with_suffix(".part")
+    shutil.rmtree(draft, ignore_errors=True)
+    command = [sys.executable, "-m", "sim_nodes.ros.interfaces.build", str(BUNDLED / name), str(draft)]
+    done = subprocess.run([*command, *built_prefixes()], capture_output=True, text=True, start_new_session=True)
+    if done.returncode == 0:
+        draft.rename(_prefix(name))
+    else:
+        log = _prefix(name).with_suffix(".log")
+        log.parent.mkdir(parents=True, exist_ok=True)
+        log.write_text(done.stdout + done.stderr)
+        say(f"Could not build {name}, so its topics and services are off. The output is in {log}")
 
 
 def _on_wheels() -> bool:

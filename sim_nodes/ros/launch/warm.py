@@ -1,11 +1,12 @@
 """Everything slow that is done once: message packages, kernels, the smoothed map and its point cloud.
 
-It happens before any node starts, so that six processes do not each compile the same code behind a watchdog.
+It happens before any node starts, so that no stack waits for a compiler. A run that nothing outside can steer is
+rehearsed, which compiles just its own kernels. For any other, all are compiled.
 """
 
 import contextlib
-import fcntl
 import importlib.util
+import json
 import os
 import shutil
 import threading
@@ -16,14 +17,18 @@ from pathlib import Path
 from sim_nodes.core.errors import MissingDependencyError
 from sim_nodes.core.files import write_whole
 from sim_nodes.core.kernel_keys import kernel_modules, key_of, key_of_all
-from sim_nodes.core.paths import kernel_cache_dir, share_dir
+from sim_nodes.core.locks import locked
+from sim_nodes.core.paths import digest, kernel_cache_dir
 from sim_nodes.road.source import cached_map_path
 from sim_nodes.ros.graph import Graph
 from sim_nodes.ros.interfaces import packages as interfaces
+from sim_nodes.ros.launch.compile_pool import Rehearsal, compile_kernels
 from sim_nodes.ros.launch.console import say, warn
 from sim_nodes.simulation.run_files import scenery_files
 
 _CACHE_LIFETIME = 30 * 24 * 3600  # The kernels of another version are deleted after this many seconds without use.
+_WHOLE_REHEARSAL = 120.0  # A run of the nodes is rehearsed for at most this many simulated seconds.
+_SHORT_REHEARSAL = 0.1  # One without nodes can compile as it goes, and most kernels are called within this time.
 
 
 def prepare(graph: Graph) -> None:
@@ -35,120 +40,94 @@ def prepare(graph: Graph) -> None:
     for note in graph.settings.notes:
         warn(note)
     file = Path(graph.settings.run.map)
-    if not cached_map_path(file).exists():
-        from sim_nodes.road.road_map import load_map
+    with _building_interfaces():
+        if not cached_map_path(file).exists():
+            from sim_nodes.road.road_map import load_map
 
-        load_map(file)
-    warm_all()
-    if scenery_files(graph.settings):
-        from sim_nodes.road.road_map import load_map
-        from sim_nodes.simulation.sensors import prepare_scenery
+            load_map(file)
+        if scenery_files(graph.settings):
+            from sim_nodes.road.road_map import load_map
+            from sim_nodes.simulation.sensors import prepare_scenery
 
-        for warning in prepare_scenery(load_map(file), graph.settings):
-            warn(warning)
+            for warning in prepare_scenery(load_map(file), graph.settings):
+                warn(warning)
+        _warm_for_nodes(graph)
 
 
 def warm_all() -> None:
-    """The messages are built by other processes, so a thread is enough to use a second core."""
-    builder = threading.Thread(target=warm_interfaces, daemon=True)
-    builder.start()
-    warm_kernels()
-    builder.join()
+    with _building_interfaces():
+        warm_kernels()
 
 
 def warm_interfaces() -> None:
     if not interfaces.is_complete():
-        with _lock("interfaces"):
+        with locked(kernel_cache_dir() / "interfaces.lock"):
             interfaces.build(say)
 
 
+def has_all_kernels() -> bool:
+    """Say whether nothing is left to compile, and note that this version's kernels are still in use."""
+    try:
+        os.utime(_stamp("all"))
+    except FileNotFoundError:
+        return os.environ.get("NUMBA_DISABLE_JIT", "0") != "0"
+    return True
+
+
 def warm_kernels() -> None:
-    stamp = kernel_cache_dir() / f"{key_of_all()}.warm"  # The stamp lists the folders of this version.
-    if not stamp.exists():
-        with _lock(stamp.stem):
-            if not stamp.exists():
-                _compile()
-                write_whole(stamp, " ".join(map(key_of, kernel_modules())).encode())
-                _drop_old_kernels()
-    stamp.touch()
+    _compile_once("all", None)
 
 
-def _compile() -> None:
-    """Do a little of everything, so that numba compiles the kernels with the types that runs give them."""
-    import numpy as np
+def warm_for_first_run(graph: Graph) -> None:
+    """Compile on more cores than one if this is a version's first run without nodes. Later ones compile as they go."""
+    if _is_closed(graph):
+        _compile_once("first", Rehearsal(graph.given.values(), _SHORT_REHEARSAL, with_topics=False))
 
-    from sim_nodes.controllers.idm.fleet import VEHICLE_TYPES
-    from sim_nodes.geometry.rotations import from_euler, to_euler
-    from sim_nodes.road.matching import Matcher
-    from sim_nodes.road.reading import read_map
-    from sim_nodes.road.road_map import LanePosition, load_map
-    from sim_nodes.scenery.clearance import lanes_of, places_of
-    from sim_nodes.sensors.imu import message_filter as imu_messages
-    from sim_nodes.sensors.objects.detector import ObjectSensor
-    from sim_nodes.sensors.objects.settings import PerceptionSettings
-    from sim_nodes.simulation.api import Simulation, observed_simulation
-    from sim_nodes.simulation.publishers import markers
-    from sim_nodes.simulation.records import Frame
-    from sim_nodes.simulation.settings import load_settings
-    from sim_nodes.simulation.sources import load_scenario, settled
-    from sim_nodes.simulation.vehicle_plugin import compile_sub_stepper
-    from sim_nodes.vehicle.settings import PLANTS
-    from sim_nodes.world.signals import DARK
-    from sim_nodes.world.trajectory.follower import Limits, Start, Trajectory, TrajectoryFollower, Waypoint
-    from sim_nodes.world.world import World
 
-    say("Compiling the kernels, once for each version (about two minutes): the road")
-    town = load_map()
-    pose = town.pose(LanePosition(town.lane_ids[0], 0.0))
-    town.match(pose.x, pose.y)
-    town.match_many([(pose.x, pose.y, pose.z)])
-    read_map(share_dir() / "maps/oval.xodr")
-    to_euler(from_euler(pose.roll, pose.pitch, pose.heading))
-    markers.lane_markers(town)
-    entity_markers = markers.EntityMarkers(town)
-    dark = np.full(len(town.signals), DARK)
+def _warm_for_nodes(graph: Graph) -> None:
+    pace = graph.settings.pace
+    has_an_end = bool(graph.scenario or pace.duration) and not (pace.keep_alive or pace.paused)
+    is_folder = graph.settings.run.scenario != graph.given.run.scenario
+    if _is_closed(graph) and has_an_end and not is_folder:
+        values = graph.given.values()
+        name = digest([json.dumps(values | {"variant": 0, "seed": 0}).encode()])
+        _compile_once(name, Rehearsal(values, _WHOLE_REHEARSAL, with_topics=True))
+    else:
+        warm_kernels()
 
-    def draw(frame: Frame) -> None:
-        entity_markers(frame._replace(signals=dark))  # Some scenarios are on a map with other signals.
 
-    def play(**given: object) -> None:
-        settings = load_settings(None, {"step": 0.05, **given})
-        scenario = load_scenario(settings.run)
-        observed_simulation(settled(settings, scenario), scenario, [draw], lambda _: None).run()
+def _is_closed(graph: Graph) -> bool:
+    """Say whether the run can be played without its stack, and without the side effects of a user's code."""
+    return graph.settings.run.driver == "builtin" and not graph.settings.run.plugins
 
-    for model in (*PLANTS, "DELAY_STEER_ACC_GEARED"):  # The kinematic models share their kernels.
-        say(f"Compiling the kernels: {model}")
-        play(model=model, traffic=1, duration=0.1)
-    compile_sub_stepper(town)
-    say("Compiling the kernels: traffic")
-    busy = Simulation(traffic=10)
-    busy.delete("car_1")
-    if traffic := busy._state.controllers.traffic:
-        traffic.enrol_car(1, VEHICLE_TYPES["car"], returns=True)  # A car that left the map returns in this way.
-    busy.step()
-    say("Compiling the kernels: criteria")
-    reckless = Simulation(braking=False, step=0.05)
-    reckless.spawn("crate", reckless.pose_on_ground(reckless.ego.x + 5, reckless.ego.y), body="obstacle")
-    reckless.step(60)  # By then it has run a red light too.
-    say("Compiling the kernels: sensors")
-    imu_messages.MessageFilter(load_settings(None, {}).imu)([])
-    if importlib.util.find_spec("embreex"):
-        Simulation().lidar().occupancy_grid()
-        spinning = Simulation(sensors="lidar", lidar_spin="clockwise", step=0.1)
-        spinning.step()
-        spinning.readings("lidar")
-        places_of(lanes_of(town), np.zeros((1, 3)))  # The town's scenery may have come from the cache.
-    scene = World(town, [], 0, 1).copy_scene()
-    ObjectSensor(PerceptionSettings(), town.tables, 0)(scene, (), False)
-    play(consider_pose_by_road_slope=False, sensors="gnss", imu_preset="bmi088", duration=0.1)
-    say("Compiling the kernels: scenarios")
-    for scenario in sorted((share_dir() / "scenarios").glob("*.*")):
-        play(scenario=scenario)
-    recording = tuple(Waypoint(pose.x + n * n / 2, pose.y, pose.z, float(n)) for n in range(1, 6))
-    start = Start(0, pose, 0.0, 0.0, None, Matcher(2.0, 1, False))
-    TrajectoryFollower(
-        town, Trajectory(recording, False, True, False, 0.0), start, Limits(50.0, 10.0, 10.0, 3.0, 3.0, 1.0)
-    )
+
+@contextlib.contextmanager
+def _building_interfaces() -> Iterator[None]:
+    """The messages are built by other processes, so a thread is enough to do that meanwhile."""
+    builder = threading.Thread(target=warm_interfaces, daemon=True)
+    builder.start()
+    yield
+    builder.join()
+
+
+def _compile_once(name: str, rehearsal: Rehearsal | None) -> None:
+    if has_all_kernels():
+        return
+    stamp = _stamp(name)
+    with locked(stamp.with_suffix(".lock")):
+        if stamp.exists():
+            return
+        say(f"Compiling {'the kernels of this run' if rehearsal else 'all kernels'}, once for each version.")
+        compile_kernels(rehearsal)
+        # Listing the folders imports every kernel, for which a first run should not wait.
+        write_whole(stamp, b"" if rehearsal else " ".join(map(key_of, kernel_modules())).encode())
+        if not rehearsal:
+            _drop_old_kernels()
+
+
+def _stamp(name: str) -> Path:
+    """Return the file which says that this has been compiled. That of all kernels lists their folders."""
+    return kernel_cache_dir() / f"{key_of_all()}.{name}.warm"
 
 
 def _drop_old_kernels() -> None:
@@ -160,14 +139,3 @@ def _drop_old_kernels() -> None:
                 path.unlink()
             elif path.name not in in_use:
                 shutil.rmtree(path)
-
-
-@contextlib.contextmanager
-def _lock(name: str) -> Iterator[None]:
-    kernel_cache_dir().mkdir(exist_ok=True)
-    descriptor = os.open(kernel_cache_dir() / f"{name}.lock", os.O_CREAT | os.O_RDWR)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)

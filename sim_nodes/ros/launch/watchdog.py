@@ -4,11 +4,10 @@ import time
 from pathlib import Path
 
 from sim_nodes.ros.graph import COORDINATOR
-from sim_nodes.ros.nodes.pulse import LAYOUT, pulse_file
+from sim_nodes.ros.nodes.pulse import COMPILING_TIMEOUT, LAYOUT, pulse_file
 
 _LONGEST_GAP = 0.1  # A longer time between two looks, in seconds, means that we were suspended too.
 _LOADING_FACTOR = 30
-_LEAST_LOADING_TIMEOUT = 300.0  # Compiling takes this many seconds on a busy machine, whatever `stall_timeout` is.
 
 
 class Watchdog:
@@ -18,7 +17,7 @@ class Watchdog:
         self._file = pulse_file(result_file)
         self._file.write_bytes(bytes(LAYOUT.size))
         self._stall_timeout = stall_timeout
-        self._loading_timeout = max(_LOADING_FACTOR * stall_timeout, _LEAST_LOADING_TIMEOUT)
+        self._loading_timeout = max(_LOADING_FACTOR * stall_timeout, COMPILING_TIMEOUT)
         self._count = 0
         self._silent_for = 0.0
         self._stopped_for = 0.0

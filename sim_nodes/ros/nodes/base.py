@@ -209,6 +209,10 @@ class SimNode(Node):
         if self._stop_signals or self.link.starter_pid not in (0, os.getppid()):
             raise Stopped
 
+    def expect_compiling(self) -> None:
+        """Tell whoever watches this node that it, or a node that it waits for, is compiling a kernel."""
+        self.pulse.expect_delay()
+
     def _listen(self, type: Any, topic: Topic, raw: bool) -> Listener:
         if not self._listeners:
             self.every(_LOOK, self._suit_publishers)

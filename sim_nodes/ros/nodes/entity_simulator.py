@@ -32,7 +32,7 @@ class EntitySimulatorNode(SimNode):
         self.add_on_set_parameters_callback(self._set_pace)
 
     def run(self) -> int:
-        on_compiling(self.pulse.expect_delay)
+        on_compiling(self.expect_compiling)
         try:
             self._play()
         except SimError as error:  # The files could not be finished.

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 LAYOUT = struct.Struct("Q?")  # The count, and whether the next beat is due within `stall_timeout`.
+COMPILING_TIMEOUT = 300.0  # Compiling takes this many seconds on a busy machine, whatever `stall_timeout` is.
 
 
 def pulse_file(result_file: Path) -> Path:

@@ -13,11 +13,13 @@ In one process the inboxes are functions. A record is not packed, and its answer
 
 import itertools
 import math
+import time
 import traceback
 from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from sim_nodes.core.errors import NodeLostError, SimError, message_of
+from sim_nodes.core.jit import on_compiling
 from sim_nodes.messages.bulk import unwrap_bytes, wrap_bytes
 from sim_nodes.messages.layouts import interface
 from sim_nodes.messages.topics import Topic
@@ -25,6 +27,7 @@ from sim_nodes.ros.graph import COORDINATOR, RING
 from sim_nodes.ros.nodes.base import SimNode
 from sim_nodes.ros.nodes.container import Container
 from sim_nodes.ros.nodes.endpoints import qos_of
+from sim_nodes.ros.nodes.pulse import COMPILING_TIMEOUT
 from sim_nodes.ros.nodes.spinner import INBOX_PREFIX
 from sim_nodes.simulation.records import PACKER, Begin, Introduction, Release
 from sim_nodes.simulation.settings import settings_from
@@ -39,6 +42,7 @@ _FIRST_USE = 120.0  # The first records get this many seconds more, as a node ma
 # These stand in place of a record's number.
 _KNOCK = 0
 _ROLL_CALL = -1  # Each node answers its caller at once.
+_COMPILING = -2  # A node tells its caller that it will be silent for a good reason.
 
 
 class Envelope(NamedTuple):
@@ -102,6 +106,7 @@ class RemoteChain:
         self._heard = _listen(node, f"{stages[-1]}/done")
         self._number = 0
         self._since_begin = 0
+        self._excused_until = 0.0
 
     def wait_until_ready(self) -> tuple[Introduction, ...]:
         """Return what each stage says of itself."""
@@ -115,6 +120,7 @@ class RemoteChain:
         return self.receive()
 
     def send(self, record: object) -> None:
+        self._note_compiling()  # A stage may compile as it publishes, which is after its answer.
         self._heard.clear()
         self._number += 1
         self._since_begin = 0 if isinstance(record, Begin) else self._since_begin + 1
@@ -129,7 +135,11 @@ class RemoteChain:
 
     def receive(self) -> Any:
         timeout = self._timeout + (_FIRST_USE if self._is_first_use else 0)
-        self.answered(timeout)
+        if not self.answered(timeout):
+            self._note_compiling()
+            if time.monotonic() < self._excused_until:
+                self._node.expect_compiling()
+                self.answered(self._excused_until - time.monotonic())
         answer = self._answer()
         if answer is None:
             raise NodeLostError(f"{self._silent()} stopped answering for {timeout:g} s")
@@ -144,6 +154,10 @@ class RemoteChain:
     @property
     def _is_first_use(self) -> bool:
         return self._since_begin <= 2
+
+    def _note_compiling(self) -> None:
+        if any(envelope.number == _COMPILING for envelope in self._heard):
+            self._excused_until = time.monotonic() + COMPILING_TIMEOUT
 
     def _answer(self) -> Envelope | None:
         return next((envelope for envelope in self._heard if envelope.number == self._number), None)
@@ -183,6 +197,7 @@ class StageNode(SimNode):
         is_in_ring = self.name in RING
         self._to_caller = _Sender(self, f"{RING[-1] if is_in_ring else self.name}/done")
         self._onward = _Sender(self, RING[RING.index(self.name) + 1]) if self.name in RING[:-1] else self._to_caller
+        on_compiling(self.expect_compiling)
         # A node that was started by hand has yet to learn the run's settings.
         if self.link.run_id or self.is_useful_alone():
             self.reset()
@@ -195,6 +210,10 @@ class StageNode(SimNode):
         while self.wait(lambda: inbox, math.inf):
             self._handle(inbox.pop(0))
         return 0
+
+    def expect_compiling(self) -> None:
+        if not self.container.holds_graph:
+            self._to_caller(_COMPILING)
 
     def awaited(self) -> str:
         return f"{COORDINATOR}, which runs the ticks"
