@@ -13,6 +13,7 @@ sweeps = support("sweeps")
 TARGET = 1.7
 ONE = "`--jobs 1`"
 TWO = "`--jobs 2`"
+DASK = "`--scheduler`, two workers"
 SWEEP = """<OpenSCENARIO><ParameterValueDistribution>
 <ScenarioFile filepath="$(find-pkg-share sim_nodes)/scenarios/cut_in.xosc"/>
 <Stochastic numberOfTestRuns="{}" randomSeed="1">
@@ -47,9 +48,8 @@ def main() -> None:
 
         done = {ONE: sweep("--jobs=1"), TWO: sweep("--jobs=2")}
         with sweeps.dask_cluster(Path(folder)) as cluster:
-            done["`--scheduler`, two workers"] = sweep(cluster.flag)
+            done[DASK] = sweep(cluster.flag)
     alone, expected = done[ONE]
-    together, _ = done[TWO]
     rows = [
         [name, f"{wall:.1f}", f"{alone / wall:.2f}", "yes" if results == expected else "no"]
         for name, (wall, results) in done.items()
@@ -57,7 +57,8 @@ def main() -> None:
     rows.append(["A bare loop in two processes", "-", f"{loop(1) / loop(2):.2f}", "-"])
     table([f"{count:,} variants", "Wall, s", "Times one job", "Same results"], rows)
     same = all(results == expected for _, results in done.values())
-    expect({"the same results": same, f"two jobs at {TARGET} times one": alone >= TARGET * together})
+    fast = {f"{name} at {TARGET} times one job": alone >= TARGET * done[name][0] for name in (TWO, DASK)}
+    expect({"the same results": same, **fast})
 
 
 if __name__ == "__main__":

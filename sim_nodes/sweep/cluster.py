@@ -1,5 +1,9 @@
-"""`--scheduler`: the workers of a Dask cluster, which need no disk in common with us."""
+"""`--scheduler`: the workers of a Dask cluster, which need no disk in common with us.
 
+A task costs Dask about as much as a short run, so short runs go in batches.
+"""
+
+import collections
 import contextlib
 import functools
 import logging
@@ -20,12 +24,14 @@ from sim_nodes.ros.launch.console import say
 from sim_nodes.sweep import remote_worker
 from sim_nodes.sweep.input_digests import InputDigests
 from sim_nodes.sweep.jobs import Job, Outcome, files_read
-from sim_nodes.sweep.remote_jobs import JobPacker, MissingFiles, RemoteJob
+from sim_nodes.sweep.remote_jobs import JobPacker, MissingFiles, RemoteJob, RemoteResult
 from sim_nodes.sweep.runner import RunOptions
 
 _CONNECT_TIMEOUT = 3.0  # s
 _COUNT_PERIOD = 1.0  # The workers are counted this often, in seconds.
-_JOBS_PER_THREAD = 3  # This many are handed over for each thread of the cluster, so that no thread waits for us.
+_BATCHES_PER_THREAD = 3  # This many are handed over for each thread of the cluster, so that no thread waits for us.
+_BATCH_TIME = 0.5  # A batch is meant to take this many seconds.
+_LARGEST_BATCH = 100
 
 
 class Cluster:
@@ -34,7 +40,11 @@ class Cluster:
         self._id = secrets.token_hex(8)
         self._options = options
         self._packer = JobPacker(self._id, options)
-        self._pending: dict[Any, RemoteJob] = {}
+        self._pending: dict[Any, list[RemoteJob]] = {}
+        self._unfinished: dict[int, Job] = {}  # These are the jobs that have been packed, as they were before that.
+        self._waiting = collections.deque[RemoteJob]()  # These have been packed, and are in no batch.
+        self._batch_size = 1
+        self._choices: set[object] = set()
         self._arrived: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._threads = -1  # The workers have not been counted yet.
         self._counted_at = -_COUNT_PERIOD
@@ -53,26 +63,22 @@ class Cluster:
     def outcomes(self, jobs: Iterator[Job], is_stopped: Callable[[], bool]) -> Generator[Outcome, None, None]:
         """Yield each job's outcome as it comes. Once stopped, yield those that had already ended."""
         upcoming = next(jobs, None)
-        while (upcoming or self._pending) and not (is_stopped() and self._arrived.empty()):
+        while (upcoming or self._unfinished) and not (is_stopped() and self._arrived.empty()):
             self._count_workers()
-            if upcoming and len(self._pending) < _JOBS_PER_THREAD * self._threads and not is_stopped():
-                try:
-                    remote_job = self._packer.pack(upcoming)
-                except Exception as error:
-                    files, _ = files_read(upcoming, self._options)
-                    inputs = InputDigests(files).now()
-                    yield Outcome(upcoming.number, upcoming.error(message_of(error)), inputs=inputs)
-                else:
-                    self._submit(remote_job)
+            has_room = len(self._pending) < _BATCHES_PER_THREAD * self._threads and not is_stopped()
+            if has_room and upcoming and len(self._waiting) < self._batch_size:
+                yield from self._pack(upcoming)
                 upcoming = next(jobs, None)
-                continue
-            try:
-                future = self._arrived.get(timeout=0.1)
-            except queue.Empty:
-                continue
-            remote_job = self._pending.pop(future)
-            if outcome := self._received(future, remote_job):
-                yield outcome._replace(inputs=remote_job.inputs)
+            elif has_room and self._waiting:
+                self._submit([self._waiting.popleft() for _ in range(min(len(self._waiting), self._batch_size))])
+            else:
+                try:
+                    future = self._arrived.get(timeout=0.1)
+                except queue.Empty:
+                    continue
+                for outcome in self._received(future, self._pending.pop(future)):
+                    del self._unfinished[outcome.number]
+                    yield outcome
 
     def close(self) -> None:
         with contextlib.suppress(Exception):  # The cluster may be gone, and we need nothing more from it.
@@ -94,25 +100,99 @@ class Cluster:
         self._threads = threads
         self._counted_at = time.monotonic()
 
-    def _submit(self, remote_job: RemoteJob, **where: object) -> None:
-        key = f"sim_nodes-{secrets.token_hex(16)}"
-        # The job is bound to the function, since Dask would search an argument for futures, and rebuild it.
-        task = functools.partial(remote_worker.perform, remote_job)
+    def _pack(self, job: Job) -> Iterator[Outcome]:
+        """Have the job wait for a batch, or yield why it is refused."""
+        guess = self._packer.guess(job) if self._batch_size > 1 else None
+        packed = guess or self._packed_or_refused(job)
+        if isinstance(packed, Outcome):
+            yield packed
+        else:
+            self._unfinished[job.number] = job
+            self._waiting.append(packed)
+
+    def _packed_or_refused(self, job: Job) -> RemoteJob | Outcome:
         try:
-            future = self._client.submit(task, key=key, priority=-remote_job.job.number, **where)
+            return self._packer.pack(job)
+        except Exception as error:
+            files, _ = files_read(job, self._options)
+            return Outcome(job.number, job.error(message_of(error)), inputs=InputDigests(files).now())
+
+    def _submit(self, batch: list[RemoteJob], **where: object) -> None:
+        key = f"sim_nodes-{secrets.token_hex(16)}"
+        # The batch is bound to the function, since Dask would search an argument for futures, and rebuild it.
+        task = functools.partial(remote_worker.perform, batch)
+        try:
+            future = self._client.submit(task, key=key, priority=-batch[0].job.number, **where)
         except Exception as error:
             raise self._lost() from error
-        self._pending[future] = remote_job
+        self._pending[future] = batch
         future.add_done_callback(self._arrived.put)
 
-    def _received(self, future: Any, remote_job: RemoteJob) -> Outcome | None:
-        """Write the run's files and return its outcome. If the worker lacks input files, send them and return None."""
-        job = remote_job.job
+    def _received(self, future: Any, batch: list[RemoteJob]) -> Iterator[Outcome]:
+        """Yield the outcome of each of the batch's jobs that has one, and hand the others in again."""
         try:
-            answer = future.result()
+            answer = self._answer_of(future)
         except KilledWorker as error:
-            return Outcome(job.number, job.error(f"{error.allowed_failures + 1} workers died while they had this run"))
-        except SimError:
+            yield from self._lost_with_workers(batch, error.allowed_failures + 1)
+            return
+        if isinstance(answer, MissingFiles):
+            self._submit(self._with_files(batch, answer.digests), workers=[answer.worker], allow_other_workers=True)
+            return
+        self._waiting.extendleft(remote_job._replace(contents={}) for remote_job in reversed(batch[len(answer) :]))
+        mean = sum(result.seconds for result in answer) / len(answer)
+        self._batch_size = min(max(int(_BATCH_TIME / mean), 1), _LARGEST_BATCH)
+        for remote_job, result in zip(batch, answer, strict=False):
+            if outcome := self._judged(remote_job, result):
+                yield outcome
+
+    def _with_files(self, batch: list[RemoteJob], digests: set[str]) -> list[RemoteJob]:
+        contents = batch[0].contents | {digest: self._packer.contents[digest] for digest in digests}
+        return [remote_job._replace(contents=contents) for remote_job in batch]  # It is pickled only once.
+
+    def _lost_with_workers(self, batch: list[RemoteJob], deaths: int) -> Iterator[Outcome]:
+        """Only a run that kills workers when it is alone is to blame."""
+        for remote_job in batch:
+            job = remote_job.job
+            if len(batch) > 1:
+                self._submit([remote_job])
+            else:
+                result = job.error(f"{deaths} workers died while they had this run")
+                yield Outcome(job.number, result, inputs=remote_job.inputs)
+
+    def _judged(self, remote_job: RemoteJob, result: RemoteResult) -> Outcome | None:
+        """Write the run's files and return its outcome, unless it had the wrong files and must be done again."""
+        job = remote_job.job
+        if remote_job.is_guess and self._is_in_doubt(job, result):
+            packed = self._packed_or_refused(self._unfinished[job.number])
+            if isinstance(packed, Outcome):
+                return packed
+            if not packed.has_files_of(remote_job):
+                self._waiting.append(packed)
+                return None
+        try:
+            for (output, name), content in result.files.items():
+                write_whole(Path(job.outputs[output]).parent / name, zlib.decompress(content))
+        except SimError as error:
+            return Outcome(job.number, job.error(message_of(error)), inputs=remote_job.inputs)
+        return result.outcome._replace(inputs=remote_job.inputs)
+
+    def _is_in_doubt(self, job: Job, result: RemoteResult) -> bool:
+        """Say whether a run with guessed files may have needed others.
+
+        A file that the worker lacked is not among those that it read. It leads to an error, or else the run has
+        passed over a folder of catalogs, so each new choice of values that could name one is checked too.
+        """
+        verdict = result.outcome.result
+        choice = job.source, tuple(item for item in verdict.modifiers.items() if _may_be_a_path(item[1]))
+        is_new = choice not in self._choices
+        self._choices.add(choice)
+        has_failed_before = self._packer.guess(job) is None
+        return is_new or has_failed_before or verdict.verdict == "error" or not result.read_as_sent
+
+    def _answer_of(self, future: Any) -> list[RemoteResult] | MissingFiles:
+        try:
+            return future.result()
+        except (KilledWorker, SimError):
             raise
         except Exception as error:
             if future.cancelled() or self._client.status != "running":
@@ -121,16 +201,14 @@ class Cluster:
                 f"the cluster cannot run a job ({type(error).__name__}: {error}); "
                 "the scheduler and every worker need the same sim_nodes and Dask as this machine"
             ) from error
-        if isinstance(answer, MissingFiles):
-            contents = remote_job.contents | {digest: self._packer.contents[digest] for digest in answer.digests}
-            self._submit(remote_job._replace(contents=contents), workers=[answer.worker], allow_other_workers=True)
-            return None
-        try:
-            for (output, name), content in answer.files.items():
-                write_whole(Path(job.outputs[output]).parent / name, zlib.decompress(content))
-        except SimError as error:
-            return Outcome(job.number, job.error(message_of(error)))
-        return answer.outcome
 
     def _lost(self) -> Exception:
         return ClusterError(f"scheduler: lost {self._address}; --resume goes on from here")
+
+
+def _may_be_a_path(value: str) -> bool:
+    try:
+        float(value)
+    except ValueError:
+        return True
+    return False

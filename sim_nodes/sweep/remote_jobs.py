@@ -10,7 +10,7 @@ from sim_nodes.core.files import expanded
 from sim_nodes.core.settings import items_of
 from sim_nodes.recording.provenance import release
 from sim_nodes.sweep.input_digests import content_digest
-from sim_nodes.sweep.jobs import Job, Outcome, plan_with_inputs
+from sim_nodes.sweep.jobs import Job, Outcome, Source, plan_with_inputs
 from sim_nodes.sweep.runner import RunOptions
 
 
@@ -23,15 +23,19 @@ class RemoteJob(NamedTuple):
     packages: list[str]
     files: dict[str, str]  # Each absolute path gives its file's digest.
     contents: dict[str, bytes]  # Each digest that the worker has asked for gives its file, compressed.
+    is_guess: bool = False  # The files are those of another variant of the scenario, and this one was not read.
 
     @property
     def inputs(self) -> dict[str, str]:
         """Return the digests by relative path, as a row of the results file has them."""
         return {os.path.relpath(path, self.folder): digest for path, digest in sorted(self.files.items())}
 
+    def has_files_of(self, other: "RemoteJob") -> bool:
+        return self.files == other.files and self.packages == other.packages
+
 
 class MissingFiles(NamedTuple):
-    """A worker's answer if it lacks files."""
+    """A worker's answer if it lacks files for a batch."""
 
     worker: str
     digests: set[str]
@@ -41,6 +45,8 @@ class RemoteResult(NamedTuple):
     outcome: Outcome
     # The files are compressed. A key is an output's name, and a path from the folder that holds that output.
     files: dict[tuple[str, str], bytes]
+    seconds: float  # The job took this much wall time on the worker.
+    read_as_sent: bool  # The run read all the files that were named for it, and no others.
 
 
 class JobPacker:
@@ -51,6 +57,18 @@ class JobPacker:
         self._options = options
         self._digests: dict[Path, str] = {}
         self.contents: dict[str, bytes] = {}
+        self._patterns: dict[Source, RemoteJob | None] = {}  # None says that a source's variants need different files.
+
+    def guess(self, job: Job) -> RemoteJob | None:
+        """Return the job with the files of an earlier variant, if all so far have needed the same.
+
+        Reading a variant takes a good part of a short run's time, and the sender would do that for the whole cluster.
+        """
+        pattern = self._patterns.get(job.source)
+        if pattern is None:
+            return None
+        arguments = pattern.job.arguments | {"variant": job.variant}
+        return pattern._replace(job=job._replace(arguments=arguments), is_guess=True)
 
     def pack(self, job: Job) -> RemoteJob:
         """Resolve here all that depends on this machine: configuration files, packages and the home folder."""
@@ -63,7 +81,7 @@ class JobPacker:
         if graph.given.run.map_path:  # The worker gets only the map that has been found here.
             arguments |= {"map": graph.settings.run.map, "map_path": ""}
         files = {str(path.absolute()): self._digest(path) for path in inputs if path.is_file()}
-        return RemoteJob(
+        packed = RemoteJob(
             sweep=self._sweep,
             release=release(),
             job=job._replace(arguments=arguments),
@@ -73,6 +91,11 @@ class JobPacker:
             files=files,
             contents={},
         )
+        pattern = self._patterns.setdefault(job.source, packed)
+        # A search along `map_path` could end elsewhere among the few files that a worker has.
+        if pattern and (graph.given.run.map_path or not packed.has_files_of(pattern)):
+            self._patterns[job.source] = None
+        return packed
 
     def _digest(self, path: Path) -> str:
         if path not in self._digests:

@@ -1,4 +1,4 @@
-"""What a Dask worker does with a job: keep a copy of the sender's files, and run the job among them."""
+"""What a Dask worker does with a batch of jobs: keep a copy of the sender's files, and run the jobs among them."""
 
 import dataclasses
 import os
@@ -20,6 +20,7 @@ from sim_nodes.sweep.remote_jobs import MissingFiles, RemoteJob, RemoteResult
 from sim_nodes.sweep.worker import Worker
 
 _IDLE_TIMEOUT = 600.0  # After this many seconds without a job, a sweep's sender is taken to have died.
+_LONGEST_BATCH = 1.0  # After this many seconds, the rest of a batch goes back, to be shared with other workers.
 _PATH = re.compile(r'^/.*|(?<=[:"])/[^:"]*')  # An absolute path may be a whole value, or stand in a list or in JSON.
 _workspaces: dict[str, "_Workspace"] = {}
 _lock = threading.Lock()
@@ -58,6 +59,7 @@ class _Workspace:
         return worker
 
     def run(self, worker: Worker, remote_job: RemoteJob) -> RemoteResult:
+        began = time.monotonic()
         job = remote_job.job
         with tempfile.TemporaryDirectory(dir=self._folder) as folder:
             outputs = {name: str(Path(folder, name, Path(path).name)) for name, path in job.outputs.items()}
@@ -73,7 +75,8 @@ class _Workspace:
         reason = outcome.result.reason.replace(str(self._root), "")
         log = [line.replace(str(self._root), "") for line in outcome.log]
         result = dataclasses.replace(outcome.result, scenario=str(job.source.path), reason=reason)
-        return RemoteResult(outcome._replace(result=result, log=log), files)
+        read_as_sent = self._are_as_sent(outcome.inputs or {}, remote_job)
+        return RemoteResult(outcome._replace(result=result, log=log), files, time.monotonic() - began, read_as_sent)
 
     def release_worker(self, worker: Worker) -> None:
         self.busy.remove(worker)
@@ -90,6 +93,12 @@ class _Workspace:
             self._idle.pop().close()
         if not self.busy:
             shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _are_as_sent(self, inputs: dict[str, str], remote_job: RemoteJob) -> bool:
+        folder = f"{self._root}{remote_job.folder}"
+        paths = {name: os.path.normpath(Path(folder, name)).removeprefix(str(self._root)) for name in inputs}
+        sent = {os.path.normpath(path): digest for path, digest in remote_job.files.items()}
+        return {paths[name]: digest for name, digest in inputs.items()} == sent
 
     def _copy_of(self, path: str) -> Path:
         copy = Path(f"{self._root}{path}")
@@ -110,22 +119,30 @@ class _Workspace:
         return _PATH.sub(relocate, value) if isinstance(value, str) else value
 
 
-def perform(remote_job: RemoteJob) -> RemoteResult | MissingFiles:
+def perform(batch: list[RemoteJob]) -> list[RemoteResult] | MissingFiles:
+    """Return the results of the batch's first jobs, of which there is at least one."""
     host = get_worker()
-    if remote_job.release != provenance.release():
+    first = batch[0]
+    if first.release != provenance.release():
         raise ClusterError(f"the worker at {host.address} has another version of sim_nodes; install the same on all")
     with _lock:
         for sweep, old in list(_workspaces.items()):
             if not old.busy and time.monotonic() > old.last_used + _IDLE_TIMEOUT:
                 _workspaces.pop(sweep).close()
-        if remote_job.sweep not in _workspaces:
-            _workspaces[remote_job.sweep] = _Workspace(host.local_directory)
-        workspace = _workspaces[remote_job.sweep]
-        if missing := workspace.store_files(remote_job):
+        if first.sweep not in _workspaces:
+            _workspaces[first.sweep] = _Workspace(host.local_directory)
+        workspace = _workspaces[first.sweep]
+        if missing := {digest for remote_job in batch for digest in workspace.store_files(remote_job)}:
             return MissingFiles(host.address, missing)
-        worker = workspace.acquire_worker(remote_job)
+        worker = workspace.acquire_worker(first)
     try:
-        return workspace.run(worker, remote_job)
+        results = []
+        deadline = time.monotonic() + _LONGEST_BATCH
+        for remote_job in batch:
+            results.append(workspace.run(worker, remote_job))
+            if results[-1].outcome.result.verdict == "interrupted" or time.monotonic() > deadline:
+                break
+        return results
     finally:
         with _lock:
             workspace.release_worker(worker)

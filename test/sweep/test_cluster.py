@@ -1,5 +1,6 @@
 """`sim-nodes run --scheduler`, on a real Dask scheduler and two workers, all on loopback."""
 
+import json
 import os
 import shutil
 import socket
@@ -7,12 +8,15 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import yaml
+from distributed import get_task_stream
 from support.command import alive, eventually
 from support.data import ROOT, TOWN
 from support.sweeps import ENDLESS, dask_cluster, files, rows, running, sweep, writer_of
 
 from sim_nodes.recording.report.page import Page
 
+CAR = {"catalogName": "vehicles", "entryName": "car"}
 KALIBR = [f"{part}_{error}" for part in ("accelerometer", "gyroscope") for error in ("noise_density", "random_walk")]
 
 
@@ -66,6 +70,36 @@ def test_workers_send_back_the_replays_for_a_report(cluster, tmp_path):
     assert list(page.replays) == failures != []
 
 
+def test_short_runs_go_in_batches_and_a_late_variant_still_gets_its_own_files(cluster, tmp_path):
+    """The variants differ in a folder of catalogs, without which they would take their car from the next folder."""
+    shutil.copytree(ROOT / "scenarios/catalogs", tmp_path / "usual")
+    shutil.copytree(ROOT / "scenarios/catalogs", tmp_path / "other")
+    seconds = [0.1] * 29 + ["soon"]
+    path = sweep(tmp_path, seconds)
+    document = yaml.safe_load(path.read_text())
+    document["ScenarioModifiers"]["ScenarioModifier"].insert(0, {"name": "FOLDER", "list": ["usual", "other"]})
+    locations = {
+        "VehicleCatalog": {"Directory": {"path": "FOLDER"}},
+        "PedestrianCatalog": {"Directory": {"path": "usual"}},
+    }
+    document["OpenSCENARIO"]["CatalogLocations"] = locations
+    document["OpenSCENARIO"]["Entities"]["ScenarioObject"] = [{"name": "a", "CatalogReference": CAR}]
+    path.write_text(yaml.safe_dump(document))
+
+    def results(name, *flags):
+        with running(path.name, "--results", name, *flags, cwd=tmp_path) as process:
+            process.communicate(timeout=300)
+        text = (tmp_path / name).read_text()
+        return rows(text), {row["run"]: row["inputs"] for row in map(json.loads, text.splitlines()[1:])}
+
+    with get_task_stream(cluster.client) as stream:
+        sent = results("sent.jsonl", cluster.flag)
+    assert sent == results("local.jsonl")
+    assert [row["verdict"] for row in sent[0]].count("success") == 58
+    assert len({str(inputs) for inputs in sent[1].values()}) > 1
+    assert 0 < len(stream.data) < 58
+
+
 def test_ctrl_c_stops_the_clusters_runs(cluster, tmp_path):
     with running(sweep(tmp_path, [ENDLESS, ENDLESS]), cluster.flag, "--trace", tmp_path) as process:
         busy = writer_of(cluster.folder, 0)
@@ -75,9 +109,9 @@ def test_ctrl_c_stops_the_clusters_runs(cluster, tmp_path):
 
 
 def test_a_killed_worker_loses_and_repeats_nothing(cluster, tmp_path):
-    seconds = [600, *range(1, 12)]
+    seconds = [*[0.1] * 30, 600, *range(1, 12)]  # The long run is in a batch of short ones.
     with running(sweep(tmp_path, seconds), cluster.flag, "--trace", tmp_path / "traces") as process:
-        busy = writer_of(cluster.folder, 0)
+        busy = writer_of(cluster.folder, 30)
         worker = int(Path(f"/proc/{busy}/stat").read_text().rpartition(")")[2].split()[1])
         assert worker in cluster.client.run(os.getpid).values()
         os.kill(worker, 9)
