@@ -106,7 +106,7 @@ def in_one_process(map: str, seconds: float) -> float:
             callback = functools.partial(hear, topic.name)
             probe.node.create_subscription(interface(topic.type), topic.name, callback, 100_000, raw=True)
         with until_ctrl_c([[*COMMAND, "up", f"map:={map}", "one_process:=true", "real_time_factor:=0"]], domain, {}):
-            probe.wait_until(lambda: min(map(len, arrivals.values())) > seconds / STEP, 60 + seconds)
+            probe.wait_until(lambda: min(len(walls) for walls in arrivals.values()) > seconds / STEP, 60 + seconds)
     factors = []
     for topic in (IMU, KINEMATIC_STATE):
         begin, end = (stamp_of(messages[topic.name], topic) for messages in (first, last))

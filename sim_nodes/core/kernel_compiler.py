@@ -9,14 +9,14 @@ This builds on private parts of numba, which is why setup.py limits its version.
 """
 
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 from llvmlite import binding as llvm
 from numba.core import compiler, targetconfig
 from numba.core.codegen import JITCodeLibrary
 from numba.core.environment import Environment
 
-Compiled = compiler.CompileResult
+Compiled: TypeAlias = compiler.CompileResult
 
 
 class _BodyLibrary(JITCodeLibrary):
