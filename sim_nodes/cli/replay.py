@@ -6,6 +6,7 @@ from pathlib import Path
 from sim_nodes.cli.summary import conclude
 from sim_nodes.core.errors import InvalidSettingError, UnreadableFileError
 from sim_nodes.core.files import expanded
+from sim_nodes.core.jit import compiling
 from sim_nodes.recording.outputs import output_specs
 from sim_nodes.recording.provenance import PathDigest, file_hashes
 from sim_nodes.recording.recorder import Recorder
@@ -15,7 +16,6 @@ from sim_nodes.ros.graph import Graph, plan
 from sim_nodes.ros.launch.console import say, warn
 from sim_nodes.ros.launch.stop_signals import stop_requests
 from sim_nodes.ros.launch.verdict_files import UNFINISHED, VerdictFiles
-from sim_nodes.ros.launch.warm import warm_kernels
 from sim_nodes.scenery.source import MESH_SUFFIXES
 from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.replayer import Replayer
@@ -90,8 +90,7 @@ def _plan_replay(
 def _play(graph: Graph, recording: Recording) -> Result:
     model = Model(graph.settings, graph.scenario)
     digest = PathDigest()
-    warm_kernels()
-    with stop_requests() as requests, Recorder(graph.outputs, model) as recorder:
+    with stop_requests() as requests, compiling("those of this run"), Recorder(graph.outputs, model) as recorder:
         run = local_run(model, [recorder, digest], say, is_replay=True)
         run.start()
         replayer = Replayer(run)
