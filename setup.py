@@ -47,11 +47,12 @@ setup(
         "charset-normalizer",
         "embreex>=4.4",
         "lanelet2",
+        "llvmlite",  # numba chooses its version.
         "lxml",
         "matplotlib",
         "msgpack",
         # An older one is slow to pass nested tuples to a kernel, which makes a tick ten times longer. A newer one may
-        # move the private parts that core/jit.py builds on.
+        # move the private parts that core/jit.py and its two helpers build on.
         "numba>=0.61.2,<0.69",
         "numpy",
         "pyarrow>=16,<26",  # Later ones refuse numpy 1, which a ROS install has.

@@ -39,13 +39,14 @@ class ResultsFile:
         self._sweep = sweep
         self._is_named = bool(path)
         paths = [str(source.path) for source in sweep.sources]
+        given = {name: value for name, value in sweep.given.items() if name != "one_process"}  # It changes no result.
         self._header: dict[str, Any] = {
             "format": FORMAT,
             "version": VERSION,
             "release": release(),
             "stack_version": stack_version,
             "runs": sweep.total,
-            "arguments": {"paths": paths, "stack": sweep.options.stack, **sweep.given},
+            "arguments": {"paths": paths, "stack": sweep.options.stack, **given},
         }
         self.path = expanded(path) if path else _in_cache(self._header["arguments"])
         self.results: dict[int, Result] = {}

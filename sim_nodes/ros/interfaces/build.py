@@ -16,7 +16,9 @@ import sys
 import sysconfig
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
+import em  # type: ignore[import-untyped]
 import numpy
 import rosidl_parser.parser
 
@@ -68,9 +70,24 @@ def describe(package: Package) -> None:
         (folder / package.name).write_text(text)
 
 
-def generate(package: Package) -> None:
-    # Every generator parses every file again, which is most of their time.
+def _parse_each_text_once() -> None:
+    """Every generator parses every definition again, and its templates for each. That is most of their time."""
     rosidl_parser.parser.get_ast_from_idl_string = functools.cache(rosidl_parser.parser.get_ast_from_idl_string)
+    tokens: dict[str, list[Any]] = {}
+
+    def expand(interpreter: Any, template: str, locals: dict[str, Any]) -> None:
+        if template not in tokens:
+            ended = template + "@\n"  # This markup gives no text, and ends a last token that could go on.
+            scanner = em.Scanner(interpreter.config, interpreter.getContext(), interpreter.currents, ended)
+            tokens[template] = list(iter(scanner.one, None))
+        interpreter.runSeveral(tokens[template], locals)
+
+    if em.__version__.startswith("4.2."):  # Other releases have other scanners, and parse as often as they like.
+        em.Interpreter.string = expand
+
+
+def generate(package: Package) -> None:
+    _parse_each_text_once()
     import rosidl_generator_c
     import rosidl_generator_type_description
     import rosidl_typesupport_c
