@@ -50,6 +50,7 @@ class _Mover(Row):
     half_width: float
     vx: float
     vy: float
+    extent: float
 
 
 class ProximityTables(NamedTuple):
@@ -171,51 +172,56 @@ def _may_be_least(a: Entity, b: Entity, least: _Least) -> bool:
 
 @inner
 def _compare_crowd(tables: ProximityTables, least: _Least) -> None:
-    """Compare each entity with those that are nearer than the least distance, or can reach it within the least time.
-
-    Velocities count from the crowd's mean, so that in a stream only the next few can.
-    """
+    """Compare each entity with those that are nearer than the least distance, or can reach it within the least time."""
     entities = tables.entities
     movers = tables.movers
     near = tables.near
-    mean_x, mean_y = _note_movers(entities, movers)
     longest = max(least.least_time_to_collision, least.least_closing_time_to_collision)
     for n in range(len(entities)):
         entity = entities[n]
-        drift = math.sqrt((movers[n].vx - mean_x) ** 2 + (movers[n].vy - mean_y) ** 2)
-        set_disc(near.discs[n], entity.x, entity.y, extent(entity) + longest * drift if entity.present else math.nan)
+        _note_mover(movers[n], entity)
+        radius = movers[n].extent + longest * (abs(entity.speed) + abs(entity.speed_y))
+        set_disc(near.discs[n], entity.x, entity.y, radius if entity.present else math.nan)
     build_index(near, least.least_distance if least.least_distance < math.inf else 0.0)
+    has_objects = _has_objects(entities)
     for n in range(len(entities)):
-        a = entities[n]
-        if math.isnan(near.discs[n].radius) or a.kind == _OBJECT:
+        disc = near.discs[n]
+        if math.isnan(disc.radius) or entities[n].kind == _OBJECT:
             continue
-        for k in range(find_near(near, a.x, a.y, near.discs[n].radius + least.least_distance, 0)):
+        first = 0 if has_objects else n + 1  # An object does not search, so it is found from either side.
+        for k in range(find_near(near, disc.x, disc.y, disc.radius + least.least_distance, first)):
             other = near.found[k]
-            b = entities[other]
-            is_our_turn = other > n or b.kind == _OBJECT
-            if is_our_turn and (movers[n].is_subject or movers[other].is_subject) and not are_connected(a, b):
-                vx = movers[other].vx - movers[n].vx
-                vy = movers[other].vy - movers[n].vy
-                _compare(a, b, _outline(movers[n]), _outline(movers[other]), vx, vy, least)
+            if _may_close(movers[n], movers[other], longest, least) and (other > n or entities[other].kind == _OBJECT):
+                _compare_movers(entities[n], entities[other], movers[n], movers[other], least)
+
+
+@inlined
+def _note_mover(mover: _Mover, entity: Entity) -> None:
+    box = footprint(entity)
+    mover.x, mover.y, mover.cos, mover.sin, mover.half_length, mover.half_width = box
+    mover.vx, mover.vy = _velocity(entity, box)
+    mover.extent = extent(entity)
+
+
+@inlined
+def _has_objects(entities: Table[Entity]) -> bool:
+    for entity in entities:  # noqa: SIM110, since numba compiles no generators.
+        if entity.kind == _OBJECT:
+            return True
+    return False
+
+
+@inlined
+def _may_close(a: _Mover, b: _Mover, longest: float, least: _Least) -> bool:
+    travel = longest * math.sqrt((b.vx - a.vx) ** 2 + (b.vy - a.vy) ** 2)
+    reach = max(least.least_distance, travel) + a.extent + b.extent
+    return (b.x - a.x) ** 2 + (b.y - a.y) ** 2 <= reach * reach
 
 
 @inner
-def _note_movers(entities: Table[Entity], movers: Table[_Mover]) -> tuple[float, float]:
-    """Return the mean velocity."""
-    total_x = 0.0
-    total_y = 0.0
-    count = 0
-    for n in range(len(entities)):
-        mover = movers[n]
-        if entities[n].present:
-            box = footprint(entities[n])
-            mover.x, mover.y, mover.cos, mover.sin, mover.half_length, mover.half_width = box
-            mover.vx, mover.vy = _velocity(entities[n], box)
-            if math.isfinite(mover.vx + mover.vy):
-                total_x += mover.vx
-                total_y += mover.vy
-                count += 1
-    return total_x / max(count, 1), total_y / max(count, 1)
+def _compare_movers(a: Entity, b: Entity, mover_a: _Mover, mover_b: _Mover, least: _Least) -> None:
+    if (mover_a.is_subject or mover_b.is_subject) and not are_connected(a, b):
+        _compare(a, b, _outline(mover_a), _outline(mover_b), mover_b.vx - mover_a.vx, mover_b.vy - mover_a.vy, least)
 
 
 @inlined

@@ -135,18 +135,23 @@ class World:
     def add(self, body: Body, row: int | None) -> int:
         """Give an entity that is nowhere yet a new row, or that of one which is gone. The tables are new after it."""
         n = len(self.names) if row is None else row
-        entity, control = new_tables([body], self.seed)
-        self.entities = with_row(self.entities, n, entity)
-        self.controls = with_row(self.controls, n, control)
-        self.bodies = (*self.bodies[:n], body, *self.bodies[n + 1 :])
+        self._put_rows(n, [body])
+        return n
+
+    def extend(self, bodies: Sequence[Body]) -> None:
+        """Add several entities in new rows, at the cost of adding one."""
+        self._put_rows(len(self.names), bodies)
+
+    def _put_rows(self, first: int, bodies: Sequence[Body]) -> None:
+        """There must be just one body, unless they go after the last row."""
+        entities, controls = new_tables(bodies, self.seed)
+        self.entities = with_row(self.entities, first, entities)
+        self.controls = with_row(self.controls, first, controls)
+        self.bodies = (*self.bodies[:first], *bodies, *self.bodies[first + 1 :])
         self.names = tuple(body.name for body in self.bodies)
-        if row is None:
-            self._driver_limits.append(DriverLimits())
-        else:
-            self._driver_limits[n] = DriverLimits()
+        self._driver_limits[first : first + 1] = [DriverLimits()] * len(bodies)
         for callback in self.on_new_tables:
             callback()
-        return n
 
     def place(self, n: int, pose: Pose, match: Match = UNMATCHED) -> None:
         """Put an entity somewhere, and add it if it is absent. It keeps its speed. Without a match it is matched."""

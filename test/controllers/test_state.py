@@ -126,6 +126,7 @@ class Run:
         """Run on, with a car added and one removed on the way, and return all that can be seen at the end."""
         world = self.world
         self.pool.request(VEHICLE_TYPES["van"], world.map.lane_index("204"), 5.0, 3.0)
+        self.pool.submit_requests()
         world.remove(world.names.index("car_3"))
         for _ in range(round(seconds / DT)):
             self.tick()

@@ -13,21 +13,23 @@ from sim_nodes.controllers.idm.network import Network, conflict_ahead
 from sim_nodes.controllers.idm.occupancy import follower_of, leader_of
 from sim_nodes.controllers.idm.state import ANYWHERE, NOWHERE, SpawnSlot, TrafficState
 from sim_nodes.core.immutable import Immutable
-from sim_nodes.core.jit import inner
+from sim_nodes.core.jit import inner, kernel
 from sim_nodes.core.tables import Array, Table, joined, new_table
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.world.entities import NO_EGO, Entity, set_pose
 from sim_nodes.world.routes import uniform
+from sim_nodes.world.spatial_index import SpatialIndex, build_index, find_near, new_index, set_disc
 
 AT_THE_EDGE = 5.0  # For this many seconds a car tries to come back where a road enters the map.
 _OUT_OF_SIGHT = 50.0  # Anywhere else, it appears at least this many metres from the ego.
 _HORIZON = 300.0  # m
 _PITCH = 8.0  # Each car has this many metres of lane.
-# SpawnSlots keep this far from a lane's start and end, which leaves a pitch across a joint.
+# Slots keep this far from a lane's start and end, which leaves a pitch across a joint.
 _FROM_START = 2.0  # m
 _FROM_END = 6.0  # m
 _FROM_CONFLICTS = 0.7  # m
-_FROM_OTHERS = 8.0  # SpawnSlots within this many metres of an entity's outline are taken.
+_FROM_OTHERS = 8.0  # Slots within this many metres of an entity's outline are taken.
+_POINTS_ON_WAY = 16
 
 
 class SpawnSlots(Immutable):
@@ -66,13 +68,26 @@ def _find_slots(road_map: RoadMap, net: Network) -> Table[SpawnSlot]:
 def free_slots(slots: Table[SpawnSlot], others: Table[Entity]) -> Array:
     """Say of each slot whether it is clear of these entities."""
     free = np.ones(len(slots), bool)
-    for other in others:
-        reach = _FROM_OTHERS + np.hypot(*(np.abs(other["box_centre"]) + other["box_size"] / 2)[:2])
-        # A moving entity also takes the slots on its way.
-        ahead = other["speed"] * np.linspace(0, 3 + abs(other["speed"]) / 6, 16)[:, None]
-        x, y = other["x"] + ahead * np.cos(other["heading"]), other["y"] + ahead * np.sin(other["heading"])
-        free &= (np.hypot(slots["x"] - x, slots["y"] - y) > reach).all(axis=0)
+    _take_slots(slots, others, new_index(len(slots)), free)
     return free
+
+
+@kernel
+def _take_slots(slots: Table[SpawnSlot], others: Table[Entity], near: SpatialIndex, free: Array) -> None:
+    for k in range(len(slots)):
+        set_disc(near.discs[k], slots[k].x, slots[k].y, 0.0)
+    build_index(near, 2 * _FROM_OTHERS)
+    for other in others:
+        along = abs(other.box_centre[0]) + other.box_size[0] / 2
+        across = abs(other.box_centre[1]) + other.box_size[1] / 2
+        reach = _FROM_OTHERS + math.hypot(along, across)
+        way = other.speed * (3 + abs(other.speed) / 6)  # A moving entity also takes the slots on its way.
+        for point in range(_POINTS_ON_WAY):
+            ahead = way * point / (_POINTS_ON_WAY - 1)
+            x = other.x + ahead * math.cos(other.heading)
+            y = other.y + ahead * math.sin(other.heading)
+            for k in near.found[: find_near(near, x, y, reach, 0)]:
+                free[k] = False
 
 
 def choose_slots(slots: Table[SpawnSlot], free: Array, sizes: Sequence[int], rng: np.random.Generator) -> list[int]:

@@ -91,11 +91,18 @@ class Traffic:
         control["mode"] = ROAMING
         control["first_mode"] = ROAMING
 
-    def enrol_car(self, n: int, vehicle_type: fleet.VehicleType, returns: bool) -> None:
-        self._take(n)
-        self.drivers[n] = new_drivers(1)[0]
-        driver = self.drivers[n]
+    def draw_driver(self, vehicle_type: fleet.VehicleType) -> DriverState:
+        driver = new_drivers(1)[0]
         fleet.draw_driver(driver, vehicle_type, self.rng)
+        return driver
+
+    def enrol_car(self, n: int, vehicle_type: fleet.VehicleType, returns: bool) -> None:
+        self.enrol_driver(n, self.draw_driver(vehicle_type), returns)
+
+    def enrol_driver(self, n: int, drawn: DriverState, returns: bool) -> None:
+        self._take(n)
+        self.drivers[n] = drawn
+        driver = self.drivers[n]
         driver["role"] = CAR
         driver["returns"] = returns
         driver["spawn_lane"] = ANYWHERE if returns else NOWHERE

@@ -108,6 +108,7 @@ class _TrafficAction(Task, ABC):
             return True
         if self._world.time > self._acted_at and not self._context.initialising:
             self._act()
+            self._pool.submit_requests()
             self._acted_at = self._world.time
         return False
 
