@@ -2,9 +2,7 @@
 
 import statistics
 import sys
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
 
 import carla
 import lanelet2
@@ -77,15 +75,6 @@ def warm_load() -> float:
     return process("import sys, sim_nodes; sim_nodes.load_map(sys.argv[1]).match(0, 20)")
 
 
-def first_load() -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "new.xodr")
-        # The cache goes by content, so this copy is new to it.
-        copy.write_text(f"{TOWN03.read_text()}<!-- {folder} -->")
-        script = "import sim_nodes; from sim_nodes.road.source import cached_map_path as kept; "
-        return process(f"{script}kept(sim_nodes.load_map({str(copy)!r}).path).unlink()")
-
-
 def carla_load() -> float:
     return process("import sys, carla; carla.Map('', open(sys.argv[1]).read()).get_waypoint(carla.Location(0, -20, 0))")
 
@@ -105,7 +94,6 @@ def main() -> None:
         ours, theirs = map(statistics.median, zip(*([run() for run in pair] for _ in range(runs)), strict=True))
         rows.append([name, f"{ours:.3g}", f"{theirs:.3g}", f"{theirs / ours:.3g}"])
         met[name] = ours < WARM_LOAD if pair[0] is warm_load else theirs >= TIMES_PEER * ours
-    rows.append(["Loading Town03 for the first time, once, s", f"{first_load():.3g}", "-", "-"])
     table([f"Median of {runs} runs", "sim_nodes", "Peer", "Peer / sim_nodes"], rows)
     expect(met)
 

@@ -11,7 +11,7 @@ from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.geometry.grid import Slot, cell_keys, index_cells, rows_in_cell
 from sim_nodes.geometry.vectors import Vector, clip
 from sim_nodes.road.description import Area, Lane, LaneKind, MapDescription, Outline
-from sim_nodes.road.polylines import plan_lengths
+from sim_nodes.road.polylines import piece_at, plan_lengths, value_at
 
 _NEAR = 4.0  # m. The index lists the polygons this close to each cell.
 _CELL = 16.0  # m
@@ -50,23 +50,33 @@ def is_drivable(lane: Lane) -> bool:
 
 
 def drivable_area(description: MapDescription, outlines: Sequence[Outline]) -> DrivableArea:
-    shapes = [_area_edges(area) for area in description.areas]
+    shapes = [(edges, np.array([len(edges)])) for edges in map(_area_edges, description.areas)]
     for lane, outline in zip(description.lanes, outlines, strict=True):
         if is_drivable(lane) and lane.reverse_of < 0:
-            shapes += _lane_pieces(outline)
-    counts = np.array([len(shape) for shape in shapes], np.int64)
-    ends = np.concatenate([np.zeros((0, 2, 3)), *shapes])
+            shapes.append(_lane_pieces(outline))
+    ends = np.concatenate([np.zeros((0, 2, 3)), *(edges for edges, _ in shapes)])
+    counts = np.concatenate([np.zeros(0, np.int64), *(counts for _, counts in shapes)])
 
-    polygons = new_table(Polygon, len(shapes))
+    polygons = new_table(Polygon, len(counts))
     polygons["stop_edge"] = np.cumsum(counts)
     polygons["first_edge"] = polygons["stop_edge"] - counts
     polygons["low"] = np.minimum.reduceat(ends.min(axis=1), polygons["first_edge"])
     polygons["high"] = np.maximum.reduceat(ends.max(axis=1), polygons["first_edge"])
+    return DrivableArea(polygons, _edge_table(ends), *_index(polygons))
 
+
+def depths_inside(area: Area, points: Array) -> Array:
+    """Return how far each point is inside an area in plan view, which is negative outside it."""
+    depths = np.empty(len(points))
+    _measure_depths(_edge_table(_area_edges(area)), np.ascontiguousarray(points), depths)
+    return depths
+
+
+def _edge_table(ends: Array) -> Table[Edge]:
     edges = new_table(Edge, len(ends))
     edges["x0"], edges["y0"] = ends[:, 0, :2].T
     edges["x1"], edges["y1"] = ends[:, 1, :2].T
-    return DrivableArea(polygons, edges, *_index(polygons))
+    return edges
 
 
 def _edges_of(line: Array) -> Array:
@@ -78,22 +88,40 @@ def _area_edges(area: Area) -> Array:
     return np.concatenate([_edges_of(np.array(line)) for line in area.lines])
 
 
-def _lane_pieces(outline: Outline) -> list[Array]:
-    """Cut a lane across, so that each polygon has few edges and lies at one height."""
-    count = max(math.ceil(plan_lengths(outline.left)[-1] / _PIECE), 1)
-    cuts = np.linspace(0.0, 1.0, count + 1)
-    sides = []
-    corners = []
-    for bound in (outline.left, outline.right):
-        along = plan_lengths(bound)
-        marks = cuts * along[-1]
-        places = np.union1d(along, marks)
-        points = np.column_stack([np.interp(places, along, column) for column in bound.T])
-        at_cuts = np.searchsorted(places, marks)
-        sides.append(np.split(_edges_of(points), at_cuts[1:-1]))
-        corners.append(points[at_cuts])
-    across = np.stack(corners, axis=1)
-    return [np.concatenate([sides[0][n], sides[1][n], across[n : n + 2]]) for n in range(count)]
+def _lane_pieces(outline: Outline) -> tuple[Array, Array]:
+    """Cut a lane across, so that each polygon has few edges and lies at one height. Return all edges, and how many."""
+    bounds = np.ascontiguousarray(outline.left), np.ascontiguousarray(outline.right)
+    lengths = plan_lengths(outline.left), plan_lengths(outline.right)
+    counts = np.zeros(max(math.ceil(lengths[0][-1] / _PIECE), 1), np.int64)
+    ends = np.empty((len(outline.left) + len(outline.right) + 4 * len(counts), 2, 3))
+    return ends[: _cut_lane(bounds, lengths, ends, counts)], counts
+
+
+@kernel
+def _cut_lane(bounds: tuple[Array, Array], lengths: tuple[Array, Array], ends: Array, counts: Array) -> int:
+    """Store each polygon's edges: two across the lane, and then those along each bound. Return their number."""
+    total = 0
+    for polygon in range(len(counts)):
+        across = total
+        total += 2
+        for side in range(2):
+            points = bounds[side]
+            along = lengths[side]
+            near = max((len(along) - 1) * polygon // len(counts) - 1, 0)
+            first, begin = piece_at(along, along[len(along) - 1] * (polygon / len(counts)), near)
+            last, end = piece_at(along, along[len(along) - 1] * ((polygon + 1) / len(counts)), first)
+            for piece in range(first, last + 1):
+                for axis in range(3):
+                    ends[total, 0, axis] = points[piece, axis]
+                    ends[total, 1, axis] = points[min(piece + 1, len(points) - 1), axis]
+                total += 1
+            for axis in range(3):
+                ends[across, side, axis] = value_at(points, first, begin, axis)
+                ends[across + 1, side, axis] = value_at(points, last, end, axis)
+                ends[total - 1 - last + first, 0, axis] = ends[across, side, axis]
+                ends[total - 1, 1, axis] = ends[across + 1, side, axis]
+        counts[polygon] = total - across
+    return total
 
 
 def _index(polygons: Table[Polygon]) -> tuple[Table[Slot], Array]:
@@ -109,14 +137,24 @@ def _index(polygons: Table[Polygon]) -> tuple[Table[Slot], Array]:
 
 
 @kernel
-def distance_outside(area: DrivableArea, point: Vector) -> float:
-    """Return how far a point is from the drivable area of its own level in plan view, which is 0 inside it."""
+def is_inside(area: DrivableArea, point: Vector) -> bool:
+    """Say whether a point is on the drivable area of its own level."""
     x, y, _ = point
     first, stop = rows_in_cell(area.slots, math.floor(x / _CELL), math.floor(y / _CELL))
     for n in range(first, stop):
         polygon = area.polygons[area.nearby[n]]
-        if _is_near(polygon, point, 0.0) and _contains(area.edges, polygon, x, y):
-            return 0.0
+        if _is_near(polygon, point, 0.0) and _contains(area.edges[polygon.first_edge : polygon.stop_edge], x, y):
+            return True
+    return False
+
+
+@kernel
+def distance_outside(area: DrivableArea, point: Vector) -> float:
+    """Return how far a point is from the drivable area of its own level in plan view, which is 0 inside it."""
+    if is_inside(area, point):
+        return 0.0
+    x, y, _ = point
+    first, stop = rows_in_cell(area.slots, math.floor(x / _CELL), math.floor(y / _CELL))
     least = _NEAR
     for n in range(first, stop):
         polygon = area.polygons[area.nearby[n]]
@@ -153,13 +191,23 @@ def _distance_below(edges: Table[Edge], polygon: Polygon, point: Vector, limit: 
     beside = max(polygon.low[0] - x, x - polygon.high[0], polygon.low[1] - y, y - polygon.high[1])
     if beside >= limit:
         return limit
-    level = math.inf
-    for k in range(polygon.first_edge, polygon.stop_edge):
-        level = min(level, _distance_to_edge(edges[k], x, y))
-    if beside <= 0 and _contains(edges, polygon, x, y):
-        level = 0.0
+    level = max(-_depth(edges[polygon.first_edge : polygon.stop_edge], x, y), 0.0)
     above = max(polygon.low[2] - z, z - polygon.high[2], _MAX_HEIGHT_GAP) - _MAX_HEIGHT_GAP
     return min(math.hypot(level, above), limit)
+
+
+@kernel
+def _measure_depths(edges: Table[Edge], points: Array, depths: Array) -> None:
+    for n in range(len(points)):
+        depths[n] = _depth(edges, points[n, 0], points[n, 1])
+
+
+@kernel
+def _depth(edges: Table[Edge], x: float, y: float) -> float:
+    least = math.inf
+    for edge in edges:
+        least = min(least, _distance_to_edge(edge, x, y))
+    return least if _contains(edges, x, y) else -least
 
 
 @kernel
@@ -174,11 +222,10 @@ def _is_near(polygon: Polygon, point: Vector, reach: float) -> bool:
 
 
 @kernel
-def _contains(edges: Table[Edge], polygon: Polygon, x: float, y: float) -> bool:
+def _contains(edges: Table[Edge], x: float, y: float) -> bool:
     """A ray from a point inside crosses an odd number of edges. That holds with holes too, in any order of edges."""
     inside = False
-    for n in range(polygon.first_edge, polygon.stop_edge):
-        edge = edges[n]
+    for edge in edges:
         if (edge.y0 > y) != (edge.y1 > y):
             if x < edge.x0 + (y - edge.y0) / (edge.y1 - edge.y0) * (edge.x1 - edge.x0):
                 inside = not inside

@@ -140,8 +140,8 @@ def _centre(knots: Table[Knot], row: LaneRow, s: float) -> Centre:
     a = knots[row.knots[0] + n]
     b = knots[row.knots[0] + n + 1]
     t = inside / row.spacing - n
-    x, dx, ddx = _quintic((a.x, a.dx, a.ddx), (b.x, b.dx, b.ddx), row.spacing, t)
-    y, dy, ddy = _quintic((a.y, a.dy, a.ddy), (b.y, b.dy, b.ddy), row.spacing, t)
+    x, dx, ddx = quintic((a.x, a.dx, a.ddx), (b.x, b.dx, b.ddx), row.spacing, t)
+    y, dy, ddy = quintic((a.y, a.dy, a.ddy), (b.y, b.dy, b.ddy), row.spacing, t)
     z = a.z + t * (b.z - a.z)
     if s == inside:
         return Centre(x, y, z, dx, dy, ddx, ddy)
@@ -213,7 +213,7 @@ def foot_on(
 
 
 @kernel
-def _quintic(a: tuple[float, ...], b: tuple[float, ...], size: float, t: float) -> tuple[float, float, float]:
+def quintic(a: tuple[float, ...], b: tuple[float, ...], size: float, t: float) -> tuple[float, float, float]:
     """Return the value and two derivatives of the Hermite piece that has the values `a` and `b` at its ends."""
     c1 = a[1] * size
     c2 = a[2] * size * size / 2

@@ -1,12 +1,15 @@
 """Which lanes share some of their ground, for formats that do not say."""
 
+import math
 from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
 from scipy.spatial import cKDTree
 
+from sim_nodes.core.jit import inner, kernel
 from sim_nodes.core.tables import Array, Row, Table, joined, new_table
+from sim_nodes.geometry.vectors import plus, vector
 from sim_nodes.road.description import STOREY, Lane, LaneKind, Outline
 from sim_nodes.road.polylines import cross_sections
 
@@ -34,27 +37,34 @@ def find_overlaps(lanes: Sequence[Lane], outlines: Sequence[Outline]) -> list[tu
         rows = joined(_CrossSection, list(samples.values()))
         reach = 2 * rows["half_width"].max() + _SPACING
         pairs = cKDTree(rows["centre"][:, :2]).query_pairs(reach, output_type="ndarray")
-        pairs = pairs[owner[pairs[:, 0]] != owner[pairs[:, 1]]]
-        pairs = pairs[_overlap(rows[pairs[:, 0]], rows[pairs[:, 1]])]
-        for m, n in np.unique(owner[pairs], axis=0).tolist():
+        overlapping = np.zeros(len(pairs), bool)
+        _find_overlapping(rows, owner, pairs, overlapping)
+        for code in np.unique(owner[pairs[overlapping]] @ (len(lanes), 1)).tolist():
+            m, n = divmod(code, len(lanes))
             if not (n in lanes[m].successors or m in lanes[n].successors):
                 found[m].add(n)
                 found[n].add(m)
     return [tuple(sorted(others)) for others in found]
 
 
-def _overlap(a: Table[_CrossSection], b: Table[_CrossSection]) -> Array:
-    """Two cross-sections overlap if neither one's direction separates them."""
-    dx, dy, dz = (b["centre"] - a["centre"]).T
-    cos = np.abs(a["cos"] * b["cos"] + a["sin"] * b["sin"])
-    sin = np.sqrt(np.maximum(1 - cos * cos, 0))
-    meet = np.abs(dz) < STOREY
-    for one, other in ((a, b), (b, a)):
-        along = dx * one["cos"] + dy * one["sin"]
-        across = dy * one["cos"] - dx * one["sin"]
-        meet &= np.abs(along) < other["half_width"] * sin + _SPACING / 2
-        meet &= np.abs(across) < one["half_width"] + other["half_width"] * cos
-    return meet
+@kernel
+def _find_overlapping(rows: Table[_CrossSection], owner: Array, pairs: Array, overlapping: Array) -> None:
+    """Two cross-sections of different lanes overlap if neither one's direction separates them."""
+    for n in range(len(pairs)):
+        a, b = pairs[n, 0], pairs[n, 1]
+        overlapping[n] = owner[a] != owner[b] and _reaches(rows[a], rows[b]) and _reaches(rows[b], rows[a])
+
+
+@inner
+def _reaches(one: _CrossSection, other: _CrossSection) -> bool:
+    dx, dy, dz = plus(vector(other.centre), vector(one.centre), -1.0)
+    cos = abs(one.cos * other.cos + one.sin * other.sin)
+    sin = math.sqrt(max(1 - cos * cos, 0.0))
+    return (
+        abs(dz) < STOREY
+        and abs(dx * one.cos + dy * one.sin) < other.half_width * sin + _SPACING / 2
+        and abs(dy * one.cos - dx * one.sin) < one.half_width + other.half_width * cos
+    )
 
 
 def _samples(outline: Outline) -> Table[_CrossSection]:

@@ -1,6 +1,5 @@
 """The road model as Python sees it. Nothing outside the readers knows which format it came from."""
 
-import contextlib
 import dataclasses
 import math
 import os
@@ -10,49 +9,33 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sim_nodes.core.errors import NoRouteError, NotOnMapError, UnwritableFileError, suggestion
-from sim_nodes.core.files import write_whole
+from sim_nodes.core.errors import NoRouteError, NotOnMapError, suggestion
 from sim_nodes.core.immutable import Immutable
-from sim_nodes.core.packing import Packer
-from sim_nodes.core.tables import Table, dtype_of
+from sim_nodes.core.tables import Table
 from sim_nodes.geo.reference import GeoReference
-from sim_nodes.geometry.grid import Slot
 from sim_nodes.geometry.mesh import Mesh
 from sim_nodes.road import matching
 from sim_nodes.road.batch_matching import BatchMatcher, LaneMatches
 from sim_nodes.road.description import (
-    Area,
-    Controller,
-    Lane,
     LaneKind,
     MapDescription,
-    MapObject,
-    Marking,
     Outline,
-    Regulation,
 )
 from sim_nodes.road.distances import LaneDistances, Route
-from sim_nodes.road.drivable import DrivableArea, Edge, Polygon
-from sim_nodes.road.lanes import Knot, LaneRow, NearbyLane, Pose, Road, StopLine, pose_on_lane
+from sim_nodes.road.drivable import DrivableArea
+from sim_nodes.road.lanes import Knot, Pose, Road, pose_on_lane
 from sim_nodes.road.lanes import LanePosition as LanePosition
+from sim_nodes.road.map_cache import smoothed_map
 from sim_nodes.road.mesh import road_mesh
-from sim_nodes.road.opendrive import layout
 from sim_nodes.road.opendrive.coordinates import OpenDrive
-from sim_nodes.road.opendrive.records import RoadInfo, RoadRecords, SignalInfo, Span
+from sim_nodes.road.opendrive.records import RoadRecords
 from sim_nodes.road.routing import Router
 from sim_nodes.road.source import cached_map_path, map_file
-from sim_nodes.road.surface import Surface, ground_at
+from sim_nodes.road.surface import ground_at
 
 if TYPE_CHECKING:
     from sim_nodes.road.breaks import Breaks
 
-_PACKER = Packer(
-    [
-        *(MapDescription, Lane, LaneKind, Regulation, MapObject, Marking, Controller, GeoReference, Road, Surface),
-        *(Outline, RoadRecords, layout.Layout, RoadInfo, SignalInfo, Span, Area, DrivableArea),
-    ],
-    [*map(dtype_of, (LaneRow, Knot, StopLine, NearbyLane, Slot, Edge, Polygon)), *map(dtype_of, layout.ROWS)],
-)
 _VEHICLE_LANES = LaneKind.ROAD | LaneKind.SHOULDER | LaneKind.BICYCLE
 
 
@@ -214,12 +197,4 @@ def load_map(path: str | os.PathLike[str] = "") -> RoadMap:
 
 @lru_cache(maxsize=8)
 def _load(file: Path, cached: Path) -> RoadMap:
-    # A file that is absent or damaged is built again.
-    with contextlib.suppress(OSError, ValueError, TypeError, IndexError):
-        return RoadMap(file, *_PACKER.unpack(cached.read_bytes()))
-    from sim_nodes.road.reading import read_map  # It brings in scipy, which loads slowly.
-
-    packed = _PACKER.pack(read_map(file))
-    with contextlib.suppress(UnwritableFileError):
-        write_whole(cached, packed)
-    return RoadMap(file, *_PACKER.unpack(packed))
+    return RoadMap(file, *smoothed_map(file, cached))

@@ -1,8 +1,8 @@
 """The road surface: height as a bicubic B-spline over a square grid.
 
-One spline covers all lanes, so the surface is C2 along any path: over joints, forks and lane changes alike. Where
-one road passes over another a cell has a patch for each, and a height hint picks the nearest. Away from the roads
-the coefficients come from a coarse terrain, which keeps the ground smooth for a car that leaves them.
+One spline covers all lanes and areas, so the surface is C2 along any path: over joints, forks and lane changes alike.
+Where one road passes over another a cell has a patch for each, and a height hint picks the nearest. Away from the
+roads the coefficients come from a coarse terrain, which keeps the ground smooth for a car that leaves them.
 """
 
 import math

@@ -7,9 +7,11 @@ from sim_nodes.core.clock import SECOND, to_ns, to_seconds
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Table, copy_table, new_table
 from sim_nodes.road.lanes import Pose
+from sim_nodes.road.surface import Surface
+from sim_nodes.simulation.falling import Falling
 from sim_nodes.simulation.records import HELD, RESUMES, SHADOWED, EgoReport, ExternalInputs, Tick
 from sim_nodes.simulation.settings import Settings
-from sim_nodes.simulation.vehicle_plugin import VehicleStep, slope_gravity
+from sim_nodes.simulation.vehicle_plugin import VehicleStep, gravity_of, slope_gravity
 from sim_nodes.vehicle import commands
 from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import Command, ControlCommand, Gear, Placement, SpeedController, gear_for
@@ -33,7 +35,10 @@ _SAME_HEADING = 1e-3  # rad
 class Ego:
     """Commands and poses from outside take effect at the next tick, and outrank the built-in driver."""
 
-    def __init__(self, settings: Settings, model: VehicleStep, controls: Controls | None = None) -> None:
+    def __init__(
+        self, settings: Settings, model: VehicleStep, surface: Surface | None = None, controls: Controls | None = None
+    ) -> None:
+        """`surface` is the map's, from whose edges the ego may fall."""
         self.controls = controls or Controls(settings.commands.initial_engage_state)
         self.steering = 0.0
         self.ports: tuple[Port, ...] = ()  # These forces from outside hold until they are replaced.
@@ -49,6 +54,9 @@ class Ego:
         self._performance = performance
         self._limits_jerk = min(performance.max_acceleration_rate, performance.max_deceleration_rate) < math.inf
         self._overrider = Overrider()
+        self._falling = None
+        if surface is not None and len(surface.patches):
+            self._falling = Falling(surface, settings.vehicle.wheel_base, gravity_of(settings))
         self._model_state: Any = None
         self._last = new_table(Motion, 0)
         self._last_level = self._last
@@ -87,13 +95,23 @@ class Ego:
             self._obeyed = Command(0.0, 0.0, gear_for(placement.speed))
             self._speed_controller.integral = 0.0
 
-        if tick.override is not None:
-            motion, books = self._follow_override(tick, tick.override, placement)
+        override = self._override_or_fall(tick, placement)
+        if override is not None:
+            motion, books = self._follow_override(tick, override, placement)
             return self._report(tick, motion, books, inputs)
         output = self._drive(tick, placement, inputs)
         if output.ports:
             inputs = inputs._replace(ports=inputs.ports + output.ports)
         return self._report(tick, output.motion, output.books, inputs)
+
+    def _override_or_fall(self, tick: Tick, placement: Placement | None) -> Table[TrajectorySample] | None:
+        """Return the motion that takes the place of the model's in this tick, if any does."""
+        if self._falling is None:
+            return tick.override
+        if tick.override is not None or placement is not None or tick.start == tick.end or tick.flags & HELD:
+            self._falling.forget()
+            return tick.override
+        return self._falling.samples(self._last, tick.start, tick.end, self._substeps)
 
     def _gather(self, tick: Tick) -> ExternalInputs:
         # A stack echoes the pose that we initialise it with, and a scenario's ego must not move for that.

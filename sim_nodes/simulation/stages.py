@@ -30,7 +30,7 @@ class Stages(Protocol):
 class LocalStages:
     def __init__(self, model: Model) -> None:
         settings = model.settings
-        self.ego = Ego(settings, chosen_model(settings).on_map(model.map))
+        self.ego = Ego(settings, chosen_model(settings).on_map(model.map), model.map.tables.surface)
         self._stages: list[Stage] = []
         if model.ego_driver == "builtin":
             self._stages.append(DriverStage(model.map, settings))

@@ -81,7 +81,7 @@ class Run:
         direct.put(rows["direct"], *on("301", 15.0))
         direct.send(rows["direct"], world.random_turns(rows["direct"]))
         chain = shapes.polyline(np.array([[-100.0, -100.0, 0.0], [-200.0, -120.0, 0.0]]))
-        direct.follow(rows["exact"], ExactFollower(ExactPath(town.tables, chain, 0.0, None, 2.0), False), 0.0)
+        direct.follow(rows["exact"], ExactFollower(ExactPath(town, chain, 0.0, None, 2.0), False), 0.0)
 
         world.place(rows["planned"], pose_on_ground(town.tables.surface, -100.0, -200.0, 0.0, 0.0))
         world.aim_for(rows["planned"], 5.0)

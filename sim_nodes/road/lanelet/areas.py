@@ -11,14 +11,14 @@ from sim_nodes.core.tables import Array
 from sim_nodes.road.description import LARGEST_AREA, Area, Polyline
 from sim_nodes.road.lanelet.osm import Element, Osm
 
-_POLYGON_TYPES = ("parking_lot", "parking_space", "intersection_area", "hatched_road_markings")
+POLYGON_TYPES = ("parking_lot", "parking_space", "intersection_area", "hatched_road_markings")
 _AREA_SUBTYPES = ("parking", "freespace", "vehicle", "exit")
 _SPACE_WIDTH = 2.5  # m. This holds for a parking space that gives none.
 
 
 def read_areas(osm: Osm, points: Mapping[str, Array], warnings: list[str]) -> tuple[Area, ...]:
     """A broken area is left out with a warning, since the lanes can be driven without it."""
-    ways = [way for way in osm.ways.values() if way.tags.get("type") in _POLYGON_TYPES]
+    ways = [way for way in osm.ways.values() if way.tags.get("type") in POLYGON_TYPES]
     relations = [area for area in osm.relations_of_type("multipolygon") if area.tags.get("subtype") in _AREA_SUBTYPES]
     areas = []
     for element in (*ways, *relations):

@@ -9,7 +9,7 @@ from sim_nodes.core.errors import InvalidMapError
 from sim_nodes.core.xml_reading import read_xml
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, slots=True)
 class Element:
     type: str
     id: str
@@ -55,7 +55,10 @@ class Osm:
 
 
 def read_osm(path: Path) -> Osm:
-    root = read_xml(path)
+    return osm_of(path, read_xml(path))
+
+
+def osm_of(path: Path, root: Any) -> Osm:
     if root.tag != "osm":
         raise InvalidMapError(f"{path}: not a Lanelet2 map; its root element is <{root.tag}>, not <osm>")
     layers: dict[str, dict[str, Element]] = {"node": {}, "way": {}, "relation": {}}

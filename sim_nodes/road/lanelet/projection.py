@@ -15,12 +15,12 @@ from sim_nodes.core.tables import Array
 from sim_nodes.core.yaml_reading import read_yaml
 from sim_nodes.geo import reference
 from sim_nodes.geo.reference import GeoReference
+from sim_nodes.road.lanelet.elevations import fill_heights, tagged_heights
 from sim_nodes.road.lanelet.osm import Element, Osm
 from sim_nodes.road.source import PROJECTOR_INFO, projector_info_path
 
 _TYPES = ("MGRS", "Local", "LocalCartesianUTM", "LocalCartesian", "TransverseMercator")
 _FARTHEST = 1e7  # m
-_HIGHEST = 1e4  # m
 
 
 def locate_nodes(osm: Osm, warnings: list[str]) -> tuple[dict[str, Array], GeoReference | None]:
@@ -29,7 +29,9 @@ def locate_nodes(osm: Osm, warnings: list[str]) -> tuple[dict[str, Array], GeoRe
     nodes = [node for node in osm.nodes.values() if node.id in used]
     if not nodes:
         raise InvalidMapError(f"{osm.path}: no way has a node, so there is no geometry")
-    z = np.array([node.number("ele", _HIGHEST, default=0.0) for node in nodes])
+    heights = tagged_heights(nodes)
+    # A projection needs a height at once, and a few metres of it hardly move a point in plan view.
+    z = np.nan_to_num(heights, nan=0.0 if np.isnan(heights).all() else np.nanmedian(heights))
     geo = _geo_reference(osm, nodes)
     if geo is None:
         x, y = _local_tags(nodes).T
@@ -43,7 +45,10 @@ def locate_nodes(osm: Osm, warnings: list[str]) -> tuple[dict[str, Array], GeoRe
         drop = geo.drop(latitude, longitude, z).max()
         if drop > 0.1:
             warnings.append(f"z is the ele tag here; Autoware's z, from the tangent plane, is up to {drop:.2f} m lower")
-    return dict(zip((node.id for node in nodes), np.column_stack([x, y, z]), strict=True)), geo
+    ids = [node.id for node in nodes]
+    points = np.column_stack([x, y, heights])
+    fill_heights(osm, ids, points, warnings)
+    return dict(zip(ids, points, strict=True)), geo
 
 
 def _geo_reference(osm: Osm, nodes: list[Element]) -> GeoReference | None:

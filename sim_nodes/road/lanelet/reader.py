@@ -8,7 +8,7 @@ from sim_nodes.core.errors import InvalidMapError
 from sim_nodes.road.description import Lane, LaneKind, MapDescription, Outline
 from sim_nodes.road.lanelet.areas import read_areas
 from sim_nodes.road.lanelet.network import Network
-from sim_nodes.road.lanelet.osm import Element, read_osm
+from sim_nodes.road.lanelet.osm import Element, Osm, read_osm
 from sim_nodes.road.lanelet.projection import locate_nodes
 from sim_nodes.road.lanelet.rules import Rules
 
@@ -17,9 +17,12 @@ _WIDEST = 200.0  # m
 
 
 def read_lanelet2(path: Path) -> tuple[MapDescription, list[Outline]]:
-    osm = read_osm(path)
+    return describe(read_osm(path))
+
+
+def describe(osm: Osm) -> tuple[MapDescription, list[Outline]]:
     if not osm.relations_of_type("lanelet"):
-        raise InvalidMapError(f"{path}: no lanelets; a Lanelet2 map has relations tagged type=lanelet")
+        raise InvalidMapError(f"{osm.path}: no lanelets; a Lanelet2 map has relations tagged type=lanelet")
     warnings: list[str] = []
     points, geo_reference = locate_nodes(osm, warnings)
     network = Network(osm, points)

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array
 from sim_nodes.road.description import LaneKind, Outline
 from sim_nodes.road.opendrive.layout import KERB, MIDDLE, XY, XYZ, T, Z
@@ -42,12 +43,17 @@ class LaneChain:
     def first(self) -> Piece:
         return self.pieces[0]
 
+    @property
+    def span(self) -> list[float]:
+        """The least and the greatest of its stations."""
+        return sorted((self.stations.item(_START), self.stations.item(_END)))
+
     def width(self, end: int) -> float:
         return float(abs(self.samples[LEFT, end, T] - self.samples[RIGHT, end, T]))
 
     def outline(self) -> Outline:
-        bent = np.abs(np.diff(self.samples, 2, axis=1)).max(axis=(0, 2), initial=0) > 1e-7
-        keep = np.concatenate([[True], bent, [True]]) | (np.arange(len(self.stations)) % _THINNING == 0)
+        keep = np.ones(len(self.stations), bool)
+        _thin(np.ascontiguousarray(self.samples), keep)
         samples = self.samples[:, keep]
         left, centre, right = (line[:, XYZ].copy() for line in samples)
         kerbs = samples[[LEFT, RIGHT], :, KERB].T.copy()
@@ -57,6 +63,17 @@ class LaneChain:
                 line[:, Z] += sampled[:, KERB]
             kerbs[:] = 0
         return Outline(left, right, centre, self.stations[keep], kerbs, 1.0 if driven else _VERGE_WEIGHT)
+
+
+@kernel
+def _thin(samples: Array, keep: Array) -> None:
+    """Keep, of the inner samples, those at which any line bends, and a few more."""
+    for n in range(1, len(keep) - 1):
+        keep[n] = n % _THINNING == 0
+        for line in samples:
+            for column in range(line.shape[1]):
+                if abs((line[n + 1, column] - line[n, column]) - (line[n, column] - line[n - 1, column])) > 1e-7:
+                    keep[n] = True
 
 
 def join_pieces(successors: Mapping[Piece, Sequence[Piece]]) -> tuple[list[LaneChain], dict[Piece, LaneChain]]:
@@ -123,11 +140,19 @@ def _joined(pieces: list[Piece]) -> LaneChain:
     stations = np.concatenate([pieces[0].stations[:1], *(piece.stations[1:] for piece in pieces)])
     samples = np.concatenate([pieces[0].samples[:, :1], *(piece.samples[:, 1:] for piece in pieces)], axis=1)
     # Inside a bend tighter than its distance from the reference line, a lane runs backwards. Leave that part out.
-    step = np.diff(samples[MIDDLE, :, XY], axis=0)
-    across = (samples[LEFT] - samples[RIGHT])[1:, XY]
-    onward = step[:, 0] * across[:, 1] - step[:, 1] * across[:, 0] > -1e-9
-    keep = np.append(True, onward & (np.hypot(*step.T) > 1e-6))
+    keep = np.ones(len(stations), bool)
+    _drop_backward_steps(np.ascontiguousarray(samples), keep)
+    if keep.all():
+        return LaneChain(pieces, stations, samples)
     return LaneChain(pieces, stations[keep], samples[:, keep])
+
+
+@kernel
+def _drop_backward_steps(samples: Array, keep: Array) -> None:
+    for n in range(1, len(keep)):
+        dx, dy = samples[MIDDLE, n, 0] - samples[MIDDLE, n - 1, 0], samples[MIDDLE, n, 1] - samples[MIDDLE, n - 1, 1]
+        to_left = samples[LEFT, n, 0] - samples[RIGHT, n, 0], samples[LEFT, n, 1] - samples[RIGHT, n, 1]
+        keep[n] = dx * to_left[1] - dy * to_left[0] > -1e-9 and math.hypot(dx, dy) > 1e-6
 
 
 def _continues(a: Piece, b: Piece) -> bool:

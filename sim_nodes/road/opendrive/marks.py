@@ -35,7 +35,7 @@ def read_marks(layout: Layout, road: SourceRoad) -> Iterator[Marking]:
         if not any(section.lanes):  # It has only the centre lane.
             continue
         for id, lane in section.lanes.items():
-            for (start, mark), (end, _) in itertools.pairwise([*lane.records("roadMark"), (section.end, lane.node)]):
+            for (start, mark), (end, _) in itertools.pairwise([*lane.marks, (section.end, lane.node)]):
                 for line in _lines(mark, outward=1 if id > 0 else -1):
                     first = max(start + line.s_offset, section.start)
                     last = min(start + line.s_offset + line.length, end, section.end)
@@ -84,5 +84,7 @@ def _border(
     else:
         neighbour = section.lanes[min((other for other in section.lanes if other), key=abs)]
         x, y, z, _, _ = sample_lane(layout, road.row, section.row, neighbour.row, stations)[INNER].T
+    if offset == 0:
+        return np.column_stack([x, y, z])
     heading = np.arctan2(np.gradient(y), np.gradient(x))
     return np.column_stack([x - offset * np.sin(heading), y + offset * np.cos(heading), z])

@@ -11,7 +11,7 @@ from sim_nodes.core.errors import InvalidMapError
 _LARGEST = 1e9
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(slots=True, eq=False)
 class Node:
     xml: Any
     path: Path
@@ -19,7 +19,9 @@ class Node:
     owner: str = ""  # This is what messages name, such as "road 12".
 
     def all(self, path: str) -> list["Node"]:
-        return [Node(xml, self.path, self.warnings, self.owner) for xml in self.xml.iterfind(path)]
+        # Most paths are one tag, which lxml finds five times as fast when it is asked for children.
+        found = self.xml.iterchildren(path) if path.isalpha() else self.xml.iterfind(path)
+        return [Node(xml, self.path, self.warnings, self.owner) for xml in found]
 
     def first(self, path: str) -> "Node | None":
         return next(iter(self.all(path)), None)
@@ -38,6 +40,8 @@ class Node:
 
     def choice(self, name: str, known: Collection[str], default: str | None = None) -> str:
         text = self.required(name) if default is None else self.text(name, default)
+        if text in known:
+            return text
         for word in known:
             if word.lower() == text.lower():
                 return word

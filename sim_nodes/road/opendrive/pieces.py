@@ -7,10 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.opendrive import rules
-from sim_nodes.road.opendrive.layout import KERB, XY, Layout, T, Z, sample_lane
+from sim_nodes.road.opendrive.layout import KERB, Layout, T, Z, sample_lane
 from sim_nodes.road.opendrive.roads import Section, SourceRoad
 from sim_nodes.road.opendrive.signs import SignalPlacement
 
@@ -158,14 +159,31 @@ def _samples(
     margin = min(1e-6, (end - start) / 2)  # With it, no record of the next section is read.
     inside = stations.clip(start + margin, end - margin)
     samples = sample_lane(layout, road.row, section.row, section.lanes[id].row, inside)
-    rises = max(np.abs(np.diff(samples[..., Z], axis=axis)).max() for axis in (0, 1))
-    reach = max(np.abs(np.diff(samples[..., XY], axis=1)).max(), np.abs(samples[..., [KERB, T]]).max())
-    if not (np.abs(samples).max() < 1e9 and reach < _WIDEST and rises < _STEEPEST):
+    if not _is_sound(samples):
         raise section.lanes[id].node.error(
             f"{id} strays by over {_WIDEST:.0f} m, or has a step of over {_STEEPEST:.0f} m; "
             "check the road's geometry, widths, offsets and heights"
         )
     return stations, samples[::-1] if id > 0 else samples
+
+
+@kernel
+def _is_sound(samples: Array) -> bool:
+    """Say whether a lane's samples are finite and near to each other. Each comparison fails for NaN."""
+    for line in range(samples.shape[0]):
+        for n in range(samples.shape[1]):
+            here = samples[line, n]
+            before = samples[line, max(n - 1, 0)]
+            if not (
+                abs(here[0]) + abs(here[1]) + abs(here[Z]) < 1e9
+                and math.hypot(here[0] - before[0], here[1] - before[1]) < _WIDEST
+                and abs(here[KERB]) < _WIDEST
+                and abs(here[T]) < _WIDEST
+                and abs(here[Z] - before[Z]) < _STEEPEST
+                and abs(here[Z] - samples[max(line - 1, 0), n, Z]) < _STEEPEST
+            ):
+                return False
+    return True
 
 
 def _link_neighbours(row: Sequence[Piece]) -> None:

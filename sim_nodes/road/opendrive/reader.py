@@ -101,9 +101,9 @@ def _lane(chain: LaneChain, index: Mapping[LaneChain, int], chain_of: Mapping[Pi
         other = chain_of.get(piece) if piece else None
         if other is None or other.first.road is not first.road:
             return -1
-        return index[other] if np.allclose(sorted(other.stations[[0, -1]]), span, rtol=0, atol=0.5) else -1
+        is_as_long = all(abs(own - theirs) <= 0.5 for own, theirs in zip(chain.span, other.span, strict=True))
+        return index[other] if is_as_long else -1
 
-    span = sorted(chain.stations[[0, -1]])
     longest = max(chain.pieces, key=lambda piece: piece.end - piece.start)
     left, right = map(abreast, longest.beside)
     may_change_left, may_change_right = (

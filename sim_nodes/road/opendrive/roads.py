@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 from sim_nodes.core.tables import Table, joined, new_table, table_of
@@ -23,6 +24,11 @@ class SectionLane:
     row: int  # This is its row in the layout, or -1 for the centre lane.
     origin: float  # Its records count from this s.
     carried: bool = False  # It goes on from the section before, past a section that has only the other side.
+
+    @cached_property
+    def marks(self) -> list[tuple[float, Node]]:
+        """Its road marks, which every lane beside it asks for too."""
+        return self.records("roadMark")
 
     def records(self, path: str) -> list[tuple[float, Node]]:
         found = [(self.origin + node.number("sOffset", 0.0), node) for node in self.node.all(path)]
@@ -146,8 +152,10 @@ class _LayoutBuilder:
         if not widths and not borders:
             lane.node.warn(f"{id} has neither <width> nor <border>, and is left out")
 
+        raised = lane.records("height")
+
         def heights(border: str) -> list[CubicRecord]:
-            return [CubicRecord(s, node.number(border, 0.0)) for s, node in lane.records("height")]
+            return [CubicRecord(s, node.number(border, 0.0)) for s, node in raised]
 
         row = {
             "id": id,

@@ -71,7 +71,7 @@ def crossings(section: Section, id: int, to_left: bool) -> list[tuple[float, boo
     found = [(-math.inf, True)]
     if owner not in section.lanes:
         return found
-    for s, mark in section.lanes[owner].records("roadMark"):
+    for s, mark in section.lanes[owner].marks:
         if mark.text("laneChange"):
             change = mark.choice("laneChange", ("increase", "decrease", "both", "none"))
             found.append((s, change in ("both", "increase" if to_left else "decrease")))

@@ -26,7 +26,7 @@ class EgoVehicleNode(StageNode):
 
     def reset(self) -> None:
         self._controls = self._controls or Controls(self.settings.commands.initial_engage_state)
-        ego = Ego(self.settings, self._model(), self._controls)
+        ego = Ego(self.settings, self._model(), load_map(self.settings.run.map).tables.surface, self._controls)
         self._stage = EgoStage(ego)
         self._inputs.attach(ego)
         self._publisher = EgoPublisher(self)

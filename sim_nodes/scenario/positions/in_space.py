@@ -11,7 +11,7 @@ from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.model import positions as model
 from sim_nodes.scenario.model.base import Element
 from sim_nodes.scenario.positions.place import Locator, Place, is_relative, last_place, matched
-from sim_nodes.world.trajectory.heights import on_lane
+from sim_nodes.world.trajectory.heights import on_ground
 
 _LOWEST = -1e5  # As a height in m, this picks the road under any bridge.
 _HIGHEST = 1e5  # This picks the road on top.
@@ -41,7 +41,7 @@ class WorldPosition(_FixedPose):
         z = lowest if position.z is None else position.z
         # Tools that work in plan view write z = 0 on a map of any height.
         if z < lowest and context.dialect.lifts_onto_roads:
-            if on_lane(road_map.tables, position.x, position.y, lowest, MAX_MATCHING_DISTANCE):
+            if on_ground(road_map.tables, road_map.drivable, (position.x, position.y, lowest), MAX_MATCHING_DISTANCE):
                 z = lowest
         super().__init__(context, Pose(position.x, position.y, z, position.r, position.p, wrap(position.h)))
 

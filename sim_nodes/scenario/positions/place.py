@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 from sim_nodes.core.jit import kernel
 from sim_nodes.geometry.vectors import wrap
+from sim_nodes.road.drivable import DrivableArea, is_inside
 from sim_nodes.road.lanes import Pose, Road, pose_on_ground, pose_on_lane
 from sim_nodes.road.matching import Match, Matcher, facing_along, match_afresh
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model.base import Element
 from sim_nodes.scenario.model.positions import Orientation
+
+_ON_THE_GROUND = 0.05  # m. A pose that is higher above an area, such as a load on a pallet, keeps its height.
 
 
 class Place(NamedTuple):
@@ -76,13 +79,15 @@ def goal_on_lane(context: Context, place: Place, matcher: Matcher) -> Match:
 
 
 def matched(context: Context, pose: Pose, matcher: Matcher) -> Place:
-    """Return the pose with its match. If it is on a lane, it is put on the surface."""
-    return Place(*_matched(context.world.map.tables, pose, matcher))
+    """Return the pose with its match. If it is on a lane or an area such as a car park, it is put on the surface."""
+    return Place(*_matched(context.world.map.tables, context.world.map.drivable, pose, matcher))
 
 
 @kernel
-def _matched(road: Road, pose: Pose, matcher: Matcher) -> tuple[Pose, Match]:
+def _matched(road: Road, area: DrivableArea, pose: Pose, matcher: Matcher) -> tuple[Pose, Match]:
     match = match_afresh(road, pose, matcher)
-    if match.lane < 0:
-        return pose, match
-    return pose_on_ground(road.surface, pose.x, pose.y, pose.z, pose.heading), match
+    lowered = pose_on_ground(road.surface, pose.x, pose.y, pose.z, pose.heading)
+    is_on_area = abs(lowered.z - pose.z) <= _ON_THE_GROUND and is_inside(area, (pose.x, pose.y, lowered.z))
+    # A roll or pitch that is given off the lanes is meant, as for a car that lies on its side.
+    is_upright = pose.roll == 0 and pose.pitch == 0
+    return (lowered if match.lane >= 0 or (is_on_area and is_upright) else pose), match

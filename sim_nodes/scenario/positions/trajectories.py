@@ -15,7 +15,7 @@ from sim_nodes.scenario.model.actions import FollowTrajectoryAction
 from sim_nodes.scenario.positions.place import Locator, Place, is_relative, matched
 from sim_nodes.world.trajectory import shapes
 from sim_nodes.world.trajectory.exact import ExactPath
-from sim_nodes.world.trajectory.heights import is_clearly_above_a_lane
+from sim_nodes.world.trajectory.heights import is_clearly_above_ground
 from sim_nodes.world.trajectory.recording import denoised
 
 TrajectoryOwner = FollowTrajectoryAction | model.TrajectoryPosition
@@ -70,9 +70,9 @@ class Trajectory:
             chain = shapes.polyline(points)
         if self._owner.closed:
             chain = shapes.closed(chain)
-        road = self._context.world.map.tables
-        may_fly = any(is_clearly_above_a_lane(road, x, y, z, reach) for x, y, z in points.tolist())
-        return ExactPath(road, chain, first.heading, headings, reach, may_fly)
+        road_map = self._context.world.map
+        may_fly = any(is_clearly_above_ground(road_map, x, y, z, reach) for x, y, z in points.tolist())
+        return ExactPath(road_map, chain, first.heading, headings, reach, may_fly)
 
 
 class TrajectoryPosition(Locator):

@@ -10,6 +10,7 @@ from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array, Table
 from sim_nodes.road.lanes import Pose, Road, pose_on_ground
+from sim_nodes.road.road_map import RoadMap
 from sim_nodes.road.surface import Surface
 from sim_nodes.world.trajectory.curve import Curve
 from sim_nodes.world.trajectory.follower import tilt_along
@@ -24,13 +25,20 @@ class ExactPath(Immutable):
     """`s` is 3D arc length. On lanes it lies on the surface, and off them it climbs towards its next height."""
 
     def __init__(
-        self, road: Road, chain: Chain, heading: float, headings: Array | None, reach: float, may_fly: bool = False
+        self,
+        road_map: RoadMap,
+        chain: Chain,
+        heading: float,
+        headings: Array | None,
+        reach: float,
+        may_fly: bool = False,
     ) -> None:
         """`heading` serves if it has no length. `headings` are those that the entity is to have at the vertices."""
+        road = road_map.tables
         self._surface = road.surface
         curve, aims = _curve(road, chain, heading)
         start = pose_on_ground(road.surface, curve.x[0, 0], curve.y[0, 0], aims[0, 1], heading)
-        self.pieces, joints = lay_in_space(road, curve, aims, start._replace(z=aims[0, 1]), reach, may_fly)
+        self.pieces, joints = lay_in_space(road_map, curve, aims, start._replace(z=aims[0, 1]), reach, may_fly)
         self.length = float(self.pieces["s"][-1] + self.pieces["length"][-1])
         stations = np.append(self.pieces["s"], self.length)
         progress = np.interp(joints, np.arange(len(curve.progress)), curve.progress)

@@ -180,7 +180,7 @@ class _Drive:
             ahead = np.vstack([ahead, pose[:3]])
         reach = min(2.0 * max(start.speed, start.cruise_speed or 0.0, 5.0), 50.0)
         steering = Steering(pose.heading, limits.max_curvature, reach) if trajectory.smooth else None
-        self._path = Path(road_map.tables, pose, ahead, lap, steering, start.matcher.distance)
+        self._path = Path(road_map, pose, ahead, lap, steering, start.matcher.distance)
         self._setup = self._set_up(pose)
         state = State(0.0, 0.0, float(start.speed), float(start.acceleration))
         if not len(self._path.pieces) and state.v < 0:

@@ -1,4 +1,4 @@
-"""The path's height: the road surface on lanes, and off them a climb toward the next vertex, with no kink between."""
+"""The path's height: the surface on lanes and areas, and off them a climb toward the next vertex, with no kink."""
 
 import math
 from typing import NamedTuple
@@ -7,8 +7,11 @@ import numpy as np
 
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array, Row, Table, new_table
+from sim_nodes.geometry.vectors import Vector
+from sim_nodes.road.drivable import DrivableArea, is_inside
 from sim_nodes.road.lanes import Pose, Road, knot_near
 from sim_nodes.road.matching import MAX_MATCHING_DISTANCE, Matcher, match_afresh
+from sim_nodes.road.road_map import RoadMap
 from sim_nodes.road.surface import ground_along, ground_at
 from sim_nodes.world.trajectory.curve import Curve
 
@@ -42,15 +45,16 @@ class Heights(NamedTuple):
     hint: Array  # A height that tells the road from any that pass above or below it.
 
 
-def plan_heights(road: Road, curve: Curve, vertices: Array, start: Pose, reach: float, may_fly: bool) -> Heights:
+def plan_heights(road_map: RoadMap, curve: Curve, vertices: Array, start: Pose, reach: float, may_fly: bool) -> Heights:
     """`vertices` has rows (progress, z). `reach` is the entity's matching distance.
 
     A path that has come onto a lane keeps to it, unless it `may_fly` to a vertex that is clearly above the road.
     """
     joints = _joints(curve, vertices)
-    _find_grounded(road, joints, float(start.z), float(reach))
+    road = road_map.tables
+    _find_grounded(road, road_map.drivable, joints, float(start.z), float(reach))
     if may_fly:
-        _lift_off(road, joints, float(reach))
+        _lift_off(road_map, joints, float(reach))
     on = joints["grounded"]
     grounded = on[:-1] & on[1:]
     ends = np.zeros((len(grounded), 2, 4))  # Both ends of each piece have z, its two derivatives in u, and the bank.
@@ -82,18 +86,18 @@ def _joints(curve: Curve, vertices: Array) -> Table[_Joint]:
     return joints
 
 
-def is_clearly_above_a_lane(road: Road, x: float, y: float, z: float, reach: float) -> bool:
-    ground = ground_at(road.surface, x, y, z).z
-    return z - ground > CLEARLY_ABOVE and on_lane(road, x, y, ground, reach)
+def is_clearly_above_ground(road_map: RoadMap, x: float, y: float, z: float, reach: float) -> bool:
+    ground = road_map.height(x, y, z)
+    return z - ground > CLEARLY_ABOVE and on_ground(road_map.tables, road_map.drivable, (x, y, ground), reach)
 
 
-def _lift_off(road: Road, joints: Table[_Joint], reach: float) -> None:
+def _lift_off(road_map: RoadMap, joints: Table[_Joint], reach: float) -> None:
     """Take the legs to and from each vertex that is in the air off the ground."""
     vertices = np.flatnonzero(joints["aim"] == np.arange(len(joints))).tolist()
     neighbours = [-1, *vertices, len(joints)]
     for k, vertex in enumerate(vertices):
         joint = joints[vertex]
-        if is_clearly_above_a_lane(road, joint.x, joint.y, joint.aim_z, reach):
+        if is_clearly_above_ground(road_map, joint.x, joint.y, joint.aim_z, reach):
             joints["grounded"][neighbours[k] + 1 : neighbours[k + 2]] = False
 
 
@@ -108,14 +112,14 @@ def _put(ends: Array, values: Array) -> None:
 
 
 @kernel
-def _find_grounded(road: Road, joints: Table[_Joint], z: float, reach: float) -> None:
+def _find_grounded(road: Road, area: DrivableArea, joints: Table[_Joint], z: float, reach: float) -> None:
     """Find the joints that are on the ground, and the height of each."""
     k = 0
     above_lane = True
     while k < len(joints):
         joint = joints[k]
         if k > 0 and joints[k - 1].grounded:
-            landed = _ground_to_next_lane(road, joints, k, reach)
+            landed = _ground_to_next_lane(road, area, joints, k, reach)
             if landed > k:
                 k = landed
                 z = joints[landed - 1].z
@@ -123,7 +127,7 @@ def _find_grounded(road: Road, joints: Table[_Joint], z: float, reach: float) ->
         if k > 0:
             z += (joint.aim_z - z) * (joint.u - joints[k - 1].u) / (joints[joint.aim].u - joints[k - 1].u)
         ground = ground_at(road.surface, joint.x, joint.y, z).z
-        over_lane = on_lane(road, joint.x, joint.y, ground, reach)
+        over_lane = on_ground(road, area, (joint.x, joint.y, ground), reach)
         joint.grounded = over_lane and abs(z - ground) <= CLEARLY_ABOVE and not (k > 0 and joints[k - 1].grounded)
         if joint.grounded:
             # From the side it can aim for the lane's edge, but from above it needs room to come down.
@@ -135,7 +139,7 @@ def _find_grounded(road: Road, joints: Table[_Joint], z: float, reach: float) ->
 
 
 @kernel
-def _ground_to_next_lane(road: Road, joints: Table[_Joint], first: int, reach: float) -> int:
+def _ground_to_next_lane(road: Road, area: DrivableArea, joints: Table[_Joint], first: int, reach: float) -> int:
     """Ground the joints from `first` to the next on a lane, if that is near. Return the first that is left."""
     for k in range(first, len(joints)):
         joint = joints[k]
@@ -146,13 +150,19 @@ def _ground_to_next_lane(road: Road, joints: Table[_Joint], first: int, reach: f
         joint.z = new.z
         if abs(new.z - old.z - rise) > _LEDGE or joint.u - joints[first].u > _GAP:
             break
-        if on_lane(road, joint.x, joint.y, new.z, reach):
+        if on_ground(road, area, (joint.x, joint.y, new.z), reach):
             for n in range(first, k + 1):
                 joints[n].grounded = True
             return k + 1
         if joint.aim == k and abs(joint.aim_z - new.z) > _LEDGE:
             break
     return first
+
+
+@kernel
+def on_ground(road: Road, area: DrivableArea, point: Vector, reach: float) -> bool:
+    """Say whether the map draws the ground at a point, as a lane or as an area such as a car park."""
+    return on_lane(road, point[0], point[1], point[2], reach) or is_inside(area, point)
 
 
 @kernel

@@ -9,7 +9,8 @@ from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.geometry.vectors import Vector, clip, dot, scaled
-from sim_nodes.road.lanes import Pose, Road
+from sim_nodes.road.lanes import Pose
+from sim_nodes.road.road_map import RoadMap
 from sim_nodes.road.surface import Surface, ground_at
 from sim_nodes.world.trajectory.curve import SAME_PLACE, Curve, Steering, corners_of, plan_curve
 from sim_nodes.world.trajectory.heights import plan_heights
@@ -40,7 +41,7 @@ class Path(Immutable):
     """Leads from `start` through `points`, rows of (x, y, z), and then for ever through `lap`, if there is one."""
 
     def __init__(
-        self, road: Road, start: Pose, points: Array, lap: Array | None, steering: Steering | None, reach: float
+        self, road_map: RoadMap, start: Pose, points: Array, lap: Array | None, steering: Steering | None, reach: float
     ) -> None:
         least = _WORTH_STEERING if steering else SAME_PLACE
         if lap is not None and np.hypot(*(lap[:, :2] - start[:2]).T).max() < 2 * least:
@@ -67,7 +68,7 @@ class Path(Immutable):
         if lap is not None:
             more = range(2, math.ceil((curve.progress[-1] - self._first[-1]) / self._stride) + 1)
             aims = np.vstack([aims, *(np.column_stack([self._second + n * self._stride, lap[:, 2]]) for n in more)])
-        self.pieces, joints = lay_in_space(road, curve, aims, start, reach)
+        self.pieces, joints = lay_in_space(road_map, curve, aims, start, reach)
         self.length = float(self.pieces["s"][-1] + self.pieces["length"][-1])
         self.warnings = curve.warnings
         self._progress = np.interp(joints, np.arange(len(curve.progress)), curve.progress)
@@ -98,23 +99,23 @@ class Path(Immutable):
 
 
 def lay_in_space(
-    road: Road, curve: Curve, aims: Array, start: Pose, reach: float, may_fly: bool = False
+    road_map: RoadMap, curve: Curve, aims: Array, start: Pose, reach: float, may_fly: bool = False
 ) -> tuple[Table[Piece], Array]:
     """Return a curve's pieces in space, and where each of their joints lies among the curve's own."""
-    heights = plan_heights(road, curve, aims, start, reach, may_fly)
+    heights = plan_heights(road_map, curve, aims, start, reach, may_fly)
     pieces = new_table(Piece, len(curve.run))
     for name, column in {"x": curve.x, "y": curve.y, **heights._asdict()}.items():
         pieces[name] = column
     joints = np.arange(curve.loop[1] + 1 if curve.loop else len(pieces) + 1, dtype=float)
     pieces = pieces[: len(joints) - 1]
-    _measure(road.surface, pieces)
+    _measure(road_map.tables.surface, pieces)
     for _ in range(_MOST_HALVINGS):
         uneven = pieces["unevenness"] > _EVEN
         if not uneven.any():
             break
         pieces = _halved(pieces, uneven)
         joints = np.insert(joints, np.flatnonzero(uneven) + 1, ((joints[:-1] + joints[1:]) / 2)[uneven])
-        _measure(road.surface, pieces)
+        _measure(road_map.tables.surface, pieces)
     return pieces, joints
 
 

@@ -1,0 +1,1 @@
+"""Smoothing: from the rough outlines of a map to its surface and its centre lines."""
