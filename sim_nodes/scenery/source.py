@@ -8,9 +8,10 @@ import urllib.parse
 from pathlib import Path
 from typing import NamedTuple
 
-from sim_nodes.core.errors import InvalidSettingError, MissingFileError, UnreadableFileError
+from sim_nodes.core.errors import InvalidSettingError, MissingFileError, SimError, UnreadableFileError
 from sim_nodes.core.files import change_stamp, expanded, locate, read_bytes
 from sim_nodes.core.paths import bundled_map
+from sim_nodes.core.yaml_reading import read_yaml
 from sim_nodes.scenery.settings import AUTO, GENERATED, MAP, NO_CLOUD, ROADS, ScenerySettings
 
 CLOUD_NAMES = ("pointcloud_map.pcd", "pointcloud_map")  # Autoware's divided maps have a folder of either name.
@@ -57,6 +58,22 @@ def cloud_files(point_cloud: str, map_file: Path) -> tuple[Path, ...]:
     if not files:
         raise UnreadableFileError(f"{path}: the folder holds no .pcd file; or run without it, with point_cloud:=none")
     return tuple(files)
+
+
+def tile_warnings(files: tuple[Path, ...]) -> list[str]:
+    """Name the files that a divided cloud's index lists and its folder lacks, as after a download that broke off."""
+    if not files or files[0].parent.name not in CLOUD_NAMES:
+        return []
+    folder = files[0].parent
+    try:
+        index = read_yaml(folder.with_name(CLOUD_METADATA))
+    except SimError:  # The cloud can do without an index.
+        return []
+    keys = map(str, index) if isinstance(index, dict) else ()
+    missing = sorted({Path(key).name for key in keys if key.endswith(".pcd")} - {file.name for file in files})
+    if not missing:
+        return []
+    return [f"{folder}: it lacks {len(missing)} of the files that {CLOUD_METADATA} lists, such as {missing[0]}"]
 
 
 def mesh_files(scenery_mesh: str) -> tuple[Path, ...]:

@@ -11,7 +11,7 @@ from sim_nodes.messages import topics
 from sim_nodes.messages.cdr import has_header
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.scenery.building import mesh_warnings
-from sim_nodes.scenery.source import scenery_of
+from sim_nodes.scenery.source import scenery_of, tile_warnings
 from sim_nodes.sensors.cloud_rays import cloud_scene
 from sim_nodes.sensors.lidar.sensor import LidarSensor
 from sim_nodes.sensors.plugin import Sensor
@@ -36,7 +36,8 @@ def prepare_scenery(road_map: RoadMap, settings: Settings) -> list[str]:
     """Get a point cloud and a mesh ready, which may take minutes, and return the warnings about them."""
     scenery = scenery_of(settings.scenery, road_map.path)
     cloud = cloud_scene(road_map, scenery)
-    return [*(cloud.warnings if cloud else ()), *mesh_warnings(road_map, scenery)]
+    of_the_cloud = [*cloud.warnings, *tile_warnings(scenery.cloud_files)] if cloud else []
+    return [*of_the_cloud, *mesh_warnings(road_map, scenery)]
 
 
 def check_device(settings: Settings, name: str, device: str) -> None:

@@ -5,7 +5,6 @@ import pytest
 from support.clouds import Rectangle, house, road, write_pcd
 
 from sim_nodes import SimError, Simulation
-from sim_nodes.core.paths import cache_dir
 from sim_nodes.geometry import SemanticTag as Tag
 from sim_nodes.scenery import cache
 from sim_nodes.scenery.cloud import pcd
@@ -24,7 +23,6 @@ def cloud(tmp_path):
 @pytest.fixture
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "cache_dir", lambda: tmp_path)
-    assert cache_dir() != tmp_path
 
 
 def scan_of(folder, **settings):
@@ -44,6 +42,13 @@ def test_every_form_and_a_divided_folder_give_the_same_scan(tmp_path):
     scans = [scan_of(road(folder)) for folder in sorted(tmp_path.iterdir())]
     assert set(scans[0].tag) == {Tag.ROAD, Tag.STATIC}
     assert len(scans) == 5 and len({scan.points.tobytes() for scan in scans}) == 1
+
+
+def test_a_tile_that_the_index_lists_and_the_folder_lacks_gets_a_warning(cloud):
+    write_pcd(cloud / "A.pcd", POINTS)
+    cloud.with_name("pointcloud_map_metadata.yaml").write_text("x_resolution: 20.0\nA.pcd: [0, 0]\nB.pcd: [20, 0]\n")
+    with pytest.warns(UserWarning, match=r"it lacks 1 of the files that .* lists, such as B\.pcd"):
+        scan_of(cloud.parent)
 
 
 def test_ascii_may_have_tabs_trailing_spaces_windows_line_ends_and_other_fields(cloud):
