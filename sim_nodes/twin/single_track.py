@@ -62,7 +62,11 @@ def exact_step(context: StepContext, s: State) -> Step:
         mean, brake_share = laws.with_brake(a, braking, wheels, unbraked, response)
         lost = a.dot(drag, mean**2) + tyres.dissipation(a, slips, mean)
         works = h * a.stack(a.dot(drive, mean), a.dot(ports, mean), brake_share * a.dot(wheels, mean), lost)
-        return (mean, h * a.combine(frame, mean)), (slope, works)
+        middle = s.heading + shift[2] / 2
+        sideways = slope[1] * xp.cos(middle) - slope[0] * xp.sin(middle)
+        steepening = 2 * ((slope[0] - sx) * xp.cos(middle) + (slope[1] - sy) * xp.sin(middle))
+        transport = a.stack(0.0, 0.0, -sideways * steepening / (1 + a.dot(slope, slope)))
+        return (mean, h * a.combine(frame, mean) + transport), (slope, works)
 
     (mean, shift), (slope, works) = a.repeat(improve, (v, h * a.combine(start, v)), p.passes)
     supplied, external, brake, dissipated = works

@@ -44,6 +44,7 @@ from sim_nodes.vehicle.motion import (
 )
 from sim_nodes.vehicle.road_contact import Grip, grip_at
 from sim_nodes.vehicle.settings import KinematicSettings, Performance
+from sim_nodes.vehicle.transport import rates_on
 
 SPEED, ACCELERATION, LAGGED_SPEED, LAGGED_ACCELERATION, MAPPED, PEDAL = range(6)
 MAX_STEERING = 1.5  # rad. A stack may ask this of any model. The tangent has a pole just beyond.
@@ -262,7 +263,7 @@ def _derivative(p: KinematicParameters, surface: Surface, b: _Bicycle, u: _Subst
     acceleration, jerk = _longitudinal_rates(p, speed, clip(b.acceleration, limits.low, limits.high), u)
     if limits.grip < math.inf:
         acceleration, yaw_rate = _within_grip(limits, speed, acceleration, yaw_rate)
-    dx, dy, turn = pose_rates(frame_on(ground.x, ground.y, b.heading), (speed, 0.0, yaw_rate))
+    dx, dy, turn = rates_on(ground, b.heading, (speed, 0.0, yaw_rate))
     if p.steering_lag == 0:
         return _Bicycle(dx, dy, turn, acceleration, 0.0, jerk)
     error = b.steering + p.bias - p.steering_scale * clip(u.steering, -p.max_steering, p.max_steering)

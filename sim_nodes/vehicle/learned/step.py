@@ -12,10 +12,10 @@ from typing import NamedTuple
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array
 from sim_nodes.geometry.vectors import Vector, clip, dot, plus, scaled, solve, vector
-from sim_nodes.road.surface import Surface, ground_at
+from sim_nodes.road.surface import Ground, Surface, ground_at
 from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.learned.model import Function, LearnedModel
-from sim_nodes.vehicle.motion import Frame, frame_on, pose_rates
+from sim_nodes.vehicle.motion import frame_on
 from sim_nodes.vehicle.port_hamiltonian.exact_step import State, twist_of
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
 from sim_nodes.vehicle.port_hamiltonian.running_gear import (
@@ -28,6 +28,7 @@ from sim_nodes.vehicle.port_hamiltonian.running_gear import (
     limited_speed,
 )
 from sim_nodes.vehicle.ports import wrench
+from sim_nodes.vehicle.transport import rates_on
 
 Matrix = tuple[Vector, Vector, Vector]  # All these matrices are symmetric.
 
@@ -49,9 +50,10 @@ class _Parts(NamedTuple):
 
 
 class _Surroundings(NamedTuple):
-    """The body's axes, and the wrenches at `base_link` of gravity and of the ports, for a unit of mass."""
+    """The ground, the heading, and the wrenches at `base_link` of gravity and of the ports, for a unit of mass."""
 
-    frame: Frame
+    ground: Ground
+    heading: float
     gravity: Vector
     external: Vector
 
@@ -118,7 +120,7 @@ def _surroundings(car: Car, surface: Surface, pose: Vector, z: float, u: Input) 
     lx, ly = frame.left
     gravity = pull * (ax * ground.x + ay * ground.y), pull * (lx * ground.x + ly * ground.y), 0.0
     fx, fy, torque = scaled(wrench(u.load, frame.ahead, frame.left), 1 / p.mass)
-    return _Surroundings(frame, gravity, (fx, fy, torque + p.to_rear * fy))
+    return _Surroundings(ground, heading, gravity, (fx, fy, torque + p.to_rear * fy))
 
 
 @kernel
@@ -153,7 +155,7 @@ def _parts(car: Car, surroundings: _Surroundings, v: Vector, angle: float, push:
     drive = plus(scaled((g1, g3, g5), push * m.input_scales[0]), (g2, g4, g6), angle * m.input_scales[1])
     px, py, _ = _times(_matrix(m.inertia), v)
     turning = py * v[2], -px * v[2], px * v[1] - py * v[0]
-    rate = pose_rates(surroundings.frame, v)
+    rate = rates_on(surroundings.ground, surroundings.heading, v)
     return _Parts(rate, damping, drive, turning, surroundings.gravity, surroundings.external)
 
 

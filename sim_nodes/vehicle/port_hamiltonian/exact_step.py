@@ -46,6 +46,7 @@ from sim_nodes.vehicle.port_hamiltonian.single_track import (
 from sim_nodes.vehicle.port_hamiltonian.tyre import tyre_pair
 from sim_nodes.vehicle.ports import wrench
 from sim_nodes.vehicle.road_contact import RoadContact, friction_scale
+from sim_nodes.vehicle.transport import turn_by_surface
 
 
 class State(NamedTuple):
@@ -233,7 +234,9 @@ def _solve(
             response = scaled(solve(matrix, wheels), k)
             brake_share = clip(dot(wheels, mean) / dot(wheels, response), -1.0, 1.0)
             mean = plus(mean, response, -brake_share)
-        shift = scaled(pose_rates(frame, mean), h)
+        dx, dy, turn = scaled(pose_rates(frame, mean), h)
+        change = 2 * (slope[0] - ground.x), 2 * (slope[1] - ground.y)
+        shift = dx, dy, turn + turn_by_surface(slope, change, s.heading + shift[2] / 2)
     felt_slope = u.slope_gravity * slope[0], u.slope_gravity * slope[1]
     climb = slope[0] * shift[0] + slope[1] * shift[1]
     return _Solution(mean, r, wheels, brake_share, external, felt_slope, shift, climb)

@@ -10,12 +10,13 @@ from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array, Table
 from sim_nodes.road.surface import Surface, ground_at
 from sim_nodes.vehicle.commands import Placement
-from sim_nodes.vehicle.motion import Motion, frame_on, level_share, move_on_ground, pose_rates, stand_still
+from sim_nodes.vehicle.motion import Motion, level_share, move_on_ground, stand_still
 from sim_nodes.vehicle.port_hamiltonian.exact_step import State, energy, exact_step, has_stood, twist_of
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
 from sim_nodes.vehicle.port_hamiltonian.plant import Plant
 from sim_nodes.vehicle.port_hamiltonian.running_gear import Input, add_books
 from sim_nodes.vehicle.road_contact import RoadContact
+from sim_nodes.vehicle.transport import rates_on
 
 
 class SingleTrackPlant(Plant[State]):
@@ -47,7 +48,7 @@ def _run(
 @kernel
 def _move_base_link(p: PlantParameters, surface: Surface, s: State, row: Motion, before: Motion, h: float) -> None:
     g = ground_at(surface, s.x, s.y, s.z)
-    dx, dy, turn = pose_rates(frame_on(g.x, g.y, s.heading), twist_of(s))
+    dx, dy, turn = rates_on(g, s.heading, twist_of(s))
     cos, sin = math.cos(s.heading), math.sin(s.heading)
     # In plan the arm shortens with the grade, and its rate belongs in base_link's velocity.
     grade = g.x * cos + g.y * sin
