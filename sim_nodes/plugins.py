@@ -1,6 +1,6 @@
 """What a plug-in is written with. docs/guides/extending.md shows how."""
 
-from sim_nodes.controllers.ego_driver.driver import Handling
+from sim_nodes.controllers.ego_driver.handling import Handling
 from sim_nodes.controllers.plugin import ControlledEntity, Controller, ControllerInput, ControllerOutput, Leader
 from sim_nodes.core.settings import Section, setting
 from sim_nodes.messages.clouds import point_cloud

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from sim_nodes.controllers import tier4
 from sim_nodes.controllers.direct.controller import DirectController
+from sim_nodes.controllers.ego_driver.manoeuvres import Manoeuvres
 from sim_nodes.controllers.ego_driver.settings import DriverSettings
 from sim_nodes.controllers.guidance import update_routes
 from sim_nodes.controllers.navigator.navigators import Navigators, compile_navigator
@@ -31,6 +32,7 @@ class Controllers:
         """`ego_driver` is given if the built-in driver has the ego."""
         self.world = world
         self.ego_driver = ego_driver
+        self.manoeuvres = Manoeuvres(world, ego_driver) if ego_driver else None
         self.direct: DirectController | None = None
         self.navigators = Navigators()
         self.traffic: Traffic | None = None
@@ -124,6 +126,8 @@ class Controllers:
         world = self.world
         self.move_trailers()  # A tractor may have been put somewhere.
         update_routes(world)
+        if self.manoeuvres:
+            self.manoeuvres.update()
         if self.traffic:
             before = self.traffic.lane_changes
             self.traffic.decide(world.signals, world.time, world.step)
@@ -137,6 +141,8 @@ class Controllers:
         if self._towing and (own := scene.entities["combination"].item(scene.ego)):
             scene.entities["present"][scene.entities["combination"] == own] = 0  # Its own trailers are no obstacles.
             scene.entities["present"][scene.ego] = 1
+        if self.direct:
+            self.direct.show_sidesteps(scene.entities)
         return scene
 
     def ego_override(self, count: int) -> Table[TrajectorySample] | None:

@@ -5,46 +5,45 @@ import math
 import numpy as np
 
 from sim_nodes.core.errors import ScenarioAbortedError
-from sim_nodes.road.matching import Match
-from sim_nodes.world.entities import CUBIC
-from sim_nodes.world.route_plan import PULLING_OVER, RoutePlan
+from sim_nodes.road.road_map import RoadMap
+from sim_nodes.world.entities import CUBIC, Control
+from sim_nodes.world.route_plan import RoutePlan
 from sim_nodes.world.routes import lane_change_length
 from sim_nodes.world.world import World
 
 
 def update_routes(world: World) -> None:
+    """The ego's route plan is left to its driver's `Manoeuvres`."""
     for n, random in world.random_routes.items():
         _pick_turns(world, n, random)
     for n, plan in list(world.route_plans.items()):
-        if n not in world.followers:
-            _follow_plan(world, n, plan)
+        if n not in world.followers and not world.is_ego(n):
+            target_lane = update_plan(world, n, plan)
+            if target_lane >= 0 and not world.changing_lanes(n):
+                begin_lane_change(world, n, plan, target_lane)
 
 
-def _follow_plan(world: World, n: int, plan: RoutePlan) -> None:
-    speed = abs(float(world.entities["speed"][n]))
-    target_lane = plan.update(world.controls[n], speed)
-    if target_lane >= 0 and not world.changing_lanes(n):
-        _change_lanes(world, n, plan, target_lane, speed)
-    if world.is_ego(n):
-        _pull_over(world, plan.goal)
+def update_plan(world: World, n: int, plan: RoutePlan) -> int:
+    """Keep an entity's route right, and return the lane that it should change to now, or -1."""
+    target_lane = plan.update(world.controls[n], abs(world.entities["speed"].item(n)))
     if plan.unreachable:
         problem = f"no route takes '{world.names[n]}' to {plan.unreachable}"
         if world.is_ego(n):
             raise ScenarioAbortedError(problem)
         world.warn(problem)
     if plan.finished:
-        del world.route_plans[n]
+        world.route_plans.pop(n, None)
+    return target_lane
 
 
-def _change_lanes(world: World, n: int, plan: RoutePlan, lane: int, speed: float) -> None:
+def begin_lane_change(world: World, n: int, plan: RoutePlan, lane: int) -> None:
     if world.start_lane_change(n, lane, 0.0) is None:
         return
-    control = world.controls[n]
-    plan.update(control, speed)
-    room = world.map.tables.lanes["length"][lane] - control["s"]
+    update_plan(world, n, plan)
+    room = world.map.tables.lanes["length"][lane] - world.controls["s"][n]
     if world.is_ego(n):
         room = min(room, 0.75 * ego_to_goal(world))
-    world.pace_lane_change(n, CUBIC, metres=lane_change_length(speed, room))
+    world.pace_lane_change(n, CUBIC, metres=lane_change_length(world.entities["speed"].item(n), room))
 
 
 def _pick_turns(world: World, n: int, random: np.random.Generator) -> None:
@@ -61,21 +60,12 @@ def _pick_turns(world: World, n: int, random: np.random.Generator) -> None:
 
 
 def ego_to_goal(world: World) -> float:
-    """Return the distance along the lanes to the ego's goal, or infinity while that is not in sight."""
-    control = world.controls[world.ego]
+    return distance_to_goal(world.map, world.controls[world.ego])
+
+
+def distance_to_goal(road_map: RoadMap, control: Control) -> float:
+    """Return the distance along the lanes to an entity's goal, or infinity while that is not in sight."""
     at = control["goal_at"]
     if at < 0:
         return math.inf
-    return float(world.map.tables.lanes["length"][control["route"][:at]].sum() + control["goal_s"] - control["s"])
-
-
-def _pull_over(world: World, goal: Match) -> None:
-    """Ease over to the offset of a goal that is near."""
-    control = world.controls[world.ego]
-    if control["route"][0] < 0 or control["facing"] < 0:
-        world.warn(f"'{world.names[world.ego]}' has a goal, but is not on a lane and facing along it")
-    elif goal.offset and control["lateral"]["end"] != goal.offset and not world.changing_lanes(world.ego):
-        room = ego_to_goal(world)
-        if 5 < room < PULLING_OVER:
-            world.start_lane_change(world.ego, int(control["route"][0]), goal.offset)
-            world.pace_lane_change(world.ego, CUBIC, metres=0.8 * room)
+    return float(road_map.tables.lanes["length"][control["route"][:at]].sum() + control["goal_s"] - control["s"])

@@ -197,7 +197,7 @@ def _observe(road: Road, scene: Scene, exchange: Table[_Exchange]) -> None:
         if control.blind or control.route[0] < 0 or control.facing < 0:
             continue
         front = front_extent(entity)
-        leader = nearest_obstacle(road, scene, n, front + _HORIZON, False)
+        leader = nearest_obstacle(road, scene, n, front + _HORIZON)
         seen.leader = leader.entity
         seen.gap = leader.distance - front
         seen.leader_speed = leader.speed

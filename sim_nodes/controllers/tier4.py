@@ -84,7 +84,7 @@ def next_speed(road: Road, scene: Scene, me: int, dt: float) -> float:
     stopping = _stopping_distance(forward, control.max_deceleration, control.max_deceleration_rate) + forward * dt
     front = front_extent(entity)
     following = stopping + entity.box_size[0] + _FOLLOWING_MARGIN
-    leader = nearest_obstacle(road, scene, me, min(front + following, _LEADER_HORIZON), False)
+    leader = nearest_obstacle(road, scene, me, min(front + following, _LEADER_HORIZON))
     if leader.entity >= 0 and leader.speed < target:
         allowed = leader.speed - (_FALL_BACK if leader.distance - front <= stopping else 0.0)
         speed = min(speed, _towards(entity, control, max(allowed, 0.0), dt))

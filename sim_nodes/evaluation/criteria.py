@@ -44,6 +44,10 @@ class Violation(NamedTuple):
     message: str
     at_fault: bool | None = None  # Only a collision has this.
 
+    @property
+    def reason(self) -> str:
+        return f"{self.name} at {self.time:.2f} s: {self.message}"
+
 
 class Requirement(NamedTuple):
     measure: str

@@ -176,10 +176,9 @@ class Evaluator:
         violations = self.violations
         if outcome[0] != "success" or not violations:
             return outcome
-        first = violations[0]
         others = list(dict.fromkeys(violation.name for violation in violations[1:]))
         more = f" (then {', '.join(others)})" if others else ""
-        return "failure", f"{first.name} at {first.time:.2f} s: {first.message}{more}"
+        return "failure", f"{violations[0].reason}{more}"
 
     def _excuse(self, awaited: Collection[Incident]) -> None:
         """A collision with another entity than the awaited one still counts."""

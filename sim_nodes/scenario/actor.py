@@ -44,7 +44,6 @@ class Tracker(ABC):
 class Actor(ABC):
     has_driver = True  # A controller's properties apply to it.
     follows_lanes = True  # Its goals must be on lanes.
-    reverses = True
 
     def __init__(self, world: World, n: int, performance: Performance | None) -> None:
         self.world = world

@@ -14,6 +14,7 @@ from sim_nodes.scenario.model.entities import Controller, Property, ScenarioObje
 from sim_nodes.scenario.model.storyboard import Scenario
 from sim_nodes.scenario.reading.values import boolean
 from sim_nodes.scenario.stack_topics import PERMISSION_PROPERTY
+from sim_nodes.vehicle.commands import MAX_SPEED
 from sim_nodes.world.bodies import LIMIT_NAMES, Body, Category, CouplingPoint, DriverLimits, Kind, Navigation
 
 KINDS = {"vehicle": Kind.VEHICLE, "pedestrian": Kind.PEDESTRIAN, "miscellaneous": Kind.OBJECT}
@@ -157,11 +158,13 @@ def body_of(entity: ScenarioObject) -> Body:
 
 
 def driver_limits_of(
-    entity: ScenarioObject, controller: Controller | None, warn: Callable[[str], None]
+    entity: ScenarioObject, controller: Controller | None, is_ego: bool, warn: Callable[[str], None]
 ) -> DriverLimits:
     """Return the limits that a controller gives an entity, within what the entity can do."""
     navigation = navigation_of(controller)
     limits = {name: getattr(DriverLimits(), name) for name in LIMIT_NAMES}
+    if is_ego:  # Its driver has a setting for this.
+        limits["max_speed"] = MAX_SPEED
     blind = entity.type != "vehicle" and not navigation
     properties = controller.properties if controller else ()
     for prop in properties:

@@ -149,16 +149,16 @@ def _first_actor(context: Context, n: int) -> Actor:
             topics = context.outside_stack.topics
             topics.outbox += topics.plan_manual_modes(entity.controller)
     if direct is None or (not world.is_ego(n) and names_a_driver(entity.controller, context.plugins)):
-        context.controllers.assign(n, driver_limits_of(entity, entity.controller, context.warn))
+        context.controllers.assign(n, driver_limits_of(entity, entity.controller, world.is_ego(n), context.warn))
         idle = entity.type == "miscellaneous" or (world.is_ego(n) and context.entities.ego_waits)
         world.set_first_mode(n, IDLE if idle else FOLLOWING_LANES)
         return driven_actor(context, n)
-    world.set_driver_limits(n, driver_limits_of(entity, None, context.warn))
+    world.set_driver_limits(n, driver_limits_of(entity, None, world.is_ego(n), context.warn))
     direct.take(n)
     if entity.type == "pedestrian" and context.scenario.pedestrians_walk_straight:
         direct.walk_straight(n)
     if not world.is_ego(n):
         return DirectActor(context, n, direct)
     ego = HandoverActor(context, n, direct)
-    ego.assign(driver_limits_of(entity, entity.controller, context.warn))
+    ego.assign(driver_limits_of(entity, entity.controller, is_ego=True, warn=context.warn))
     return ego

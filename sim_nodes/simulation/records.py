@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from sim_nodes.controllers.ego_driver.driver import Decision
+from sim_nodes.controllers.ego_driver.course import CoursePoint
+from sim_nodes.controllers.ego_driver.driver import Decision, Guidance
 from sim_nodes.core.packing import Packer
 from sim_nodes.core.tables import Array, Table, dtype_of
 from sim_nodes.road.road_map import RoadMap
@@ -76,6 +77,7 @@ class Tick(NamedTuple):
     flags: int = 0
     friction: float = 1.0  # It is the road-wide factor on the tyres' friction.
     control_overrides: tuple[Override, ...] = ()  # The scenario imposes these on whoever drives.
+    guidance: Guidance | None = None  # It goes to the driver with the scene, during a manoeuvre.
 
 
 class Frame(NamedTuple):
@@ -142,6 +144,7 @@ PACKER = Packer(
         TopicMessage,
         Override,
         Control,
+        Guidance,
     ],
-    [dtype_of(Motion), ENTITY, CONTROL, dtype_of(ImuOutput), dtype_of(TrajectorySample)],
+    [dtype_of(Motion), ENTITY, CONTROL, dtype_of(ImuOutput), dtype_of(TrajectorySample), dtype_of(CoursePoint)],
 )

@@ -13,7 +13,7 @@ from sim_nodes.simulation.ego import Ego
 from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.records import Tick
 from sim_nodes.simulation.settings import Settings
-from sim_nodes.simulation.vehicle_plugin import chosen_model, handling_of
+from sim_nodes.simulation.vehicle_plugin import chosen_model, grip_of, handling_of
 from sim_nodes.vehicle.felt_motion import FeltMotion
 
 Stage = Callable[[Tick], Tick]
@@ -48,13 +48,14 @@ class LocalStages:
 
 class DriverStage:
     def __init__(self, road_map: RoadMap, settings: Settings) -> None:
-        self._driver = Driver(road_map, settings.driving, handling_of(settings))
+        self._driver = Driver(road_map, grip_of(settings, road_map), settings.driving, handling_of(settings))
         self._step = settings.run.step
 
     def __call__(self, tick: Tick) -> Tick:
         if tick.scene is None:
             return tick
-        return tick._replace(scene=None, decision=self._driver(tick.scene, self._step))
+        decision = self._driver(tick.scene, tick.guidance, tick.friction, self._step)
+        return tick._replace(scene=None, guidance=None, decision=decision)
 
 
 class EgoStage:

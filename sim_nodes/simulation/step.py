@@ -195,6 +195,7 @@ def _next_tick(model: Model, state: State) -> Tick:
         friction=world.friction_scale,
         flags=flags,
         control_overrides=world.ego_overrides,
+        guidance=state.controllers.manoeuvres.guidance if state.controllers.manoeuvres else None,
     )
 
 

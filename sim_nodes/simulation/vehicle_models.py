@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from sim_nodes.controllers.ego_driver.driver import Handling
+from sim_nodes.controllers.ego_driver.handling import Handling
 from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.core.files import expanded
 from sim_nodes.core.seeds import stream_seed
@@ -60,6 +60,9 @@ class PlantModel(VehicleModel):
             steering_lag=p.steering_lag + ideal.steering_lag,
             understeer=p.understeer,
             resistance=p.rolling_resistance * p.gravity,
+            slip=1 / (p.rear_stiffness * p.tyre_shape * p.friction * p.gravity),
+            drag=p.drag / p.mass,
+            max_braking=-p.min_acceleration,
         )
 
     @property
@@ -79,6 +82,9 @@ class FourWheel(PlantModel):
 
     def on_contact(self, contact: RoadContact) -> Plant[Any]:
         return FourWheelPlant(plant_parameters(self._run_settings), contact, self._feels_slope)
+
+    def handling(self) -> Handling:
+        return super().handling()._replace(sprung_height=plant_parameters(self._run_settings).cg_height)
 
 
 class Learned(PlantModel):
@@ -121,6 +127,7 @@ class Kinematic(VehicleModel):
             steering_rate=p.steering_rate,
             steering_lag=dead_time + p.steering_lag + ideal.steering_lag,
             understeer=p.understeer,
+            max_braking=min(ideal.max_braking, p.max_acceleration),
         )
 
     def _parameters(self) -> KinematicParameters:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.controllers.ego_driver.driver import Handling
+from sim_nodes.controllers.ego_driver.handling import Handling
 from sim_nodes.core.clock import to_seconds
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.plugins import Plugin, blaming
@@ -18,10 +18,11 @@ from sim_nodes.road.road_map import RoadMap
 from sim_nodes.road.surface import Surface, ground_at
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.vehicle.commands import GRAVITY, Command, Gear
-from sim_nodes.vehicle.motion import ModelInput, ModelOutput, Motion, begin_motion, frame_on, move_on_ground, pose_rates
+from sim_nodes.vehicle.motion import ModelInput, ModelOutput, Motion, begin_motion, move_on_ground
 from sim_nodes.vehicle.port_hamiltonian.parameters import DEFAULT_SET, SETS
 from sim_nodes.vehicle.road_contact import Grip, grip_at, road_contact_of
 from sim_nodes.vehicle.settings import Performance
+from sim_nodes.vehicle.transport import rates_on
 
 VehicleStep = Callable[[ModelInput], ModelOutput]
 _FASTEST = 1000.0  # In m/s or rad/s, an answer beyond this comes from a model that has diverged.
@@ -78,6 +79,7 @@ class VehicleModel(Plugin):
             understeer=0.0,
             resistance=0.0,
             gravity=slope_gravity(self._run_settings),
+            max_braking=self.vehicle.performance.max_deceleration,
         )
 
     def grip(self, road_map: RoadMap) -> Grip:
@@ -190,5 +192,4 @@ def _integrate(surface: Surface, motion: Table[Motion], n: int, dt: float, old: 
 
 @kernel
 def _rates_at(surface: Surface, pose: Vector, z: float, twist: Vector) -> Vector:
-    ground = ground_at(surface, pose[0], pose[1], z)
-    return pose_rates(frame_on(ground.x, ground.y, pose[2]), twist)
+    return rates_on(ground_at(surface, pose[0], pose[1], z), pose[2], twist)

@@ -10,7 +10,6 @@ from sim_nodes.road.description import STOREY
 from sim_nodes.road.lanes import RULE_REACH, Centre, LaneRow, Road, StopLine, centre_at
 from sim_nodes.world.bodies import Kind
 from sim_nodes.world.entities import Control, Entity, Scene, are_connected, extent, footprint, front_extent
-from sim_nodes.world.routes import offset_at
 from sim_nodes.world.signals import AMBER, ASPECTS, DARK, FIRST_ARROW, GREEN, RED, STOP_SIGN
 
 _VEHICLE = int(Kind.VEHICLE)
@@ -62,16 +61,12 @@ def on_route(route: Array, lane: int) -> bool:
 
 
 @kernel
-def nearest_obstacle(road: Road, scene: Scene, me: int, horizon: float, careful: bool) -> Obstacle:
-    """Return the first entity that reaches into the strip which `me` will sweep.
-
-    In a lane change only a `careful` driver minds the lane that it leaves; one that is told to swerve just does.
-    """
+def nearest_obstacle(road: Road, scene: Scene, me: int, horizon: float) -> Obstacle:
+    """Return the first entity that reaches into the strip of `me`. In a lane change, that is the strip it moves to."""
     entity = scene.entities[me]
     control = scene.controls[me]
     route = control.route
-    lateral = control.lateral
-    progress_per_metre = lateral.per_metre + lateral.per_second / max(entity.speed, 1.0)
+    aside = control.lateral.end
     half_width = entity.box_size[1] / 2 + _CLEARANCE
     nearest = Obstacle(-1, horizon, 0.0)
     for n in range(len(scene.entities)):
@@ -84,10 +79,6 @@ def nearest_obstacle(road: Road, scene: Scene, me: int, horizon: float, careful:
         ahead = max(entity.box_centre[0], 0.0)
         while ahead < nearest.distance:
             centre = along_route(road, route, control.s + ahead)
-            aside = lateral.end
-            if careful:
-                progress = lateral.progress + progress_per_metre * max(ahead - front_extent(entity), 0.0)
-                aside = offset_at(lateral, progress)[0]
             gap = distance_to_point(box, centre.x - aside * centre.dy, centre.y + aside * centre.dx)
             if gap > half_width + 0.02:
                 ahead += max(gap - half_width, 0.02)  # The box cannot reach into the strip any sooner.
@@ -98,9 +89,7 @@ def nearest_obstacle(road: Road, scene: Scene, me: int, horizon: float, careful:
             alignment = (centre.dx * box.cos + centre.dy * box.sin) / math.hypot(centre.dx, centre.dy)
             # In a tight bend an oncoming car's front swings over the line. Waiting for each other would never end.
             oncoming = other.kind == _VEHICLE and alignment < -0.3 and other.lane >= 0 and abs(other.offset) < 0.6
-            # On a two-way lane it has a lane of its own, but on the same ground.
-            head_on = careful and abs(centre.dx * (box.y - centre.y) - centre.dy * (box.x - centre.x)) < half_width
-            if not oncoming or head_on or on_route(route, other.lane):
+            if not oncoming or on_route(route, other.lane):
                 nearest = Obstacle(n, ahead + gap, other.speed * alignment)
             break
     return nearest

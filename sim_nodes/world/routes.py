@@ -28,12 +28,12 @@ def ego_start(road_map: RoadMap, reach: Array) -> tuple[int, float]:
     lanes = road_map.tables.lanes
     if not reach.any():
         raise InvalidMapError(f"{road_map.path}: no lane is a road that the ego can drive")
-    free = [not _is_crossed(road_map, n) for n in range(len(lanes))]
+    free = [not is_crossed(road_map, n) for n in range(len(lanes))]
     lane = max(range(len(lanes)), key=lambda n: (reach[n], free[n], min(lanes["length"][n], 30.0)))
     return lane, min(2.0, float(lanes["length"][lane]) / 2)
 
 
-def _is_crossed(road_map: RoadMap, lane: int) -> bool:
+def is_crossed(road_map: RoadMap, lane: int) -> bool:
     lanes = road_map.description.lanes
     return any(lanes[other].kind == LaneKind.ROAD for other in lanes[lane].conflicts)
 

@@ -10,7 +10,8 @@ import pytest
 
 from sim_nodes.controllers.direct.controller import DirectController
 from sim_nodes.controllers.dispatch import Controllers
-from sim_nodes.controllers.ego_driver.driver import Driver, Handling
+from sim_nodes.controllers.ego_driver.driver import Driver
+from sim_nodes.controllers.ego_driver.handling import Handling
 from sim_nodes.controllers.ego_driver.settings import DriverSettings
 from sim_nodes.controllers.idm.fleet import VEHICLE_TYPES
 from sim_nodes.controllers.idm.population import Population
@@ -24,6 +25,7 @@ from sim_nodes.road.lanes import pose_on_ground, pose_on_lane
 from sim_nodes.road.matching import Match
 from sim_nodes.simulation.spawnables import BUILT_IN
 from sim_nodes.vehicle.motion import Motion
+from sim_nodes.vehicle.road_contact import Grip, uniform_contact
 from sim_nodes.world.bodies import DriverLimits, Navigation
 from sim_nodes.world.entities import IDLE
 from sim_nodes.world.route_plan import RoutePlan
@@ -52,7 +54,8 @@ class Run:
         self.controllers.add_traffic(self.population.traffic)
         self.controllers.direct = DirectController(self.world, len(names))
         self.pool = Pool(self.controllers, "extra")
-        self.driver = Driver(town, settings, Handling(WHEEL_BASE, 0.7, 5.0, DT, 0.0, 0.0, 0.0))
+        grip = Grip(uniform_contact(town.tables.surface), 10.0, False)
+        self.driver = Driver(town, grip, settings, Handling(WHEEL_BASE, 0.7, 5.0, DT, 0.0, 0.0, 0.0))
         self.evaluator = Evaluator(self.world, CriteriaSettings(), len(names), None, None)
         self.cycle = DefaultCycle(town)
         self._place({name: n for n, name in enumerate(names)})
@@ -98,7 +101,7 @@ class Run:
         start = world.time
         world.signals = self.cycle.aspects(start)
         self.controllers.decide()
-        decision = self.driver(self.controllers.scene_for_ego(), DT)
+        decision = self.driver(self.controllers.scene_for_ego(), self.controllers.manoeuvres.guidance, 1.0, DT)
         motion = self._ego_motion(decision.command)
         world.collisions.begin(world.entities)
         self.controllers.advance(start + world.step)

@@ -180,12 +180,11 @@ def test_the_ego_slows_at_the_rate_that_it_is_told_and_stands(tmp_path, model):
     assert (states[400].speed, states[-1].speed) == (pytest.approx(4, abs=0.3), 0)
 
 
-def test_the_ego_keeps_to_its_controllers_acceleration_and_cannot_reverse(tmp_path):
+def test_the_ego_keeps_to_its_controllers_acceleration_and_reverses(tmp_path):
     cars = {"a": (car(isEgo=True, maxAcceleration=0.4), teleport(lane(200, 0)), goal(lane(200, 90)))}
     simulation = play(tmp_path, cars, act(event(speed(-1), after(6)), actors="a"))
     assert history(simulation, "a", 5)[-1].speed == pytest.approx(2, abs=0.2)
-    assert simulation.run() == "error"
-    assert "cannot reverse" in simulation.reason
+    assert history(simulation, "a", 7)[-1].speed == pytest.approx(-1, abs=0.15)
 
 
 def test_the_ego_does_not_change_lanes_through_the_car_in_front(tmp_path):

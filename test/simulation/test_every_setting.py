@@ -113,6 +113,7 @@ CHANGES = {
     "acceleration": to(0.1, **SLOW),
     "deceleration": to(0.1, scenario="@alone.yaml", **DRIVEN),
     "braking": to(False, **DRIVEN),
+    "passing": to(False, scenario="@parked.yaml", duration=1),
     "lateral_acceleration": to(0.1, **SLOW),
     "update_rate": to(50),
     "lowpass_filter": to("none"),
@@ -233,6 +234,11 @@ def folder(tmp_path_factory):
         (folder / "maps" / name / "site.osm").write_bytes(
             Osm().straight(1, [0, 99], y=y).write(folder / "maps").read_bytes()
         )
+    street = Osm()
+    street.way([(0, 1.75, 0), (99, 1.75, 0)], type="line_thin", subtype="dashed")
+    street.straight(1, [0, 99]).straight(2, [0, 99], y=3.5)
+    parked = {"ego": (ego, s.teleport(s.lane(1, 5)), s.speed(3)), "crate": (s.obstacle(), s.teleport(s.lane(1, 19)))}
+    s.write(folder, parked, map=street.write(folder / "street"), name="parked.yaml")
     write_pcd(folder / "wall.pcd", Rectangle((70, -8, 0), (10, 0, 0), (0, 0, 9)).lattice())
     (folder / "wall.obj").write_text("v 70 -8 0\nv 80 -8 0\nv 75 -8 20\nf 1 2 3\n")
     (folder / "weak.yaml").write_text("version: 1\nbase: sedan\nmax_acceleration: 0.5\n")

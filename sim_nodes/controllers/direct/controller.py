@@ -125,6 +125,13 @@ class DirectController:
         """Return its place on the path that it follows."""
         return self._states["along"].item(n)
 
+    def show_sidesteps(self, entities: Table[Entity]) -> None:
+        """In a copy of the entities, split the speed of each that a path makes face another way than it moves."""
+        for n in self.followers:
+            if yaw := self._states["yaw"].item(n):
+                entities["speed_y"][n] = -entities["speed"][n] * math.sin(yaw)
+                entities["speed"][n] *= math.cos(yaw)
+
     def set_speed(self, n: int, speed: float) -> None:
         self._set_own_speed(n, speed)
         self._world.set_speed(n, speed)

@@ -1,45 +1,67 @@
-"""The built-in driver: it moves the ego along the lanes by steering and acceleration commands alone.
+"""The built-in driver: it moves the ego by steering, acceleration and gear commands alone.
 
-    curvature = that of the lane, one steering lag ahead  -  offset / d^2  -  2 sin(heading error) / d
-
-which closes an error over about the distance d without overshoot. d grows with speed and with the car's lag.
+In each tick it lays a course, chooses a speed for it and steers along it. When to change lanes or to pass is decided
+beforehand, in `manoeuvres`.
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from sim_nodes.controllers.ego_driver.longitudinal import Style, wanted_acceleration
+import numpy as np
+
+from sim_nodes.controllers.ego_driver import cornering, longitudinal, steering
+from sim_nodes.controllers.ego_driver.cornering import RUN_UP, Tyres
+from sim_nodes.controllers.ego_driver.course import (
+    MOST_POINTS,
+    Course,
+    CoursePoint,
+    Size,
+    add_offsets,
+    along_lanes,
+    size_of,
+    straight_on,
+)
+from sim_nodes.controllers.ego_driver.foresight import Pace
+from sim_nodes.controllers.ego_driver.handling import Handling, Style
+from sim_nodes.controllers.ego_driver.longitudinal import Aim
+from sim_nodes.controllers.ego_driver.place import keep_place, take_matched_lane
+from sim_nodes.controllers.ego_driver.rules import line_beside, line_to_stop_at
 from sim_nodes.controllers.ego_driver.settings import DriverSettings
+from sim_nodes.controllers.ego_driver.steering import Swerve
+from sim_nodes.controllers.ego_driver.survey import Survey, survey_of
 from sim_nodes.core.immutable import Immutable
-from sim_nodes.core.jit import kernel
-from sim_nodes.core.tables import Array, Table, copy_table
-from sim_nodes.geometry.vectors import clip, wrap
-from sim_nodes.road.lanes import Road, curvature_of, project
+from sim_nodes.core.jit import inner, kernel
+from sim_nodes.core.tables import Array, Table, copy_table, dtype_of, new_table
+from sim_nodes.geometry.vectors import clip
+from sim_nodes.road.lanes import Road
 from sim_nodes.road.road_map import RoadMap
-from sim_nodes.vehicle.commands import Command, Gear
+from sim_nodes.vehicle.commands import GRAVITY, Command, Gear
+from sim_nodes.vehicle.road_contact import Grip, RoadContact, friction_scale
 from sim_nodes.world.entities import ROAMING, Control, Entity, Scene, follows_route
-from sim_nodes.world.lookahead import along_route, on_route
-from sim_nodes.world.routes import fill_route, lane_reach, move_up, offset_at
+from sim_nodes.world.routes import fill_route, lane_reach
 
 _STOPPING = -3.0  # It brakes at this many m/s² when it has lost the lane or stands.
 _SETTLING = -0.4  # A stop ends at this many m/s², since what is left at rest ends at once, and an IMU feels a jolt.
+_ROLLING = 0.02  # It changes gear below this many m/s.
+_ROLLING_BACK = 0.5  # A start on a hill may roll back at up to this many m/s.
+_HURRIED = 2.25  # To keep a scenario's speed it takes a bend with this many times its usual lateral acceleration.
+# It stops this far before a line, and short of its `stop_distance`.
+_LINE_GAP = 1.0  # m
+_STOP_GAP = 0.5  # m
+_POINTS = dtype_of(CoursePoint)
 
 
-class Handling(NamedTuple):
-    """What the driver knows of its car."""
+class Guidance(NamedTuple):
+    """What a manoeuvre asks of the driver in one tick, beyond the route and the offset in its control state."""
 
-    wheel_base: float
-    max_steering: float
-    steering_rate: float
-    steering_lag: float  # The dead time and the time constant together.
-    understeer: float  # The extra steering in rad for each m/s² sideways.
-    resistance: float  # The deceleration that rolling costs.
-    gravity: float  # The gravity that acts on a slope, or 0 if that is switched off.
+    max_speed: float = math.inf
+    stop_distance: float = math.inf
+    backs_up: bool = False  # It is to reverse, whatever speed it has been given.
+    slows_to_swerve: bool = False  # The lateral transition is its own, and must end where it was planned to.
+    path: Table[CoursePoint] = new_table(CoursePoint, 0)  # The next points of a trajectory take the lanes' place.
 
-    @property
-    def max_curvature(self) -> float:
-        """The sharpest bend worth entering. A brief peak a little beyond the steering lock only widens the line."""
-        return 1.1 * math.tan(self.max_steering) / self.wheel_base
+
+_NO_GUIDANCE = Guidance()
 
 
 class Decision(NamedTuple):
@@ -47,91 +69,205 @@ class Decision(NamedTuple):
     control: Table[Control]  # The ego's row, which the scene carries to the next tick.
 
 
+class _Knowledge(NamedTuple):
+    road: Road
+    reach: Array
+    grip: Grip
+    survey: Survey
+    car: Handling
+    style: Style
+
+
+class _Scratch(NamedTuple):
+    points: Table[CoursePoint]
+    controls: Table[Control]
+
+
 class Driver(Immutable):
     """A pure function of the scene."""
 
-    def __init__(self, road_map: RoadMap, settings: DriverSettings, handling: Handling) -> None:
-        self._road = road_map.tables
-        self._handling = handling
-        self._reach = lane_reach(road_map, handling.max_curvature)
+    def __init__(self, road_map: RoadMap, grip: Grip, settings: DriverSettings, handling: Handling) -> None:
         self._braking = settings.braking
         # A bend may take this share of the steering rate. The rest is for corrections.
         curvature_rate = 0.7 * min(handling.steering_rate, 0.6) / handling.wheel_base
-        self._style = Style(
+        style = Style(
             settings.max_speed,
             settings.acceleration,
             settings.deceleration,
             settings.lateral_acceleration,
             curvature_rate,
         )
+        reach = lane_reach(road_map, handling.max_curvature)
+        self._knowledge = _Knowledge(road_map.tables, reach, grip, survey_of(road_map, grip.contact), handling, style)
+        self._scratch = _Scratch(cast("Table[CoursePoint]", np.empty(MOST_POINTS, _POINTS)), new_table(Control, 1))
 
-    def __call__(self, scene: Scene, dt: float) -> Decision:
+    def __call__(self, scene: Scene, guidance: Guidance | None, friction: float, dt: float) -> Decision:
+        """`friction` is the road-wide factor on the tyres' friction."""
         scene = Scene(scene.time, scene.entities, copy_table(scene.controls), scene.signals, scene.ego)
         if not self._braking:
             scene.controls["blind"][scene.ego] = 1
-        steering, acceleration = _decide(self._road, self._reach, scene, self._style, self._handling, dt)
-        return Decision(Command(steering, acceleration, Gear.DRIVE), scene.controls[scene.ego : scene.ego + 1])
+        guidance = guidance or _NO_GUIDANCE
+        tyre_angle, acceleration, direction = _decide(
+            self._knowledge, scene, guidance, float(friction), dt, self._scratch
+        )
+        command = Command(tyre_angle, acceleration, Gear.DRIVE if direction > 0 else Gear.REVERSE)
+        return Decision(command, scene.controls[scene.ego : scene.ego + 1])
 
 
 @kernel
-def _decide(road: Road, reach: Array, scene: Scene, style: Style, car: Handling, dt: float) -> tuple[float, float]:
+def _decide(
+    known: _Knowledge, scene: Scene, guidance: Guidance, road_wide: float, dt: float, scratch: _Scratch
+) -> tuple[float, float, float]:
+    """Return the tyre angle, the acceleration in the gear's direction, and that direction."""
+    car = known.car
     ego = scene.entities[scene.ego]
     control = scene.controls[scene.ego]
-    _find_place(road, ego, control, dt)
     control.stop_distance -= ego.speed * dt  # It was measured from where the ego was a tick ago.
-    fill_route(road, reach, control)
-    centre = along_route(road, control.route, control.s)
-    is_lost = control.route[0] < 0 or centre.dx * math.cos(ego.heading) + centre.dy * math.sin(ego.heading) < 0
-    if is_lost or not follows_route(control):
-        return 0.0, _STOPPING - car.gravity * abs(math.tan(ego.pitch))
-    steering = _steering(road, ego, control, car)
-    wanted = wanted_acceleration(road, scene, scene.ego, style)
-    if ego.speed < 0.05 and wanted <= 0:
-        if ego.speed < 1e-3:
-            return steering, _STOPPING - car.gravity * abs(math.tan(ego.pitch))
-        wanted = _SETTLING
-    return steering, wanted + car.resistance - car.gravity * math.sin(ego.pitch)
+    direction = _direction_of_travel(ego, control, guidance)
+    v = max(direction * ego.speed, 0.0)
+    size = size_of(ego, direction)
+    tyres = _tyres_of(known, road_wide)
+    factor = friction_scale(known.grip.contact, 1.0, ego.x, ego.y, ego.z)
+    style = _style_of(known.style, control)
+    rate = steering.progress_per_metre(control.lateral, v, car, style, known.grip.dry * road_wide * factor)
+    holding = _STOPPING - car.gravity * abs(math.tan(ego.pitch))
+    if not _find_way(known, ego, control, guidance, rate, dt):
+        control.next_speed = direction * max(v + holding * dt, 0.0)
+        return 0.0, holding, direction
+
+    swerve = Swerve(0.0, 0.0, 0.0)
+    if len(guidance.path):
+        course = _along_path(known.grip.contact, guidance.path, scratch.points)
+    elif control.route[0] < 0:
+        course = straight_on(ego, direction, scratch.points)
+        course.points[0].terrain.friction = course.points[1].terrain.friction = factor
+    else:
+        way = direction * control.facing
+        length = _course_length(known.survey, v, style, tyres, size)
+        course = along_lanes(known.road, known.survey.terrain, control, way, length, scratch.points)
+        add_offsets(course, control, way, rate)
+        swerve = steering.swerve_of(control.lateral, way, rate, v, car)
+    error = steering.offset_from(course, ego) - swerve.offset
+    course = Course(course.points, course.end, error, steering.settling_distance(v, car))
+    if control.lateral.progress >= 1 and control.lateral.end == 0:
+        swerve = steering.with_corner_cut(swerve, course, size, v * car.steering_lag)
+    tyre_angle = steering.steering_along(course, swerve, ego, direction, car, tyres)
+
+    style = cornering.within_grip(style, tyres, course)
+    aim = _aim_of(known.road, scene, guidance, direction, course, style, scratch.controls[0])
+    hardest = cornering.hardest_braking(car, tyres, course.points[0].terrain, v)
+    wanted = longitudinal.on_a_free_road(course, v, aim, style, tyres)
+    if not control.blind:
+        wanted = longitudinal.among_others(known.road, scene, course, size, Pace(v, wanted, hardest), style)
+    wanted = clip(wanted, -hardest, cornering.traction(car, tyres, course.points[0].terrain, v))
+    control.next_speed = direction * max(v + wanted * dt, 0.0)
+    if v < 0.05 and wanted <= 0:
+        if v < 1e-3:
+            return tyre_angle, holding, direction
+        wanted = max(_SETTLING, -hardest)
+    losses = car.resistance + car.drag * v * v - direction * car.gravity * math.sin(ego.pitch)
+    return tyre_angle, max(wanted + losses, -hardest), direction
 
 
-@kernel
-def _find_place(road: Road, ego: Entity, control: Control, dt: float) -> None:
-    """Find the ego's place on its route. While it changes lanes it may be matched to one that it is leaving."""
-    lateral = control.lateral
-    between_lanes = lateral.progress < 1 or not on_route(control.route, ego.lane)
-    if control.route[0] >= 0 and control.mode != ROAMING and between_lanes:
-        s, offset = project(road, control.route[0], control.s, ego.x, ego.y)
-        if abs(offset - offset_at(lateral, lateral.progress)[0]) < ego.matching_distance and abs(s - control.s) < 10:
-            moving_time = dt if ego.speed > 0.5 else 0.0
-            lateral.progress += lateral.per_second * moving_time + lateral.per_metre * max(s - control.s, 0.0)
-            control.s = s
-            if s > road.lanes[control.route[0]].length and control.route[1] >= 0:
-                control.s -= road.lanes[control.route[0]].length
-                move_up(control, control.route[1])
-            return
-    if not on_route(control.route, ego.lane) or lateral.start == lateral.end:
-        # Unlike other entities, the ego returns to the middle of its lane.
-        lateral.end = 0.0
-        lateral.progress = 1.0
-    move_up(control, ego.lane)
-    control.s = ego.s
+@inner
+def _direction_of_travel(ego: Entity, control: Control, guidance: Guidance) -> float:
+    """Return 1 for forwards and -1 for reverse. It first stops if it was driving the other way."""
+    wanted = -1.0 if control.target_speed < 0 or guidance.backs_up else 1.0
+    against = -wanted * ego.speed
+    if against > _ROLLING_BACK or (against > _ROLLING and wanted * control.next_speed < 0):
+        return -wanted
+    return wanted
 
 
-@kernel
-def _steering(road: Road, ego: Entity, control: Control, car: Handling) -> float:
-    v = max(ego.speed, 0.0)
-    here = along_route(road, control.route, control.s)
-    lag = car.steering_lag + 0.005 * v  # The tyres too lag at speed.
-    ahead = along_route(road, control.route, control.s + v * lag)
-    lateral = control.lateral
-    wanted, slope = offset_at(lateral, lateral.progress)
-    progress_per_metre = lateral.per_metre + lateral.per_second / max(v, 1.0)
-    later = lateral.progress + progress_per_metre * v * car.steering_lag
-    swerve = (offset_at(lateral, later + progress_per_metre)[1] - offset_at(lateral, later)[1]) * progress_per_metre
-    slope *= progress_per_metre
-    offset = (here.dx * (ego.y - here.y) - here.dy * (ego.x - here.x)) / math.hypot(here.dx, here.dy) - wanted
-    error = wrap(ego.heading - math.atan2(here.dy, here.dx) - math.atan(slope))
-    distance = 2.0 + v * (0.6 + 3 * car.steering_lag)
-    correction = clip(offset, -distance, distance) / distance**2 + 2 * math.sin(error) / distance
-    curvature = curvature_of(ahead) + swerve - correction
-    sideways = v * v * curvature + car.gravity * math.sin(ego.roll)
-    return clip(math.atan(car.wheel_base * curvature) + car.understeer * sideways, -car.max_steering, car.max_steering)
+@inner
+def _tyres_of(known: _Knowledge, road_wide: float) -> Tyres:
+    pull = known.car.gravity
+    gravity = pull if pull > 0 else GRAVITY
+    may_slide = known.grip.limits_when_dry or road_wide * known.survey.least_friction < 1
+    return Tyres(known.grip.dry * road_wide / gravity, road_wide, gravity, pull, known.car.sprung_height > 0, may_slide)
+
+
+@inner
+def _style_of(style: Style, control: Control) -> Style:
+    """Return the driver's own style, within the limits that a scenario has given it."""
+    lateral_acceleration = style.lateral_acceleration
+    if not math.isnan(control.target_speed):
+        lateral_acceleration *= _HURRIED
+    return Style(
+        min(style.max_speed, control.max_speed),
+        min(style.acceleration, control.max_acceleration),
+        clip(control.max_deceleration, 0.1, style.deceleration),
+        lateral_acceleration,
+        style.curvature_rate,
+    )
+
+
+@inner
+def _find_way(known: _Knowledge, ego: Entity, control: Control, guidance: Guidance, rate: float, dt: float) -> bool:
+    """Bring the ego's place and route up to date, and say whether it has anywhere to drive."""
+    is_on_lanes = True
+    if follows_route(control) and not len(guidance.path):
+        is_on_lanes = keep_place(known.road, ego, control, rate, dt)
+    else:
+        take_matched_lane(known.road, ego, control)
+    fill_route(known.road, known.reach, control)
+    if not (follows_route(control) and is_on_lanes):
+        return False
+    if control.route[0] < 0:  # Only a scenario's order takes it over open ground.
+        return len(guidance.path) > 0 or not math.isnan(control.target_speed)
+    return control.facing > 0 or control.mode != ROAMING
+
+
+@inner
+def _course_length(survey: Survey, v: float, style: Style, tyres: Tyres, size: Size) -> float:
+    deceleration = cornering.planned_braking(style, tyres, survey.least_friction)
+    length = longitudinal.course_length(v, deceleration, size)
+    return max(length, RUN_UP) if cornering.is_too_steep(tyres, survey.steepest_bank, survey.least_friction) else length
+
+
+@inner
+def _along_path(contact: RoadContact, path: Table[CoursePoint], points: Table[CoursePoint]) -> Course:
+    for n in range(len(path)):
+        points[n] = path[n]
+        points[n].terrain.friction = friction_scale(contact, 1.0, path[n].x, path[n].y, path[n].z)
+    return Course(points[: len(path)], math.inf, 0.0, 1.0)
+
+
+@inner
+def _aim_of(
+    road: Road, scene: Scene, guidance: Guidance, direction: float, course: Course, style: Style, scratch: Control
+) -> Aim:
+    ego = scene.entities[scene.ego]
+    control = scene.controls[scene.ego]
+    speed = direction * control.target_speed
+    if guidance.backs_up:
+        speed = -direction * guidance.max_speed
+    if speed < 0 or (math.isnan(speed) and direction < 0):
+        speed = 0.0
+    max_speed = guidance.max_speed
+    if guidance.slows_to_swerve and control.lateral.progress < 1:
+        max_speed = min(max_speed, steering.swerving_speed(control.lateral, style))
+
+    size = size_of(ego, direction)
+    stop_distance = guidance.stop_distance
+    line = math.inf if control.blind else course.end
+    if direction > 0 and control.route[0] >= 0:
+        horizon = longitudinal.horizon_of(max(ego.speed, 0.0), style.deceleration, size)
+        if control.facing > 0:
+            stop_distance = min(stop_distance, control.stop_distance - _STOP_GAP)
+        if control.facing > 0 and control.goal_at >= 0:
+            stop_distance = min(stop_distance, _distance_to_goal(road, control))
+            line = math.inf  # A goal may lie at the very end of the lanes.
+        if not control.blind and control.facing > 0:
+            line = min(line, line_to_stop_at(road, scene, horizon))
+        elif not control.blind:
+            line = min(line, line_beside(road, scene, scratch, horizon))
+    return Aim(speed, control.ramp, max_speed, min(stop_distance, line - size.front - _LINE_GAP))
+
+
+@inner
+def _distance_to_goal(road: Road, control: Control) -> float:
+    distance = control.goal_s - control.s
+    for n in range(control.goal_at):
+        distance += road.lanes[control.route[n]].length
+    return distance

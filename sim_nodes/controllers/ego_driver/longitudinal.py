@@ -1,90 +1,93 @@
 """How fast to drive: the law of the ego's built-in driver.
 
-Every limit ahead is a speed v_i at a distance d_i, and allows sqrt(v_i^2 + 2 b d) at the distance d before it. The
-driver aims for the least allowed speed one reaction time ahead, which is Gipps's model (1981) in continuous time.
-
-Where lanes cross or merge it gives way to a scenario's entities, which take no turns. Its turn among background
-traffic is settled in `idm.junctions`, and reaches it as its `stop_distance`.
+Whatever is ahead allows a speed, from which the ego could slow to it in time. The driver aims for the least of these
+one reaction time ahead, which is Gipps's model (1981) in continuous time. Speeds here are in the direction of travel.
 """
 
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.jit import kernel
+from sim_nodes.controllers.ego_driver.cornering import Tyres, road_speeds
+from sim_nodes.controllers.ego_driver.course import Course, Size
+from sim_nodes.controllers.ego_driver.foresight import FORESIGHT, Pace, giving_way, nearest_in_way
+from sim_nodes.controllers.ego_driver.handling import Style
+from sim_nodes.core.jit import inner
 from sim_nodes.geometry.vectors import clip
-from sim_nodes.road.description import LaneKind
 from sim_nodes.road.lanes import Road
-from sim_nodes.world.entities import IDM, Control, Entity, Scene, front_extent
-from sim_nodes.world.lookahead import nearest_obstacle, next_stop, route_end
+from sim_nodes.world.entities import Scene
 
-_ROAD = int(LaneKind.ROAD)
-_REACTION = 0.7  # s
 QUICK_REACTION = 0.45  # It closes in on a scenario's speed with this time constant, in s.
+_REACTION = 0.7  # s
 _HEADWAY = 0.6  # It follows by this many seconds more than its reaction time.
-# It stops this far behind another entity, before a line, and short of its `stop_distance`.
-_STANDING_GAP = 2.5  # m
-_LINE_GAP = 1.0  # m
-_STOP_GAP = 0.5  # m
-_HARDEST_BRAKING = 8.0  # m/s²
+_STANDING_GAP = 2.5  # It stops this many metres behind another entity.
+_RESERVE = 1.25  # For what it has seen late, it brakes this many times as hard as it must.
 
 
-class Style(NamedTuple):
-    max_speed: float
-    acceleration: float
-    deceleration: float
-    lateral_acceleration: float
-    curvature_rate: float  # How fast the steering can follow a tightening bend, in 1/(m s).
+class Aim(NamedTuple):
+    """What the driver wants, before it looks at the road or at others."""
+
+    speed: float  # NaN stands for the speed limit.
+    ramp: float  # The acceleration that a scenario asked for, or NaN.
+    max_speed: float  # It eases down to this for a manoeuvre.
+    stop_distance: float  # Its reference point stops there.
 
 
-@kernel
-def wanted_acceleration(road: Road, scene: Scene, me: int, style: Style) -> float:
-    entity = scene.entities[me]
-    control = scene.controls[me]
-    v = max(entity.speed, 0.0)
-    front = front_extent(entity)
-    acceleration = min(style.acceleration, control.max_acceleration)
-    deceleration = clip(control.max_deceleration, 0.1, style.deceleration)
-    style = Style(style.max_speed, acceleration, deceleration, style.lateral_acceleration, style.curvature_rate)
-    horizon = front + v * v / (2 * style.deceleration) + v * (_REACTION + _HEADWAY) + 8.0
-    wanted = min(
-        (_road_speed(road, entity, control, style, horizon) - v) / _REACTION, _towards_target(control, v, style)
-    )
-    if control.goal_at >= 0:
-        to_goal = control.goal_s - control.s
-        for n in range(control.goal_at):
-            to_goal += road.lanes[control.route[n]].length
-        wanted = min(wanted, _approach(v, to_goal, 0.0, style.deceleration))
-    if control.stop_distance < horizon:
-        wanted = min(wanted, _approach(v, control.stop_distance - _STOP_GAP, 0.0, style.deceleration))
-    if control.blind:
-        return max(wanted, -_HARDEST_BRAKING)
+@inner
+def horizon_of(v: float, deceleration: float, size: Size) -> float:
+    """Return how far ahead anything can make the driver slow."""
+    return size.front + v * v / (2 * deceleration) + v * (_REACTION + _HEADWAY) + 8.0
 
-    leader = nearest_obstacle(road, scene, me, horizon, True)
+
+@inner
+def course_length(v: float, deceleration: float, size: Size) -> float:
+    return max(horizon_of(v, deceleration, size), size.front + (v + 2.0) * FORESIGHT)
+
+
+@inner
+def on_a_free_road(course: Course, v: float, aim: Aim, style: Style, tyres: Tyres) -> float:
+    """Return the acceleration that the driver wants with nobody about."""
+    speeds = road_speeds(course, style, tyres, v * _REACTION + 1.0)
+    wanted = min((speeds.safe - v) / _REACTION, _towards_target(aim, v, style))
+    if math.isnan(aim.speed):  # A scenario's speed takes the place of the limits.
+        wanted = min(wanted, max((speeds.legal - v) / _REACTION, -_RESERVE * style.deceleration))
+    wanted = min(wanted, max((aim.max_speed - v) / QUICK_REACTION, -style.deceleration))
+    if speeds.least > 0 and aim.speed != 0:
+        wanted = max(wanted, min((speeds.least - v) / _REACTION, style.acceleration))
+    if aim.stop_distance < math.inf:
+        wanted = min(wanted, _approach(v, aim.stop_distance, 0.0, style.deceleration))
+    return wanted
+
+
+@inner
+def among_others(road: Road, scene: Scene, course: Course, size: Size, pace: Pace, style: Style) -> float:
+    """Return the acceleration of `pace`, or less if somebody is in the way or soon will be."""
+    v = pace.speed
+    wanted = pace.acceleration
+    leader = nearest_in_way(scene, course, size, horizon_of(v, style.deceleration, size))
     if leader.entity >= 0:
-        gap = leader.distance - front - _STANDING_GAP - _HEADWAY * max(min(v, leader.speed), 0.0)
-        wanted = min(wanted, _approach(v, gap, max(leader.speed, 0.0), style.deceleration))
-    stop = next_stop(road, scene, me, horizon)
-    line = min(stop, _wait_at_junction(road, scene, me, horizon, stop))
-    if control.goal_at < 0:
-        line = min(line, route_end(road, control))
-    if line < horizon:
-        wanted = min(wanted, _approach(v, line - front - _LINE_GAP, 0.0, style.deceleration))
-    return max(wanted, -_HARDEST_BRAKING)
+        onward = max(leader.speed, 0.0)
+        gap = leader.distance - size.front - _STANDING_GAP
+        following = _approach(v, gap - _HEADWAY * min(v, onward), onward, style.deceleration)
+        # The room that a car takes by cutting in is won back gently, unless the ego is also closing in on it.
+        closing = max(v - onward, 0.0)
+        needed = closing * closing / (2 * max(gap - closing * QUICK_REACTION + 0.5, 0.1))
+        wanted = min(wanted, max(following, -max(_RESERVE * needed, style.deceleration)))
+    return min(wanted, giving_way(road, scene, course, size, Pace(v, wanted, pace.hardest_braking), leader.entity))
 
 
-@kernel
-def _towards_target(control: Control, v: float, style: Style) -> float:
+@inner
+def _towards_target(aim: Aim, v: float, style: Style) -> float:
     """Return the acceleration towards the speed that a scenario has set, at its rate."""
-    if math.isnan(control.target_speed):
+    if math.isnan(aim.speed):
         return style.acceleration
-    up = style.acceleration if math.isnan(control.ramp) else control.ramp
-    down = style.deceleration if math.isnan(control.ramp) else control.ramp
-    if control.target_speed <= 0 and v < 0.3:
+    up = style.acceleration if math.isnan(aim.ramp) else aim.ramp
+    down = style.deceleration if math.isnan(aim.ramp) else aim.ramp
+    if aim.speed <= 0 and v < 0.3:
         return -min(max(down, 0.5), style.deceleration)
-    return clip((control.target_speed - v) / QUICK_REACTION, -down, up)
+    return clip((aim.speed - v) / QUICK_REACTION, -down, up)
 
 
-@kernel
+@inner
 def _approach(v: float, gap: float, target: float, b: float) -> float:
     """Return the acceleration that brings the speed down to `target` within `gap`."""
     if gap < 0.3 and v < 0.3 and target < 0.1:
@@ -92,81 +95,3 @@ def _approach(v: float, gap: float, target: float, b: float) -> float:
     allowed = math.sqrt(max(target * target + 2 * b * (gap - v * _REACTION), 0.0))
     needed = (target * target - v * v) / (2 * max(gap + 0.5, 0.1))
     return min((allowed - v) / _REACTION, needed if needed < -b else math.inf)
-
-
-@kernel
-def _road_speed(road: Road, entity: Entity, control: Control, style: Style, horizon: float) -> float:
-    """Return the speed that the limits and bends of the route allow."""
-    has_target = not math.isnan(control.target_speed)  # A scenario's speed takes the place of the limits.
-    least = min(style.max_speed, control.max_speed) ** 2
-    start = -control.s
-    preview = max(entity.speed, 0.0) * _REACTION + 1.0
-    for lane in control.route:
-        if lane < 0 or start > horizon:
-            break
-        row = road.lanes[lane]
-        if not has_target:
-            least = min(least, row.speed_limit**2 + 2 * style.deceleration * max(start - preview, 0.0))
-        first = row.knots[0]
-        count = row.knots[1] - row.knots[0]
-        for n in range(max(int(-start / row.spacing), 0), min(int((horizon - start) / row.spacing) + 1, count - 1)):
-            here = road.knots[first + n].curvature
-            onward = road.knots[first + n + 1].curvature
-            steerable = style.curvature_rate * row.spacing / (abs(onward - here) + 1e-9)
-            cornering = style.lateral_acceleration / (abs(here) + 1e-9)
-            room = 2 * style.deceleration * max(start + n * row.spacing - preview, 0.0)
-            least = min(least, max(min(cornering, steerable * steerable), 0.25) + room)
-        start += row.length
-    return math.sqrt(least)
-
-
-@kernel
-def _wait_at_junction(road: Road, scene: Scene, me: int, approach: float, stop: float) -> float:
-    """Return the distance to the next run of junction lanes if `me` must wait there, or else infinity."""
-    control = scene.controls[me]
-    front = front_extent(scene.entities[me])
-    entry = math.inf
-    start = -control.s
-    for lane in control.route:
-        if lane < 0 or (entry == math.inf and start > approach):
-            break
-        if _contested(road, lane):
-            if entry == math.inf and start < front:
-                break  # It is too late to give way.
-            if entry == math.inf and stop < start + road.lanes[lane].length:
-                return start if stop > start + 2 else math.inf  # A light or sign comes first.
-            entry = min(entry, start)
-            if _crossed(road, scene, me, lane):
-                return entry
-        elif entry < math.inf:
-            break
-        start += road.lanes[lane].length
-    return math.inf
-
-
-@kernel
-def _crossed(road: Road, scene: Scene, me: int, lane: int) -> bool:
-    for n in range(len(scene.entities)):
-        other = scene.entities[n]
-        if n != me and scene.controls[n].controller != IDM and abs(other.speed) > 0.1:
-            for k in range(road.lanes[lane].conflicts[0], road.lanes[lane].conflicts[1]):
-                if road.links[k] == other.lane and _conflict(road, lane, other.lane):
-                    return True
-    return False
-
-
-@kernel
-def _contested(road: Road, lane: int) -> bool:
-    for n in range(road.lanes[lane].conflicts[0], road.lanes[lane].conflicts[1]):
-        if _conflict(road, lane, road.links[n]):
-            return True
-    return False
-
-
-@kernel
-def _conflict(road: Road, lane: int, other: int) -> bool:
-    """Lanes that diverge overlap too, but there it is enough to follow the car in front."""
-    a = road.lanes[lane].predecessors
-    b = road.lanes[other].predecessors
-    diverge = a[0] < a[1] and b[0] < b[1] and road.links[a[0]] == road.links[b[0]]
-    return road.lanes[other].kind == _ROAD and not diverge

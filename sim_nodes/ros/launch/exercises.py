@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sim_nodes.controllers.ego_driver.manoeuvres import compile_manoeuvres
 from sim_nodes.controllers.idm.fleet import VEHICLE_TYPES
 from sim_nodes.core.paths import share_dir
 from sim_nodes.geometry.rotations import from_euler, to_euler
@@ -45,6 +46,7 @@ def _traffic() -> None:
     if traffic := busy._state.controllers.traffic:
         traffic.enrol_car(1, VEHICLE_TYPES["car"], returns=True)  # A car that left the map returns in this way.
     busy.step()
+    compile_manoeuvres(busy._world)
 
 
 def _trajectories() -> None:

@@ -32,7 +32,7 @@ class AssignControllerAction(Task):
         self._topics = context.outside_stack.topics if is_ego and context.outside_stack else None
         self._manual_modes = self._topics.plan_manual_modes(action.controller) if self._topics else []
         if is_ego or not context.dialect.direct_control or names_a_driver(action.controller, context.plugins):
-            self._limits = driver_limits_of(context.entities.objects[n], action.controller, context.warn)
+            self._limits = driver_limits_of(context.entities.objects[n], action.controller, is_ego, context.warn)
         if is_users(controller_named(context.plugins, action.controller.name)):
             context.controllers.plugin_runner()  # Its kernels are loaded before the run starts.
         self._overrides = action.overrides and OverrideControllerValueAction(action.overrides, context, n)

@@ -5,7 +5,7 @@ import math
 from sim_nodes.core.clock import SECOND
 from sim_nodes.scenario.actions.task import LONGITUDINAL_DOMAIN, PrivateTask
 from sim_nodes.scenario.actors.direct import DirectActor
-from sim_nodes.scenario.context import Context, aborted
+from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.dynamics import SpeedTransition, transition_time
 from sim_nodes.scenario.entity_view import LONGITUDINAL, EntityView, nearest_of_combinations, view_of_entity
 from sim_nodes.scenario.model import actions as model
@@ -40,12 +40,6 @@ class LongitudinalAction(PrivateTask):
 
     def capped(self, speed: float) -> float:
         return within(speed, min(self._max_speed, self.actor.max_speed))
-
-    def checked(self, speed: float) -> float:
-        """Return a speed that the scenario has asked for, within what the entity can do."""
-        if speed < 0 and not self.actor.reverses:
-            raise aborted(self.element, f"got {speed:g} m/s for the ego, but the built-in driver cannot reverse")
-        return self.capped(speed)
 
 
 class SpeedAction(LongitudinalAction):
@@ -98,15 +92,15 @@ class SpeedAction(LongitudinalAction):
     def _target_speed(self) -> float:
         target = self._target
         if isinstance(target, model.AbsoluteTargetSpeed):
-            return self.checked(target.value)
+            return self.capped(target.value)
         other = self.context.index[target.entity_ref]
         if not self.world.entities["present"].item(other):  # Reading two columns is quicker than a whole view.
             self.lose_reference(target.entity_ref)
             return self.actor.speed
         speed = self.world.entities["speed"].item(other)
         if target.speed_target_value_type == "factor":
-            return self.checked(speed * target.value)
-        return self.checked(speed + target.value)
+            return self.capped(speed * target.value)
+        return self.capped(speed + target.value)
 
 
 class SpeedProfileAction(LongitudinalAction):
@@ -133,7 +127,7 @@ class SpeedProfileAction(LongitudinalAction):
 
     def _speed_of(self, entry: model.SpeedProfileEntry) -> float:
         other = self.reference(self._relative_to) if self._relative_to else None
-        return self.checked(entry.speed + (other.speed if other else 0.0))
+        return self.capped(entry.speed + (other.speed if other else 0.0))
 
 
 class LongitudinalDistanceAction(LongitudinalAction):

@@ -247,7 +247,7 @@ class _ExactTrajectory(Tracker):
             pose = actor.world.pose(actor.n)
             along, _, _ = follower.path.foot(pose.x, pose.y, self._along)
             self._along = along
-            onward = actor.speed
+            onward = follower.facing(0.0) * actor.speed
         if follower.closed:
             return False
         if follower.schedule:

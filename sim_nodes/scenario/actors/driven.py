@@ -6,6 +6,7 @@ A step is imposed on them. Anything gradual is something to aim for, and they st
 import math
 
 from sim_nodes.controllers.ego_driver.longitudinal import QUICK_REACTION
+from sim_nodes.controllers.ego_driver.manoeuvres import LateralOrder
 from sim_nodes.controllers.navigator.navigators import compile_navigator
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.errors import ScenarioAbortedError
@@ -242,7 +243,6 @@ class PluginActor(DriverActor):
 class EgoDriverActor(DriverActor):
     """The ego with the built-in driver, which reaches a target through the vehicle model, and so with a lag."""
 
-    reverses = False
     _speed_tolerance = 0.15  # A vehicle model never lands exactly on a speed, so this many m/s will do.
 
     @property
@@ -267,11 +267,37 @@ class EgoDriverActor(DriverActor):
         acceleration = (speed - self.speed) / self.dt
         self.aim_for(max(self.speed + acceleration * QUICK_REACTION, 0.0), math.inf)
 
+    def has_reached(self, speed: float) -> bool:
+        """The user's `max_speed` goes before the scenario's speed."""
+        settings = self.context.controllers.ego_driver
+        most = settings.max_speed if settings else math.inf
+        return super().has_reached(min(max(speed, -most), most))
+
+    def move_over(self, match: Match, offset: float, shape: int, seconds: float, metres: float = math.inf) -> None:
+        """A step is imposed. For anything gradual, the driver first looks for a gap."""
+        manoeuvres = self.context.controllers.manoeuvres
+        if manoeuvres and seconds > 0 and metres > 0:
+            manoeuvres.move_over(LateralOrder(match.lane, offset, shape, seconds, metres))
+        else:
+            self.keep_lane()
+            super().move_over(match, offset, shape, seconds, metres)
+
+    @property
+    def moving_over(self) -> bool:
+        manoeuvres = self.context.controllers.manoeuvres
+        return super().moving_over or (manoeuvres is not None and manoeuvres.has_order)
+
     def set_lateral_speed(self, rate: float) -> None:
         """The driver needs a little notice, so it is given the offset a second ahead."""
         match = self.match
         if match.lane >= 0 and abs(rate) > 1e-6:
-            self.move_over(match, match.offset + rate, LINEAR, 1.0)
+            self.keep_lane()
+            super().move_over(match, match.offset + rate, LINEAR, 1.0)
+
+    def keep_lane(self) -> None:
+        """It gives up a move that still waits for a gap."""
+        if manoeuvres := self.context.controllers.manoeuvres:
+            manoeuvres.cancel_order()
 
     def assign_route(self, waypoints: Waypoints, closed: bool) -> None:
         super().assign_route(waypoints, closed)
@@ -284,7 +310,6 @@ class StackActor(EgoDriverActor):
     """The ego with an outside stack, which can be told only where to go."""
 
     follows_lanes = False
-    reverses = True
 
     @property
     def driven_by_stack(self) -> bool:

@@ -147,6 +147,8 @@ class HandoverActor(DirectActor):
     def end_following(self, follower: ExactFollower) -> None:
         super().end_following(follower)
         self._follower = None
+        if manoeuvres := self.context.controllers.manoeuvres:
+            manoeuvres.follow(None)
         self._hand_over()
 
     def assign(self, driver_limits: DriverLimits) -> None:
@@ -226,7 +228,7 @@ class HandoverActor(DirectActor):
             self._route_driver([Match(*goal, 0.0)], False)
 
     def _route_along(self, follower: ExactFollower, along: float) -> None:
-        """Make a trajectory the driver's route. Lanes overlap in a junction, so only those outside count."""
+        """Give the driver a trajectory, and its lanes for a route. In a junction they overlap, and do not count."""
         road_map = self.world.map
         last_on_lane = {}
         for s in [*np.arange(along + _SPACING, follower.path.length, _SPACING), follower.path.length]:
@@ -238,6 +240,10 @@ class HandoverActor(DirectActor):
                 last_on_lane[match.lane] = match
         if last_on_lane:
             self._route_driver(list(last_on_lane.values()), follower.closed)
+        else:
+            self.world.route_plans.pop(self.n, None)
+        if manoeuvres := self.context.controllers.manoeuvres:
+            manoeuvres.follow(follower, along)
 
 
 def _domains_of(action: model.ActivateControllerAction) -> tuple[bool | None, bool | None]:

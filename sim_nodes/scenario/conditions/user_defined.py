@@ -197,7 +197,8 @@ class CurrentTurnIndicatorsState(_AutowareState):
     def of_built_in_driver(self, world: World) -> str:
         control = world.controls[world.ego]
         if world.changing_lanes(world.ego):
-            return "ENABLE_LEFT" if control["lateral"]["end"] > control["lateral"]["start"] else "ENABLE_RIGHT"
+            to_left = control["facing"] * (control["lateral"]["end"] - control["lateral"]["start"])
+            return "ENABLE_LEFT" if to_left > 0 else "ENABLE_RIGHT"
         if _ego_waits(world):
             return "DISABLE"
         lanes = world.map.description.lanes

@@ -32,7 +32,7 @@ def test_the_scenario_moves_the_ego_until_its_controller_is_active(play):
     )
     content = {"a": car(at(0), 10), "b": car(at(80, -2))}, s.act(*events, actors="a")
     direct = s.history(play(*content), "a", 3)
-    simulation = play(*content, settings=EGO)
+    simulation = play(*content, settings=EGO | {"passing": False})
     ego = s.history(simulation, "a", 14)
     assert all(mine[1:8] == approx(theirs[1:8], abs=0.01) for mine, theirs in zip(ego, direct, strict=False))
     assert max(abs(later.speed - e.speed) for e, later in itertools.pairwise(ego)) < 0.05
@@ -72,9 +72,9 @@ def test_a_ros_stack_takes_over_in_lockstep(tmp_path, roads):
     assert speeds[-1] == approx(8 + 3 * 1.5, abs=1)  # Far from its goal, the stack asks for 3 m/s².
 
 
-def test_a_trajectory_without_times_becomes_the_drivers_route(after, tmp_path):
+def test_a_trajectory_without_times_takes_the_driver_through_a_junction(after, tmp_path):
     turn = a.follow(a.polyline(at(20, 1, road=0), at(0, 1, road=0), at(0, road=3), at(40, road=3)))
-    now = after(19, {"a": (s.car(), turn, s.speed(4))}, map=xodr.write(tmp_path, xodr.crossroads()), settings=EGO)["a"]
+    now = after(27, {"a": (s.car(), turn, s.speed(4))}, map=xodr.write(tmp_path, xodr.crossroads()), settings=EGO)["a"]
     assert (now.x, now.heading) == approx((-1.75, -math.pi / 2), abs=0.15)
 
 
