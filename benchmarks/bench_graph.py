@@ -19,6 +19,7 @@ from rclpy.serialization import deserialize_message
 from sim_nodes.messages.layouts import interface
 from sim_nodes.messages.topics import CLOCK, IMU, KINEMATIC_STATE, Topic
 from sim_nodes.ros.graph import nodes_of
+from sim_nodes.ros.nodes.spinner import FastSpinner
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.testing import Probe, free_domain
 
@@ -102,11 +103,18 @@ def in_one_process(map: str, seconds: float) -> float:
 
     domain = free_domain()
     with Probe(domain=domain) as probe:
+        spinner = FastSpinner(probe.node.context)  # rclpy's executor would be slower than the simulator.
+        spinner.add(probe.node)
         for topic in (IMU, KINEMATIC_STATE):
             callback = functools.partial(hear, topic.name)
             probe.node.create_subscription(interface(topic.type), topic.name, callback, 100_000, raw=True)
         with until_ctrl_c([[*COMMAND, "up", f"map:={map}", "one_process:=true", "real_time_factor:=0"]], domain, {}):
-            probe.wait_until(lambda: min(len(walls) for walls in arrivals.values()) > seconds / STEP, 60 + seconds)
+            deadline = time.monotonic() + 60 + seconds
+            while min(len(walls) for walls in arrivals.values()) <= seconds / STEP:
+                if time.monotonic() > deadline:
+                    sys.exit("error: the graph in one process did not keep real time")
+                spinner.spin_once(0.1)
+        spinner.close()
     factors = []
     for topic in (IMU, KINEMATIC_STATE):
         begin, end = (stamp_of(messages[topic.name], topic) for messages in (first, last))

@@ -40,10 +40,17 @@ class Output:
         self.publisher = publisher
         self._node = node
         self._latched = latched
+        self._heard = False
+        self._counted = -1.0
 
     @property
     def heard(self) -> bool:
-        return self.publisher is not None and self.publisher.get_subscription_count() > 0
+        """A node that polls counts subscribers only as often as it listens, as counting is a tenth of a tick's work."""
+        spinner = self._node.spinner
+        if not spinner.polls or self._counted != spinner.looked:
+            self._counted = spinner.looked
+            self._heard = self.publisher is not None and self.publisher.get_subscription_count() > 0
+        return self._heard
 
     def publish(self, view: Callable[..., bytes | None], *records: Any) -> None:
         if self.heard or (self._latched and self.publisher is not None):

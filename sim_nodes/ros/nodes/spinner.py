@@ -31,7 +31,7 @@ class Spinner:
         self.polls = False
         self.nodes: list[Node] = []
         self._context = context
-        self._looked = 0.0
+        self.looked = 0.0  # It last looked at the public topics and services at this wall time.
 
     def add(self, node: Node) -> None:
         """Call this before the first spin."""
@@ -44,8 +44,8 @@ class Spinner:
     def keep_up(self) -> None:
         """Run callbacks between two ticks that wait for nothing. Flat out and with no stack, few ticks need that."""
         now = time.monotonic()
-        if not self.polls or now >= self._looked + _DELAY:
-            self._looked = now
+        if not self.polls or now >= self.looked + _DELAY:
+            self.looked = now
             self._look()
 
     def drain(self) -> None:
@@ -104,9 +104,9 @@ class FastSpinner(Spinner):
 
     def spin_once(self, timeout: float) -> None:
         now = time.monotonic()
-        if self.polls and now < self._looked + _DELAY and self._poll(now + min(timeout, _POLL)):
+        if self.polls and now < self.looked + _DELAY and self._poll(now + min(timeout, _POLL)):
             return
-        self._looked = now
+        self.looked = now
         self._sleep(timeout)
 
     def drain(self) -> None:
