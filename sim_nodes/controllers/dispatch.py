@@ -11,6 +11,8 @@ from sim_nodes.controllers.guidance import update_routes
 from sim_nodes.controllers.navigator.navigators import Navigators, compile_navigator
 from sim_nodes.controllers.registry import controller_named, is_users
 from sim_nodes.core.clock import to_seconds
+from sim_nodes.core.lull import Lull
+from sim_nodes.core.phases import BoundPhase
 from sim_nodes.core.plugins import Plugins
 from sim_nodes.core.tables import Table
 from sim_nodes.road.lanes import pose_on_lane
@@ -39,6 +41,8 @@ class Controllers:
         self.plugins = plugins
         self._plugin_runner: PluginRunner | None = None
         self._towing: Towing | None = None
+        self._counted_lane_changes = 0
+        self._has_drivers = False  # It is as the last tick found it.
         world.on_remove.append(self.navigators.halt)
 
     def add_traffic(self, traffic: "Traffic") -> None:
@@ -129,11 +133,17 @@ class Controllers:
         if self.manoeuvres:
             self.manoeuvres.update()
         if self.traffic:
-            before = self.traffic.lane_changes
+            self._counted_lane_changes = self.traffic.lane_changes
             self.traffic.decide(world.signals, world.time, world.step)
-            world.lane_changes += self.traffic.lane_changes - before
+            self.count_lane_changes()
         if self._plugin_runner:
             self._plugin_runner.decide()
+
+    def count_lane_changes(self) -> None:
+        """Add those that the background traffic has begun since the last call to the world's."""
+        if self.traffic:
+            self.world.lane_changes += self.traffic.lane_changes - self._counted_lane_changes
+            self._counted_lane_changes = self.traffic.lane_changes
 
     def scene_for_ego(self) -> Scene:
         """Return a copy of what the ego's driver needs to see."""
@@ -158,14 +168,14 @@ class Controllers:
         """Move everything but the ego to the time `end`."""
         world = self.world
         step = end - world.time
-        has_drivers = len(world.entities) > 1 or not world.has_ego
+        self._has_drivers = len(world.entities) > 1 or not world.has_ego
         if self.direct:
-            has_drivers = self.direct.advance(step)
-        if has_drivers:
+            self._has_drivers = self.direct.advance(step)
+        if self._has_drivers:
             scene = world.scene()
             for warning in self.navigators.advance(world.map.tables, scene, to_seconds(step)):
                 world.warn(warning)
-            tier4.advance(world.map.tables, scene, step)
+            tier4.advance(world.map.tables, scene, step, world.time)
         if self.traffic:
             self.traffic.advance(world.time, step)
         if self._plugin_runner:
@@ -173,3 +183,28 @@ class Controllers:
         if world.followers:
             world.follow_trajectories(end)
         world.time = end
+
+    # During a lull, `decide` and `advance` come to these phases.
+
+    def can_sleep(self, lull: Lull) -> bool:
+        """Call it just after a tick. Have the lull end before any controller has work for Python."""
+        world = self.world
+        if self._towing or self._plugin_runner or self.navigators.has_any or world.followers or world.route_plans:
+            return False
+        for n in world.random_routes:
+            lull.keep_within(world.controls["route"][:, -1], n, 0, math.inf)
+        if self.direct:
+            self.direct.guard_routes(lull)
+        return True
+
+    def deciding_phases(self) -> list[BoundPhase]:
+        return [self.traffic.deciding_phase(self.world.signals, self.world.step)] if self.traffic else []
+
+    def advancing_phases(self) -> list[BoundPhase]:
+        world = self.world
+        phases = self.direct.advancing_phases() if self.direct else []
+        if self._has_drivers:
+            phases.append(tier4.advance.bind(world.map.tables, world.scene(), world.step))
+        if self.traffic:
+            phases.append(self.traffic.advancing_phase(world.step))
+        return phases

@@ -9,6 +9,7 @@ import math
 
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.jit import kernel
+from sim_nodes.core.phases import phase
 from sim_nodes.geometry.vectors import clip
 from sim_nodes.road.lanes import Road
 from sim_nodes.world.entities import (
@@ -36,9 +37,10 @@ _LINE_GAP = 1.0  # m
 _WALKING_SPEED = 1.111  # m/s
 
 
-@kernel
-def advance(road: Road, scene: Scene, step: int) -> None:
+@phase
+def advance(road: Road, tables: Scene, step: int, time: int) -> None:
     """Move this driver's entities by `step` nanoseconds. All decide on the scene as it was, and then all move."""
+    scene = Scene(time, tables.entities, tables.controls, tables.signals, tables.ego)
     dt = step / SECOND
     for n in range(len(scene.entities)):
         control = scene.controls[n]

@@ -17,6 +17,7 @@ from functools import cache
 from sim_nodes.core.paths import PACKAGE, digest
 
 _JIT = "sim_nodes.core.jit"
+_COMPILERS = _JIT, "sim_nodes.core.phases"
 _IMPORT = re.compile(r"^from (sim_nodes[\w.]*) import (\([^)]*\)|.*)", re.M)
 
 
@@ -38,7 +39,7 @@ def key_of_all() -> str:
 def kernel_modules() -> list[str]:
     """Return the modules that import the compiler."""
     names = (".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts) for path in PACKAGE.rglob("*.py"))
-    return sorted(name for name in names if f"\nfrom {_JIT} import" in _source(name))
+    return sorted(name for name in names if any(f"\nfrom {each} import" in _source(name) for each in _COMPILERS))
 
 
 def _key(parts: Iterable[str]) -> str:
@@ -87,7 +88,7 @@ def _kernel_imports(module: str) -> frozenset[str]:
     for value in _globals_of(module).values():
         if isinstance(value, types.ModuleType):
             found.add(value.__name__)
-        elif hasattr(type(value), "__numba__"):
+        elif hasattr(type(value), "__numba__") or getattr(value, "is_compiled", False):
             found.add(value.__module__)
     return frozenset(filter(_source, found))
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sim_nodes.core.clock import to_seconds
 from sim_nodes.core.errors import InvalidSettingError
+from sim_nodes.core.phases import BoundPhase
 from sim_nodes.core.tables import Table
 from sim_nodes.evaluation.comfort import Comfort
 from sim_nodes.evaluation.criteria import COLLISION, OFF_ROAD, RED_LIGHT, STACK_SILENT, Requirement, Violation
@@ -164,6 +165,19 @@ class Evaluator:
             self._note(self._ego.update(start, ego))
         if self._requirements:
             self._watch_requirements()
+
+    @property
+    def can_sleep(self) -> bool:
+        """A requirement needs the very tick in which it is broken."""
+        return not self._requirements
+
+    def phases(self) -> list[BoundPhase]:
+        """Return what `update` does during a lull."""
+        return self._proximity.phases(self._world)
+
+    def catch_up(self) -> None:
+        """Take note that a lull has ended."""
+        self._time = to_seconds(self._world.time)
 
     def conclude(self, outcome: Outcome, awaited: Collection[Incident] = ()) -> Outcome:
         """Return the run's outcome. `awaited` is what befell the ego, and the scenario has called a success."""

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.jit import inlined, inner, kernel
+from sim_nodes.core.jit import inlined, inner
+from sim_nodes.core.phases import BoundPhase, phase
 from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.evaluation.criteria import Requirement
 from sim_nodes.evaluation.measures import Values
@@ -107,6 +108,9 @@ class Proximity:
         if len(world.entities) > 1:
             update_least(self.tables_for(world))
 
+    def phases(self, world: World) -> list[BoundPhase]:
+        return [update_least.bind(self.tables_for(world))] if len(world.entities) > 1 else []
+
     def values(self) -> Values:
         least = self._least[0]
         distance = float(least["least_distance"])
@@ -114,7 +118,7 @@ class Proximity:
         return {"least_distance": distance if distance < math.inf else None, **times}
 
 
-@kernel
+@phase
 def update_least(tables: ProximityTables) -> None:
     """Take in the world as it is after the collision check."""
     least = tables.least[0]

@@ -13,6 +13,7 @@ from sim_nodes.evaluation.evaluator import Evaluator
 from sim_nodes.recording.outputs import Outputs
 from sim_nodes.recording.plugin import RunFile, Writer
 from sim_nodes.recording.result import Result
+from sim_nodes.simulation.lulls import Skipped
 from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.state import State
@@ -59,6 +60,14 @@ class Recorder:
         self._frames += 1
         for file in self._files:
             file(frame)
+
+    @property
+    def only_counts(self) -> bool:
+        return not self._files
+
+    def count(self, skipped: Skipped) -> None:
+        self._frames += skipped.ticks
+        self._entity_steps += skipped.entity_steps
 
     def watch(self, model: Model, state: State) -> None:
         self._evaluator = state.evaluator

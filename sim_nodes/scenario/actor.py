@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
 from sim_nodes.core.clock import SECOND
+from sim_nodes.core.lull import Lull
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.matching import Match
 from sim_nodes.scenario.dynamics import FASTEST, SpeedTransition
@@ -35,6 +36,10 @@ class Tracker(ABC):
     @abstractmethod
     def advance(self) -> bool:
         """Do this tick's share, and return whether the target is reached."""
+
+    def can_sleep(self, lull: Lull) -> bool:
+        """This is as for a `Task`."""
+        return False
 
     @abstractmethod
     def release(self) -> None:
@@ -142,6 +147,14 @@ class Actor(ABC):
     @property
     @abstractmethod
     def moving_over(self) -> bool: ...
+
+    def can_move_over_asleep(self, lull: Lull) -> bool:
+        """Have the lull end when `moving_over` does."""
+        return False
+
+    def can_track_asleep(self, lull: Lull, transition: SpeedTransition, began: int) -> bool:
+        """Have the lull do what `track` does, and end before that would. The target does not move."""
+        return False
 
     @abstractmethod
     def retarget(self, offset: float) -> None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 from sim_nodes.controllers.dispatch import Controllers
 from sim_nodes.core.errors import NotOnMapError, ScenarioAbortedError
 from sim_nodes.core.immutable import Immutable
+from sim_nodes.core.lull import Lull
 from sim_nodes.core.plugins import Plugins
 from sim_nodes.scenario.actor import Actor
 from sim_nodes.scenario.dialect import Dialect
@@ -36,6 +37,9 @@ class Watcher(Protocol):
     """Something that looks at the world in every tick, before the storyboard does."""
 
     def watch(self) -> None: ...
+
+    def can_watch_asleep(self, lull: Lull) -> bool:
+        """Have the lull look in its place, or end before there is anything to see. Return False if it cannot."""
 
 
 class Listeners(Immutable):

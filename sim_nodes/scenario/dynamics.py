@@ -7,8 +7,9 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from sim_nodes.core.phases import formula
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.world.entities import CUBIC, LINEAR, SINUSOIDAL
 from sim_nodes.world.routes import eased
@@ -38,18 +39,33 @@ class Profile(NamedTuple):
 
     @property
     def duration(self) -> float:
-        return self.corners[-1].time + self.corners[-1].half if self.corners else 0.0
+        return self.corners[-1].time + self.corners[-1].half
 
     def at(self, t: float) -> float:
-        if t >= self.duration - 1e-9:
-            return self.final
-        speed = self.speed + self.acceleration * t
-        for corner in self.corners:
-            if t >= corner.time + corner.half - 1e-12:
-                speed += corner.jump + corner.bend * (t - corner.time)
-            elif t > corner.time - corner.half:
-                speed += corner.bend * (t - corner.time + corner.half) ** 2 / (4 * corner.half)
-        return speed
+        return speed_on_profile(self.speed, self.acceleration, self.corners, self.final, t)
+
+
+@formula
+def speed_on_profile(speed: float, acceleration: float, corners: Any, final: float, t: float) -> float:
+    """`corners` are a profile's own, or an array with a row for each."""
+    if t >= corners[-1][0] + corners[-1][2] - 1e-9:
+        return final
+    speed += acceleration * t
+    for time, bend, half, jump in corners:
+        since = t - time + half
+        if t >= time + half - 1e-12:
+            speed += jump + bend * (t - time)
+        elif t > time - half:
+            speed += bend * (since * since) / (4 * half)
+    return speed
+
+
+@formula
+def speed_on_shape(start: float, target: float, duration: float, shape: int, elapsed: float) -> float:
+    if elapsed >= duration * (1 - 1e-12):
+        return target
+    share, _ = eased(shape, elapsed / duration)
+    return start + (target - start) * share
 
 
 def straight_profile(speed: float, entries: Sequence[Entry], limits: Limits) -> Profile:
@@ -158,10 +174,7 @@ class SpeedTransition:
     def at(self, elapsed: float) -> float:
         if self.rounded:
             return self.rounded.at(elapsed)
-        if elapsed >= self.duration * (1 - 1e-12):
-            return self.target
-        share, _ = eased(SHAPES[self.shape], elapsed / self.duration)
-        return self.start + (self.target - self.start) * share
+        return speed_on_shape(self.start, self.target, self.duration, SHAPES.get(self.shape, LINEAR), elapsed)
 
 
 def require_a_rate(dynamics: model.TransitionDynamics, what: str) -> None:

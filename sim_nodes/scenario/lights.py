@@ -178,6 +178,11 @@ class TrafficSignalController:
     def change_to(self, name: str, time: int) -> None:
         self._enter([phase.name for phase in self._element.phases].index(name), time)
 
+    @property
+    def next_change(self) -> float:
+        """The time in ns before which an update does nothing."""
+        return min([self._phase_ends, *self._restarts])
+
     def update(self, time: int) -> None:
         while self._restarts and self._restarts[0] <= time:
             self._enter(0, self._restarts.pop(0))

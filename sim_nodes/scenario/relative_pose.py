@@ -3,13 +3,15 @@
 import math
 from typing import NamedTuple
 
-from sim_nodes.road.lanes import project
+from sim_nodes.core.jit import inner
+from sim_nodes.core.phases import formula
+from sim_nodes.road.lanes import Pose, Road, project
 from sim_nodes.road.matching import Match
 from sim_nodes.scenario.context import Context
-from sim_nodes.scenario.entity_view import LATERAL, EntityView
+from sim_nodes.scenario.entity_view import LATERAL, EntityView, extent
 from sim_nodes.scenario.model.actions import CoordinateSystem
 from sim_nodes.scenario.model.conditions import RoutingAlgorithm
-from sim_nodes.scenario.road_coordinates import RoadCoordinates, Separation, length_tolerance
+from sim_nodes.scenario.road_coordinates import OneRoad, RoadCoordinates, Separation, interpolated, length_tolerance
 from sim_nodes.scenario.route_strategies import distances_by
 
 
@@ -21,34 +23,77 @@ class RelativePose(NamedTuple):
     yaw_a: float
     yaw_b: float
 
-    def distance(self, axis: int) -> float:
-        return self.across if axis == LATERAL else self.along
 
-    def free_space(self, axis: int, a: EntityView, b: EntityView) -> float:
-        """Return the space between the boxes on one axis, with the sign of the side that `b` is on."""
-        low_a, high_a = a.extent(self.yaw_a, axis)
-        low_b, high_b = b.extent(self.yaw_b, axis)
-        distance = self.distance(axis)
-        return max(distance + low_b - high_a, 0.0) + min(distance + high_b - low_a, 0.0)
+@formula
+def offset_on(pose: RelativePose, axis: int) -> float:
+    return pose.across if axis == LATERAL else pose.along
+
+
+@formula
+def free_space_on(pose: RelativePose, axis: int, a: EntityView, b: EntityView) -> float:
+    """Return the space between the boxes on one axis, with the sign of the side that `b` is on."""
+    low_a, high_a = extent(a, pose.yaw_a, axis)
+    low_b, high_b = extent(b, pose.yaw_b, axis)
+    distance = offset_on(pose, axis)
+    return max(distance + low_b - high_a, 0.0) + min(distance + high_b - low_a, 0.0)
 
 
 def relative_pose(
     context: Context, system: CoordinateSystem, a: EntityView, b: EntityView, routing: RoutingAlgorithm = "undefined"
 ) -> RelativePose | None:
     """Return None where no road joins the two, or `a` has no trajectory."""
-    here = a.pose
-    there = b.pose
-    dx, dy = there.x - here.x, there.y - here.y
     if system == "entity":
-        cos = math.cos(here.heading)
-        sin = math.sin(here.heading)
-        ahead = (dx * cos + dy * sin) * math.cos(here.pitch) - (there.z - here.z) * math.sin(here.pitch)
-        return RelativePose(ahead, dy * cos - dx * sin, 0.0, there.heading - here.heading)
+        return in_entity_system(a.pose, b.pose)
     if system == "world":
-        return RelativePose(dx, dy, here.heading, there.heading)
+        return in_world_system(a.pose, b.pose)
     if system == "trajectory":
         return _on_trajectory(context, a, b)
     return _on_roads(context, system == "lane", a, b, routing)
+
+
+@formula
+def in_entity_system(here: Pose, there: Pose) -> RelativePose:
+    dx, dy = there.x - here.x, there.y - here.y
+    cos = math.cos(here.heading)
+    sin = math.sin(here.heading)
+    ahead = (dx * cos + dy * sin) * math.cos(here.pitch) - (there.z - here.z) * math.sin(here.pitch)
+    return RelativePose(ahead, dy * cos - dx * sin, 0.0, there.heading - here.heading)
+
+
+@formula
+def in_world_system(here: Pose, there: Pose) -> RelativePose:
+    return RelativePose(there.x - here.x, there.y - here.y, here.heading, there.heading)
+
+
+@inner
+def on_one_road(road: Road, lanes: OneRoad, by_lane: bool, a: EntityView, b: EntityView) -> RelativePose:
+    """Return what `relative_pose` does, but for `across`, in the cases that need no search. In others, it is NaN."""
+    here = a.match
+    there = b.match
+    at_a = here.s / lanes.a.spacing
+    at_b = there.s / lanes.b.spacing
+    along = lanes.direction * (interpolated(lanes.b.stations, at_b) - interpolated(lanes.a.stations, at_a))
+    if here.lane != lanes.a.lane or there.lane != lanes.b.lane or abs(along) > lanes.reach:
+        along = math.nan
+    elif by_lane:
+        along = _along_this_lane(road, here, there, b.pose, along, road.lanes[here.lane].length)
+    yaw_b = b.pose.heading - interpolated(lanes.b.headings, at_b)
+    if lanes.are_opposed:
+        yaw_b -= math.pi
+    return _as_a_faces(along, math.nan, a.pose.heading - interpolated(lanes.a.headings, at_a), yaw_b)
+
+
+@inner
+def _along_this_lane(road: Road, here: Match, there: Match, pose: Pose, along_road: float, length: float) -> float:
+    """These are the cases of `_on_lane` in which `there` is on or beside the very lane of `here`."""
+    tolerance = length_tolerance(along_road)
+    reached = here.s + along_road
+    if here.lane == there.lane:
+        return there.s - here.s if abs(there.s - here.s - along_road) < tolerance else math.nan
+    if not 0 <= reached <= length:
+        return math.nan
+    s, _ = project(road, here.lane, reached, pose.x, pose.y)
+    return s - here.s if abs(s - reached) < tolerance else along_road
 
 
 def axis_heading(context: Context, system: CoordinateSystem, entity: EntityView) -> float:
@@ -70,6 +115,7 @@ def axis_heading(context: Context, system: CoordinateSystem, entity: EntityView)
     return coordinates.heading(match)
 
 
+@formula
 def _as_a_faces(along: float, across: float, yaw_a: float, yaw_b: float) -> RelativePose:
     """Turn the axes round if `a` faces against them."""
     if math.cos(yaw_a) < -1e-6:

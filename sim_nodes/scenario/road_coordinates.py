@@ -17,6 +17,8 @@ import numpy as np
 
 from sim_nodes.core.errors import NotOnMapError
 from sim_nodes.core.immutable import Immutable
+from sim_nodes.core.phases import formula
+from sim_nodes.core.tables import Array
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.lanes import LanePosition, Pose, project
 from sim_nodes.road.matching import Match
@@ -38,6 +40,29 @@ class _Knots(NamedTuple):
     stations: list[float]
 
 
+class LaneKnots(NamedTuple):
+    """The same as arrays, for kernels."""
+
+    lane: int
+    spacing: float
+    headings: Array
+    stations: Array
+
+
+class OneRoad(NamedTuple):
+    """What it takes to measure from one lane of a road to another."""
+
+    a: LaneKnots
+    b: LaneKnots
+    direction: float  # That of the first lane.
+    are_opposed: bool
+    reach: float  # Between places that are further apart, a way over other roads might be shorter.
+
+
+_NO_LANE = LaneKnots(-1, 1.0, np.zeros(1), np.zeros(1))
+NO_ROAD = OneRoad(_NO_LANE, _NO_LANE, 1.0, False, 0.0)
+
+
 class _RoadEnd(NamedTuple):
     road: str
     is_far: bool  # It is the end with the greater station.
@@ -53,6 +78,7 @@ class _Connection(NamedTuple):
     direction: float  # It is 1 if the stations of both roads grow the same way, and otherwise -1.
 
 
+@formula
 def length_tolerance(along: float) -> float:
     """Return how far a lane's measure of a stretch may be from the road's. Beyond that it has gone another way."""
     return 5 + 0.3 * abs(along)
@@ -82,7 +108,7 @@ class RoadCoordinates(Immutable):
     def heading(self, match: Match) -> float:
         """Return the heading of the lane."""
         knots = self._knots(match.lane)
-        return _interpolated(knots.headings, match.s / knots.spacing)
+        return interpolated(knots.headings, match.s / knots.spacing)
 
     def on_lane(self, road: str, lane: str, s: float, offset: float) -> Match:
         found = self.map.distances.carried_over(self.map.lane_index(lane.strip()), s)
@@ -112,6 +138,10 @@ class RoadCoordinates(Immutable):
         """Return where `b` is from `a`, or None if no road joins them."""
         route = self.map.distances.separation(a, b, True)
         return None if route is None else (route.along, route.across, 1.0)
+
+    def one_road(self, a: int, b: int) -> OneRoad | None:
+        """Return None unless `separation` between these lanes is the difference of the stations."""
+        return None
 
     def match_or_nearest(self, match: Match, pose: Pose) -> Match:
         """Return the pose's match, or if it has none its place on the nearest road lane, however far that is."""
@@ -192,6 +222,7 @@ class OpenDriveCoordinates(RoadCoordinates):
                 self._directions.append(1.0 if opendrive.runs_forward(lane.id) else -1.0)
         self._t_of_middle = cache(self._look_up_t)
         self._connections = cache(self._find_connections)
+        self._lane_knots = cache(self._as_arrays)
 
     def road(self, lane: int) -> str:
         return self._road_ids[lane]
@@ -203,7 +234,7 @@ class OpenDriveCoordinates(RoadCoordinates):
         if match.lane in self._crosswalks:
             return match.s
         knots = self._knots(match.lane)
-        return _interpolated(knots.stations, match.s / knots.spacing)
+        return interpolated(knots.stations, match.s / knots.spacing)
 
     def t(self, match: Match) -> float:
         if match.lane in self._crosswalks:
@@ -282,6 +313,18 @@ class OpenDriveCoordinates(RoadCoordinates):
         across = road_direction * self.t(b) - self.t(a)
         return direction * along, direction * across, direction * road_direction * self._directions[b.lane]
 
+    def one_road(self, a: int, b: int) -> OneRoad | None:
+        road = self._road_ids[a]
+        if min(a, b) < 0 or road != self._road_ids[b] or a in self._crosswalks:
+            return None
+        reach = self._opendrive.roads[road].length / 2 - 1 if road in self._connections(road) else math.inf
+        are_opposed = self._directions[a] != self._directions[b]
+        return OneRoad(self._lane_knots(a), self._lane_knots(b), self._directions[a], are_opposed, reach)
+
+    def _as_arrays(self, lane: int) -> LaneKnots:
+        knots = self._knots(lane)
+        return LaneKnots(lane, knots.spacing, np.array(knots.headings), np.array(knots.stations))
+
     def _s_at(self, lane: int, station: float) -> float:
         if lane in self._crosswalks:
             return station
@@ -344,7 +387,8 @@ def coordinates_of(road_map: RoadMap) -> RoadCoordinates:
     return OpenDriveCoordinates(road_map, road_map.opendrive) if road_map.opendrive else RoadCoordinates(road_map)
 
 
-def _interpolated(values: list[float], index: float) -> float:
+@formula
+def interpolated(values: list[float] | Array, index: float) -> float:
     k = int(index)
     if k + 1 >= len(values):
         return values[-1]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from sim_nodes.controllers.direct.controller import DirectController
 from sim_nodes.controllers.dispatch import Controllers
+from sim_nodes.core.lull import Lull
 from sim_nodes.core.plugins import Plugins
 from sim_nodes.scenario import storyboard
 from sim_nodes.scenario.actions.trailers import bring_trailers_along, connect_at_start
@@ -101,6 +102,23 @@ class StoryboardRunner:
         for watcher in context.watchers:
             watcher.watch()
         return self._run()
+
+    @property
+    def transitions(self) -> int:
+        return self._context.transitions
+
+    def can_sleep(self, lull: Lull) -> bool:
+        """Call it just after an update. Tell the lull what would make the next ones do anything else."""
+        context = self._context
+        if context.transitions != self._transitions_at_update:
+            return False
+        for controller in self.lights.controllers:
+            lull.until(controller.next_change)
+        return (
+            all(watcher.can_watch_asleep(lull) for watcher in context.watchers)
+            and all(machine.can_sleep(lull) for machine in self._machines if machine.state != COMPLETE)
+            and self._stop_trigger.can_sleep(lull)
+        )
 
     def _run(self) -> Outcome | None:
         context = self._context

@@ -8,6 +8,7 @@ An element can start, run and end within one tick. Children are updated in the f
 
 from collections.abc import Iterator, Sequence
 
+from sim_nodes.core.lull import Lull
 from sim_nodes.scenario.actions.build import global_tasks, private_task
 from sim_nodes.scenario.actions.task import Task
 from sim_nodes.scenario.conditions.triggers import Trigger
@@ -50,6 +51,12 @@ class Machine:
             self.pass_through("endTransition", STANDBY if self._executions < self._most_executions else COMPLETE)
             if self.state == STANDBY:
                 self._restart_trigger()
+
+    def can_sleep(self, lull: Lull) -> bool:
+        """Ask all that the last update has looked at. No element has made a transition in that."""
+        if self.state == STANDBY:
+            return self.trigger is None or self.trigger.can_sleep(lull)
+        return all(child.can_sleep(lull) for child in self.children if child.state != COMPLETE)
 
     def stop(self) -> None:
         if self.state != COMPLETE:
@@ -143,6 +150,9 @@ class Action(Machine):
             super().stop()
         return self.state == RUNNING
 
+    def can_sleep(self, lull: Lull) -> bool:
+        return all(task.can_sleep(lull) for task in self._running)
+
     def stop(self) -> None:
         if self.state == RUNNING:
             for task in self._running:
@@ -205,6 +215,9 @@ class Act(Machine):
         if self._stop_trigger and self._stop_trigger.evaluate() and self.state == RUNNING:
             self.stop()
         super().update()
+
+    def can_sleep(self, lull: Lull) -> bool:
+        return (self._stop_trigger is None or self._stop_trigger.can_sleep(lull)) and super().can_sleep(lull)
 
     def begin(self) -> None:
         if self.trigger:

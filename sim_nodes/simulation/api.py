@@ -216,8 +216,10 @@ class Simulation:
         if seconds is not None and not 0 < seconds < math.inf:
             raise InvalidSettingError(f"step: got {seconds}; expected a positive number of seconds")
         self._frames = []
-        for _ in range(1 if seconds is None else max(math.ceil(to_ns(seconds) / self._world.step), 1)):
-            if (frame := self._run.tick()) is None:
+        step = self._world.step
+        end = self._world.time + (step if seconds is None else max(to_ns(seconds), 1))
+        while self._world.time < end:
+            if (frame := self._run.advance(-((self._world.time - end) // step))) is None:
                 break
             self._frames.append(frame)
 
@@ -226,7 +228,8 @@ class Simulation:
         if not (self._settings.run.scenario or self._settings.pace.duration):
             raise InvalidSettingError("duration: on a bare map, nothing else would end the run")
         while (verdict := self.verdict) is None:
-            self.step()
+            frame = self._run.advance()
+            self._frames = [frame] if frame else []
         return verdict
 
     def command(

@@ -1,13 +1,14 @@
 """A model and its state, with the observers that are shown each frame."""
 
 import copy
+import sys
 import time
 from collections.abc import Callable, Sequence
 from typing import Protocol, runtime_checkable
 
 from sim_nodes.core.plugins import PluginError
 from sim_nodes.scenario.stack_topics import needs_a_stack
-from sim_nodes.simulation import step
+from sim_nodes.simulation import lulls, step
 from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.sensors import ScanFiles, new_scheduler
@@ -24,6 +25,16 @@ class Watcher(Protocol):
     def watch(self, model: Model, state: State) -> None: ...
 
 
+@runtime_checkable
+class Counter(Protocol):
+    """An observer that may have no use for frames but to count them."""
+
+    @property
+    def only_counts(self) -> bool: ...
+
+    def count(self, skipped: lulls.Skipped) -> None: ...
+
+
 class Run:
     """Observers are no part of the state, so a snapshot does not hold them."""
 
@@ -31,6 +42,8 @@ class Run:
         self.model = model
         self.state = state
         self._observers = observers
+        self._counters: list[Counter] = [each for each in observers if isinstance(each, Counter) and each.only_counts]
+        self._backoff = lulls.Backoff()
         for observer in observers:
             if isinstance(observer, Watcher):
                 observer.watch(model, state)
@@ -55,6 +68,28 @@ class Run:
             acting = self.state.storyboard_seconds
             storyboard.frame_times.add(acting, stepped - began - acting, time.perf_counter() - stepped)
             self.state.input_log.add("frame_times", seconds=dict(storyboard.frame_times.seconds))
+        return frame
+
+    def advance(self, most: int = sys.maxsize) -> Frame | None:
+        """Do as `tick` does, and then run any lull that follows, up to `most` ticks in all. Those have no frames."""
+        model = self.model
+        state = self.state
+        if most == 1 or len(self._counters) < len(self._observers) or not self._backoff.is_due(state):
+            return self.tick()
+        if state.storyboard and state.storyboard.frame_times.is_read:
+            return self.tick()
+        step.act(model, state)
+        if state.outcome:
+            return None
+        lull = lulls.foresee(model, state)
+        frame = step.react(model, state)
+        if frame is None:
+            return None
+        self._show(frame)
+        skipped = lulls.sleep(model, state, lull, most - 1) if lull else lulls.Skipped()
+        self._backoff.note(skipped.ticks)
+        for counter in self._counters:
+            counter.count(skipped)
         return frame
 
     def copy(self) -> "Run":

@@ -28,8 +28,11 @@ _RATES = ("speed", "speed_y", "speed_z", "acceleration", "acceleration_y", "acce
 def step(model: Model, state: State) -> Frame | None:
     """Take the state one tick on, and return the new frame. If the run ends instead, set its outcome."""
     act(model, state)
-    if state.outcome:
-        return None
+    return None if state.outcome else react(model, state)
+
+
+def react(model: Model, state: State) -> Frame | None:
+    """Do the rest of a tick, after the storyboard has acted."""
     try:
         state.controllers.decide()
         tick, ego_tick = _move(state, _next_tick(model, state))

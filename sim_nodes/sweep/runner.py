@@ -98,7 +98,9 @@ def _in_this_process(graph: Graph, wall_timeout: float, monitor: RunMonitor) -> 
             monitor.tick(pause)
             if factor:
                 time.sleep(pacer.delay(run.state.world.time))
-            run.tick()
+                run.tick()
+            else:
+                run.advance()
         monitor.loading()
         if run.state.outcome:
             return recorder.result(*run.state.outcome)

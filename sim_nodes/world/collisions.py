@@ -14,6 +14,7 @@ import math
 from typing import Annotated, NamedTuple
 
 from sim_nodes.core.jit import inlined, inner, kernel
+from sim_nodes.core.phases import BoundPhase, phase
 from sim_nodes.core.tables import Row, Table, joined, new_table
 from sim_nodes.geometry.boxes import Rectangle, overlap
 from sim_nodes.geometry.vectors import Vector, clip, plus, scaled
@@ -105,6 +106,10 @@ class Collisions:
         return self._tables.tally["count"].item(0)
 
     @property
+    def tally(self) -> Table[Tally]:
+        return self._tables.tally
+
+    @property
     def contacts(self) -> tuple[Contact, ...]:
         """Those that began in the last tick."""
         if not self._tables.tally["contacts"].item(0):
@@ -151,6 +156,13 @@ class Collisions:
                 earlier_pairs=new_table(Pair, room),
             )
 
+    def beginning_phases(self, entities: Table[Entity]) -> list[BoundPhase]:
+        return [note_starts.bind(entities, self.tables_for(entities).starts)] if len(entities) > 1 else []
+
+    def checking_phases(self, entities: Table[Entity], dt: float) -> list[BoundPhase]:
+        """If one does not hold, `check` must finish that tick."""
+        return [find_contacts.bind(self.tables_for(entities), dt, must_hold=True)] if len(entities) > 1 else []
+
     def passed_through(self, n: int) -> list[int]:
         """Return the entities that this one met and left again within the last tick."""
         touching = self.touching
@@ -183,13 +195,13 @@ def _new_tables(
     )
 
 
-@kernel
+@phase
 def note_starts(entities: Table[Entity], starts: Table[StartState]) -> None:
     for n in range(len(entities)):
         note_start(starts[n], entities[n])
 
 
-@kernel
+@phase
 def find_contacts(tables: CollisionTables, dt: float) -> bool:
     """Find the pairs that touched during the tick, and count those that are new.
 

@@ -74,6 +74,8 @@ LINEAR = 0
 CUBIC = 1
 SINUSOIDAL = 2
 
+ALMOST_DONE = math.nextafter(1.0, 0.0)  # This is the most progress that it has while it is under way.
+
 ROUTE_LENGTH = 24
 
 

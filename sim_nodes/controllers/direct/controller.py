@@ -7,6 +7,8 @@ import numpy as np
 from sim_nodes.controllers.direct import tick
 from sim_nodes.controllers.direct.route_plan import DirectRoutePlan
 from sim_nodes.core.clock import to_seconds
+from sim_nodes.core.lull import Lull
+from sim_nodes.core.phases import BoundPhase
 from sim_nodes.core.tables import Table, copy_table, new_table
 from sim_nodes.road.lanes import Pose, pose_on_lane
 from sim_nodes.road.matching import UNMATCHED, Match
@@ -51,6 +53,10 @@ class DirectController:
         self._routed_from: dict[int, int] = {}  # The lane from which each route was last filled.
         self._ahead: dict[int, tuple[int, ...]] = {}
         self._sample = new_table(TrajectorySample, 1)
+
+    @property
+    def states(self) -> Table[tick.DirectState]:
+        return self._states
 
     def __contains__(self, n: int) -> bool:
         return self._world.controller(n) == DIRECT
@@ -171,7 +177,7 @@ class DirectController:
     def follow(self, n: int, follower: ExactFollower, along: float) -> None:
         """Put it on a path, and add it if it is absent."""
         self.followers[n] = follower
-        self._world.controls["trajectory"][n] = TIMED if follower.schedule else UNTIMED
+        self._world.controls["trajectory"][n] = TIMED if follower.is_timed else UNTIMED
         self._states["along"][n] = along
         self._states["route"][n] = -1
         self.set_lateral_speed(n, 0.0)
@@ -180,11 +186,11 @@ class DirectController:
     def place_on_path(self, n: int) -> None:
         """Put it where it is on its path."""
         follower = self.followers[n]
-        if follower.schedule:
+        if follower.is_timed:
             along, speed = follower.due(self._world.time)
             self._states["along"][n] = along
             self.set_speed(n, speed)
-        self._aim(follower, n, self.along(n), self._states["next_speed"].item(n))
+        tick.aim(self._states, n, follower.course, self.along(n))
         pose = tick.pose_on_path(self._road, self._states, n, follower.path.pieces)
         self._world.place(n, pose, tick.nearest_lane(self._road, pose, self._world.matcher(n).kinds))
         self._world.set_speed(n, self.speed(n))
@@ -209,10 +215,28 @@ class DirectController:
         world = self._world
         for n in self._route_plans:
             self._route(n)
-        for n in self.followers:
-            if n != world.ego and world.entities["present"].item(n):
-                self._move_in_steps(world.entities, n, self._sample)
+        for n in self._on_paths():
+            self._move_in_steps(world.entities, n, self._sample)
         return tick.advance(self._road, world.entities, world.controls, self._states, world.ego, step)
+
+    def guard_routes(self, lull: Lull) -> None:
+        """Have the lull end when an entity that has a route enters another lane."""
+        lanes = self._states["route"][:, 0]
+        for n in self._route_plans:
+            if n in self:
+                lane = -1 if lanes.item(n) < 0 else self._routed_from.get(n, -1)
+                lull.keep_within(lanes, n, lane, lane)
+
+    def advancing_phases(self) -> list[BoundPhase]:
+        """Return what `advance` does while no route needs filling."""
+        world = self._world
+        tables = self._road, world.entities, self._states
+        followers = [
+            tick.follow_course.bind(*tables, n, self.followers[n].course, self._sample, world.step)
+            for n in self._on_paths()
+        ]
+        on_lanes = tick.advance.bind(self._road, world.entities, world.controls, self._states, world.ego, world.step)
+        return [*followers, on_lanes]
 
     def ego_samples(self, count: int) -> Table[TrajectorySample]:
         """Move the ego's state by a tick, and return its motion in that many steps. Its model moves the entity."""
@@ -220,6 +244,10 @@ class DirectController:
         samples = new_table(TrajectorySample, count)
         self._move_in_steps(copy_table(self._world.entities[: ego + 1]), ego, samples)
         return samples
+
+    def _on_paths(self) -> list[int]:
+        world = self._world
+        return [n for n in self.followers if n != world.ego and world.entities["present"].item(n)]
 
     def _set_own_speed(self, n: int, speed: float) -> None:
         self._states["speed"][n] = speed
@@ -231,32 +259,11 @@ class DirectController:
 
     def _move_in_steps(self, entities: Table[Entity], n: int, samples: Table[TrajectorySample]) -> None:
         follower = self.followers.get(n)
-        dt = to_seconds(self._world.step)
-        pieces = _NO_PIECES
-        if follower is not None:
-            pieces = follower.path.pieces
-            self._plan_tick(follower, n, dt)
-        tick.move_in_steps(self._road, entities, self._states, n, pieces, dt, samples)
-
-    def _plan_tick(self, follower: ExactFollower, n: int, dt: float) -> None:
-        """Work out where on its path the entity will be at the end of the coming tick."""
-        along = self.along(n)
-        if follower.schedule:
-            later, speed = follower.due(self._world.time + self._world.step)
-            self.drive(n, speed)
+        world = self._world
+        if follower:
+            tick.follow_course(self._road, entities, self._states, n, follower.course, samples, world.step, world.time)
         else:
-            speed = self._states["next_speed"].item(n)
-            later = along + follower.facing(speed) * (self.speed(n) + speed) / 2 * dt
-        if follower.closed:
-            whole_laps = later // follower.path.length * follower.path.length
-            self._states["along"][n] = along - whole_laps
-            later -= whole_laps
-        self._aim(follower, n, later, speed)
-
-    def _aim(self, follower: ExactFollower, n: int, along: float, speed: float) -> None:
-        self._states["next_along"][n] = along
-        self._states["facing"][n] = follower.facing(speed)
-        self._states["heading"][n] = follower.path.heading_given(along)
+            tick.move_in_steps(self._road, entities, self._states, n, _NO_PIECES, to_seconds(world.step), samples)
 
     def _route(self, n: int) -> None:
         """Keep the lanes ahead filled, and start any lane change that the route needs."""

@@ -4,6 +4,7 @@ import math
 
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.jit import kernel
+from sim_nodes.core.phases import phase
 from sim_nodes.core.tables import Table
 from sim_nodes.geometry.vectors import plus, wrap
 from sim_nodes.road.lanes import Pose, Road, centre_at, knot_near, pose_on_ground
@@ -31,6 +32,7 @@ from sim_nodes.world.motion import (
     turn_to,
 )
 from sim_nodes.world.routes import fill_straight_on
+from sim_nodes.world.trajectory.course import Course, due, facing_at, heading_given
 from sim_nodes.world.trajectory.follower import TrajectorySample, tilt_along
 from sim_nodes.world.trajectory.heights import CLEARLY_ABOVE
 from sim_nodes.world.trajectory.path import Piece, place
@@ -59,7 +61,7 @@ _MERGING = 20.0  # The entity then eases to that lane's middle over this many me
 _DESCENT = 0.1  # An entity that is only just above the ground comes down at this grade.
 
 
-@kernel
+@phase
 def advance(
     road: Road, entities: Table[Entity], controls: Table[Control], states: Table[DirectState], ego: int, step: int
 ) -> bool:
@@ -73,6 +75,41 @@ def advance(
                 _drive(road, entities[n], states[n], states[n].next_speed, step / SECOND)
             count_stillness(entities[n], step)
     return has_drivers
+
+
+@phase
+def follow_course(
+    road: Road,
+    entities: Table[Entity],
+    states: Table[DirectState],
+    n: int,
+    course: Course,
+    samples: Table[TrajectorySample],
+    step: int,
+    time: int,
+) -> None:
+    """Move one entity along its path through the tick that starts at `time`. `samples` are as for `move_in_steps`."""
+    state = states[n]
+    dt = step / SECOND
+    if len(course.times):
+        later, state.next_speed = due(course, time + step)
+    else:
+        later = state.along + facing_at(course, state.next_speed) * (state.speed + state.next_speed) / 2 * dt
+    if course.closed:
+        whole_laps = later // course.length * course.length
+        state.along -= whole_laps
+        later -= whole_laps
+    aim(states, n, course, later)
+    move_in_steps(road, entities, states, n, course.pieces, dt, samples)
+
+
+@kernel
+def aim(states: Table[DirectState], n: int, course: Course, along: float) -> None:
+    """Say where on its path an entity is to be at the end of the coming tick."""
+    state = states[n]
+    state.next_along = along
+    state.facing = facing_at(course, state.next_speed)
+    state.heading = heading_given(course, along)
 
 
 @kernel

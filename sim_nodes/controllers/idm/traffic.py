@@ -8,7 +8,7 @@ from sim_nodes.controllers.ego_driver.settings import DriverSettings
 from sim_nodes.controllers.idm import fleet, pedestrians, tick
 from sim_nodes.controllers.idm.conflict_zones import KERBSIDE
 from sim_nodes.controllers.idm.lane_samples import LEFT, RIGHT
-from sim_nodes.controllers.idm.network import network_of
+from sim_nodes.controllers.idm.network import Network, network_of
 from sim_nodes.controllers.idm.spawning import SpawnSlots
 from sim_nodes.controllers.idm.state import (
     ANYWHERE,
@@ -19,13 +19,16 @@ from sim_nodes.controllers.idm.state import (
     UNMANAGED,
     DriverState,
     SpawnSlot,
+    TrafficState,
     new_drivers,
     new_state,
     with_entities,
 )
 from sim_nodes.core.jit import kernel
+from sim_nodes.core.phases import BoundPhase, phase
 from sim_nodes.core.seeds import stream_seed
 from sim_nodes.core.tables import Array, Table, new_table
+from sim_nodes.road.lanes import Road
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.world.entities import CUBIC, IDM, ROAMING, Control, Entity, Scene, front_extent
 from sim_nodes.world.routes import set_lateral
@@ -148,10 +151,16 @@ class Traffic:
         return True
 
     def decide(self, signals: Array, time: int, step: int) -> None:
-        tick.decide(self._road, self.net, self.tables, signals, time, step)
+        _decide(self._road, self.net, self.tables, signals, step, time)
 
     def advance(self, time: int, step: int) -> None:
-        tick.advance(self._road, self.net, self.tables, time, step)
+        _advance(self._road, self.net, self.tables, step, time)
+
+    def deciding_phase(self, signals: Array, step: int) -> BoundPhase:
+        return _decide.bind(self._road, self.net, self.tables, signals, step)
+
+    def advancing_phase(self, step: int) -> BoundPhase:
+        return _advance.bind(self._road, self.net, self.tables, step)
 
     def around_ego(self, scene: Scene) -> Scene:
         """Return a copy of the scene without the background traffic that is too far away to matter to the ego."""
@@ -162,6 +171,16 @@ class Traffic:
         controls = new_table(Control, len(rows))
         _gather(scene.entities, scene.controls, rows, entities, controls)
         return Scene(scene.time, entities, controls, scene.signals, int(rows.searchsorted(scene.ego)))
+
+
+@phase
+def _decide(road: Road, net: Network, traffic: TrafficState, signals: Array, step: int, time: int) -> None:
+    tick.decide(road, net, traffic, signals, time, step)
+
+
+@phase
+def _advance(road: Road, net: Network, traffic: TrafficState, step: int, time: int) -> None:
+    tick.advance(road, net, traffic, time, step)
 
 
 @kernel

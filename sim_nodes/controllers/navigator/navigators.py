@@ -82,6 +82,10 @@ class Navigators:
         books = self._rows["books"]
         return NavigatorBooks._make(books[name].item(n) for name in NavigatorBooks._fields)
 
+    @property
+    def has_any(self) -> bool:
+        return bool(self._goals)
+
     def advance(self, road: Road, scene: Scene, dt: float) -> list[str]:
         """Move them, and return any warnings."""
         if not self._goals:

@@ -4,9 +4,10 @@ import math
 from typing import NamedTuple
 
 from sim_nodes.core.errors import NotOnMapError
+from sim_nodes.core.lull import TINY, Lull
 from sim_nodes.scenario.actions.longitudinal import stiffness, within
 from sim_nodes.scenario.actions.task import LATERAL_DOMAIN, PrivateTask
-from sim_nodes.scenario.conditions.by_entity import is_at_end_of_road
+from sim_nodes.scenario.conditions.incidents import is_at_end_of_road
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.dynamics import PEAK_RATES, SHAPES, require_a_rate
 from sim_nodes.scenario.entity_view import LATERAL, EntityView, view_of_entity
@@ -100,6 +101,14 @@ class LaneChangeAction(LateralAction):
             actor.set_lateral_speed(0.0)
             return not actor.moving_over
         return False
+
+    def can_sleep(self, lull: Lull) -> bool:
+        if self._awaited_lane is not None:
+            return False
+        if self._by_road:  # It must not stand, in case that is at the end of the road.
+            low, high = (TINY, math.inf) if self.actor.speed > 0 else (-math.inf, -TINY)
+            lull.keep_within(self.world.entities["speed"], self.actor.n, low, high)
+        return self.actor.can_move_over_asleep(lull)
 
     def release(self) -> None:
         if self.actor.present:
@@ -199,6 +208,11 @@ class LaneOffsetAction(LateralAction):
             else:
                 actor.set_lateral_speed((offset - actor.match.offset) / self.response_time)
         return False
+
+    def can_sleep(self, lull: Lull) -> bool:
+        if self._action.continuous:
+            return self._action.entity_ref in (None, self.actor.name)
+        return self.actor.can_move_over_asleep(lull)
 
     def _target_offset(self) -> float | None:
         action = self._action

@@ -3,11 +3,12 @@
 import math
 
 from sim_nodes.core.clock import SECOND
+from sim_nodes.core.lull import Lull
 from sim_nodes.scenario.actions.task import LONGITUDINAL_DOMAIN, PrivateTask
 from sim_nodes.scenario.actors.direct import DirectActor
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.dynamics import SpeedTransition, transition_time
-from sim_nodes.scenario.entity_view import LONGITUDINAL, EntityView, nearest_of_combinations, view_of_entity
+from sim_nodes.scenario.entity_view import LONGITUDINAL, EntityView, extent, nearest_of_combinations, view_of_entity
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.relative_pose import relative_pose
 
@@ -89,6 +90,14 @@ class SpeedAction(LongitudinalAction):
             transition.retarget(target, elapsed, is_direct and self._dynamics.dynamics_dimension == "rate")
         return self.actor.track(transition, elapsed)
 
+    def can_sleep(self, lull: Lull) -> bool:
+        if isinstance(self._target, model.RelativeTargetSpeed):
+            other = self.context.index[self._target.entity_ref]
+            if not self.world.entities["present"].item(other) or self._target_speed() != self._transition.target:
+                return False
+            lull.keep(self.world.entities["speed"], other)
+        return self.actor.can_track_asleep(lull, self._transition, self._began)
+
     def _target_speed(self) -> float:
         target = self._target
         if isinstance(target, model.AbsoluteTargetSpeed):
@@ -119,6 +128,9 @@ class SpeedProfileAction(LongitudinalAction):
 
     def proceed(self) -> bool:
         return self._tracker.advance()
+
+    def can_sleep(self, lull: Lull) -> bool:
+        return self._tracker.can_sleep(lull)
 
     def release(self) -> None:
         super().release()
@@ -217,5 +229,5 @@ class LongitudinalDistanceAction(LongitudinalAction):
 
 def _overhang(entity: EntityView, yaw: float, side: float) -> float:
     """Return how far the box reaches ahead of the reference point, or with a `side` of -1 behind it."""
-    rear, front = entity.extent(yaw, LONGITUDINAL)
+    rear, front = extent(entity, yaw, LONGITUDINAL)
     return front if side > 0 else -rear

@@ -1,6 +1,7 @@
 """Actions that say where an entity is and where it goes: teleports, routes and trajectories."""
 
 from sim_nodes.core.errors import InvalidScenarioError, ScenarioAbortedError
+from sim_nodes.core.lull import Lull
 from sim_nodes.road.lanes import pose_on_lane
 from sim_nodes.scenario.actions.task import LATERAL_DOMAIN, LONGITUDINAL_DOMAIN, PrivateTask, stop_refused
 from sim_nodes.scenario.actions.trailers import bring_trailers_along
@@ -142,6 +143,9 @@ class FollowTrajectoryAction(PrivateTask):
         if self._tracker.interrupted:
             self.stop()
         return done
+
+    def can_sleep(self, lull: Lull) -> bool:
+        return self._tracker.can_sleep(lull)
 
     def release(self) -> None:
         self._tracker.release()

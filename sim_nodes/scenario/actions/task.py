@@ -3,6 +3,7 @@
 A task is an action at work. An action with several actors has a task for each.
 """
 
+from sim_nodes.core.lull import Lull
 from sim_nodes.scenario.actor import EntityAction
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.entity_view import EntityView, view_of_entity
@@ -24,6 +25,10 @@ class Task:
     def advance(self) -> bool:
         """Return whether the goal is reached. It is called in every tick, from that of the start."""
         return True
+
+    def can_sleep(self, lull: Lull) -> bool:
+        """Tell the lull what it does in each tick, and when it would do anything else. Return False if it cannot."""
+        return False
 
     def stop(self) -> None:
         """Give up before the goal is reached."""

@@ -8,15 +8,18 @@ import numpy as np
 from sim_nodes.controllers.direct.controller import DirectController
 from sim_nodes.controllers.direct.route_plan import DirectRoutePlan
 from sim_nodes.core.clock import SECOND, to_seconds
+from sim_nodes.core.lull import TINY, Lull
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.matching import Match
 from sim_nodes.scenario.actor import Actor, EntityAction, EntrySpeed, Tracker, Waypoints
+from sim_nodes.scenario.actors.speed_curves import follow_profile, follow_shape
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.dynamics import PEAK_RATES, SpeedTransition, smooth_profile, straight_profile
 from sim_nodes.scenario.entities import navigation_of
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.positions.locators import trajectory_of
 from sim_nodes.scenario.positions.trajectories import times_of
+from sim_nodes.world.entities import ALMOST_DONE
 from sim_nodes.world.trajectory.exact import ExactFollower
 
 
@@ -95,6 +98,19 @@ class DirectActor(Actor):
         self.hold(transition.target)
         return True
 
+    def can_track_asleep(self, lull: Lull, transition: SpeedTransition, began: int) -> bool:
+        if self.world.is_ego(self.n):
+            return False
+        if (self.world.time - began) / SECOND >= transition.duration - 1e-9:  # It has only to hold the speed.
+            for column in ("speed", "next_speed"):
+                lull.keep_within(self.controller.states[column], self.n, transition.target, transition.target)
+            return transition.continuous
+        if transition.rounded:
+            follow_profile(lull, self.controller, self.n, transition.rounded, began, self.world.step)
+        else:
+            follow_shape(lull, self.controller, self.n, transition, began, self.world.step)
+        return not transition.has_moved
+
     def _within_performance(self, speed: float) -> float:
         """Return the nearest speed that it can have after this tick. A driver's aim may run ahead of its speed."""
         now = self.speed if self.exact else self.world.controls["target_speed"].item(self.n)
@@ -117,6 +133,10 @@ class DirectActor(Actor):
     @property
     def moving_over(self) -> bool:
         return self.controller.moving_over(self.n)
+
+    def can_move_over_asleep(self, lull: Lull) -> bool:
+        lull.keep_within(self.controller.states["lateral"]["progress"], self.n, -math.inf, ALMOST_DONE)
+        return not self.world.is_ego(self.n)
 
     def retarget(self, offset: float) -> None:
         self.controller.retarget(self.n, offset)
@@ -184,6 +204,11 @@ class _ExactProfile(Tracker):
         actor.follow_curve(self._profile.at(elapsed + actor.dt))
         return False
 
+    def can_sleep(self, lull: Lull) -> bool:
+        actor = self._actor
+        follow_profile(lull, actor.controller, actor.n, self._profile, self._began, actor.world.step)
+        return not actor.world.is_ego(actor.n)
+
     def release(self) -> None:
         """It has changed nothing but the speed."""
 
@@ -250,17 +275,30 @@ class _ExactTrajectory(Tracker):
             onward = follower.facing(0.0) * actor.speed
         if follower.closed:
             return False
-        if follower.schedule:
-            done = to_seconds(actor.world.time) >= follower.schedule[-1] - 1e-9
+        if follower.is_timed:
+            done = to_seconds(actor.world.time) >= follower.last_time - 1e-9
         elif onward >= 0:
             done = along >= follower.path.length - 1e-9
         else:
             done = along <= 0
         if done:
-            if follower.schedule and not follower.path.pieces["grounded"][-1]:  # It climbs or sinks no further.
+            if follower.is_timed and not follower.path.pieces["grounded"][-1]:  # It climbs or sinks no further.
                 actor.set_speed(actor.speed * math.cos(actor.world.pose(actor.n).pitch))
             self.release()
         return done
+
+    def can_sleep(self, lull: Lull) -> bool:
+        actor = self._actor
+        follower = self._follower
+        if actor.controller.followers.get(actor.n) is not follower:
+            return False
+        if follower.closed:
+            return True
+        if follower.is_timed:
+            lull.until(follower.last_time * SECOND - actor.world.step)
+        else:
+            lull.keep_within(actor.controller.states["along"], actor.n, TINY, follower.path.length - 2e-9)
+        return True
 
     def release(self) -> None:
         self._actor.context.paths.pop(self._actor.n, None)

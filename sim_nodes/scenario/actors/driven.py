@@ -10,6 +10,7 @@ from sim_nodes.controllers.ego_driver.manoeuvres import LateralOrder
 from sim_nodes.controllers.navigator.navigators import compile_navigator
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.errors import ScenarioAbortedError
+from sim_nodes.core.lull import Lull
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.matching import Match
 from sim_nodes.scenario.actor import Actor, EntityAction, EntrySpeed, Tracker, Waypoints
@@ -20,7 +21,17 @@ from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.positions.locators import locator
 from sim_nodes.scenario.positions.trajectories import has_heading
 from sim_nodes.world.bodies import LIMIT_NAMES, DriverLimits
-from sim_nodes.world.entities import FOLLOWING_LANES, IDLE, LINEAR, NAVIGATOR, PLUGIN, TIMED, WALKING
+from sim_nodes.world.entities import (
+    ALMOST_DONE,
+    FOLLOWING_LANES,
+    IDLE,
+    LINEAR,
+    NAVIGATOR,
+    PLUGIN,
+    TIER4,
+    TIMED,
+    WALKING,
+)
 from sim_nodes.world.route_plan import RoutePlan
 from sim_nodes.world.trajectory.follower import Limits, Trajectory, Waypoint
 
@@ -156,6 +167,18 @@ class DriverActor(Actor):
             self._aim_along(transition, elapsed)
         return False
 
+    def can_track_asleep(self, lull: Lull, transition: SpeedTransition, began: int) -> bool:
+        if self.world.controller(self.n) != TIER4 or transition.within_limits:
+            return False
+        if transition.continuous:
+            return (self.world.time - began) / SECOND >= transition.duration
+        short_by = 2 * self._speed_tolerance
+        if self.speed < transition.target:
+            lull.keep_within(self.world.entities["speed"], self.n, -math.inf, transition.target - short_by)
+        else:
+            lull.keep_within(self.world.entities["speed"], self.n, transition.target + short_by, math.inf)
+        return transition.shape == "linear"
+
     def _aim_along(self, transition: SpeedTransition, elapsed: float) -> None:
         later = elapsed + self.dt
         if transition.within_limits:
@@ -182,6 +205,10 @@ class DriverActor(Actor):
     @property
     def moving_over(self) -> bool:
         return self.world.changing_lanes(self.n)
+
+    def can_move_over_asleep(self, lull: Lull) -> bool:
+        lull.keep_within(self.world.controls["lateral"]["progress"], self.n, -math.inf, ALMOST_DONE)
+        return self.world.controller(self.n) == TIER4
 
     def retarget(self, offset: float) -> None:
         self.world.controls["lateral"]["end"][self.n] = offset

@@ -11,6 +11,7 @@ import numpy as np
 from sim_nodes.controllers.direct import tick
 from sim_nodes.controllers.direct.controller import DirectController
 from sim_nodes.controllers.direct.route_plan import DirectRoutePlan
+from sim_nodes.core.lull import Lull
 from sim_nodes.road.lanes import Pose, pose_on_lane
 from sim_nodes.road.matching import Match
 from sim_nodes.scenario.actor import EntityAction
@@ -179,7 +180,7 @@ class HandoverActor(DirectActor):
         if self.context.initialising:
             return
         n = self.n
-        on_schedule = self._follower and self._follower.schedule
+        on_schedule = self._follower and self._follower.is_timed
         if on_schedule or not (self._lateral or self._longitudinal):
             if not self.exact:
                 self.controller.take(n)
@@ -203,6 +204,9 @@ class HandoverActor(DirectActor):
         else:
             centred = [goal._replace(offset=0.0) for goal in goals]
             self.world.set_route_plan(self.n, RoutePlan(road_map, centred, closed, stops=False))
+
+    def can_watch_asleep(self, lull: Lull) -> bool:
+        return False
 
     def watch(self) -> None:
         """A stack needs both domains. This is checked a tick later, since two actions may activate one each."""

@@ -1,10 +1,12 @@
 """The conditions on time, the storyboard, parameters and lights: one class for each of the standard's."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 from sim_nodes.core.clock import SECOND
+from sim_nodes.core.lull import Lull
 from sim_nodes.scenario.conditions.check import Check
 from sim_nodes.scenario.conditions.user_defined import user_defined_check
 from sim_nodes.scenario.context import Context
@@ -21,6 +23,11 @@ class SimulationTimeCondition(Check):
     def measure(self) -> float:
         return self.world.time / SECOND
 
+    def can_sleep(self, lull: Lull) -> bool:
+        _, latest = self.leeway()
+        lull.until(latest * SECOND)
+        return True
+
 
 class TimeOfDayCondition(Check):
     """Before an EnvironmentAction has set one, there is no time of day."""
@@ -35,6 +42,12 @@ class TimeOfDayCondition(Check):
         if clock.is_animated:
             beyond += (self.world.time - clock.set_at) / SECOND
         return round(beyond, 6)
+
+    def can_sleep(self, lull: Lull) -> bool:
+        _, latest = self.leeway()
+        if self.context.time_of_day.is_animated and latest < math.inf:
+            lull.until(self.world.time + (latest - self.measure()) * SECOND - self.world.step)
+        return True
 
 
 class StoryboardElementStateCondition(Check):
@@ -53,6 +66,9 @@ class StoryboardElementStateCondition(Check):
         self.looked_at = context.transitions
         return self.state if machine.left_at.get(self.state, 0) > since else machine.state
 
+    def can_sleep(self, lull: Lull) -> bool:
+        return self.measured == self.context.machines[self.element].state
+
     def restart(self) -> None:
         self.looked_at = self.context.transitions
 
@@ -60,7 +76,14 @@ class StoryboardElementStateCondition(Check):
         return self.context.machines[self.element].incidents
 
 
-class ParameterCondition(Check):
+class _SetByTheStoryboard(Check):
+    """Only an action or a traffic signal controller changes what it measures, and those end a lull themselves."""
+
+    def can_sleep(self, lull: Lull) -> bool:
+        return True
+
+
+class ParameterCondition(_SetByTheStoryboard):
     def __init__(self, condition: model.ParameterCondition, context: Context) -> None:
         super().__init__(context, condition.parameter.name, condition.rule, condition.value)
         self.parameter = condition.parameter
@@ -69,7 +92,7 @@ class ParameterCondition(Check):
         return self.context.value_of(self.parameter)
 
 
-class TrafficSignalCondition(Check):
+class TrafficSignalCondition(_SetByTheStoryboard):
     def __init__(self, condition: model.TrafficSignalCondition, context: Context) -> None:
         state = context.lights.parse_state(condition, condition.name, condition.state)
         super().__init__(context, f"light {condition.name}", "equalTo", describe(state.bulbs))
@@ -84,7 +107,7 @@ def _described(states: frozenset[frozenset[Bulb]]) -> str:
     return " / ".join(sorted(map(describe, states)))
 
 
-class TrafficSignalControllerCondition(Check):
+class TrafficSignalControllerCondition(_SetByTheStoryboard):
     def __init__(self, condition: model.TrafficSignalControllerCondition, context: Context) -> None:
         name = condition.traffic_signal_controller_ref
         super().__init__(context, f"phase of {name}", "equalTo", condition.phase)

@@ -5,6 +5,7 @@ import sys
 from abc import ABC, abstractmethod
 from typing import Any
 
+from sim_nodes.core.lull import Lull
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.model.base import Rule, Value
 from sim_nodes.scenario.outcome import Incident
@@ -12,6 +13,7 @@ from sim_nodes.scenario.reading.values import COMPARISONS
 
 _EPSILON = sys.float_info.epsilon
 _ROUNDING = 1e-6  # By the standard's measures, numbers that are this close are equal, as in esmini.
+_CLEAR = 1e-9  # A measurement is clear of a bound by this share of it, and at least by this much.
 
 
 def _equal(a: Any, b: Any) -> bool:
@@ -55,6 +57,25 @@ class Check(ABC):
         self.measured = measured
         return RULES[self.rule](measured, self.threshold)
 
+    def can_sleep(self, lull: Lull) -> bool:
+        """Have the lull end before the result could change from the last one. Return False if that cannot be said."""
+        return False
+
+    def leeway(self) -> tuple[float, float]:
+        """Return bounds within which every measurement has the last one's result. They are NaN if that was."""
+        measured = float(self.measured)  # type: ignore[arg-type]
+        threshold = float(self.threshold)
+        clear = _CLEAR * max(abs(threshold), 1.0)
+        below = min(self._equal_from, threshold) - clear
+        above = max(self._equal_to, threshold) + clear
+        if measured <= below:
+            return -math.inf, below
+        if measured >= above:
+            return above, math.inf
+        if self._equal_from <= measured <= self._equal_to:
+            return self._equal_from + clear, self._equal_to - clear
+        return measured, measured
+
     def restart(self) -> None:  # noqa: B027
         """Forget what has happened so far, as the element that it triggers has gone back to standby."""
 
@@ -72,6 +93,14 @@ class EntityCheck(Check):
     def __init__(self, context: Context, entity: int, label: str, rule: Rule, threshold: Value) -> None:
         super().__init__(context, f"{context.world.names[entity]}: {label}", rule, threshold)
         self.entity = entity
+
+    def can_sleep(self, lull: Lull) -> bool:
+        """Nothing adds or removes a scenario's entity during a lull."""
+        return not self.world.entities["present"].item(self.entity) or self.guard(lull)
+
+    def guard(self, lull: Lull) -> bool:
+        """Do what `can_sleep` does, for an entity that is present."""
+        return False
 
     def read(self, column: str) -> float:
         """Return a column of the entity's row, or NaN if it is absent."""

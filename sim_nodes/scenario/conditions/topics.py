@@ -3,6 +3,7 @@
 import math
 import re
 
+from sim_nodes.core.lull import Lull
 from sim_nodes.scenario.conditions.check import RULES, Check
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.model import conditions as model
@@ -30,6 +31,9 @@ class TopicCondition(Check):
         self._topics.conditions.append(self._listening)
         self._topics.first_use = self._topics.first_use or (condition, f"the condition on {name}")
         context.watchers.append(self)
+
+    def can_watch_asleep(self, lull: Lull) -> bool:
+        return False
 
     def watch(self) -> None:
         """End the run at a value that cannot be compared, even while no trigger is listening."""

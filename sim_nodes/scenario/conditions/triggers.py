@@ -4,6 +4,7 @@ from collections import deque
 from typing import NamedTuple
 
 from sim_nodes.core.clock import to_ns
+from sim_nodes.core.lull import Lull
 from sim_nodes.scenario.conditions.by_entity import entity_check
 from sim_nodes.scenario.conditions.by_value import value_check
 from sim_nodes.scenario.conditions.check import Check, EntityCheck
@@ -38,6 +39,9 @@ class ByEntityCondition:
         if self.rule == "any":
             return any(self.held)
         return not any(self.held)
+
+    def can_sleep(self, lull: Lull) -> bool:
+        return all(check.can_sleep(lull) for checks in self.selections for check in checks)
 
     def triggering_entities(self) -> list[int]:
         return [check.entity for checks in self._satisfied() for check in checks]
@@ -77,16 +81,25 @@ class TriggerCondition:
         self.changes: deque[_Change] = deque()
         self.delayed = False  # The last result that has come out of the delay.
         self.held: bool | None = None  # Its own last result.
+        self._is_on_edge = False
         self._world = context.world
 
     def evaluate(self) -> bool:
         result = self.check.evaluate()
         if self.edge != "none":
             result = self._through_edge(result)
+            self._is_on_edge = result and self.edge != "sticky"
         if self.delay:
             result = self._through_delay(result)
         self.held = result
         return result
+
+    def can_sleep(self, lull: Lull) -> bool:
+        if self._is_on_edge or (self.delay and self.held != self.delayed):  # The next result differs anyway.
+            return False
+        if self.changes:
+            lull.until(self.changes[0].due)
+        return self.check.can_sleep(lull)
 
     def restart(self) -> None:
         self.previous = None
@@ -142,6 +155,9 @@ class Trigger:
             if holds:
                 self._fired.append(group)
         return bool(self._fired)
+
+    def can_sleep(self, lull: Lull) -> bool:
+        return all(condition.can_sleep(lull) for group in self.groups for condition in group)
 
     def restart(self) -> None:
         """Forget what the conditions have seen so far."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from sim_nodes.controllers.guidance import ego_to_goal
 from sim_nodes.core.errors import suggestion
+from sim_nodes.core.lull import Lull
 from sim_nodes.road.matching import Match
 from sim_nodes.scenario import frame_times
 from sim_nodes.scenario.conditions.check import Check
@@ -38,6 +39,9 @@ class UserDefinedValueCondition(Check):
 
     def watch(self) -> None:
         self.call.guarded(self.plugin.update, self.run)
+
+    def can_watch_asleep(self, lull: Lull) -> bool:
+        return False
 
     def measure(self) -> Value:
         """A value of another type is an error, since a condition that could never hold might let a run pass."""

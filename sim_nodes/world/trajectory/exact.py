@@ -1,17 +1,16 @@
 """A trajectory under direct control: the entity is exactly on its curve, and keeps exactly any times that it has."""
 
-import bisect
 import math
 
 import numpy as np
 
-from sim_nodes.core.clock import to_seconds
 from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array, Table
 from sim_nodes.road.lanes import Pose, Road, pose_on_ground
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.road.surface import Surface
+from sim_nodes.world.trajectory.course import Course, due, facing_at, heading_given
 from sim_nodes.world.trajectory.curve import Curve
 from sim_nodes.world.trajectory.follower import tilt_along
 from sim_nodes.world.trajectory.path import Piece, lay_in_space, place
@@ -47,8 +46,8 @@ class ExactPath(Immutable):
         self._points = self.pieces["x"][:, 0] + 1j * self.pieces["y"][:, 0]
         self._chain = chain
         self.is_recording = chain.is_recording
-        self._vertex_stations: list[float] = self._stations[chain.vertices].tolist()
-        self._headings: list[float] = [] if headings is None else np.unwrap(headings).tolist()
+        self.vertex_stations = self._stations[chain.vertices]
+        self.headings = np.zeros(0) if headings is None else np.unwrap(headings)
 
     def timetable(self, vertices: list[int], times: list[float]) -> tuple[list[float], list[float]]:
         """Return times and the s at each, given the times of some of its vertices."""
@@ -72,16 +71,6 @@ class ExactPath(Immutable):
             near = self.pieces["s"].item(np.argmin(np.abs(self._points - complex(x, y))))
         return _foot(self._surface, self.pieces, float(near), float(x), float(y))
 
-    def heading_given(self, s: float) -> float:
-        """Return the heading that its vertices prescribe, or NaN."""
-        if not self._headings:
-            return math.nan
-        k = bisect.bisect_right(self._vertex_stations, s)
-        if k in (0, len(self._vertex_stations)):
-            return self._headings[-1 if k else 0]
-        share = (s - self._vertex_stations[k - 1]) / (self._vertex_stations[k] - self._vertex_stations[k - 1])
-        return self._headings[k - 1] + share * (self._headings[k] - self._headings[k - 1])
-
 
 class ExactFollower:
     """One entity's progress along an exact path."""
@@ -89,19 +78,26 @@ class ExactFollower:
     def __init__(self, path: ExactPath, closed: bool) -> None:
         self.path = path
         self.closed = closed
-        self.schedule: list[float] = []  # These are the simulated times at which it is at `_stations`.
-        self._stations: list[float] = []
-        self._speeds: list[float] = []
-        given = path.heading_given(0.0)
-        self._facing = 0.0  # It is not known until a heading or a speed says how the entity faces.
+        none = np.zeros(0)
+        self.course = Course(
+            path.pieces, path.length, closed, path.vertex_stations, path.headings, none, none, none, np.zeros(1)
+        )
+        given = heading_given(self.course, 0.0)
         if not math.isnan(given):
-            self._facing = math.copysign(1.0, math.cos(given - path.pose(0.0).heading) + 1e-6)
+            self.course.facing[0] = math.copysign(1.0, math.cos(given - path.pose(0.0).heading) + 1e-6)
+
+    @property
+    def is_timed(self) -> bool:
+        return len(self.course.times) > 0
+
+    @property
+    def last_time(self) -> float:
+        return self.course.times.item(-1)
 
     def keep_times(self, times: list[float], stations: list[float], first_speed: float | None) -> None:
         """Its speed is steady between them, or with a `first_speed` changes smoothly from that."""
-        self.schedule = times
-        self._stations = stations
-        self._facing = self._facing or 1.0
+        self.facing(1.0)
+        speeds = []
         if first_speed is not None:
             means = np.diff(stations) / np.maximum(np.diff(times), 1e-9)
             a = means[:-1]
@@ -110,38 +106,16 @@ class ExactFollower:
             inner = np.divide(2 * a * b, a + b, out=np.zeros_like(a), where=a * b > 0)
             first = min(abs(first_speed), 3 * means[0])
             last = max(2 * means[-1] - (inner[-1] if len(inner) else first), 0.0)
-            self._speeds = [first, *inner.tolist(), float(last)]
+            speeds = [first, *inner.tolist(), last]
+        self.course = self.course._replace(
+            times=np.array(times, float), stations=np.array(stations, float), speeds=np.array(speeds, float)
+        )
 
     def facing(self, speed: float) -> float:
-        """Return 1 if the entity faces along the path. One that sets off backwards is turned round to do so."""
-        if speed and not self._facing:
-            self._facing = math.copysign(1.0, speed)
-        return self._facing or 1.0
+        return float(facing_at(self.course, speed))
 
     def due(self, time: int) -> tuple[float, float]:
-        """Return the s and speed at a time. It waits for the first, and after the last it keeps its speed."""
-        t = to_seconds(time)
-        times = self.schedule
-        stations = self._stations
-        if t < times[0] - 1e-9:
-            return stations[0], 0.0
-        if self.closed and times[-1] > times[0]:
-            t = times[0] + (t - times[0]) % (times[-1] - times[0])
-        k = min(max(bisect.bisect_left(times, t - 1e-9), 1), len(times) - 1)
-        span = times[k] - times[k - 1]
-        run = stations[k] - stations[k - 1]
-        since = t - times[k - 1]
-        if span <= 0:
-            return stations[k], 0.0
-        if not self._speeds:
-            return stations[k - 1] + run * since / span, self._facing * run / span
-        first = self._speeds[k - 1]
-        last = self._speeds[k]
-        f = min(since / span, 1.0)
-        c2 = 3 * run / span - 2 * first - last
-        c3 = first + last - 2 * run / span
-        s = stations[k - 1] + span * f * (first + f * (c2 + f * c3)) + last * max(since - span, 0.0)
-        return s, self._facing * (first + f * (2 * c2 + 3 * f * c3))
+        return due(self.course, time)
 
 
 def _runs(chain: Chain) -> Array:
