@@ -82,9 +82,9 @@ class _ToTarget(EntityCheck):
         return self.between(entity, target)
 
     def guard_by(self, lull: Lull, quantity: int, axes: Axes | None, ahead: Axes | None) -> bool:
-        """Have a gauge watch the measure. Return False if there is none that can."""
+        """Have a gauge watch the measure. Return False if none can. A run that has trailers has no lulls."""
         target = self._target()
-        if self.counts_trailers or (self.position and not self.target_is_fixed):
+        if self.position and not self.target_is_fixed:
             return False
         if target is None:
             return True
