@@ -13,6 +13,7 @@ from sim_nodes.core.phases import BoundPhase, Phase, formula, phase
 from sim_nodes.core.tables import Array
 
 TINY = math.ulp(0.0)
+EARLY = 1000  # Waking this many ns early covers any rounding of a time in seconds.
 
 
 class Lull:
@@ -29,6 +30,11 @@ class Lull:
 
     def act(self, action: Phase[Any, None], *arguments: Any) -> None:
         self.actions.append(action.bind(*arguments))
+
+    def steer(self, law: Phase[Any, bool], *arguments: Any) -> None:
+        """Add a feedback law, which holds while it needs no help. It changes nothing unless its last argument says so."""
+        self.guard(law, *arguments, False)
+        self.actions.append(law.bind(*arguments, True))
 
     def keep_within(self, column: Array, n: int, low: float, high: float) -> None:
         """Wake when a cell is outside these bounds. Bounds of NaN let it be nothing but NaN."""

@@ -7,8 +7,10 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
+from sim_nodes.controllers.direct.tick import DirectState
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.lull import Lull
+from sim_nodes.core.tables import Table
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.matching import Match
 from sim_nodes.scenario.dynamics import FASTEST, SpeedTransition
@@ -147,6 +149,10 @@ class Actor(ABC):
     @property
     @abstractmethod
     def moving_over(self) -> bool: ...
+
+    def direct_states(self) -> Table[DirectState] | None:
+        """Return the table in which a kernel can give it its targets, if the direct controller alone has it."""
+        return None
 
     def can_move_over_asleep(self, lull: Lull) -> bool:
         """Have the lull end when `moving_over` does."""

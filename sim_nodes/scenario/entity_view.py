@@ -41,10 +41,6 @@ class EntityView(NamedTuple):
     def speed(self) -> float:
         return self.velocity[LONGITUDINAL]
 
-    def reach(self, axis: int, sign: float) -> float:
-        """Return how far the box extends forwards or to the left, or with a `sign` of -1 the other way."""
-        return self.size[axis] / 2 + sign * self.centre[axis]
-
     def yaw_to_lane(self, road: Road, match: Match) -> float:
         """Return the angle from the lane's direction at `match` to the entity's heading."""
         lane_heading = pose_on_lane(road, match.lane, match.s, 0.0, 0.0).heading
@@ -60,6 +56,12 @@ def footprint(entity: EntityView) -> Rectangle:
     x = entity.pose.x + ahead * cos - left * sin
     y = entity.pose.y + ahead * sin + left * cos
     return Rectangle(x, y, cos, sin, length / 2, width / 2)
+
+
+@formula
+def reach(entity: EntityView, axis: int, sign: float) -> float:
+    """Return how far the box extends forwards or to the left, or with a `sign` of -1 the other way."""
+    return entity.size[axis] / 2 + sign * entity.centre[axis]
 
 
 @formula
@@ -119,6 +121,9 @@ def nearest_of_combinations(world: World, a: EntityView, b: EntityView) -> tuple
 
 
 def view_of_place(pose: Pose, match: Match) -> EntityView:
+    """Its types are always the same, or a kernel that takes it would be compiled for each mixture of ints and floats."""
+    pose = Pose._make(map(float, pose))
+    match = Match(int(match.lane), float(match.s), float(match.offset))
     return _new(EntityView, (pose, match, _ZERO, _ZERO, _ZERO, -1))
 
 

@@ -11,7 +11,14 @@ from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.entity_view import LATERAL, EntityView, extent
 from sim_nodes.scenario.model.actions import CoordinateSystem
 from sim_nodes.scenario.model.conditions import RoutingAlgorithm
-from sim_nodes.scenario.road_coordinates import OneRoad, RoadCoordinates, Separation, interpolated, length_tolerance
+from sim_nodes.scenario.road_coordinates import (
+    NO_ROAD,
+    OneRoad,
+    RoadCoordinates,
+    Separation,
+    interpolated,
+    length_tolerance,
+)
 from sim_nodes.scenario.route_strategies import distances_by
 
 
@@ -43,16 +50,16 @@ def relative_pose(
 ) -> RelativePose | None:
     """Return None where no road joins the two, or `a` has no trajectory."""
     if system == "entity":
-        return in_entity_system(a.pose, b.pose)
+        return _in_entity_system(a.pose, b.pose)
     if system == "world":
-        return in_world_system(a.pose, b.pose)
+        return _in_world_system(a.pose, b.pose)
     if system == "trajectory":
         return _on_trajectory(context, a, b)
     return _on_roads(context, system == "lane", a, b, routing)
 
 
 @formula
-def in_entity_system(here: Pose, there: Pose) -> RelativePose:
+def _in_entity_system(here: Pose, there: Pose) -> RelativePose:
     dx, dy = there.x - here.x, there.y - here.y
     cos = math.cos(here.heading)
     sin = math.sin(here.heading)
@@ -61,13 +68,37 @@ def in_entity_system(here: Pose, there: Pose) -> RelativePose:
 
 
 @formula
-def in_world_system(here: Pose, there: Pose) -> RelativePose:
+def _in_world_system(here: Pose, there: Pose) -> RelativePose:
     return RelativePose(there.x - here.x, there.y - here.y, here.heading, there.heading)
 
 
+class System(NamedTuple):
+    """A coordinate system as a kernel is told it. On roads it serves while both entities keep their lanes."""
+
+    in_world: bool = False
+    on_road: bool = False
+    by_lane: bool = False
+    lanes: OneRoad = NO_ROAD
+
+
+def system_for_kernels(context: Context, system: CoordinateSystem, a: EntityView, b: EntityView) -> System | None:
+    """Return None if only Python can measure in it."""
+    if system in ("entity", "world"):
+        return System(in_world=system == "world")
+    lanes = None if system == "trajectory" else context.coordinates.one_road(a.match.lane, b.match.lane)
+    return None if lanes is None else System(on_road=True, by_lane=system == "lane", lanes=lanes)
+
+
 @inner
-def on_one_road(road: Road, lanes: OneRoad, by_lane: bool, a: EntityView, b: EntityView) -> RelativePose:
-    """Return what `relative_pose` does, but for `across`, in the cases that need no search. In others, it is NaN."""
+def relative_pose_in(road: Road, system: System, a: EntityView, b: EntityView) -> RelativePose:
+    """Return what `relative_pose` does. What would need a search is NaN, as `across` always is on roads."""
+    if system.on_road:
+        return _on_one_road(road, system.lanes, system.by_lane, a, b)
+    return _in_world_system(a.pose, b.pose) if system.in_world else _in_entity_system(a.pose, b.pose)
+
+
+@inner
+def _on_one_road(road: Road, lanes: OneRoad, by_lane: bool, a: EntityView, b: EntityView) -> RelativePose:
     here = a.match
     there = b.match
     at_a = here.s / lanes.a.spacing

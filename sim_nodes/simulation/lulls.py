@@ -28,22 +28,21 @@ class Backoff:
     """It spaces out the attempts at a lull while they come to nothing. No result depends on it."""
 
     def __init__(self) -> None:
-        self._patience = 0
+        self._failures = 0
         self._waited = 0
         self._transitions = 0
 
-    def is_due(self, state: State) -> bool:
-        transitions = state.storyboard.transitions if state.storyboard else 0
-        if transitions != self._transitions:
-            self._transitions = transitions
-            self._patience = 0
-            return False
+    def is_due(self) -> bool:
         self._waited += 1
-        return self._waited > self._patience
+        return self._waited > min(self._failures**2 // 4, _MOST_PATIENCE)
 
-    def note(self, ticks: int) -> None:
+    def note(self, state: State, ticks: int) -> None:
+        """It starts afresh once the storyboard has moved on."""
+        transitions = state.storyboard.transitions if state.storyboard else 0
+        is_promising = ticks >= _SHORTEST or transitions != self._transitions
+        self._transitions = transitions
         self._waited = 0
-        self._patience = 0 if ticks >= _SHORTEST else min(2 * self._patience + 1, _MOST_PATIENCE)
+        self._failures = 0 if is_promising else self._failures + 1
 
 
 def foresee(model: Model, state: State) -> Lull | None:

@@ -74,7 +74,7 @@ class Run:
         """Do as `tick` does, and then run any lull that follows, up to `most` ticks in all. Those have no frames."""
         model = self.model
         state = self.state
-        if most == 1 or len(self._counters) < len(self._observers) or not self._backoff.is_due(state):
+        if most == 1 or len(self._counters) < len(self._observers) or not self._backoff.is_due():
             return self.tick()
         if state.storyboard and state.storyboard.frame_times.is_read:
             return self.tick()
@@ -87,7 +87,7 @@ class Run:
             return None
         self._show(frame)
         skipped = lulls.sleep(model, state, lull, most - 1) if lull else lulls.Skipped()
-        self._backoff.note(skipped.ticks)
+        self._backoff.note(state, skipped.ticks)
         for counter in self._counters:
             counter.count(skipped)
         return frame

@@ -170,9 +170,7 @@ class DirectController:
 
     def set_lateral_speed(self, n: int, rate: float) -> None:
         """End any lateral transition, and change its offset at this rate until told otherwise."""
-        self._states["lateral"]["progress"][n] = 1.0
-        self._states["lateral_speed"][n] = rate
-        self._states["yaw"][n] = 0.0
+        tick.set_lateral_speed(self._states[n], rate)
 
     def follow(self, n: int, follower: ExactFollower, along: float) -> None:
         """Put it on a path, and add it if it is absent."""
@@ -203,6 +201,9 @@ class DirectController:
         self._route_plans[n] = plan
         self._routed_from.pop(n, None)
         self._route(n)
+
+    def has_route(self, n: int) -> bool:
+        return n in self._route_plans
 
     def lanes_ahead(self, n: int) -> tuple[int, ...]:
         """Return the lanes of the route that it has been given, from the one that it is on."""

@@ -4,7 +4,7 @@ import math
 
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.jit import kernel
-from sim_nodes.core.phases import phase
+from sim_nodes.core.phases import formula, phase
 from sim_nodes.core.tables import Table
 from sim_nodes.geometry.vectors import plus, wrap
 from sim_nodes.road.lanes import Pose, Road, centre_at, knot_near, pose_on_ground
@@ -101,6 +101,13 @@ def follow_course(
         later -= whole_laps
     aim(states, n, course, later)
     move_in_steps(road, entities, states, n, course.pieces, dt, samples)
+
+
+@formula
+def set_lateral_speed(state: DirectState, rate: float) -> None:
+    state["lateral"]["progress"] = 1.0
+    state["lateral_speed"] = rate
+    state["yaw"] = 0.0
 
 
 @kernel

@@ -6,6 +6,8 @@ from typing import Any
 from sim_nodes.scenario.actions import instant, lateral, longitudinal, routing, trailers
 from sim_nodes.scenario.actions.activation import activation_task
 from sim_nodes.scenario.actions.commands import command_task
+from sim_nodes.scenario.actions.lateral_distance import LateralDistanceAction
+from sim_nodes.scenario.actions.longitudinal_distance import LongitudinalDistanceAction
 from sim_nodes.scenario.actions.overrides import OverrideControllerValueAction
 from sim_nodes.scenario.actions.synchronize import SynchronizeAction
 from sim_nodes.scenario.actions.task import Task
@@ -16,11 +18,11 @@ from sim_nodes.scenario.model import actions as model
 _PRIVATE_TASKS: dict[type, Callable[[Any, Context, int], Task]] = {
     model.SpeedAction: longitudinal.SpeedAction,
     model.SpeedProfileAction: longitudinal.SpeedProfileAction,
-    model.LongitudinalDistanceAction: longitudinal.LongitudinalDistanceAction,
+    model.LongitudinalDistanceAction: LongitudinalDistanceAction,
     model.SynchronizeAction: SynchronizeAction,
     model.LaneChangeAction: lateral.LaneChangeAction,
     model.LaneOffsetAction: lateral.LaneOffsetAction,
-    model.LateralDistanceAction: lateral.LateralDistanceAction,
+    model.LateralDistanceAction: LateralDistanceAction,
     model.TeleportAction: routing.TeleportAction,
     model.AddEntityAction: routing.TeleportAction,
     model.AcquirePositionAction: routing.AssignRouteAction,

@@ -5,19 +5,17 @@ from typing import NamedTuple
 
 from sim_nodes.core.errors import NotOnMapError
 from sim_nodes.core.lull import TINY, Lull
-from sim_nodes.scenario.actions.longitudinal import stiffness, within
+from sim_nodes.core.phases import formula
 from sim_nodes.scenario.actions.task import LATERAL_DOMAIN, PrivateTask
 from sim_nodes.scenario.conditions.incidents import is_at_end_of_road
 from sim_nodes.scenario.context import Context, aborted
 from sim_nodes.scenario.dynamics import PEAK_RATES, SHAPES, require_a_rate
-from sim_nodes.scenario.entity_view import LATERAL, EntityView, view_of_entity
+from sim_nodes.scenario.entity_view import EntityView, view_of_entity
 from sim_nodes.scenario.model import actions as model
-from sim_nodes.scenario.relative_pose import relative_pose
+from sim_nodes.scenario.relative_pose import RelativePose, relative_pose
 from sim_nodes.world.entities import LINEAR
 from sim_nodes.world.world import FARTHEST_LANE_CHANGE
 
-_SIDES = {"leftToReferencedEntity": 1.0, "rightToReferencedEntity": -1.0}
-_REACHED = 0.01  # m
 # The peak acceleration of a move of 1 m in 1 s. A linear one has none to speak of, and takes the time of a cubic.
 _PEAK_ACCELERATIONS = {"step": 0.0, "linear": 6.0, "cubic": 6.0, "sinusoidal": math.pi**2 / 2}
 
@@ -29,6 +27,12 @@ class _Beside(NamedTuple):
     other: EntityView
     left: float  # How far the actor is to the other's left.
     direction: float  # It is 1 if the actor's offset grows that way, and otherwise -1.
+
+
+@formula
+def leftward(facing: float, from_other: RelativePose) -> float:
+    """Return 1 if the actor's offset grows to the other entity's left, and otherwise -1."""
+    return facing * math.copysign(1.0, math.cos(from_other.yaw_b))
 
 
 class LateralAction(PrivateTask):
@@ -61,7 +65,7 @@ class LateralAction(PrivateTask):
             self.release()
             self.give_up(f"there is no {system} distance to '{name}'")
             return None
-        return _Beside(own, other, pose.across, self.actor.facing * math.copysign(1.0, math.cos(pose.yaw_b)))
+        return _Beside(own, other, pose.across, leftward(self.actor.facing, pose))
 
 
 class LaneChangeAction(LateralAction):
@@ -223,60 +227,3 @@ class LaneOffsetAction(LateralAction):
         if beside is None:
             return None
         return match.offset + beside.direction * (action.value - beside.left)
-
-
-class LateralDistanceAction(LateralAction):
-    """It is rigid without constraints, runs at `maxSpeed` if that is the only one, and is otherwise a spring."""
-
-    def __init__(self, action: model.LateralDistanceAction, context: Context, n: int) -> None:
-        super().__init__(action, context, n)
-        self._action = action
-        given = action.dynamic_constraints or model.DynamicConstraints()
-        self._max_speed = given.max_speed or math.inf
-        self._max_acceleration = given.max_acceleration or given.max_deceleration or math.inf
-        self._max_jerk = given.max_acceleration_rate or given.max_deceleration_rate or math.inf
-        if context.index[action.entity_ref] == n:
-            raise action.error(f"'{action.entity_ref}' cannot keep a distance to itself")
-
-    def begin(self) -> None:
-        self._side = _SIDES.get(self._action.displacement)  # Without one, it stays on the side where it is.
-        self._speed = 0.0
-        self._acceleration = 0.0
-        if self.require_lane() and self._action.dynamic_constraints is None:
-            error = self._error()
-            if error is not None:
-                self.actor.move_over(self.actor.match, self.actor.match.offset + error, LINEAR, 0.0)
-
-    def proceed(self) -> bool:
-        error = self._error()
-        if error is None or self.context.initialising:
-            return False
-        if not self._action.continuous and abs(error) < _REACHED:
-            self.release()
-            return True
-        if math.isinf(self._max_acceleration) and math.isinf(self._max_jerk):
-            speed = error / self.response_time
-        else:
-            dt = self.actor.dt
-            k = stiffness(self._max_acceleration, dt)
-            change = k * error - 2 * math.sqrt(k) * self._speed - self._acceleration
-            acceleration = self._acceleration + within(change, self._max_jerk * dt)
-            self._acceleration = within(acceleration, self._max_acceleration)
-            speed = self._speed + self._acceleration * dt
-        self._speed = within(speed, min(self._max_speed, abs(self.actor.speed)))
-        self.actor.set_lateral_speed(self._speed)
-        return False
-
-    def _error(self) -> float | None:
-        """Return how much its offset should change. Boxes count as if parallel, or swerving would feed back."""
-        action = self._action
-        beside = self.beside(action.entity_ref, action.coordinate_system)
-        if beside is None:
-            return None
-        if self._side is None:
-            self._side = math.copysign(1.0, beside.left)
-        side = self._side
-        wanted = abs(action.distance)
-        if action.freespace:
-            wanted += beside.other.reach(LATERAL, side) + beside.own.reach(LATERAL, -side)
-        return beside.direction * (side * wanted - beside.left)

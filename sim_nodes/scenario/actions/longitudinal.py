@@ -4,25 +4,24 @@ import math
 
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.lull import Lull
+from sim_nodes.core.phases import formula
 from sim_nodes.scenario.actions.task import LONGITUDINAL_DOMAIN, PrivateTask
 from sim_nodes.scenario.actors.direct import DirectActor
 from sim_nodes.scenario.context import Context
 from sim_nodes.scenario.dynamics import SpeedTransition, transition_time
-from sim_nodes.scenario.entity_view import LONGITUDINAL, EntityView, extent, nearest_of_combinations, view_of_entity
 from sim_nodes.scenario.model import actions as model
-from sim_nodes.scenario.relative_pose import relative_pose
 
-_SIDES = {"trailingReferencedEntity": 1.0, "leadingReferencedEntity": -1.0}  # 1 if the other entity is ahead.
-_REACHED = 0.1  # m
 _STIFFNESS = 0.4  # The spring's constant in 1/s², for each m/s² that it may use.
 _STRONGEST = 25.0  # The acceleration in m/s² that the spring reckons with where there is no limit.
 
 
+@formula
 def stiffness(limit: float, dt: float) -> float:
     """Return the constant of a critically damped spring, within what the step can integrate."""
-    return min(_STIFFNESS * min(limit, _STRONGEST), 0.25 / dt**2)
+    return min(_STIFFNESS * min(limit, _STRONGEST), 0.25 / (dt * dt))
 
 
+@formula
 def within(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)
 
@@ -39,8 +38,12 @@ class LongitudinalAction(PrivateTask):
     def release(self) -> None:
         self.actor.hold(self.actor.speed)
 
+    @property
+    def top_speed(self) -> float:
+        return float(min(self._max_speed, self.actor.max_speed))
+
     def capped(self, speed: float) -> float:
-        return within(speed, min(self._max_speed, self.actor.max_speed))
+        return within(speed, self.top_speed)
 
 
 class SpeedAction(LongitudinalAction):
@@ -140,94 +143,3 @@ class SpeedProfileAction(LongitudinalAction):
     def _speed_of(self, entry: model.SpeedProfileEntry) -> float:
         other = self.reference(self._relative_to) if self._relative_to else None
         return self.capped(entry.speed + (other.speed if other else 0.0))
-
-
-class LongitudinalDistanceAction(LongitudinalAction):
-    """Without constraints the distance is kept rigidly. With them, a critically damped spring pulls towards it."""
-
-    def __init__(self, action: model.LongitudinalDistanceAction, context: Context, n: int) -> None:
-        super().__init__(action, context, n)
-        self._action = action
-        if context.index[action.entity_ref] == n:
-            raise action.error(f"'{action.entity_ref}' cannot keep a distance to itself")
-
-    def begin(self) -> None:
-        self._side = _SIDES.get(self._action.displacement)  # Without one, it stays on the side where it is.
-        self._limits = self.actor.limits(self._action.dynamic_constraints)
-        self._acceleration = 0.0
-        self._last_error = 0.0
-
-    def proceed(self) -> bool:
-        action = self._action
-        actor = self.actor
-        measured = self._measure()
-        if measured is None:
-            return False
-        error, speed = measured
-        if action.dynamic_constraints is None and actor.exact:
-            return self._impose(error, speed)
-        if not action.continuous and (abs(error) < _REACHED or error * self._last_error < 0):
-            self.release()
-            return True
-        if not self.context.initialising:  # Otherwise time 0 would count twice.
-            self._last_error = error
-            acceleration = self._spring_acceleration(error, speed - actor.speed)
-            actor.drive(self.capped(actor.speed + acceleration * self.dt))
-        return False
-
-    def _impose(self, error: float, speed: float) -> bool:
-        for _ in range(8):  # In a bend, a metre along the lane is not quite a metre of this distance.
-            if abs(error) < 1e-4:
-                break
-            self.actor.slide(error)
-            error, speed = self._measure() or (0.0, speed)
-        self.actor.set_speed(speed)
-        if abs(error) > _REACHED:
-            problem = f"the lanes do not take '{self.actor.name}' to this distance"
-            if not self._action.continuous:
-                self.give_up(problem)
-                return False
-            self.context.warn(str(self.element.error(problem)))  # The other entity may yet make room.
-        return not self._action.continuous
-
-    def _spring_acceleration(self, error: float, error_rate: float) -> float:
-        """The two rates bound how quickly acceleration and braking build up."""
-        limits = self._limits
-        k = stiffness(limits.max_acceleration if error < 0 else limits.max_deceleration, self.dt)
-        wanted = k * error + 2 * math.sqrt(k) * error_rate
-        if wanted < 0:
-            wanted = max(wanted, -limits.max_deceleration, self._acceleration - limits.max_deceleration_rate * self.dt)
-        else:
-            wanted = min(wanted, limits.max_acceleration, self._acceleration + limits.max_acceleration_rate * self.dt)
-        self._acceleration = wanted
-        return wanted
-
-    def _measure(self) -> tuple[float, float] | None:
-        """Return how much further ahead the actor should be, and the speed that would keep the distance."""
-        action = self._action
-        own = view_of_entity(self.world, self.actor.n)
-        other = self.reference(action.entity_ref) if own else None
-        if own is None or other is None:
-            return None
-        if action.freespace:
-            own, other = nearest_of_combinations(self.world, own, other)
-        pose = relative_pose(self.context, action.coordinate_system, own, other)
-        if pose is None:
-            self.release()
-            self.give_up(f"there is no {action.coordinate_system} distance to '{action.entity_ref}'")
-            return None
-        if self._side is None:
-            self._side = math.copysign(1.0, pose.along)
-        side = self._side
-        wanted = abs(action.distance if action.time_gap is None else action.time_gap * other.speed)
-        if action.freespace:
-            wanted += _overhang(own, pose.yaw_a, side) + _overhang(other, pose.yaw_b, -side)
-        facing = math.copysign(1.0, math.cos(pose.yaw_a))
-        others_facing = math.copysign(1.0, math.cos(pose.yaw_b))
-        return facing * (pose.along - side * wanted), facing * others_facing * other.speed
-
-
-def _overhang(entity: EntityView, yaw: float, side: float) -> float:
-    """Return how far the box reaches ahead of the reference point, or with a `side` of -1 behind it."""
-    rear, front = extent(entity, yaw, LONGITUDINAL)
-    return front if side > 0 else -rear

@@ -9,19 +9,55 @@ Where that would mean reversing, the actor stops, waits and sets off again, at (
 """
 
 import math
+from typing import NamedTuple
+
+import numpy as np
 
 from sim_nodes.controllers.direct.controller import DirectController
-from sim_nodes.scenario.actions.longitudinal import LongitudinalAction
+from sim_nodes.controllers.direct.tick import DirectState
+from sim_nodes.core.jit import inner
+from sim_nodes.core.lull import Lull
+from sim_nodes.core.phases import formula, phase
+from sim_nodes.core.tables import Array, Table
+from sim_nodes.road.lanes import Road
+from sim_nodes.scenario.actions.longitudinal import LongitudinalAction, within
 from sim_nodes.scenario.context import Context
-from sim_nodes.scenario.entity_view import view_of_entity, view_of_place
+from sim_nodes.scenario.entity_view import (
+    EntityView,
+    view_of_entity,
+    view_of_place,
+    view_of_row,
+)
 from sim_nodes.scenario.model import actions as model
 from sim_nodes.scenario.positions.locators import locator
 from sim_nodes.scenario.positions.place import Place
-from sim_nodes.scenario.relative_pose import relative_pose
+from sim_nodes.scenario.relative_pose import System, relative_pose, relative_pose_in, system_for_kernels
+from sim_nodes.world.entities import Entity
 from sim_nodes.world.trajectory.exact import ExactPath
 
 _STANDING = 1e-3  # m/s
 _ARRIVED = 1e-6  # This little of a distance in m, or of a time in s, counts as none.
+
+
+class _Final(NamedTuple):
+    """The final speed is the size of `value` plus `factor` times the master's speed. It is NaN if none is given."""
+
+    value: float
+    factor: float
+    steady_distance: float
+    steady_time: float
+    is_steady: Array  # Its one value says whether the last stretch has begun, on which it has its final speed.
+
+
+class _Way(NamedTuple):
+    """An `_Approach` as a kernel is told it."""
+
+    n: int
+    target: EntityView
+    sign: float
+    tolerance: float
+    target_s: float  # The target's place on the path that the entity follows, or NaN if it follows none.
+    system: System
 
 
 class _Approach:
@@ -43,6 +79,22 @@ class _Approach:
         """Return the distance to the tolerance, which is negative once it is within, and its speed towards that."""
         distance, speed = self._ahead()
         return self._sign * distance - self._tolerance, self._sign * speed
+
+    def way(self) -> _Way | None:
+        """Return None if only Python can measure it."""
+        context = self._context
+        n = self._n
+        direct = context.controllers.direct
+        entity = view_of_entity(context.world, n)
+        if direct is None or entity is None or context.world.is_ego(n):
+            return None
+        if n in context.paths:
+            is_on_path = n in direct.followers and context.paths[n] is self._path
+            return _Way(n, self._target, self._sign, self._tolerance, self._target_s, System()) if is_on_path else None
+        system = system_for_kernels(context, "lane", entity, self._target)
+        if system is None or direct.has_route(n):
+            return None
+        return _Way(n, self._target, self._sign, self._tolerance, math.nan, system)
 
     def _ahead(self) -> tuple[float, float]:
         context = self._context
@@ -89,7 +141,7 @@ class SynchronizeAction(LongitudinalAction):
         masters_target = self._masters_position.require(action, self._master)
         self._approach = _Approach(self.context, self.actor.n, target, action.target_tolerance)
         self._masters_approach = _Approach(self.context, self._master, masters_target, action.target_tolerance_master)
-        self._is_steady = False  # It has begun the last stretch, on which it has its final speed.
+        self._final = _final_of(action.final_speed)
 
     def proceed(self) -> bool:
         actor = self.actor
@@ -98,39 +150,98 @@ class SynchronizeAction(LongitudinalAction):
             return False
         distance, speed = self._approach.remaining()
         masters_distance, masters_speed = self._masters_approach.remaining()
-        final = self._action.final_speed
-        final_speed = _final_speed(final, masters_speed) if final else None
-        sign = -1.0 if actor.speed < 0 else 1.0
-        if distance <= _ARRIVED or masters_distance <= _ARRIVED:
-            actor.hold(actor.speed if final_speed is None else sign * final_speed)
+        if min(distance, masters_distance) <= _ARRIVED:
+            final_speed = _final_speed(self._final, masters_speed)
+            actor.hold(actor.speed if math.isnan(final_speed) else _like(actor.speed, final_speed))
             return True
-
-        time = masters_distance / masters_speed if masters_speed > _STANDING else math.inf
-        if final and final_speed:
-            steady_distance = final.steady_distance + final.steady_time * final_speed
-            distance -= steady_distance
-            time -= steady_distance / final_speed
-            if steady_distance > 0 and min(distance, time) <= _ARRIVED:
-                self._is_steady = True
-        if self._is_steady and final_speed:
-            next_speed = final_speed
-        else:
-            next_speed = speed_after(self.dt, distance, time, speed, final_speed)
-        actor.drive(sign * self.capped(next_speed))
+        next_speed = _next_speed(self._final, self.dt, distance, speed, masters_distance, masters_speed)
+        actor.drive(_like(actor.speed, self.capped(next_speed)))
         return False
 
+    def can_sleep(self, lull: Lull) -> bool:
+        states = self.actor.direct_states()
+        own = self._approach.way()
+        masters = self._masters_approach.way()
+        if states is None or own is None or masters is None:
+            return False
+        tables = self.world.map.tables, self.world.entities, states
+        lull.steer(_synchronize, *tables, own, masters, self._final, self.top_speed, self.dt)
+        return True
 
-def _final_speed(final: model.FinalSpeed, masters_speed: float) -> float:
-    if final.speed_target_value_type == "delta":
-        return abs(masters_speed + final.value)
-    if final.speed_target_value_type == "factor":
-        return abs(masters_speed * final.value)
-    return abs(final.value)
+
+def _final_of(final: model.FinalSpeed | None) -> _Final:
+    is_steady = np.zeros(1, bool)
+    if final is None:
+        return _Final(math.nan, 0.0, 0.0, 0.0, is_steady)
+    kind = final.speed_target_value_type
+    value, factor = (0.0, final.value) if kind == "factor" else (final.value, float(kind == "delta"))
+    return _Final(value, factor, final.steady_distance, final.steady_time, is_steady)
 
 
-def speed_after(dt: float, s: float, t: float, u: float, w: float | None) -> float:
-    """Return the plan's speed after `dt`. Without a final speed `w` it has one acceleration throughout."""
-    if w is None:
+@phase
+def _synchronize(
+    road: Road,
+    entities: Table[Entity],
+    states: Table[DirectState],
+    own: _Way,
+    masters: _Way,
+    final: _Final,
+    top_speed: float,
+    dt: float,
+    acts: bool,
+) -> bool:
+    distance, speed = _remaining(road, entities, states, own)
+    masters_distance, masters_speed = _remaining(road, entities, states, masters)
+    if acts:
+        next_speed = _next_speed(final, dt, distance, speed, masters_distance, masters_speed)
+        states[own.n].next_speed = _like(states[own.n].speed, within(next_speed, top_speed))
+    return distance > _ARRIVED and masters_distance > _ARRIVED
+
+
+@inner
+def _remaining(road: Road, entities: Table[Entity], states: Table[DirectState], way: _Way) -> tuple[float, float]:
+    state = states[way.n]
+    if math.isnan(way.target_s):
+        distance = relative_pose_in(road, way.system, view_of_row(entities, way.n), way.target).along
+        speed = entities[way.n].speed
+    else:
+        distance = way.target_s - state.along
+        speed = state.facing * state.speed
+    return way.sign * distance - way.tolerance, way.sign * speed
+
+
+@formula
+def _like(speed: float, size: float) -> float:
+    """One that is backing up goes on doing so."""
+    return -size if speed < 0 else size
+
+
+@formula
+def _final_speed(final: _Final, masters_speed: float) -> float:
+    return abs(final.value + final.factor * masters_speed)
+
+
+@formula
+def _next_speed(
+    final: _Final, dt: float, distance: float, speed: float, masters_distance: float, masters_speed: float
+) -> float:
+    final_speed = _final_speed(final, masters_speed)
+    time = masters_distance / masters_speed if masters_speed > _STANDING else math.inf
+    if final_speed > 0:
+        steady_distance = final.steady_distance + final.steady_time * final_speed
+        distance -= steady_distance
+        time -= steady_distance / final_speed
+        if steady_distance > 0 and min(distance, time) <= _ARRIVED:
+            final.is_steady[0] = True
+        if final.is_steady[0]:
+            return final_speed
+    return speed_after(dt, distance, time, speed, final_speed)
+
+
+@formula
+def speed_after(dt: float, s: float, t: float, u: float, w: float) -> float:
+    """Return the plan's speed after `dt`. If the final speed `w` is NaN, it has one acceleration throughout."""
+    if math.isnan(w):
         end_speed = 2 * s / t - u
         if end_speed >= 0:
             return u + (end_speed - u) * min(dt / t, 1.0)
@@ -139,7 +250,8 @@ def speed_after(dt: float, s: float, t: float, u: float, w: float | None) -> flo
         return w
     if t < math.inf:
         d = s - t * (u + w) / 2
-        a = (2 * d + math.copysign(math.hypot(2 * d, t * (w - u)), d)) / (t * t)
+        gain = t * (w - u)
+        a = (2 * d + math.copysign(math.sqrt(4 * d * d + gain * gain), d)) / (t * t)
         switch_time = (t + (w - u) / a) / 2 if a else 0.0
         if u + a * switch_time >= 0:
             return u + a * dt if dt <= switch_time else w + a * (t - dt)

@@ -7,8 +7,10 @@ import numpy as np
 
 from sim_nodes.controllers.direct.controller import DirectController
 from sim_nodes.controllers.direct.route_plan import DirectRoutePlan
+from sim_nodes.controllers.direct.tick import DirectState
 from sim_nodes.core.clock import SECOND, to_seconds
-from sim_nodes.core.lull import TINY, Lull
+from sim_nodes.core.lull import EARLY, TINY, Lull
+from sim_nodes.core.tables import Table
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.matching import Match
 from sim_nodes.scenario.actor import Actor, EntityAction, EntrySpeed, Tracker, Waypoints
@@ -133,6 +135,9 @@ class DirectActor(Actor):
     @property
     def moving_over(self) -> bool:
         return self.controller.moving_over(self.n)
+
+    def direct_states(self) -> Table[DirectState] | None:
+        return None if self.world.is_ego(self.n) else self.controller.states
 
     def can_move_over_asleep(self, lull: Lull) -> bool:
         lull.keep_within(self.controller.states["lateral"]["progress"], self.n, -math.inf, ALMOST_DONE)
@@ -295,7 +300,7 @@ class _ExactTrajectory(Tracker):
         if follower.closed:
             return True
         if follower.is_timed:
-            lull.until(follower.last_time * SECOND - actor.world.step)
+            lull.until(follower.last_time * SECOND - EARLY)
         else:
             lull.keep_within(actor.controller.states["along"], actor.n, TINY, follower.path.length - 2e-9)
         return True

@@ -66,12 +66,14 @@ class Check(ABC):
         measured = float(self.measured)  # type: ignore[arg-type]
         threshold = float(self.threshold)
         clear = _CLEAR * max(abs(threshold), 1.0)
-        below = min(self._equal_from, threshold) - clear
-        above = max(self._equal_to, threshold) + clear
-        if measured <= below:
-            return -math.inf, below
-        if measured >= above:
-            return above, math.inf
+        first_equal = min(self._equal_from, threshold)
+        last_equal = max(self._equal_to, threshold)
+        below = last_equal if self.rule in ("greaterThan", "lessOrEqual") else first_equal
+        above = first_equal if self.rule in ("lessThan", "greaterOrEqual") else last_equal
+        if measured <= below - clear:
+            return -math.inf, below - clear
+        if measured >= above + clear:
+            return above + clear, math.inf
         if self._equal_from <= measured <= self._equal_to:
             return self._equal_from + clear, self._equal_to - clear
         return measured, measured

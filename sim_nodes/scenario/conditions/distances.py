@@ -21,6 +21,7 @@ from sim_nodes.scenario.entity_view import (
     NO_AXIS,
     EntityView,
     footprint,
+    reach,
     relative_position,
     relative_velocity,
     speed_along,
@@ -38,9 +39,6 @@ class Axes(NamedTuple):
     axis: int = NO_AXIS
     freespace: bool = False
     are_own: bool = False  # It is as `InEntityAxes` has it, and otherwise as `AlongAxis` does.
-    in_world: bool = False
-    on_road: bool = False
-    by_lane: bool = False
     in_plan_view: bool = False
 
 
@@ -82,12 +80,10 @@ class AlongAxis(DistanceMeasure):
 
     def axes(self) -> Axes | None:
         metric = self.metric
-        system = metric.coordinate_system
-        if system in ("entity", "world"):
-            return Axes(self.axis, metric.freespace, in_world=system == "world")
-        if system == "trajectory" or self.axis == LATERAL or metric.routing_algorithm not in ("undefined", "shortest"):
+        is_on_roads = metric.coordinate_system in ("road", "lane")
+        if is_on_roads and (self.axis == LATERAL or metric.routing_algorithm not in ("undefined", "shortest")):
             return None
-        return Axes(self.axis, metric.freespace, on_road=True, by_lane=system == "lane")
+        return Axes(self.axis, metric.freespace)
 
 
 class InEntityAxes(DistanceMeasure):
@@ -158,7 +154,7 @@ def lane_route(road_map: RoadMap, a: EntityView, b: EntityView, lane_changes: bo
 def free_space(gap: float, axis: int, a: EntityView, b: EntityView) -> float:
     """Return what is left of the gap between two reference points, if both boxes lie along the axis."""
     sign = math.copysign(1.0, gap)
-    return sign * max(abs(gap) - a.reach(axis, sign) - b.reach(axis, -sign), 0.0)
+    return sign * max(abs(gap) - reach(a, axis, sign) - reach(b, axis, -sign), 0.0)
 
 
 # Python and the kernels that watch a lull share these.

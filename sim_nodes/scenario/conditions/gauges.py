@@ -24,8 +24,7 @@ from sim_nodes.scenario.conditions.distances import (
     time_to_close,
 )
 from sim_nodes.scenario.entity_view import LONGITUDINAL, EntityView, view_of_row
-from sim_nodes.scenario.relative_pose import RelativePose, in_entity_system, in_world_system, on_one_road
-from sim_nodes.scenario.road_coordinates import OneRoad
+from sim_nodes.scenario.relative_pose import RelativePose, System, relative_pose_in
 from sim_nodes.world.entities import Entity
 
 # These are the quantities.
@@ -48,7 +47,7 @@ class Gauge(NamedTuple):
 
 
 @phase
-def reads_within(road: Road, entities: Table[Entity], gauge: Gauge, lanes: OneRoad, low: float, high: float) -> bool:
+def reads_within(road: Road, entities: Table[Entity], gauge: Gauge, system: System, low: float, high: float) -> bool:
     a = view_of_row(entities, gauge.entity)
     b = view_of_row(entities, gauge.other) if gauge.other >= 0 else gauge.place
     axes = gauge.axes
@@ -56,7 +55,7 @@ def reads_within(road: Road, entities: Table[Entity], gauge: Gauge, lanes: OneRo
         return is_within(distance_to_reach(a.pose, b.pose, axes.in_plan_view), low, high)
     if gauge.quantity == RELATIVE_SPEED:
         return is_within(relative_speed(a, b, axes.axis), low, high)
-    pose = _relative_pose(road, lanes, gauge.ahead, a, b)
+    pose = relative_pose_in(road, system, a, b)
     if math.isnan(pose.along):
         return False
     value = _distance(axes, pose, a, b)
@@ -67,13 +66,6 @@ def reads_within(road: Road, entities: Table[Entity], gauge: Gauge, lanes: OneRo
     elif gauge.quantity == TIME_TO_CLOSE:
         value = time_to_close(value, _closing_speed(axes, pose, a, b), gauge.never)
     return is_within(value, low, high)
-
-
-@inner
-def _relative_pose(road: Road, lanes: OneRoad, axes: Axes, a: EntityView, b: EntityView) -> RelativePose:
-    if axes.on_road:
-        return on_one_road(road, lanes, axes.by_lane, a, b)
-    return in_world_system(a.pose, b.pose) if axes.in_world else in_entity_system(a.pose, b.pose)
 
 
 @inner

@@ -8,12 +8,13 @@ from sim_nodes.core.errors import NotOnMapError
 from sim_nodes.core.lull import Lull
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.lanes import Pose
-from sim_nodes.road.matching import UNMATCHED, Match
+from sim_nodes.road.matching import UNMATCHED
 from sim_nodes.scenario.conditions import gauges
 from sim_nodes.scenario.conditions.check import EntityCheck
 from sim_nodes.scenario.conditions.distances import (
     AlongAxis,
     Axes,
+    DistanceMeasure,
     distance_measure,
     distance_to_reach,
     free_space,
@@ -37,7 +38,8 @@ from sim_nodes.scenario.entity_view import (
 from sim_nodes.scenario.model import conditions as model
 from sim_nodes.scenario.model.positions import Position
 from sim_nodes.scenario.positions.locators import locator
-from sim_nodes.scenario.road_coordinates import NO_ROAD, length_tolerance
+from sim_nodes.scenario.relative_pose import system_for_kernels
+from sim_nodes.scenario.road_coordinates import length_tolerance
 
 _AXES = {"longitudinal": LONGITUDINAL, "lateral": LATERAL, "vertical": VERTICAL}
 _NOTHING = "nothing"
@@ -81,23 +83,28 @@ class _ToTarget(EntityCheck):
             entity, target = nearest_of_combinations(self.world, entity, target)
         return self.between(entity, target)
 
-    def guard_by(self, lull: Lull, quantity: int, axes: Axes | None, ahead: Axes | None) -> bool:
-        """Have a gauge watch the measure. Return False if none can. A run that has trailers has no lulls."""
+    def guard_by(self, lull: Lull, quantity: int, axes: Axes | None, ahead: DistanceMeasure | None = None) -> bool:
+        """Have a gauge watch the measure. Return False if none can. A run that has trailers has no lulls.
+
+        `ahead` is the measure whose coordinate system counts, and by which a headway tells who is ahead.
+        """
         target = self._target()
         if self.position and not self.target_is_fixed:
             return False
         if target is None:
             return True
-        if axes is None or ahead is None:
-            return False
         world = self.world
-        lane = world.match(self.entity).lane
-        lanes = self.context.coordinates.one_road(lane, target.match.lane) if ahead.on_road else NO_ROAD
-        if lanes is None:
+        entity = view_of_entity(world, self.entity)
+        axes_ahead = ahead.axes() if ahead else axes
+        if entity is None or axes is None or axes_ahead is None:
             return False
-        place = _NOWHERE if self.position is None else _with_plain_types(target)
-        gauge = gauges.Gauge(quantity, axes, ahead, _never(self.context), self.entity, self.other, place)
-        lull.guard(gauges.reads_within, world.map.tables, world.entities, gauge, lanes, *self.leeway())
+        name = ahead.metric.coordinate_system if isinstance(ahead, AlongAxis) else "entity"
+        system = system_for_kernels(self.context, name, entity, target)
+        if system is None:
+            return False
+        place = _NOWHERE if self.position is None else target
+        gauge = gauges.Gauge(quantity, axes, axes_ahead, _never(self.context), self.entity, self.other, place)
+        lull.guard(gauges.reads_within, world.map.tables, world.entities, gauge, system, *self.leeway())
         return True
 
     def _target(self) -> EntityView | None:
@@ -105,12 +112,6 @@ class _ToTarget(EntityCheck):
             return view_of_entity(self.world, self.other)
         place = self.position.locate(self.matcher)
         return None if place is None else view_of_place(place.pose, place.match)
-
-
-def _with_plain_types(place: EntityView) -> EntityView:
-    """A kernel is compiled anew for each mixture of types, such as an int among the floats."""
-    lane, s, offset = place.match
-    return view_of_place(Pose._make(map(float, place.pose)), Match(int(lane), float(s), float(offset)))
 
 
 class ReachPositionCondition(_ToTarget):
@@ -122,8 +123,7 @@ class ReachPositionCondition(_ToTarget):
         return distance_to_reach(a.pose, b.pose, self.in_plan_view)
 
     def guard(self, lull: Lull) -> bool:
-        axes = Axes(in_plan_view=self.in_plan_view)
-        return self.guard_by(lull, gauges.REACH, axes, axes)
+        return self.guard_by(lull, gauges.REACH, Axes(in_plan_view=self.in_plan_view))
 
 
 class DistanceCondition(_ToTarget):
@@ -147,8 +147,8 @@ class DistanceCondition(_ToTarget):
         return float(distance) if self.is_signed else abs(distance)
 
     def guard(self, lull: Lull) -> bool:
-        axes = self.distances.axes()
-        return self.guard_by(lull, gauges.DISTANCE if self.is_signed else gauges.UNSIGNED_DISTANCE, axes, axes)
+        quantity = gauges.DISTANCE if self.is_signed else gauges.UNSIGNED_DISTANCE
+        return self.guard_by(lull, quantity, self.distances.axes(), self.distances)
 
 
 def _never(context: Context) -> float:
@@ -173,7 +173,7 @@ class TimeHeadwayCondition(_ToTarget):
         return headway(ahead, gap, a.speed, _never(self.context))
 
     def guard(self, lull: Lull) -> bool:
-        return self.guard_by(lull, gauges.HEADWAY, self.distances.axes(), self.distances_ahead.axes())
+        return self.guard_by(lull, gauges.HEADWAY, self.distances.axes(), self.distances_ahead)
 
 
 class TimeToCollisionCondition(_ToTarget):
@@ -185,8 +185,7 @@ class TimeToCollisionCondition(_ToTarget):
         return time_to_close(self.distances.distance(a, b), self.distances.closing_speed(a, b), _never(self.context))
 
     def guard(self, lull: Lull) -> bool:
-        axes = self.distances.axes()
-        return self.guard_by(lull, gauges.TIME_TO_CLOSE, axes, axes)
+        return self.guard_by(lull, gauges.TIME_TO_CLOSE, self.distances.axes(), self.distances)
 
 
 class RelativeSpeedCondition(_ToTarget):
@@ -198,7 +197,7 @@ class RelativeSpeedCondition(_ToTarget):
         return relative_speed(a, b, self.axis)
 
     def guard(self, lull: Lull) -> bool:
-        return self.guard_by(lull, gauges.RELATIVE_SPEED, Axes(self.axis), Axes(self.axis))
+        return self.guard_by(lull, gauges.RELATIVE_SPEED, Axes(self.axis))
 
 
 class RelativeClearanceCondition(EntityCheck):
