@@ -1,7 +1,8 @@
-"""How much faster than real time the OpenSCENARIO samples run. docs/explanation/performance.md gives the method."""
+"""What a tick of the OpenSCENARIO samples costs. docs/explanation/performance.md gives the method."""
 
 import re
 import statistics
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -10,13 +11,19 @@ from harness import DATA, cpu_time, expect, in_turn, need, one_core, options, sp
 from sim_nodes import Simulation
 
 SAMPLES = DATA / "openscenario"
-TARGET = 100  # times real time
+STEP = 0.01  # s
+TARGET = 5  # The median sample gains this factor from its lulls.
 
 
-def pace(path: Path) -> float:
-    simulation = Simulation(scenario=path, step=0.01, duration=60)
-    seconds = cpu_time(simulation.run)
-    return simulation.time / seconds
+def one_tick_a_call(simulation: Simulation) -> None:
+    while simulation.verdict is None:
+        simulation.step()
+
+
+def microseconds(path: Path, play: Callable[[Simulation], object]) -> float:
+    simulation = Simulation(scenario=path, step=STEP, duration=60)
+    seconds = cpu_time(partial(play, simulation))
+    return 1e6 * seconds * STEP / simulation.time
 
 
 def main() -> None:
@@ -24,11 +31,18 @@ def main() -> None:
     need(SAMPLES)
     one_core()
     files = re.findall(r"^\| `(\S+\.xosc)`", (SAMPLES / "SOURCES.md").read_text(encoding="utf-8"), re.M)
-    figures = in_turn({Path(file).stem: partial(pace, SAMPLES / file) for file in files}, runs)
-    medians = {name: statistics.median(values) for name, values in figures.items()}
-    rows = [[f"`{name}`", spread(figures[name], ".0f")] for name in sorted(medians, key=medians.__getitem__)]
-    table(["Scenario, at a step of 10 ms", f"Times real time, median (range) of {runs} runs"], rows)
-    expect({f"{name} at {TARGET} times real time": median >= TARGET for name, median in medians.items()})
+    for file in files:
+        microseconds(SAMPLES / file, Simulation.run)  # This loads its kernels.
+    many, single = (
+        in_turn({Path(file).stem: partial(microseconds, SAMPLES / file, play) for file in files}, runs)
+        for play in (Simulation.run, one_tick_a_call)
+    )
+    names = sorted(many, key=lambda name: statistics.median(many[name]))
+    rows = [[f"`{name}`", spread(many[name]), spread(single[name])] for name in names]
+    fast, slow = (statistics.median(map(statistics.median, figures.values())) for figures in (many, single))
+    rows.append(["Median", f"{fast:.3g}", f"{slow:.3g}"])
+    table(["Scenario, at a step of 10 ms", f"µs a tick, median (range) of {runs} runs", "At one tick a call"], rows)
+    expect({f"the median tick at {TARGET} times the pace of one tick a call": TARGET * fast <= slow})
 
 
 if __name__ == "__main__":

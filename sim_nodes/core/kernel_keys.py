@@ -8,6 +8,7 @@ a new install or another checkout.
 import enum
 import importlib
 import importlib.metadata
+import inspect
 import re
 import sys
 import types
@@ -88,7 +89,7 @@ def _kernel_imports(module: str) -> frozenset[str]:
     for value in _globals_of(module).values():
         if isinstance(value, types.ModuleType):
             found.add(value.__name__)
-        elif hasattr(type(value), "__numba__") or getattr(value, "is_compiled", False):
+        elif hasattr(type(value), "__numba__") or inspect.getattr_static(value, "is_compiled", False):
             found.add(value.__module__)
     return frozenset(filter(_source, found))
 

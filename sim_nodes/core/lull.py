@@ -32,7 +32,7 @@ class Lull:
         self.actions.append(action.bind(*arguments))
 
     def steer(self, law: Phase[Any, bool], *arguments: Any) -> None:
-        """Add a feedback law, which holds while it needs no help. It changes nothing unless its last argument says so."""
+        """Add a feedback law, which holds while it needs no help. It acts only if its last argument is True."""
         self.guard(law, *arguments, False)
         self.actions.append(law.bind(*arguments, True))
 

@@ -121,7 +121,7 @@ def nearest_of_combinations(world: World, a: EntityView, b: EntityView) -> tuple
 
 
 def view_of_place(pose: Pose, match: Match) -> EntityView:
-    """Its types are always the same, or a kernel that takes it would be compiled for each mixture of ints and floats."""
+    """Its types are fixed, or a kernel that takes it would be compiled for each mixture of ints and floats."""
     pose = Pose._make(map(float, pose))
     match = Match(int(match.lane), float(match.s), float(match.offset))
     return _new(EntityView, (pose, match, _ZERO, _ZERO, _ZERO, -1))

@@ -42,7 +42,7 @@ class Run:
         self.model = model
         self.state = state
         self._observers = observers
-        self._counters: list[Counter] = [each for each in observers if isinstance(each, Counter) and each.only_counts]
+        self._counters = _counters_among(observers)
         self._backoff = lulls.Backoff()
         for observer in observers:
             if isinstance(observer, Watcher):
@@ -104,6 +104,10 @@ class Run:
     def _show(self, frame: Frame) -> None:
         for observer in self._observers:
             observer(frame)
+
+
+def _counters_among(observers: Sequence[object]) -> list[Counter]:
+    return [observer for observer in observers if isinstance(observer, Counter) and observer.only_counts]
 
 
 def local_run(model: Model, observers: Sequence[Observer], log: Callable[[str], None], is_replay: bool = False) -> Run:
