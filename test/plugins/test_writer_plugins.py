@@ -73,7 +73,7 @@ def test_a_failing_footer_is_an_error_in_the_report_too(tmp_path, counter, capfd
         ("count_factor=2", "count_factor: no effect in this run, as it writes no count:=FILE"),
         ("cont=x", "'cont' is no setting"),
         ("count=", "expected NAME=VALUE"),
-        ("seed=1", "seed is set by `run` or by a flag"),
+        ("seed=1", "seed is set by the command or by a flag"),
     ],
 )
 def test_a_parameter_has_its_effect_or_is_refused(counter, capfd, param, message):

@@ -61,6 +61,7 @@ def _trajectories() -> None:
 def _scenarios() -> None:
     for scenario in sorted((share_dir() / "scenarios").glob("*.*")):
         _play(scenario=scenario)
+        Simulation(scenario=scenario, step=0.05).run()  # This time it has lulls.
     for model in _MODELS:
         _play(model=model, traffic=1, duration=0.1)
 
