@@ -36,6 +36,7 @@ from sim_nodes.simulation.playlist import Playlist
 from sim_nodes.simulation.readings import ImuReading, ImuSample, WheelSpeed
 from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.run import Observer, Run, local_run
+from sim_nodes.simulation.run_files import has_scenery_to_prepare
 from sim_nodes.simulation.sensors import check_device, new_sensor, prepare_scenery
 from sim_nodes.simulation.settings import Settings, load_settings
 from sim_nodes.simulation.sources import LoadedScenario
@@ -93,7 +94,8 @@ class Simulation:
         given = load_settings(config, settings | {name: self._generated.path_of(sources[name]) for name in sources})
         self._playlist = Playlist(given)
         self._begin(*self._playlist.current())
-        for warning in self._settings.warnings():
+        of_scenery = prepare_scenery(self.map, self._settings) if has_scenery_to_prepare(self._settings) else []
+        for warning in (*self._settings.warnings(), *of_scenery):
             warnings.warn(warning, stacklevel=2)
 
     def _begin(
@@ -372,7 +374,7 @@ class Simulation:
         world = self._world
         if not world.ego_present:
             raise InvalidCommandError("no ego is in the world to carry the sensor; mark one, or name one with ego=")
-        if not self._on_demand:
+        if not (self._on_demand or has_scenery_to_prepare(self._settings)):
             for warning in prepare_scenery(world.map, self._settings):
                 warnings.warn(warning, stacklevel=3)
         if (name, device) not in self._on_demand:

@@ -41,6 +41,11 @@ def scenery_files(settings: Settings) -> list[Path]:
     return [*scenery.cloud_files, *scenery.mesh_files]
 
 
+def has_scenery_to_prepare(settings: Settings) -> bool:
+    """A plug-in may never cast a ray, so for one the scenery waits until it does."""
+    return bool({"lidar", "camera"} & set(settings.run.sensor_nodes) and scenery_files(settings))
+
+
 def localiser_files(map: str | Path) -> list[Path]:
     """Return the map folder's point cloud and its index, which a stack may read whether or not we do."""
     with contextlib.suppress(SimError):

@@ -15,7 +15,7 @@ from sim_nodes.ros.launch.warm import has_all_kernels, prepare, warm_for_first_r
 from sim_nodes.ros.network.domains import release_last_domain
 from sim_nodes.scenario import frame_times
 from sim_nodes.scenario.model.conditions import UserDefinedValueCondition
-from sim_nodes.simulation.run_files import scenery_files
+from sim_nodes.simulation.run_files import has_scenery_to_prepare
 
 
 class RunOptions(NamedTuple):
@@ -80,7 +80,7 @@ def _in_this_process(graph: Graph, wall_timeout: float, monitor: RunMonitor) -> 
         monitor.log(f"warning: {warning}")
     if graph.settings.run.driver != "builtin":
         monitor.log("warning: nothing drives the ego; start your stack with --stack")
-    if scenery_files(graph.settings):
+    if has_scenery_to_prepare(graph.settings):
         monitor.unmonitored()  # A large cloud takes minutes, and another worker may be at it.
         for warning in prepare_scenery(model.map, graph.settings):
             monitor.log(f"warning: {warning}")

@@ -139,3 +139,5 @@ def test_ground_at_another_height_than_the_lanes_gets_a_warning(cloud):
     write_pcd(cloud, Rectangle((0, -6, -1.8), (60, 0, 0), (0, 12, 0)).lattice())
     with pytest.warns(UserWarning, match=r"its ground lies 1\.8 m below the lanes"):
         scan_of(cloud.parent)
+    with pytest.warns(UserWarning, match="its ground lies"):
+        Simulation(cloud.parent, sensors="camera")

@@ -24,7 +24,7 @@ from sim_nodes.ros.graph import Graph
 from sim_nodes.ros.interfaces import packages as interfaces
 from sim_nodes.ros.launch.compile_pool import Rehearsal, compile_kernels
 from sim_nodes.ros.launch.console import say, warn
-from sim_nodes.simulation.run_files import scenery_files
+from sim_nodes.simulation.run_files import has_scenery_to_prepare
 
 _CACHE_LIFETIME = 30 * 24 * 3600  # The kernels of another version are deleted after this many seconds without use.
 _WHOLE_REHEARSAL = 120.0  # A run of the nodes is rehearsed for at most this many simulated seconds.
@@ -45,7 +45,7 @@ def prepare(graph: Graph) -> None:
             from sim_nodes.road.road_map import load_map
 
             load_map(file)
-        if scenery_files(graph.settings):
+        if has_scenery_to_prepare(graph.settings):
             from sim_nodes.road.road_map import load_map
             from sim_nodes.simulation.sensors import prepare_scenery
 
