@@ -53,6 +53,19 @@ def test_a_scenarios_road_condition_counts_in_both_dialects(tmp_path, model, dia
     assert braking(simulation) == pytest.approx(0.1 * GRIP, rel=0.005)
 
 
+@pytest.mark.parametrize("model", [*PLANTS, "DELAY_STEER_ACC_GEARED"])
+@pytest.mark.parametrize("dialect", ["tier4", "asam"])
+def test_told_to_stop_on_ice_the_built_in_driver_takes_the_distance_that_friction_sets(tmp_path, model, dialect):
+    stop = s.act(s.event(s.speed(0, "linear", "rate", 6), s.after(0)), actors="a")
+    entities = {"a": asam.car(s.world(10, -1.75, h=0), 13)}
+    settings = {"ego": "a", "dialect": dialect, "model": model, "step": 0.05}
+    simulation = s.play(tmp_path, entities, stop, map=icy_road(tmp_path), settings=settings)
+    simulation.step(16)
+    ego = simulation.ego
+    assert (ego.speed, ego.y) == pytest.approx((0, -1.75), abs=0.01)
+    assert ego.x - 10 == pytest.approx(13**2 / (2 * 0.1 * GRIP), rel=0.05)
+
+
 def test_a_material_holds_from_its_offset_to_the_next_or_the_sections_end_on_either_side(tmp_path):
     records = material(0.2, 10.3), material(1, 20), material(0.5, 30.7)
     sections = x.section(x.lane(1, *records), x.lane(-1, *records)) + x.section(x.lane(1), x.lane(-1), s=50)

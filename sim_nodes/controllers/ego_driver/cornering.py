@@ -17,6 +17,7 @@ from sim_nodes.geometry.vectors import clip
 _CORNERING = 0.6
 _SLOWING = 0.4
 _BRAKING = 0.85  # Harder braking would lock the wheels.
+_ORDERED_BRAKING = 0.99  # A scenario that orders more than the road gives gets all but the last of it.
 _SLIDING = 0.8  # A bank that asks for more than this of a slow car is too steep.
 _BANKED = 0.15  # On such a bank it goes fast enough to need only this.
 
@@ -67,9 +68,10 @@ def planned_braking(style: Style, tyres: Tyres, factor: float) -> float:
 
 
 @inner
-def hardest_braking(car: Handling, tyres: Tyres, terrain: Terrain, v: float) -> float:
+def hardest_braking(car: Handling, tyres: Tyres, terrain: Terrain, v: float, is_ordered: bool) -> float:
     """Return the deceleration that the friction circle leaves beside the cornering."""
-    limit = _BRAKING * tyres.friction * terrain.friction * load_of(tyres, terrain, v)
+    share = _ORDERED_BRAKING if is_ordered else _BRAKING
+    limit = share * tyres.friction * terrain.friction * load_of(tyres, terrain, v)
     sideways = v * v * terrain.turning + tyres.pull * terrain.bank
     left = math.sqrt(max(limit * limit - sideways * sideways, (_SLOWING * limit) ** 2))
     return max(min(left, car.max_braking), _LEAST_BRAKING)

@@ -41,6 +41,7 @@ from sim_nodes.world.entities import ROAMING, Control, Entity, Scene, follows_ro
 from sim_nodes.world.routes import fill_route, lane_reach
 
 _STOPPING = -3.0  # It brakes at this many m/s² when it has lost the lane or stands.
+_BEHIND_AN_ORDER = 0.5  # It is this many m/s faster than a scenario has told it to be.
 _SETTLING = -0.4  # A stop ends at this many m/s², since what is left at rest ends at once, and an IMU feels a jolt.
 _ROLLING = 0.02  # It changes gear below this many m/s.
 _ROLLING_BACK = 0.5  # A start on a hill may roll back at up to this many m/s.
@@ -153,9 +154,14 @@ def _decide(
         swerve = steering.with_corner_cut(swerve, course, size, v * car.steering_lag)
     tyre_angle = steering.steering_along(course, swerve, ego, direction, car, tyres)
 
+    usual_deceleration = style.deceleration
     style = cornering.within_grip(style, tyres, course)
     aim = _aim_of(known.road, scene, guidance, direction, course, style, scratch.controls[0])
-    hardest = cornering.hardest_braking(car, tyres, course.points[0].terrain, v)
+    # On a slippery road it plans gently for itself, but an order to slow down is carried out as well as grip allows.
+    is_ordered = style.deceleration < usual_deceleration and aim.speed < v - _BEHIND_AN_ORDER
+    if is_ordered and math.isnan(aim.ramp):
+        aim = Aim(aim.speed, usual_deceleration, aim.max_speed, aim.stop_distance)
+    hardest = cornering.hardest_braking(car, tyres, course.points[0].terrain, v, is_ordered)
     wanted = longitudinal.on_a_free_road(course, v, aim, style, tyres)
     if not control.blind:
         wanted = longitudinal.among_others(known.road, scene, course, size, Pace(v, wanted, hardest), style)
@@ -165,7 +171,8 @@ def _decide(
         if v < 1e-3:
             return tyre_angle, holding, direction
         wanted = max(_SETTLING, -hardest)
-    losses = car.resistance + car.drag * v * v - direction * car.gravity * math.sin(ego.pitch)
+    resistance = 0.0 if is_ordered else car.resistance  # Wheels that may lock have no rolling resistance to count on.
+    losses = resistance + car.drag * v * v - direction * car.gravity * math.sin(ego.pitch)
     return tyre_angle, max(wanted + losses, -hardest), direction
 
 
