@@ -69,6 +69,9 @@ def _info(arguments: argparse.Namespace) -> int:
     geo = road_map.geo_reference
     # A two-way road is drawn once in the file, and has a second lane for the way back.
     drawn = [n for n, lane in enumerate(description.lanes) if lane.reverse_of < 0]
+    if not drawn:
+        print(f"{road_map.path} is open ground, and has no lanes.")
+        return 0
     kinds = _tally(description.lanes[n].type or str(description.lanes[n].kind.name).lower() for n in drawn)
     roads = [lane for lane in description.lanes if lane.kind == LaneKind.ROAD]
     # The columns dx and dy are the level part of a unit tangent.

@@ -17,11 +17,14 @@ from sim_nodes.road.surface import grounds_at
 from sim_nodes.road.turns import turns_of
 
 _NOTABLE_MISS = 0.15  # m
+_LEVEL = Outline(np.zeros((2, 3)), np.zeros((2, 3)))  # Its surface is at height 0 everywhere.
 
 
 def build_road(description: MapDescription, outlines: Sequence[Outline], say: Callable[[str], None]) -> Road:
     """`say` hears what is being worked on."""
     lanes = description.lanes
+    if not lanes:
+        return _open_ground()
     drawn = [outline for lane, outline in zip(lanes, outlines, strict=True) if lane.reverse_of < 0]
     surface = fit_surface(drawn, description.areas, lambda done: say(f"the surface, {25 * int(4 * done)} %"))
     say("the centre lines")
@@ -80,6 +83,13 @@ def misfits(description: MapDescription, outlines: Sequence[Outline], road: Road
         f"the smooth surface is up to {max(misses):.2f} m from the points of {len(far)} lanes ({', '.join(far[:5])}), "
         "which have a sharp kink or overlap at different heights",
     )
+
+
+def _open_ground() -> Road:
+    rows = new_table(LaneRow, 0)
+    knots = new_table(Knot, 0)
+    surface = fit_surface([_LEVEL], (), lambda _: None)
+    return Road(rows, knots, np.zeros(0, np.int64), new_table(StopLine, 0), *nearby_lanes(rows, knots), surface)
 
 
 def _row_ranges(lists: Sequence[Sequence[object] | Array], start: int) -> Array:

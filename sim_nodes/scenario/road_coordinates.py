@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.errors import NotOnMapError
+from sim_nodes.core.errors import NotOnMapError, ScenarioAbortedError
 from sim_nodes.core.immutable import Immutable
 from sim_nodes.core.phases import formula
 from sim_nodes.core.tables import Array
@@ -147,6 +147,10 @@ class RoadCoordinates(Immutable):
         """Return the pose's match, or if it has none its place on the nearest road lane, however far that is."""
         if match.lane >= 0:
             return match
+        if not self.lengths:
+            raise ScenarioAbortedError(
+                "the scenario measures along roads or lanes, but has no map; name one with --map"
+            )
         lanes = self.map.tables.lanes
         knots = self.map.tables.knots
         first_knots, end_knots = lanes["knots"].T

@@ -24,6 +24,7 @@ from sim_nodes.controllers.idm.state import (
     new_state,
     with_entities,
 )
+from sim_nodes.core.errors import InvalidSettingError
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.phases import BoundPhase, phase
 from sim_nodes.core.seeds import stream_seed
@@ -40,6 +41,8 @@ _EASING = 20.0  # A car that was put off the middle of its lane gets back there 
 class Traffic:
     def __init__(self, road_map: RoadMap, seed: int, ego_driver: DriverSettings | None) -> None:
         """`ego_driver` is given if the built-in driver has the ego, which then takes its turn like any other car."""
+        if not road_map.lane_ids:
+            raise InvalidSettingError("traffic needs lanes, but the scenario has no map; name one with --map")
         self.net = network_of(road_map)
         self._road = road_map.tables
         self._ego_driver = ego_driver

@@ -49,7 +49,7 @@ def read_opendrive(path: Path, xml: object) -> tuple[MapDescription, list[Outlin
     successors = Links(root, roads, layout, pieces).successors
     carry_limits(successors)
     chains, chain_of = join_pieces(successors)
-    if not chains:
+    if not chains and not _is_open_ground(root):
         raise InvalidMapError(f"{path}: no lanes; an OpenDRIVE map has a <road> with a <lane> that has a width")
     chains.sort(key=lambda chain: (chain.first.reverse_of is not None, chain.first.kind != LaneKind.ROAD))
     index = {chain: n for n, chain in enumerate(chains)}
@@ -78,6 +78,11 @@ def read_opendrive(path: Path, xml: object) -> tuple[MapDescription, list[Outlin
     )
     records = _records(root, roads, layout, signals, {piece: index[chain] for piece, chain in chain_of.items()})
     return dataclasses.replace(description, warnings=tuple(dict.fromkeys(root.warnings))), outlines, records
+
+
+def _is_open_ground(root: Node) -> bool:
+    """Only a map that says so may have no lanes. In any other, that is a mistake."""
+    return any(data.text("code", "") == "openGround" for data in root.all("header/userData"))
 
 
 def _version(root: Node) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sim_nodes.core.clock import to_seconds
 from sim_nodes.messages.topics import Topic
-from sim_nodes.road.lanes import LanePosition
+from sim_nodes.road.lanes import LanePosition, Pose
 from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.playlist import Playlist
 from sim_nodes.simulation.publishers.everything import GraphPublisher
@@ -49,7 +49,8 @@ def rehearse_run(given: Settings, seconds: float = math.inf, with_topics: bool =
 def rehearse_ego(given: Settings) -> None:
     """Take the ego's vehicle model and IMU through a tick. They need no world, so another core can do that part."""
     model = _model(given)
-    pose = model.map.pose(LanePosition(model.map.lane_ids[0], 0.0))
+    lanes = model.map.lane_ids
+    pose = model.map.pose(LanePosition(lanes[0], 0.0)) if lanes else Pose(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
     stages = LocalStages(model)
     stages.send(Tick(0, 0, True, Placement(pose.x, pose.y, pose.z, pose.heading)))
     stages.send(Tick(0, model.step, True, None))
