@@ -50,5 +50,5 @@ def _describe(file: Path) -> tuple[MapDescription, list[Outline], RoadRecords | 
     from sim_nodes.road.lanelet.reader import describe  # The lanelet2 library loads slowly.
 
     osm = osm_of(file, root)
-    del root  # The tree takes twenty times the file's size.
+    del root  # The tree takes over twenty times the file's size.
     return *describe(osm), None

@@ -102,19 +102,26 @@ def test_a_path_that_is_drawn_in_plan_view_lies_on_a_lot(tmp_path, dialect):
         assert (state.z, state.pitch) == approx((10 + (state.y - 1.75) / 10, -math.atan(0.1)), abs=0.005)
 
 
-def car_park(folder, storey, decks=3):
+def car_park(folder, storey, decks=3, ramp_is_lane=True):
     """Decks of 60 m by 50 m with an aisle along y = 0. A ramp along y = 20 passes through the second to the first."""
     osm = Osm()
     for n in range(decks):
         polygon(
             osm.straight(n + 1, [0, 60], lambda *_, n=n: n * storey), box(0, 60, -20, 30), lambda *_, n=n: n * storey
         )
-    return osm.straight(9, [10, 20, 40, 50], lambda px, _: storey * np.clip((px - 20) / 20, 0, 1), y=20).write(folder)
+
+    def ramp(px, _):
+        return storey * np.clip((px - 20) / 20, 0, 1)
+
+    xs = [10, 20, 40, 50]
+    if ramp_is_lane:
+        return osm.straight(9, xs, ramp, y=20).write(folder)
+    return polygon(osm, [(px, 18) for px in xs] + [(px, 22) for px in xs[::-1]], ramp).write(folder)
 
 
-@pytest.mark.parametrize("storey", [2.1, 3.0])
-def test_the_decks_of_a_car_park_stay_apart_and_a_ramp_joins_them(tmp_path, storey):
-    road_map = load_map(car_park(tmp_path, storey))
+@pytest.mark.parametrize(("storey", "ramp_is_lane"), [(2.1, True), (3.0, True), (2.5, False)])
+def test_the_decks_of_a_car_park_stay_apart_and_a_ramp_joins_them(tmp_path, storey, ramp_is_lane):
+    road_map = load_map(car_park(tmp_path, storey, ramp_is_lane=ramp_is_lane))
     for level in storey * np.arange(3):
         assert walk(road_map, (30, -20), (30, 8), level)[2] == approx(level, abs=0.01)
         assert walk(road_map, (0, -10), (60, -10), level)[2] == approx(level, abs=1e-3)

@@ -1,9 +1,10 @@
 """The heights of ground that is no lane, such as a car park, as a strip for each of its cells.
 
 An area has heights only along its outline, and is spanned between them by triangles. The lanes that cross it, and the
-parking spaces on it, know the ground better. It leaves their cells to them, and ramps up or down to meet them.
+smaller areas on it, know the ground better. It leaves their cells to them, and ramps up or down to meet them.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -18,7 +19,6 @@ from sim_nodes.road.polylines import plan_lengths
 from sim_nodes.road.surface import CELL
 
 AREA_WEIGHT = 0.03  # Where an area meets a lane at an angle, most of the rounding falls to the area.
-_SPACE = 12.0  # m. An area that is no more than this across may lie on another.
 _RAMP = 0.15  # This is the grade at which an area rises or falls to a lane on it.
 # An area goes this far to meet a lane. If a lane passes through it to another storey, it goes only the second.
 _FARTHEST_MET = 1.5  # m
@@ -60,14 +60,16 @@ class _Span:
 
 def with_areas(lanes: Strips, areas: Sequence[Area]) -> Strips:
     """Return the lanes' strips together with those of the areas."""
-    is_space = [np.ptp(np.concatenate(area.lines), axis=0).max() <= _SPACE for area in areas]
     strips = lanes
-    for wanted in (True, False):
-        chosen = [area for area, small in zip(areas, is_space, strict=True) if small == wanted]
-        if chosen:
-            centres = cKDTree(strips.rows["outline"][:, 4, :2])
-            strips = joined_strips([strips, *(_area_strips(area, strips, centres) for area in chosen)])
+    for _, of_one_size in itertools.groupby(sorted(areas, key=_size_class), _size_class):
+        centres = cKDTree(strips.rows["outline"][:, 4, :2])
+        strips = joined_strips([strips, *(_area_strips(area, strips, centres) for area in of_one_size)])
     return strips
+
+
+def _size_class(area: Area) -> int:
+    """Return a number that is greater for an area whose outline is twice as long."""
+    return math.frexp(sum(plan_lengths(np.array(line))[-1] for line in area.lines))[1]
 
 
 def _area_strips(area: Area, others: Strips, centres: cKDTree) -> Strips:

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from pathlib import Path
+from sys import intern
 from typing import Any
 
 from sim_nodes.core.errors import InvalidMapError
@@ -72,13 +73,14 @@ def osm_of(path: Path, root: Any) -> Osm:
 
 
 def _element(path: Path, xml: Any) -> Element:
-    tags = {tag.get("k", ""): tag.get("v", "").strip() for tag in xml.iterchildren("tag")}
+    # A large map repeats the same few words and ids millions of times, and one copy of each is enough.
+    tags = {intern(tag.get("k", "")): tag.get("v", "").strip() for tag in xml.iterchildren("tag")}
     if xml.tag == "node":
         tags.update(lat=xml.get("lat", ""), lon=xml.get("lon", ""))
     members = tuple(
-        (child.get("role", ""), child.get("type", "node"), child.get("ref", "").strip())
+        (intern(child.get("role", "")), intern(child.get("type", "node")), intern(child.get("ref", "").strip()))
         for child in xml.iterchildren("nd", "member")
     )
-    id = xml.get("id", "").strip()
+    id = intern(xml.get("id", "").strip())
     name = "lanelet" if tags.get("type") == "lanelet" else xml.tag
-    return Element(xml.tag, id, f"{path}:{xml.sourceline}: {name} {id}", tags, members)
+    return Element(intern(xml.tag), id, f"{path}:{xml.sourceline}: {name} {id}", tags, members)
