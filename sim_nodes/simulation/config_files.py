@@ -245,7 +245,7 @@ def _notes_on_unknown(unknown: Mapping[str, Any], block: Block, recipient: Recip
     ran_alone = unknown.get("input_topic") or unknown.get("alone")
     passed_over = []
     for name, value in unknown.items():
-        is_output = name in OF_A_RUN or name in recipient.writers
+        is_output = name in (*OF_A_RUN, "view", *recipient.writers)
         if is_dump and (is_output or name in (*_OF_ONE_START, *_OF_A_NODE_ALONE)):
             if (is_output and value) or (ran_alone and name in _OF_A_NODE_ALONE):
                 passed_over.append(name)
