@@ -169,7 +169,7 @@ def test_a_deep_copy_shares_what_a_run_never_changes(town):
     exact = run.world.names.index("exact")
     assert other.controllers.traffic.net is run.controllers.traffic.net
     assert other.controllers.traffic.slots is run.controllers.traffic.slots
-    assert other.world.followers[planned]._path is run.world.followers[planned]._path
+    assert other.world.followers[planned]._drives[0]._path is run.world.followers[planned]._drives[0]._path
     assert other.controllers.direct.followers[exact].path is run.controllers.direct.followers[exact].path
     assert other.driver is run.driver
 

@@ -81,6 +81,11 @@ class Manoeuvres:
     def has_order(self) -> bool:
         return self._order is not None
 
+    @property
+    def is_approaching(self) -> bool:
+        """The ego has been given a trajectory, and has yet to come to it."""
+        return self._follower is not None and self._path is None
+
     def move_over(self, order: LateralOrder) -> None:
         """Begin the move now, or as soon as there is a gap."""
         self.cancel_order()
@@ -317,26 +322,29 @@ class Manoeuvres:
     # A trajectory.
 
     def _keep_to_path(self, follower: ExactFollower, plan: RoutePlan | None) -> bool:
-        """Guide the driver along the trajectory. Return False while the lanes are still taking the ego to it."""
+        """Guide the driver along the trajectory. Return False while the ego is still on its way to that."""
         world = self._world
         pose = world.pose(world.ego)
-        self._along, aside, heading = follower.path.foot(pose.x, pose.y, self._along)
+        path = follower.path
+        along, aside, heading = path.foot(pose.x, pose.y, self._along)
         if follower.closed:
-            self._along %= follower.path.length
-        if 0 < self._along < follower.path.length:  # Past a cusp the foot is not abreast of the ego.
-            aside = math.dist(pose[:2], follower.path.pose(self._along)[:2])
-        target_speed = world.controls["target_speed"].item(world.ego)
+            along %= path.length
+        if 0 < along < path.length:  # Past a cusp the foot is not abreast of the ego.
+            aside = math.dist(pose[:2], path.pose(along)[:2])
         if self._path is None:
             turn = math.cos(pose.heading - heading)
-            is_at_it = abs(aside) < _ON_THE_PATH and self._along > -_ON_THE_PATH and abs(turn) > 0.5
-            if not is_at_it and (plan or (abs(aside) < _ON_THE_PATH and abs(turn) > 0.5)):
-                return False
-            if not is_at_it:
+            is_in_line = abs(aside) < _ON_THE_PATH and abs(turn) > 0.5 and along < path.length + 1.0
+            if not (is_in_line or plan):
                 raise ScenarioAbortedError(f"'{self._name}' is not on its trajectory, and no lane leads it there")
+            if not is_in_line or along < -_ON_THE_PATH:
+                self._along, _, _ = path.foot(pose.x, pose.y)
+                return False
             follower.facing(turn)
         elif abs(aside) > _ON_THE_PATH:
-            where = f"{abs(aside):.1f} m off it after {self._along:.1f} m"
+            where = f"{abs(aside):.1f} m off it after {along:.1f} m"
             raise ScenarioAbortedError(f"'{self._name}' cannot follow its trajectory, and is {where}")
+        self._along = along
+        target_speed = world.controls["target_speed"].item(world.ego)
         way = follower.facing(1.0)
         if target_speed < 0 or self._speed < -0.5:
             way = -way

@@ -273,7 +273,9 @@ class _ExactTrajectory(Tracker):
         elif actor.exact:  # It has been put somewhere else.
             self.interrupted = True
             return False
-        else:  # The ego's driver has the trajectory for its route.
+        elif (manoeuvres := actor.context.controllers.manoeuvres) and manoeuvres.is_approaching:
+            return False
+        else:  # The ego's driver follows the trajectory.
             pose = actor.world.pose(actor.n)
             along, _, _ = follower.path.foot(pose.x, pose.y, self._along)
             self._along = along
