@@ -25,6 +25,7 @@ from sim_nodes.world.routes import offset_at
 _SWERVING = 0.5  # A move across the lanes takes at most this share of the grip.
 _STEERING = 0.95  # It never asks for more than this share, since a tyre that slides steers less.
 _SEEN_SLIP = 0.75  # It sees this share of the slip and expects the rest, since what is seen lags and damps less.
+_LATEST = 0.2  # The lag takes at most this share of an ordered move.
 _CRAWL = 3.0  # m/s
 _STEEPEST = 0.35  # A linear move goes at most this far sideways for each metre.
 _OVERHANG = 0.3  # In a bend the front may swing this many metres out of the lane before the driver cuts the corner.
@@ -81,7 +82,14 @@ def swerve_of(lateral: LateralTransition, way: float, rate: float, v: float, car
         notice = settling_distance(v, car)
         slope = (offset_at(lateral, lateral.progress + rate * notice)[0] - offset) / notice
         return Swerve(way * offset, way * slope, 0.0)
-    later = lateral.progress + rate * v * (car.steering_lag + _tyre_lag(car, v))
+    lead = rate * v * (car.steering_lag + _tyre_lag(car, v))
+    later = lateral.progress + lead
+    if lateral.per_second > 0 and lateral.progress < 1:
+        # A scenario's order comes without notice, so the car begins one lag late and moves over in the time left.
+        late = min(lead, _LATEST)
+        later = lateral.progress / (1 - late)
+        rate /= 1 - late
+        offset, slope = offset_at(lateral, max(lateral.progress - late, 0.0) / (1 - late))
     curvature = (offset_at(lateral, later + rate)[1] - offset_at(lateral, later)[1]) * rate
     return Swerve(way * offset, way * slope * rate, way * curvature)
 

@@ -26,7 +26,7 @@ def test_it_overtakes_through_the_oncoming_lane_along_the_curve_that_it_is_told(
     simulation = play({"a": car(at(0), 10)}, change(1, 1), change(-1, 8), model=model)
     states = s.history(simulation, "a", 16)
     assert (max(state.y for state in states), states[400].y) == approx((1.75, 1.75), abs=0.2)
-    if model in PLANTS:  # The third model steers half a second late, and falls well behind the curve.
+    if model in PLANTS:  # The third model steers half a second late, and so begins behind the curve.
         out, back = (np.clip(np.arange(len(states)) * 0.02 - start, 0, 3) for start in (1, 8))
         told = -1.75 + 1.75 * (np.cos(math.pi * back / 3) - np.cos(math.pi * out / 3))
         assert [state.y for state in states] == approx(told, abs=0.35)
