@@ -10,6 +10,7 @@ from sim_nodes.simulation.spawnables import BUILT_IN
 from sim_nodes.world.collisions import Collisions
 from sim_nodes.world.entities import box_of, new_tables
 from sim_nodes.world.hulls import ROUGHNESS, rough_direction
+from sim_nodes.world.swept_boxes import first_touch, sweep_of
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -126,3 +127,33 @@ def roughness(heading):
 
 def test_a_rough_direction_is_as_near_as_the_hulls_allow_for():
     assert max(map(roughness, np.linspace(-10, 10, 4001))) < ROUGHNESS
+
+
+@kernel
+def swept_pairs(starts, entities, dt, touched):
+    for a in range(len(entities)):
+        for b in range(a + 1, len(entities)):
+            touched[a, b] = first_touch(sweep_of(starts[a], entities[a], dt), sweep_of(starts[b], entities[b], dt)) <= 1
+
+
+@pytest.mark.parametrize("wildness", [0.01, 0.1, 1.0])
+def test_no_hull_hides_a_contact_of_boxes_that_tumble_and_slide(wildness):
+    rng, count, step = np.random.default_rng(1), 300, 0.3
+    entities, _ = new_tables([BUILT_IN[name] for name in rng.choice(["car", "bus", "pedestrian"], count)], 0)
+    entities["present"] = 1
+    entities["x"], entities["y"], entities["heading"] = rng.uniform(-50, 50, (3, count))
+    collisions = Collisions()
+    for is_end in (False, True):
+        entities["speed"] = rng.uniform(-5, 25, count)
+        entities["speed_y"], entities["speed_z"] = rng.normal(0, 5 * wildness, (2, count))
+        entities["roll"], entities["pitch"], turn = rng.normal(0, wildness, (3, count))
+        entities["heading"] += turn
+        if not is_end:
+            collisions.begin(entities)
+    entities["x"] += step * entities["speed"] * np.cos(entities["heading"])
+    entities["y"] += step * entities["speed"] * np.sin(entities["heading"])
+    collisions.check(entities, step)
+    touched = np.zeros((count, count), bool)
+    swept_pairs(collisions.tables_for(entities).starts, entities, step, touched)
+    assert [contact[:2] for contact in collisions.contacts] == [*map(tuple, np.argwhere(touched).tolist())]
+    assert collisions.count > 300
