@@ -175,7 +175,7 @@ class Controllers:
             scene = world.scene()
             for warning in self.navigators.advance(world.map.tables, scene, to_seconds(step)):
                 world.warn(warning)
-            tier4.advance(world.map.tables, scene, step, world.time)
+            tier4.advance(world.map.tables, scene, world.surroundings, step, world.time)
         if self.traffic:
             self.traffic.advance(world.time, step)
         if self._plugin_runner:
@@ -204,7 +204,7 @@ class Controllers:
         world = self.world
         phases = self.direct.advancing_phases() if self.direct else []
         if self._has_drivers:
-            phases.append(tier4.advance.bind(world.map.tables, world.scene(), world.step))
+            phases.append(tier4.advance.bind(world.map.tables, world.scene(), world.surroundings, world.step))
         if self.traffic:
             phases.append(self.traffic.advancing_phase(world.step))
         return phases

@@ -15,10 +15,10 @@ from sim_nodes.core.plugins import Plugins
 from sim_nodes.core.tables import Row, Table, copy_table, new_table
 from sim_nodes.road.lanes import Road
 from sim_nodes.world.entities import FOLLOWING_LANES, PLUGIN, Control, Entity, Scene, front_extent
-from sim_nodes.world.lookahead import nearest_obstacle, next_stop, next_yield
 from sim_nodes.world.motion import count_stillness, drive_on_lanes, drive_straight
 from sim_nodes.world.routes import fill_straight_on
 from sim_nodes.world.signals import AMBER, ASPECTS, DARK, GREEN, RED, STOP_SIGN
+from sim_nodes.world.surroundings import Surroundings, obstacle_ahead, stop_ahead, survey
 from sim_nodes.world.view import WorldView, entity_state
 from sim_nodes.world.world import World
 
@@ -61,7 +61,7 @@ class PluginRunner:
         self._exchange = new_table(_Exchange, 0)
         # The kernels are compiled now, since in mid-run that would look like a stall.
         with compiling("controller plug-ins"):
-            _observe(world.map.tables, world.scene(), self._exchange)
+            _observe(world.map.tables, world.scene(), world.surroundings, self._exchange)
             _move(world.map.tables, world.scene(), self._exchange, world.step)
 
     def assign(self, n: int, controller: type[Controller]) -> None:
@@ -73,7 +73,7 @@ class PluginRunner:
     def decide(self) -> None:
         """Ask each controller once for all of its entities. They all see the world as it was when the tick began."""
         world = self._world
-        _observe(world.map.tables, world.scene(), self._exchange)
+        _observe(world.map.tables, world.scene(), world.surroundings, self._exchange)
         rows_of: dict[type[Controller], list[int]] = {}
         for n in self._driven():
             rows_of.setdefault(self._chosen[n], []).append(n)
@@ -180,7 +180,8 @@ def _next_speed(entity: ControlledEntity, output: ControllerOutput, dt: float) -
 
 
 @kernel
-def _observe(road: Road, scene: Scene, exchange: Table[_Exchange]) -> None:
+def _observe(road: Road, scene: Scene, surroundings: Surroundings, exchange: Table[_Exchange]) -> None:
+    survey(surroundings, scene.entities, len(exchange), _HORIZON)
     for n in range(len(exchange)):
         entity = scene.entities[n]
         control = scene.controls[n]
@@ -197,11 +198,11 @@ def _observe(road: Road, scene: Scene, exchange: Table[_Exchange]) -> None:
         if control.blind or control.route[0] < 0 or control.facing < 0:
             continue
         front = front_extent(entity)
-        leader = nearest_obstacle(road, scene, n, front + _HORIZON)
+        leader = obstacle_ahead(road, scene, surroundings, n, front + _HORIZON)
         seen.leader = leader.entity
         seen.gap = leader.distance - front
         seen.leader_speed = leader.speed
-        seen.stop_distance = min(next_stop(road, scene, n, _HORIZON), next_yield(road, scene, n, _HORIZON)) - front
+        seen.stop_distance = stop_ahead(road, scene, surroundings, n, _HORIZON) - front
 
 
 @kernel

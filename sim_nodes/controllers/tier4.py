@@ -10,6 +10,7 @@ import math
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.phases import phase
+from sim_nodes.core.tables import Table
 from sim_nodes.geometry.vectors import clip
 from sim_nodes.road.lanes import Road
 from sim_nodes.world.entities import (
@@ -23,9 +24,9 @@ from sim_nodes.world.entities import (
     follows_route,
     front_extent,
 )
-from sim_nodes.world.lookahead import nearest_obstacle, next_stop, next_yield
 from sim_nodes.world.motion import count_stillness, drive_on_lanes, drive_straight
 from sim_nodes.world.routes import fill_straight_on
+from sim_nodes.world.surroundings import Surroundings, obstacle_ahead, stop_ahead, survey
 
 # It looks this far ahead for speed limits, stop lines and a leader.
 _LIMIT_HORIZON = 100.0  # m
@@ -38,15 +39,19 @@ _WALKING_SPEED = 1.111  # m/s
 
 
 @phase
-def advance(road: Road, tables: Scene, step: int, time: int) -> None:
+def advance(road: Road, tables: Scene, surroundings: Surroundings, step: int, time: int) -> None:
     """Move this driver's entities by `step` nanoseconds. All decide on the scene as it was, and then all move."""
     scene = Scene(time, tables.entities, tables.controls, tables.signals, tables.ego)
     dt = step / SECOND
+    drivers = _count_drivers(scene.controls)
+    if drivers == 0:
+        return
+    survey(surroundings, scene.entities, drivers, _LEADER_HORIZON / 2)
     for n in range(len(scene.entities)):
         control = scene.controls[n]
         if _drives(scene.entities[n], control):
             fill_straight_on(road, control)
-            control.next_speed = next_speed(road, scene, n, dt)
+            control.next_speed = next_speed(road, scene, surroundings, n, dt)
     for n in range(len(scene.entities)):
         entity = scene.entities[n]
         control = scene.controls[n]
@@ -60,6 +65,16 @@ def advance(road: Road, tables: Scene, step: int, time: int) -> None:
 
 
 @kernel
+def _count_drivers(controls: Table[Control]) -> int:
+    """Return how many entities may need this driver, if only to count how long they stand."""
+    count = 0
+    for control in controls:
+        if control.controller in (TIER4, NAVIGATOR) or control.mode == WALKING:
+            count += 1
+    return count
+
+
+@kernel
 def _drives(entity: Entity, control: Control) -> bool:
     if not entity.present or control.trajectory:
         return False
@@ -67,7 +82,7 @@ def _drives(entity: Entity, control: Control) -> bool:
 
 
 @kernel
-def next_speed(road: Road, scene: Scene, me: int, dt: float) -> float:
+def next_speed(road: Road, scene: Scene, surroundings: Surroundings, me: int, dt: float) -> float:
     entity = scene.entities[me]
     control = scene.controls[me]
     on_lanes = control.mode == FOLLOWING_LANES
@@ -86,13 +101,13 @@ def next_speed(road: Road, scene: Scene, me: int, dt: float) -> float:
     stopping = _stopping_distance(forward, control.max_deceleration, control.max_deceleration_rate) + forward * dt
     front = front_extent(entity)
     following = stopping + entity.box_size[0] + _FOLLOWING_MARGIN
-    leader = nearest_obstacle(road, scene, me, min(front + following, _LEADER_HORIZON))
+    leader = obstacle_ahead(road, scene, surroundings, me, min(front + following, _LEADER_HORIZON))
     if leader.entity >= 0 and leader.speed < target:
         allowed = leader.speed - (_FALL_BACK if leader.distance - front <= stopping else 0.0)
         speed = min(speed, _towards(entity, control, max(allowed, 0.0), dt))
 
     horizon = min(front + stopping + _LINE_GAP + 3.0, _LINE_HORIZON)
-    gap = min(next_stop(road, scene, me, horizon), next_yield(road, scene, me, horizon)) - front - _LINE_GAP
+    gap = stop_ahead(road, scene, surroundings, me, horizon) - front - _LINE_GAP
     if gap <= min(stopping + 0.05, _LINE_HORIZON):
         needed = v * v / (2 * gap) if gap > v * dt else math.inf
         built_up = max(-entity.acceleration, 0.0) + control.max_deceleration_rate * dt

@@ -114,7 +114,7 @@ class Evaluator:
                     f"require: {requirement.group or requirement.measure} is measured on the ego, and there is none; "
                     "mark one in the scenario, or name one with --ego"
                 )
-        self._proximity = Proximity([world.ego] if world.has_ego else range(subjects))
+        self._proximity = Proximity([world.ego] if world.has_ego else range(subjects), self._requirements)
         self._ego = _EgoMonitors(world, stack, silence) if world.has_ego else None
         self._violations: list[Violation] = []
         self._counts: Counter[str] = Counter()

@@ -91,7 +91,8 @@ class StoryboardRunner:
         context.initialising = False
         for actor in context.actors:
             actor.end_init()
-        self._machines += self._stories
+        # Init may have thousands of actions, and nearly all are over by now.
+        self._machines = [machine for machine in self._machines if machine.state != COMPLETE] + self._stories
         return outcome
 
     def update(self) -> Outcome | None:

@@ -231,6 +231,13 @@ def first_collision(entities: Table[Entity], me: int, others: Array) -> int:
     """Return the first of `others` whose box touches that of `me`, or -1."""
     for n in others:
         if n != me and entities[me].present and entities[n].present:
-            if overlap(box_of(entities[me]), box_of(entities[n])):
+            if _are_in_reach(entities[me], entities[n]) and overlap(box_of(entities[me]), box_of(entities[n])):
                 return n
     return -1
+
+
+@kernel
+def _are_in_reach(a: Entity, b: Entity) -> bool:
+    """Say cheaply whether two boxes could touch, however they are turned."""
+    heights = abs(a.box_centre[2]) + a.box_size[2] + abs(b.box_centre[2]) + b.box_size[2]
+    return (a.x - b.x) ** 2 + (a.y - b.y) ** 2 <= (extent(a) + extent(b) + heights + 1e-6) ** 2

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array, Table
-from sim_nodes.geometry.boxes import distance_to_point
+from sim_nodes.geometry.boxes import Rectangle, distance_to_point, gaps
 from sim_nodes.road.description import STOREY
 from sim_nodes.road.lanes import RULE_REACH, Centre, LaneRow, Road, StopLine, centre_at
 from sim_nodes.world.bodies import Kind
@@ -13,12 +13,15 @@ from sim_nodes.world.entities import Control, Entity, Scene, are_connected, exte
 from sim_nodes.world.signals import AMBER, ASPECTS, DARK, FIRST_ARROW, GREEN, RED, STOP_SIGN
 
 _VEHICLE = int(Kind.VEHICLE)
+ASIDE = 2.0  # A driver heeds what is up to this many metres beyond its horizon, in x and in y.
 _CLEARANCE = 0.2  # This many metres beside the vehicle must be free.
 _CROSSWALK_CLEARANCE = 1.5  # m
 # A driver goes on past a light if stopping for it would take more than these.
 _AMBER_DECELERATION = 3.0  # m/s²
 _RED_DECELERATION = 8.0  # m/s²
 _AT_THE_END = 3.0  # A line within this many metres of its lane's end is there for the lanes that follow.
+
+Rows = Array | range  # The entities that a driver is to look at. It may be among them.
 
 
 class Obstacle(NamedTuple):
@@ -61,21 +64,24 @@ def on_route(route: Array, lane: int) -> bool:
 
 
 @kernel
-def nearest_obstacle(road: Road, scene: Scene, me: int, horizon: float) -> Obstacle:
+def nearest_obstacle(road: Road, scene: Scene, me: int, others: Rows, horizon: float) -> Obstacle:
     """Return the first entity that reaches into the strip of `me`. In a lane change, that is the strip it moves to."""
     entity = scene.entities[me]
     control = scene.controls[me]
     route = control.route
     aside = control.lateral.end
     half_width = entity.box_size[1] / 2 + _CLEARANCE
+    corridor = _corridor(road, control, horizon, half_width)
     nearest = Obstacle(-1, horizon, 0.0)
-    for n in range(len(scene.entities)):
+    for n in others:
         other = scene.entities[n]
         if n == me or not other.present or are_connected(entity, other):
             continue
-        if max(abs(other.x - entity.x), abs(other.y - entity.y)) > nearest.distance + extent(other) + 2:
+        if max(abs(other.x - entity.x), abs(other.y - entity.y)) > nearest.distance + extent(other) + ASIDE:
             continue
         box = footprint(other)
+        if gaps(corridor, box) != (0.0, 0.0):
+            continue
         ahead = max(entity.box_centre[0], 0.0)
         while ahead < nearest.distance:
             centre = along_route(road, route, control.s + ahead)
@@ -96,6 +102,21 @@ def nearest_obstacle(road: Road, scene: Scene, me: int, horizon: float) -> Obsta
 
 
 @kernel
+def _corridor(road: Road, control: Control, horizon: float, half_width: float) -> Rectangle:
+    """Return a rectangle that holds a driver's strip. It has no bounds if the strip reaches another lane."""
+    lane = road.lanes[control.route[0]]
+    here = centre_at(road, control.route[0], control.s)
+    level = math.hypot(here.dx, here.dy)
+    cos = here.dx / level
+    sin = here.dy / level
+    spread = math.inf
+    if control.s + horizon <= lane.length:
+        bend = lane.max_curvature * horizon * horizon  # This is twice the most, since only the knots' are known.
+        spread = half_width + abs(control.lateral.end) + bend + 0.1
+    return Rectangle(here.x + cos * horizon / 2, here.y + sin * horizon / 2, cos, sin, horizon / 2 + spread, spread)
+
+
+@kernel
 def is_on_another_level(entity: Entity, centre: Centre) -> bool:
     """Say whether an entity is on a bridge or a storey above a point of a lane, or on one below."""
     ahead = (centre.x - entity.x) * math.cos(entity.heading) + (centre.y - entity.y) * math.sin(entity.heading)
@@ -104,7 +125,7 @@ def is_on_another_level(entity: Entity, centre: Centre) -> bool:
 
 
 @kernel
-def next_stop(road: Road, scene: Scene, me: int, horizon: float) -> float:
+def next_stop(road: Road, scene: Scene, me: int, others: Rows, horizon: float) -> float:
     """Return the distance to the first line or crosswalk at which `me` must stop, or infinity."""
     entity = scene.entities[me]
     control = scene.controls[me]
@@ -116,7 +137,7 @@ def next_stop(road: Road, scene: Scene, me: int, horizon: float) -> float:
         for n in range(road.lanes[lane].stops[0], road.lanes[lane].stops[1]):
             stop = road.stops[n]
             if stop.crosswalk >= 0 and front_extent(entity) <= start + stop.s < line:
-                if _anyone_crossing(scene, me, stop.crosswalk, centre_at(road, lane, stop.s)):
+                if _anyone_crossing(scene, me, others, stop.crosswalk, centre_at(road, lane, stop.s)):
                     return start + stop.s
         start += road.lanes[lane].length
     return line
@@ -153,7 +174,7 @@ def next_line(
 
 
 @kernel
-def next_yield(road: Road, scene: Scene, me: int, horizon: float) -> float:
+def next_yield(road: Road, scene: Scene, me: int, others: Rows, horizon: float) -> float:
     """Return the distance to the first lane that `me` may not enter while others have right of way, or infinity."""
     control = scene.controls[me]
     front = front_extent(scene.entities[me])
@@ -162,7 +183,7 @@ def next_yield(road: Road, scene: Scene, me: int, horizon: float) -> float:
         if lane < 0 or start > horizon:
             break
         for n in range(road.lanes[lane].yields_to[0], road.lanes[lane].yields_to[1]):
-            if start >= front and _anyone_on(scene, me, road.links[n]):
+            if start >= front and _anyone_on(scene, me, others, road.links[n]):
                 return start
         start += road.lanes[lane].length
     return math.inf
@@ -204,10 +225,10 @@ def aspect_for(lanes: Table[LaneRow], stop: StopLine, route: Array, fork: tuple[
 
 
 @kernel
-def _anyone_crossing(scene: Scene, me: int, crosswalk: int, at: Centre) -> bool:
+def _anyone_crossing(scene: Scene, me: int, others: Rows, crosswalk: int, at: Centre) -> bool:
     """Those who stand well aside, or walk away, hold nobody up."""
     near = scene.entities[me].box_size[1] / 2 + _CROSSWALK_CLEARANCE
-    for n in range(len(scene.entities)):
+    for n in others:
         other = scene.entities[n]
         if n != me and other.lane == crosswalk:
             aside = at.dx * (other.y - at.y) - at.dy * (other.x - at.x)
@@ -218,8 +239,8 @@ def _anyone_crossing(scene: Scene, me: int, crosswalk: int, at: Centre) -> bool:
 
 
 @kernel
-def _anyone_on(scene: Scene, me: int, lane: int) -> bool:
-    for n in range(len(scene.entities)):  # noqa: SIM110
+def _anyone_on(scene: Scene, me: int, others: Rows, lane: int) -> bool:
+    for n in others:  # noqa: SIM110
         if n != me and scene.entities[n].lane == lane:
             return True
     return False

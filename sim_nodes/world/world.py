@@ -41,6 +41,7 @@ from sim_nodes.world.entity_state import EntityState
 from sim_nodes.world.route_plan import RoutePlan
 from sim_nodes.world.routes import set_lateral
 from sim_nodes.world.signals import DARK
+from sim_nodes.world.surroundings import new_surroundings
 from sim_nodes.world.trajectory.follower import Limits, Start, Trajectory, TrajectoryFollower, TrajectorySample
 from sim_nodes.world.view import entity_state
 
@@ -73,6 +74,7 @@ class World:
         self.random_routes: dict[int, np.random.Generator] = {}  # A scenario has told these drivers to turn at random.
         self.followers: dict[int, TrajectoryFollower] = {}
         self.collisions = Collisions()
+        self.surroundings = new_surroundings(road_map.tables, len(bodies))
         self.lane_changes = 0
         self.warn: Callable[[str], None] = _ignore
         self.on_new_tables: list[Callable[[], None]] = []  # These are called when `add` has replaced the tables.
@@ -150,6 +152,7 @@ class World:
         self.bodies = (*self.bodies[:first], *bodies, *self.bodies[first + 1 :])
         self.names = tuple(body.name for body in self.bodies)
         self._driver_limits[first : first + 1] = [DriverLimits()] * len(bodies)
+        self.surroundings = new_surroundings(self._road, len(self.bodies))
         for callback in self.on_new_tables:
             callback()
 

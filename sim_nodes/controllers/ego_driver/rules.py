@@ -20,7 +20,7 @@ _ROAD = int(LaneKind.ROAD)
 @inner
 def line_to_stop_at(road: Road, scene: Scene, horizon: float) -> float:
     """Return the distance to the first line that the ego may not cross now, or infinity."""
-    stop = next_stop(road, scene, scene.ego, horizon)
+    stop = next_stop(road, scene, scene.ego, range(len(scene.entities)), horizon)
     return min(stop, _wait_at_junction(road, scene, scene.ego, horizon, stop))
 
 

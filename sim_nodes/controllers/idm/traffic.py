@@ -169,7 +169,10 @@ class Traffic:
         """Return a copy of the scene without the background traffic that is too far away to matter to the ego."""
         braking = self._ego_driver.deceleration if self._ego_driver else math.inf
         rows = np.empty(len(scene.entities), np.int64)
-        rows = rows[: _near_ego(scene.entities, scene.controls, self.drivers, scene.ego, braking, rows)]
+        count = _near_ego(
+            scene.entities, scene.controls, self.drivers, self.tables.is_cruising, scene.ego, braking, rows
+        )
+        rows = rows[:count]
         entities = new_table(Entity, len(rows))
         controls = new_table(Control, len(rows))
         _gather(scene.entities, scene.controls, rows, entities, controls)
@@ -188,7 +191,13 @@ def _advance(road: Road, net: Network, traffic: TrafficState, step: int, time: i
 
 @kernel
 def _near_ego(
-    entities: Table[Entity], controls: Table[Control], drivers: Table[DriverState], me: int, braking: float, rows: Array
+    entities: Table[Entity],
+    controls: Table[Control],
+    drivers: Table[DriverState],
+    is_cruising: Array,
+    me: int,
+    braking: float,
+    rows: Array,
 ) -> int:
     ego = entities[me]
     count = 0
@@ -196,7 +205,8 @@ def _near_ego(
     reach = ego.speed**2 / (2 * deceleration) + 2 * abs(ego.speed) + front_extent(ego) + 40.0
     for n in range(len(entities)):
         near = (entities[n].x - ego.x) ** 2 + (entities[n].y - ego.y) ** 2 < reach * reach
-        if near or drivers[n].role == UNMANAGED or controls[n].controller != IDM:
+        # A cruiser is known to be background traffic, which saves reading its other rows.
+        if near or (not is_cruising[n] and (drivers[n].role == UNMANAGED or controls[n].controller != IDM)):
             rows[count] = n
             count += 1
     return count
