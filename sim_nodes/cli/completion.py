@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Sequence
 from typing import Any
 
-_FILE_TYPES = {"YAML", "CSV", "MCAP", "XML", "HTML", "JSONL", "PY"}
-_PATH_METAVARS = {"PATH", "FILE", "DIR", "IN", "OUT", "LOG", "MODEL", "IMAGE", "MESH", *_FILE_TYPES}
+_FILE_TYPES = {"YAML", "CSV", "MCAP", "XML", "HTML", "JSONL", "PY", "MD"}
+_PATH_METAVARS = {"PATH", "FILE", "DIR", "IN", "OUT", "OLD", "NEW", "LOG", "MODEL", "IMAGE", "MESH", *_FILE_TYPES}
 _SETTING_OF_FLAG = {"filter": "lowpass_filter"}
 
 

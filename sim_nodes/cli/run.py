@@ -1,7 +1,9 @@
 """`sim-nodes run`: scenarios and bare maps from start to verdict, flat out."""
 
 import argparse
+import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,10 +13,12 @@ from sim_nodes.core.start_up import importing
 from sim_nodes.ros.launch.stop_signals import stop_signals_held
 
 if TYPE_CHECKING:
+    from sim_nodes.cli.suite import SuiteOptions
     from sim_nodes.ros.launch.verdict_files import VerdictFiles
+    from sim_nodes.sweep.runner import RunOptions
 
 # Each of these flags sets the launch argument of the same name.
-_FORWARDED = (
+FORWARDED = (
     "profile",
     "lockstep",
     "one_process",
@@ -58,6 +62,15 @@ def add_to(commands: Any) -> None:
     )
     add = parser.add_argument
     add("paths", nargs="*", metavar="PATH", help="a scenario or distribution, a folder of them, or a map")
+    add("--replay", metavar="MCAP", help="repeat a recorded run without its stack; PATH only if the scenario has moved")
+    add("--view", action="store_const", const="true", help="show the run in 3D, in a browser")
+    add_run_flags(parser)
+    parser.set_defaults(command=_run)
+
+
+def add_run_flags(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that `search` has too."""
+    add = parser.add_argument
     add("--duration", metavar="S", help="end with success after this simulated time (60 for a bare map)")
     add("--timeout", metavar="S", help="simulated time after which a scenario has timed out (default 600)")
     add("--step", metavar="S", help="simulated time of one tick (default 0.01)")
@@ -69,7 +82,6 @@ def add_to(commands: Any) -> None:
     add("--sensors", metavar="NAMES", help="optional sensors, separated by commas: gnss, lidar, camera or a plug-in")
     add("--nodes", action="store_true", help="the same run through the nodes")
     add("--one-process", action="store_const", const="true", help="with --nodes or --stack, all nodes in one process")
-    add("--replay", metavar="MCAP", help="repeat a recorded run without its stack; PATH only if the scenario has moved")
     add = parser.add_argument_group("criteria", "Each of these can be repeated.").add_argument
     add("--require", action="append", default=[], metavar="CRITERION", help="such as 'max_jerk <= 4', or comfort")
     add("--allow", action="append", default=[], metavar="NAME", help="waive a criterion, such as collision")
@@ -96,14 +108,14 @@ def add_to(commands: Any) -> None:
     add("--books", metavar="CSV", help="the energy books of each tick")
     add("--record", metavar="MCAP", help="a bag with the topics and all that a replay needs")
     add("--view-file", metavar="RRD", help="what --view shows, as a file for `sim-nodes view`")
-    add("--view", action="store_const", const="true", help="show the run in 3D, in a browser")
     add("--report", metavar="HTML", help="one page with the verdict, a replay and plots; for several runs, a table")
     add("--junit", metavar="XML", help="the verdicts of all runs")
     add("--json", action="store_true", help="each run's result as one line on stdout")
-    parser.set_defaults(command=_run)
 
 
-def _run(arguments: argparse.Namespace) -> int:
+@contextlib.contextmanager
+def verdict_files(arguments: argparse.Namespace) -> Iterator["VerdictFiles"]:
+    """Give the command's JUnit file and report, which tell of any error or stop signal in the block."""
     with stop_signals_held() as release_signals:
         with importing(kernels=False):
             from sim_nodes.ros.launch.verdict_files import VerdictFiles
@@ -115,11 +127,16 @@ def _run(arguments: argparse.Namespace) -> int:
         ):
             release_signals()
             refuse_empty_values(arguments)
-            return _replay(arguments, files) if arguments.replay else _sweep(arguments, files)
+            yield files
 
 
-def _settings(arguments: argparse.Namespace) -> dict[str, str | None]:
-    given = {name: getattr(arguments, name) for name in _FORWARDED}
+def _run(arguments: argparse.Namespace) -> int:
+    with verdict_files(arguments) as files:
+        return _replay(arguments, files) if arguments.replay else _sweep(arguments, files)
+
+
+def given_settings(arguments: argparse.Namespace) -> dict[str, str | None]:
+    given = {name: getattr(arguments, name) for name in FORWARDED}
     given["require"] = ";".join(arguments.require)
     given["allow"] = ";".join(arguments.allow)
     return given | scenario_settings(arguments, given)
@@ -131,18 +148,25 @@ def _replay(arguments: argparse.Namespace, files: "VerdictFiles") -> int:
             raise InvalidSettingError(f"--{flag.replace('_', '-')}: a replay is one run, in one process")
     from sim_nodes.cli.replay import replay
 
-    return replay(Path(arguments.replay), arguments.paths, _settings(arguments), files, arguments.json)
+    return replay(Path(arguments.replay), arguments.paths, given_settings(arguments), files, arguments.json)
 
 
 def _sweep(arguments: argparse.Namespace, files: "VerdictFiles") -> int:
     with importing(kernels=False):
-        from sim_nodes.cli.suite import Suite, SuiteOptions
-        from sim_nodes.core.settings import Spec
+        from sim_nodes.cli.suite import Suite
         from sim_nodes.sweep.jobs import Sweep
-        from sim_nodes.sweep.runner import RunOptions
 
     if not arguments.paths:
         raise InvalidSettingError("give a PATH: a scenario, a folder of them, or a map (see 'sim-nodes run --help')")
+    options = run_options(arguments)
+    where = suite_options(arguments)
+    return Suite(Sweep(arguments.paths, given_settings(arguments), options), where, files).run()
+
+
+def run_options(arguments: argparse.Namespace) -> "RunOptions":
+    from sim_nodes.core.settings import Spec
+    from sim_nodes.sweep.runner import RunOptions
+
     if arguments.domains and not arguments.stack:
         raise InvalidSettingError("--domains: only a run with --stack takes a free domain; here, set ROS_DOMAIN_ID")
     if arguments.one_process and not (arguments.nodes or arguments.stack):
@@ -153,8 +177,15 @@ def _sweep(arguments: argparse.Namespace, files: "VerdictFiles") -> int:
     if arguments.wall_timeout is not None:
         seconds = Spec(1.0, "", "s", 0.001, 1e9, ()).check("wall-timeout", arguments.wall_timeout)
         options = options._replace(wall_timeout=seconds)
+    return options
+
+
+def suite_options(arguments: argparse.Namespace) -> "SuiteOptions":
+    from sim_nodes.cli.suite import SuiteOptions
+    from sim_nodes.core.settings import Spec
+
     jobs = Spec(1, "", "", 0, 1024, ()).check("jobs", "1" if arguments.jobs is None else arguments.jobs)
-    suite_options = SuiteOptions(
+    return SuiteOptions(
         jobs=jobs or len(os.sched_getaffinity(0)),
         scheduler=arguments.scheduler,
         results=arguments.results,
@@ -162,7 +193,6 @@ def _sweep(arguments: argparse.Namespace, files: "VerdictFiles") -> int:
         stack_version=_stack_version(arguments),
         json=arguments.json,
     )
-    return Suite(Sweep(arguments.paths, _settings(arguments), options), suite_options, files).run()
 
 
 def _stack_version(arguments: argparse.Namespace) -> str:

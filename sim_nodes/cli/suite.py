@@ -1,7 +1,6 @@
 """Does the runs that `sim-nodes run` was asked for, and reports them."""
 
 import contextlib
-import functools
 import importlib.util
 from collections.abc import Callable, Generator, Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
     from sim_nodes.sweep.page import SweepPage
     from sim_nodes.sweep.results_file import ResultsFile
 
-_Workers = Callable[[Iterator[Job], Callable[[], bool]], Generator[Outcome, None, None]]
+Workers = Callable[[Iterator[Job], Callable[[], bool]], Generator[Outcome, None, None]]
 
 
 class SuiteOptions(NamedTuple):
@@ -40,6 +39,36 @@ class SuiteOptions(NamedTuple):
         return bool(self.scheduler or self.results or self.resume or self.stack_version)
 
 
+def check_outputs(sweep: Sweep, options: SuiteOptions, files: VerdictFiles) -> None:
+    outputs = list(named_outputs({"junit": files.junit, "results": options.results, "report": sweep.report}))
+    if options.json:
+        outputs.append(STANDARD_OUTPUT)
+    sweep.check_outputs(outputs)
+
+
+def open_workers(scope: contextlib.ExitStack, sweep: Sweep, options: SuiteOptions) -> Workers:
+    """Return what does the sweep's jobs, on this machine or on a cluster, until the scope ends."""
+    if not options.scheduler:
+        from sim_nodes.sweep.local import LocalWorkers
+
+        local = LocalWorkers(sweep.options, min(options.jobs, sweep.total))
+        scope.callback(local.close)
+        return local.outcomes
+    if importlib.util.find_spec("distributed") is None:
+        raise MissingDependencyError("--scheduler needs Dask: install this package's [dask] extra")
+    from sim_nodes.sweep.cluster import Cluster
+
+    cluster = Cluster(options.scheduler, sweep.options)
+    scope.callback(cluster.close)
+    return cluster.outcomes
+
+
+def say_resumed(file: "ResultsFile", total: int) -> None:
+    say(f"{len(file.results)} of {total} runs are done already, says {file.path}")
+    for reason, count in file.dropped.items():
+        say(f"Doing {count} again: {reason}.")
+
+
 class Suite:
     def __init__(self, sweep: Sweep, options: SuiteOptions, files: VerdictFiles) -> None:
         self._sweep = sweep
@@ -49,7 +78,7 @@ class Suite:
         self._page: SweepPage | None = None
 
     def run(self) -> int:
-        self._check_outputs()
+        check_outputs(self._sweep, self._options, self._files)
         try:
             if self._files.junit:
                 self._files.begin(self._all_results(*UNFINISHED))
@@ -69,13 +98,6 @@ class Suite:
         if self._sweep.total == 1:
             return conclude(self._results[0])
         return max(EXIT_STATUS[result.verdict] for result in self._results.values())
-
-    def _check_outputs(self) -> None:
-        paths = {"junit": self._files.junit, "results": self._options.results, "report": self._sweep.report}
-        outputs = list(named_outputs(paths))
-        if self._options.json:
-            outputs.append(STANDARD_OUTPUT)
-        self._sweep.check_outputs(outputs)
 
     def _all_results(self, verdict: str, reason: str) -> list[Result]:
         """Return a result for each run, in the sweep's order. Those that are not done get this verdict."""
@@ -111,7 +133,7 @@ class Suite:
         page = self._page
         with contextlib.ExitStack() as scope:
             # Reach the cluster first: if that fails, the results of an earlier sweep are still there.
-            workers = self._workers(scope)
+            workers = open_workers(scope, sweep, self._options)
             results_file = self._results_file(scope)
             self._results = results_file.results
             progress = Progress(sweep.total, len(self._results))
@@ -132,7 +154,7 @@ class Suite:
         if sweep.total > 1:
             progress.sum_up(self._results.values())
 
-    def _record_replays(self, page: "SweepPage", workers: _Workers, requests: list[int]) -> None:
+    def _record_replays(self, page: "SweepPage", workers: Workers, requests: list[int]) -> None:
         """Repeat the runs that failed, this time with a report each."""
         failures = page.to_repeat(self._results)
         if not failures:
@@ -152,9 +174,7 @@ class Suite:
             file.begin()
             return file
         file.resume()
-        say(f"{len(file.results)} of {self._sweep.total} runs are done already, says {file.path}")
-        for reason, count in file.dropped.items():
-            say(f"Doing {count} again: {reason}.")
+        say_resumed(file, self._sweep.total)
         return file
 
     def _sweep_page(self) -> "SweepPage | None":
@@ -163,21 +183,6 @@ class Suite:
         from sim_nodes.sweep.page import SweepPage
 
         return SweepPage(self._sweep)
-
-    def _workers(self, scope: contextlib.ExitStack) -> _Workers:
-        sweep = self._sweep
-        options = self._options
-        if not options.scheduler:
-            from sim_nodes.sweep.local import outcomes
-
-            return functools.partial(outcomes, options=sweep.options, count=min(options.jobs, sweep.total))
-        if importlib.util.find_spec("distributed") is None:
-            raise MissingDependencyError("--scheduler needs Dask: install this package's [dask] extra")
-        from sim_nodes.sweep.cluster import Cluster
-
-        cluster = Cluster(options.scheduler, sweep.options)
-        scope.callback(cluster.close)
-        return cluster.outcomes
 
     def _print(self, result: Result) -> None:
         if self._options.json:

@@ -75,6 +75,7 @@ def _is_map_plot(content: Content) -> bool:
 
 _PLY = rb"ply\nformat ascii 1\.0\nelement vertex \d+\n"
 _OBJ = re.escape(b"# List of geometric vertices, with (x, y, z) coordinates.\n")
+COMPARISON_MARK = "<!-- sim-nodes compare -->\n"
 POINT_CLOUD_MARK = b"# .PCD v0.7 - written by sim_nodes\n"
 
 TRACE = FileKind("a trace", _begins(rb"time,entity,x,y,z,roll,pitch,heading,speed,acceleration,lane,s,offset\n"))
@@ -85,6 +86,7 @@ REPORT = FileKind("a report", _begins(rb'<!DOCTYPE html>\n.*?<script type="appli
 VIEW = FileKind("a run's view", _begins(rb"RRF2.{0,200}?\n\tsim_nodes"))
 JUNIT = FileKind("a JUnit file", _begins(rb'<\?xml[^>]*>\n<testsuites [^>]*\bname="sim_nodes"'))
 RESULTS = FileKind("a results file", _begins(rb'(\xef\xbb\xbf)?\s*{[^\n]*"format": ?"sim_nodes results"'))
+COMPARISON = FileKind("a comparison", _begins(re.escape(COMPARISON_MARK.encode())))
 SCANS = FileKind("a LiDAR scan", _begins(_PLY + rb"property float32 x\n"), re.compile(r"\d{6,}\.\d{9}\.ply"))
 MESH = FileKind("a road mesh", _begins(_OBJ + rb"|" + _PLY + rb"(property double [xyz]\n){3}element face"))
 POINT_CLOUD = FileKind("a point cloud map", _begins(re.escape(POINT_CLOUD_MARK)))

@@ -104,6 +104,17 @@ class Sweep:
             raise InvalidSettingError(f"--view: it shows one run, and these are {self.total}; use --view-file FOLDER")
         self._first_variants: dict[Source, _FirstVariant] = {}
 
+    @property
+    def command_arguments(self) -> dict[str, object]:
+        """These decide the results, so a command that resumes another must have the same."""
+        given = {name: value for name, value in self.given.items() if name != "one_process"}  # It changes no result.
+        return {"paths": [str(source.path) for source in self.sources], "stack": self.options.stack, **given}
+
+    @property
+    def output_names(self) -> list[str]:
+        """These arguments name a file of each run."""
+        return [*self._suffixes, SCANS]
+
     def jobs(self) -> Iterator[Job]:
         number = 0
         taken = Counter[str]()

@@ -18,7 +18,7 @@ class Progress:
         self._first_result_at = self._began
         self._warnings: set[str] = set()
 
-    def __call__(self, outcome: Outcome) -> None:
+    def __call__(self, outcome: Outcome, label: str = "") -> None:
         for line in outcome.log:
             if line not in self._warnings:
                 say(line)
@@ -29,7 +29,13 @@ class Progress:
         self._done += 1
         if self._total > 1:
             result = outcome.result
-            say(f"[{self._done}/{self._total}{self._estimate()}] {result.verdict:8} {result.name}: {result.reason}")
+            name = label or result.name
+            say(f"[{self._done}/{self._total}{self._estimate()}] {result.verdict:8} {name}: {result.reason}")
+
+    def recount(self, done: int) -> None:
+        """Say that only this many runs count as done."""
+        self._done_before -= self._done - done
+        self._done = done
 
     def sum_up(self, results: Collection[Result]) -> None:
         verdicts = ", ".join(f"{n} {verdict}" for verdict, n in Counter(r.verdict for r in results).most_common())

@@ -13,6 +13,8 @@ from sim_nodes.sweep.input_digests import content_digest
 from sim_nodes.sweep.jobs import Job, Outcome, Source, plan_with_inputs
 from sim_nodes.sweep.runner import RunOptions
 
+_Family = tuple[Source, str]
+
 
 class RemoteJob(NamedTuple):
     sweep: str
@@ -57,17 +59,17 @@ class JobPacker:
         self._options = options
         self._digests: dict[Path, str] = {}
         self.contents: dict[str, bytes] = {}
-        self._patterns: dict[Source, RemoteJob | None] = {}  # None says that a source's variants need different files.
+        self._patterns: dict[_Family, RemoteJob | None] = {}  # None says that its variants need different files.
 
     def guess(self, job: Job) -> RemoteJob | None:
         """Return the job with the files of an earlier variant, if all so far have needed the same.
 
         Reading a variant takes a good part of a short run's time, and the sender would do that for the whole cluster.
         """
-        pattern = self._patterns.get(job.source)
+        pattern = self._patterns.get(_family_of(job))
         if pattern is None:
             return None
-        arguments = pattern.job.arguments | {"variant": job.variant}
+        arguments = pattern.job.arguments | {"variant": job.arguments.get("variant", 0)}
         return pattern._replace(job=job._replace(arguments=arguments), is_guess=True)
 
     def pack(self, job: Job) -> RemoteJob:
@@ -91,10 +93,10 @@ class JobPacker:
             files=files,
             contents={},
         )
-        pattern = self._patterns.setdefault(job.source, packed)
+        pattern = self._patterns.setdefault(_family_of(job), packed)
         # A search along `map_path` could end elsewhere among the few files that a worker has.
         if pattern and (graph.given.run.map_path or not packed.has_files_of(pattern)):
-            self._patterns[job.source] = None
+            self._patterns[_family_of(job)] = None
         return packed
 
     def _digest(self, path: Path) -> str:
@@ -106,6 +108,11 @@ class JobPacker:
             self._digests[path] = content_digest([content])
             self.contents[self._digests[path]] = zlib.compress(content, 1)
         return self._digests[path]
+
+
+def _family_of(job: Job) -> _Family:
+    """Return what jobs share if they differ only in their variant. A search's jobs differ in their settings too."""
+    return job.source, repr(job.arguments | {"variant": 0})
 
 
 def _relative(source: str) -> str:

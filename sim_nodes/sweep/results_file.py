@@ -38,15 +38,13 @@ class ResultsFile:
     def __init__(self, sweep: Sweep, path: str | None, stack_version: str = "") -> None:
         self._sweep = sweep
         self._is_named = bool(path)
-        paths = [str(source.path) for source in sweep.sources]
-        given = {name: value for name, value in sweep.given.items() if name != "one_process"}  # It changes no result.
         self._header: dict[str, Any] = {
             "format": FORMAT,
             "version": VERSION,
             "release": release(),
             "stack_version": stack_version,
             "runs": sweep.total,
-            "arguments": {"paths": paths, "stack": sweep.options.stack, **given},
+            "arguments": sweep.command_arguments,
         }
         self.path = expanded(path) if path else _in_cache(self._header["arguments"])
         self.results: dict[int, Result] = {}
@@ -79,7 +77,7 @@ class ResultsFile:
             raise InvalidSettingError(f"resume: {self.path} is no regular file, so it holds no earlier results")
         content = self._lock(may_move=False)
         header, rows = parse_results(self.path, content) if content else (self._header, {})
-        self._check_arguments(header["arguments"])
+        self._check_earlier(header, rows)
         kept = {}
         for job in self._sweep.jobs():
             row = rows.get(job.number)
@@ -101,7 +99,9 @@ class ResultsFile:
             with contextlib.suppress(OSError), self._stream:
                 os.fsync(self._stream.fileno())
 
-    def _check_arguments(self, then: dict[str, Any]) -> None:
+    def _check_earlier(self, header: dict[str, Any], rows: dict[int, ResultRow]) -> None:
+        """Refuse to go on with a file that another command began."""
+        then = header["arguments"]
         now = self._header["arguments"]
         if changed := [name for name in {*then, *now} if then.get(name) != now.get(name)]:
             raise InvalidSettingError(
@@ -180,6 +180,18 @@ def _why_stale(row: ResultRow, job: Job, options: RunOptions) -> str:
 
 def parse_results(path: Path, content: bytes) -> tuple[dict[str, Any], dict[int, ResultRow]]:
     """Return the header and the rows of a file of any version. A last line that was cut short is left out."""
+    header, lines = parse_lines(path, content)
+    return header, {entries["run"]: row_of(entries) for entries in lines.values()}
+
+
+def row_of(entries: dict[str, Any]) -> ResultRow:
+    fields = {field.name for field in dataclasses.fields(Result)}
+    result = Result(**{name: value for name, value in entries.items() if name in fields})
+    return ResultRow(result, entries.get("inputs"))
+
+
+def parse_lines(path: Path, content: bytes) -> tuple[dict[str, Any], dict[int, dict[str, Any]]]:
+    """Return the header, and each row as it was written, by the number of its line."""
     first, *lines = content.splitlines(keepends=True)
     header = _object(first)
     if header.get("format") != FORMAT:
@@ -193,15 +205,13 @@ def parse_results(path: Path, content: bytes) -> tuple[dict[str, Any], dict[int,
     if lines and not lines[-1].endswith(b"\n") and not _object(lines[-1]):
         lines.pop()
     rows = {}
-    fields = {field.name for field in dataclasses.fields(Result)}
     for n, line in enumerate(lines, 2):
         if not line.strip():
             continue
         row = _object(line)
         if not _is_whole(row, header["runs"]):
             raise UnreadableFileError(f"{path}:{n}: the line is damaged; delete it, and --resume repeats its run")
-        result = Result(**{name: value for name, value in row.items() if name in fields})
-        rows[row["run"]] = ResultRow(result, row.get("inputs"))
+        rows[n] = row
     return header, rows
 
 

@@ -29,7 +29,7 @@ class _HungError(Exception):
 
 
 class Worker:
-    """One thread calls `run` and `close`. Any may call `stop`."""
+    """One thread at a time calls `run` and `close`. Any may call `stop`."""
 
     def __init__(
         self, options: RunOptions, folder: Path | None = None, environment: Mapping[str, str] | None = None

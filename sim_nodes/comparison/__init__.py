@@ -1,0 +1,1 @@
+"""`sim-nodes compare`: what got worse between two results files."""

@@ -1,0 +1,1 @@
+"""`sim-nodes search`: the values at which a scenario begins to fail."""
