@@ -16,6 +16,7 @@ from sim_nodes.search.margins import has_guidance, least_margins
 from sim_nodes.search.space import Point, Space, Trial
 from sim_nodes.search.surrogate import Surrogate
 
+_SPREAD_PERIOD = 4  # One run in this many ignores the model, which would otherwise stay at a near miss.
 _MOST_REPEATS = 1000  # Ranges of whole numbers are taken to be used up after this many points that are not new.
 
 
@@ -65,7 +66,7 @@ class Strategy:
             if len(taken) % 2:  # Bisection makes headway where the model is wrong, as it is at a jump of the margin.
                 yield self._towards_success(origin, failure, trials)
             yield Surrogate(space, points, least_margins(trials)).nearest_failure(origin.point, taken, random)
-        elif has_guidance(trials):
+        elif has_guidance(trials) and (len(taken) + 1) % _SPREAD_PERIOD:
             margins = least_margins(trials)
             if failure:  # All runs have failed, so it is a success that is looked for.
                 margins = np.where([trial.has_failed for trial in trials], -margins, -margins.min())

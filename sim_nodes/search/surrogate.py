@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 from sim_nodes.search.space import Array, Point, Space
 
 # Runs take these in turn. With more, a run keeps farther from the earlier ones, and trusts the model less.
-_EXPLORATION = (0.3, 1.0, 0.1, 3.0)
+_EXPLORATION = (0.3, 1.0, 0.1)
 _SMOOTHING = 1e-7  # This keeps the fit solvable when two runs all but coincide.
 _MOST_FITTED = 300  # A fit's cost grows with the cube of its runs.
 _OVERSHOOT = 0.02  # A run that is meant to fail aims at this margin below zero.
