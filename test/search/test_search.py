@@ -38,12 +38,12 @@ def command(tmp_path, monkeypatch, capfd):
 
 def test_the_stopping_distance_is_bracketed_and_the_last_line_repeats_the_failure(command, tmp_path):
     outputs = "--json", "--results=r.jsonl", "--junit=j.xml", "--report=r.html", "--trace=traces"
-    done = command("search", "scenario.yaml", "--vary=gap=10:90", "--set=speed=21", *FLAGS, *outputs)
+    done = command("search", "scenario.yaml", "--vary=gap=10:90", "--set=speed=24", *FLAGS, *outputs)
     runs = rows(done.out)
     assert (done.status, len(runs)) == (1, 14)
     failed = max((run for run in runs if run["verdict"] == "failure"), key=lambda run: values_of(run)["gap"])
     passed = min(values_of(run)["gap"] for run in runs if run["verdict"] == "success")
-    assert values_of(failed)["gap"] <= 21 * 0.5 + 21**2 / 16 <= passed <= values_of(failed)["gap"] + 80 / 1000
+    assert values_of(failed)["gap"] <= 24 * 0.5 + 24**2 / 16 <= passed <= values_of(failed)["gap"] + 80 / 1000
     assert rows((tmp_path / "r.jsonl").read_text()) == runs
     assert len({case.get("name") for case in ElementTree.parse("j.xml").iter("testcase")}) == 14
     assert (tmp_path / "r.html").read_text().count('<tr id="run-') == 14
