@@ -6,7 +6,7 @@ from support import asam
 from support import scenarios as s
 
 FLAGS = "--require=least_distance > 0", "--step=0.1"
-BRAKING = {"speed": (10, 25), "gap": (68, 128), "reaction": (0.3, 1.5), "deceleration": (5, 8)}
+BRAKING = {"speed": (10, 25), "gap": (70, 130), "reaction": (0.3, 1.5), "deceleration": (5, 8)}
 CROSSING = {"speed": (20, 30), "gap": (30, 200), "wait": (0, 80), "pace": (3, 6)}
 _KERB = 8.0  # The runner starts this many metres to the right of the car's path.
 _CROSSING_TIME = 11.0  # s
