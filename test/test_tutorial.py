@@ -15,6 +15,7 @@ def test_the_tutorials_commands_end_as_it_says(tmp_path):
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for command, said in steps:
         done = subprocess.run(command, shell=True, cwd=tmp_path, env=environment, capture_output=True, text=True)
-        assert re.search(".*".join(map(re.escape, said.split("..."))), done.stderr), done.stderr
+        output = done.stdout + done.stderr
+        assert re.search(".*".join(map(re.escape, said.split("..."))), output), output
         assert done.returncode == said.startswith("failure")
     assert {path.name for path in (tmp_path / "out").iterdir()} == set(re.findall(r"\bout/([\w.]+\w)", page))
