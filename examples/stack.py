@@ -1,4 +1,4 @@
-"""A stack in one node: it heads for the goal, and brakes for anything that it sees within its reach."""
+"""A stack in one node: it heads for the goal, and brakes for anything that it sees within 20 m."""
 
 import contextlib
 import math
@@ -15,7 +15,7 @@ from rclpy.node import Node
 class Stack(Node):
     def __init__(self) -> None:
         super().__init__("stack")
-        self.reach = self.declare_parameter("reach", 20.0).value  # m
+        self.braking = self.declare_parameter("braking", 3.0).value  # m/s²
         self.goal: PoseStamped | None = None
         self.seen = DetectedObjects()
         self.commands = self.create_publisher(AckermannDriveStamped, "ackermann_cmd", 1)
@@ -28,12 +28,13 @@ class Stack(Node):
             return
         at, q, goal = state.pose.pose.position, state.pose.pose.orientation, self.goal.pose.position
         others = [o.kinematics.pose_with_covariance.pose.position for o in self.seen.objects]
-        near = any(math.hypot(other.x - at.x, other.y - at.y) < self.reach for other in others)
+        near = any(math.hypot(other.x - at.x, other.y - at.y) < 20 for other in others)
         command = AckermannDriveStamped(header=state.header)  # lockstep waits for this stamp
         command.drive.steering_angle = 0.2 * math.sin(
             math.atan2(goal.y - at.y, goal.x - at.x) - 2 * math.atan2(q.z, q.w)
         )
         command.drive.speed = 0.0 if near else 8.0
+        command.drive.acceleration = self.braking if near else 0.0  # 0 leaves it to the car
         self.commands.publish(command)
 
 
