@@ -17,9 +17,8 @@ XSD = "{http://www.w3.org/2001/XMLSchema}"
 # The elements of these types are the standard's positions, shapes, actions and conditions.
 CHOICES = (
     "Position InRoutePosition Shape PrivateAction LongitudinalAction LateralAction RoutingAction ControllerAction "
-    "GlobalAction EntityAction TrafficSignalAction EntityCondition ByValueCondition"
+    "GlobalAction EntityAction TrafficSignalAction TrafficAction TrailerAction EntityCondition ByValueCondition"
 )
-LEFT_OUT = {"UserDefinedValueCondition", "TrailerAction", "TrafficAction"}
 
 
 def schema_file(minor):
@@ -61,7 +60,7 @@ def test_they_use_every_position_action_and_condition(documents):
         for e in types.findall(f"{XSD}complexType[@name='{name}']//{XSD}element")
     }
     assert len(wanted) > 70
-    assert wanted - {element.tag for document in documents for element in document.iter()} == LEFT_OUT
+    assert wanted - {element.tag for document in documents for element in document.iter()} == set()
 
 
 def test_a_seed_always_gives_the_same_scenario(tmp_path, maps):

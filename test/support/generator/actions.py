@@ -1,6 +1,6 @@
 """Private actions, whose makers take the actor, and global ones."""
 
-from support.generator import positions
+from support.generator import bodies, positions
 from support.generator.draft import Kinds, xml
 
 PRIVATE = Kinds()
@@ -157,18 +157,18 @@ def teleport(draft, entity):
     return xml("TeleportAction", positions.nearby(draft, draft.choice(draft.entities), draft.between(6, 12)))
 
 
-@PRIVATE.add(1)
+@PRIVATE.add(1, needs_map=True)
 def assign_route(draft, entity):
     return xml("RoutingAction/AssignRouteAction", positions.route(draft, entity.spot))
 
 
-@PRIVATE.add(1)
+@PRIVATE.add(1, needs_map=True)
 def acquire_position(draft, entity):
     goal = positions.absolute(draft, draft.roads.onward(entity.spot, draft))
     return xml("RoutingAction/AcquirePositionAction", goal)
 
 
-@PRIVATE.add(0.15, since=3)
+@PRIVATE.add(0.4, since=3)
 def random_route(draft, entity):
     return xml("RoutingAction/RandomRouteAction")
 
@@ -189,15 +189,9 @@ def follow_trajectory(draft, entity, in_init=False):
     )
 
 
-def controller(draft):
-    properties = xml("Properties", draft.maybe(xml("Property", name="setSpeed", value=20)))
-    type = draft.maybe("movement", since=2)
-    return draft.inline_or_entry("Controller", draft.optional_since(3, properties), controllerType=type)
-
-
 @PRIVATE.add(0.4)
 def assign_controller(draft, entity):
-    assigned = controller(draft)
+    assigned = bodies.controller(draft)
     if draft.minor == 3 and draft.chance():
         assigned = xml("ObjectController", assigned, name=draft.maybe(draft.name("controller")))
     domains = {name: draft.maybe(draft.chance(), since=1) for name in ("activateLateral", "activateLongitudinal")}
@@ -207,7 +201,8 @@ def assign_controller(draft, entity):
 
 def _override(draft):
     parts = [
-        xml(name, active=False, value=0) for name in ("Throttle", "Brake", "Clutch", "ParkingBrake", "SteeringWheel")
+        xml(name, active=draft.chance(0.2), value=draft.between(0, 1))
+        for name in ("Throttle", "Brake", "Clutch", "ParkingBrake", "SteeringWheel")
     ]
     parts.append(xml("Gear", active=False, number=1))
     return xml("OverrideControllerValueAction", *(draft.optional_since(1, part) for part in parts))
@@ -221,7 +216,8 @@ def override_controller(draft, entity):
 @PRIVATE.add(0.4)
 def activate_controller(draft, entity):
     domains = {name: draft.maybe(draft.chance(), 0.8) for name in ("lateral", "longitudinal")}
-    action = xml("ActivateControllerAction", **domains, lighting=draft.maybe(False, since=2))
+    name = draft.maybe(draft.choice(draft.controllers[entity.name] or [None]), since=3)
+    action = xml("ActivateControllerAction", objectControllerRef=name, **domains, lighting=draft.maybe(False, since=2))
     return xml("ControllerAction", action) if draft.minor and draft.chance(0.8) else action
 
 
@@ -238,6 +234,14 @@ def appearance(draft, entity):
     light = xml("LightType/VehicleLight", vehicleLightType=draft.pick("brakeLights", "indicatorLeft"))
     state = xml("LightState", mode=draft.pick("on", "off"), luminousIntensity=draft.maybe(100))
     return xml("AppearanceAction/LightStateAction", light, state, transitionTime=draft.maybe(draft.between(0, 1)))
+
+
+@PRIVATE.add(8, since=3)
+def trailer(draft, entity):
+    if entity.name != draft.tractor:
+        return None
+    connect = xml("ConnectTrailerAction", trailerRef="trailer")
+    return xml("TrailerAction", draft.pick(connect, xml("DisconnectTrailerAction")))
 
 
 def _change(draft):
@@ -293,7 +297,7 @@ def light_state(draft):
     return draft.choice(_LIGHT_STATES)
 
 
-@GLOBAL.add(2)
+@GLOBAL.add(2, needs_map=True)
 def signal(draft):
     if draft.has_signal_controller:
         action = xml("TrafficSignalControllerAction", trafficSignalControllerRef="lights", phase=draft.choice(PHASES))
@@ -302,6 +306,60 @@ def signal(draft):
     else:
         return None
     return xml("GlobalAction/InfrastructureAction/TrafficSignalAction", action)
+
+
+def _traffic_mix(draft):
+    if draft.minor == 3 and draft.chance():
+        template = xml("ScenarioObjectTemplate", bodies.body(draft, "Vehicle"))
+        entry = xml("EntityDistribution/EntityDistributionEntry", template, weight=1)
+        return xml("TrafficDistribution/TrafficDistributionEntry", entry, weight=1)
+    return _traffic_definition(draft)
+
+
+def _traffic_definition(draft):
+    entries = [xml("VehicleCategoryDistributionEntry", category=category, weight=1) for category in ("car", "van")]
+    controllers = xml("ControllerDistribution/ControllerDistributionEntry", bodies.controller(draft), weight=1)
+    return xml("TrafficDefinition", xml("VehicleCategoryDistribution", *entries), controllers, name="mix")
+
+
+def _traffic_area(draft, entity, mix):
+    corners = []
+    for distance, offset in ((-20, -12), (20, -12), (20, 12), (-20, 12)):
+        pose = draft.roads.pose(draft.roads.ahead(entity.spot._replace(offset=offset), distance))
+        corners.append(xml("Position/WorldPosition", x=round(pose.x, 2), y=round(pose.y, 2)))
+    spots = [draft.roads.ahead(entity.spot, distance) for distance in (-20, 20)]
+    cursors = [xml("RoadCursor", draft.maybe(xml("Lane", id=spot.lane)), roadId=spot.road, s=spot.s) for spot in spots]
+    area = xml("TrafficArea", draft.pick(xml("Polygon", *corners), xml("RoadRange", *cursors)))
+    return xml("TrafficAreaAction", mix, area, numberOfEntities=2, continuous=draft.chance())
+
+
+@GLOBAL.add(2, needs_map=True)
+def traffic(draft):
+    if draft.traffic_names and draft.chance():
+        return xml(
+            "GlobalAction/TrafficAction", xml("TrafficStopAction"), trafficName=draft.choice(draft.traffic_names)
+        )
+    entity = draft.entities[0]
+    mix = _traffic_mix(draft)
+    place = positions.absolute(draft, entity.spot)
+    velocity = {"speed" if draft.minor >= 2 else "velocity": draft.maybe(8)}
+    ellipse = {"innerRadius": 10, "semiMajorAxis": 80, "semiMinorAxis": 30, "offset": 0, "numberOfVehicles": 3}
+    action = draft.pick(
+        xml("TrafficSourceAction", place, mix, radius=10, rate=1, **velocity),
+        xml("TrafficSinkAction", place, draft.maybe(_traffic_definition(draft)), radius=10, rate=draft.maybe(1)),
+        xml(
+            "TrafficSwarmAction",
+            xml("CentralObject", entityRef=entity.name),
+            mix,
+            **ellipse,
+            velocity=draft.maybe(8, 0.8),
+        ),
+    )
+    if mix.startswith("<TrafficDistribution") and draft.chance(0.7):
+        action = _traffic_area(draft, entity, mix)
+    name = draft.maybe(draft.name("traffic"), 0.9, since=1)
+    draft.traffic_names += [name] if name else []
+    return xml("GlobalAction/TrafficAction", action, trafficName=name)
 
 
 @GLOBAL.add(0.3)

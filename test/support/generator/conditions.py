@@ -47,7 +47,7 @@ def time_of_day(draft, time):
     return xml("TimeOfDayCondition", rule="greaterThan", dateTime=f"2026-06-01T12:00:{round(time):02d}")
 
 
-@BY_VALUE.add()
+@BY_VALUE.add(needs_map=True)
 def signal(draft, time):
     if draft.has_signal_controller:
         phase = draft.choice(actions.PHASES)
@@ -55,6 +55,11 @@ def signal(draft, time):
     if draft.roads.lights:
         return xml("TrafficSignalCondition", name=draft.choice(draft.roads.lights), state=actions.light_state(draft))
     return None
+
+
+@BY_VALUE.add(0.1)
+def user_defined(draft, time):
+    return xml("UserDefinedValueCondition", name="RelativeHeadingCondition(a)", rule="greaterThan", value=0.05)
 
 
 def _metric(draft, has_along_route=True):
@@ -65,7 +70,9 @@ def _metric(draft, has_along_route=True):
         return metric | {"alongRoute": draft.chance()}
     metric["relativeDistanceType"] = draft.maybe(type, 0.8) if has_along_route else type
     metric["coordinateSystem"] = draft.maybe(draft.pick("entity", "road", "road", "lane"), 0.7, since=1)
-    metric["routingAlgorithm"] = draft.maybe(draft.pick("undefined", "shortest", "assignedRoute"), 0.2, since=2)
+    metric["routingAlgorithm"] = draft.maybe(
+        draft.pick("undefined", "shortest", "assignedRoute", "fastest", "leastIntersections"), 0.2, since=2
+    )
     return metric
 
 

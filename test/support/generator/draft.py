@@ -8,6 +8,7 @@ from support import xodr
 from support.generator.roads import Spot
 
 DURATION = 8.0  # s
+_OF_THE_SCENARIO = ("$", "entityRef", "CatalogReference", "<Trailer ")  # An element with these stays out of catalogs.
 
 
 def xml(path, /, *children, **attributes):
@@ -28,21 +29,25 @@ class Entity(NamedTuple):
 
 
 class Kinds:
-    """The makers of one sort of element, each with its weight and the minor revision that brought it."""
+    """The makers of one sort of element, each with its weight, the minor revision that brought it, and its needs."""
 
     def __init__(self):
         self._makers = []
 
-    def add(self, weight=1.0, since=0):
+    def add(self, weight=1.0, since=0, needs_map=False):
         def register(maker):
-            self._makers.append((maker, weight, since))
+            self._makers.append((maker, weight, since, needs_map))
             return maker
 
         return register
 
     def draw(self, draft, *arguments):
         """A maker returns None if it does not suit the scenario, and then another is drawn."""
-        weights = {maker: weight for maker, weight, since in self._makers if since <= draft.minor}
+        weights = {
+            maker: weight
+            for maker, weight, since, needs_map in self._makers
+            if since <= draft.minor and (draft.has_map or not needs_map)
+        }
         while True:
             (maker,) = draft.choices(list(weights), weights.values())
             if element := maker(draft, *arguments):
@@ -54,6 +59,10 @@ class Draft(random.Random):
         super().__init__(seed)
         self.minor = self.pick(0, 1, 1, 2, 2, 3, 3, 3)
         self.roads = None
+        self.has_map = True  # Without one, the roads only give the entities their places.
+        self.tractor = None  # The name of the entity that has a trailer.
+        self.controllers = defaultdict(list)  # The names of each entity's controllers.
+        self.traffic_names = []
         self.entities = []  # Those that are in the world throughout.
         self.visitor = None  # An entity that comes or goes.
         self.parameters = []
@@ -104,7 +113,7 @@ class Draft(random.Random):
         """Return an element, or a reference to it in a catalog."""
         name = self.name(kind.lower())
         element = xml(kind, *children, name=name, **attributes)
-        if "$" in element or "entityRef" in element or "CatalogReference" in element or self.chance(0.7):
+        if any(word in element for word in _OF_THE_SCENARIO) or self.chance(0.7):
             return element
         self.catalogs[kind].append(element)
         return xml("CatalogReference", catalogName=f"{kind}Catalog", entryName=name)

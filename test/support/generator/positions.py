@@ -21,14 +21,14 @@ def _orientation(draft, spot, counts_from_s):
     return xml("Orientation", type=type, h=round(heading, 5), p=draft.maybe(0, 0.2), r=draft.maybe(0, 0.2))
 
 
-@ABSOLUTE.add(4)
+@ABSOLUTE.add(4, needs_map=True)
 def lane(draft, spot):
     offset = spot.offset or draft.maybe(0)
     place = {"roadId": spot.road, "laneId": spot.lane, "s": draft.number(spot.s), "offset": offset}
     return xml("LanePosition", _orientation(draft, spot, False), **place)
 
 
-@ABSOLUTE.add(2)
+@ABSOLUTE.add(2, needs_map=True)
 def road(draft, spot):
     t = draft.number(draft.roads.t(spot))
     return xml("RoadPosition", _orientation(draft, spot, True), roadId=spot.road, s=spot.s, t=t)
@@ -37,11 +37,12 @@ def road(draft, spot):
 @ABSOLUTE.add(3)
 def world(draft, spot):
     pose = draft.roads.pose(spot)
-    place = {"x": draft.number(pose.x), "y": round(pose.y, 3), "z": draft.maybe(round(pose.z, 3))}
+    z = draft.maybe(round(pose.z + (draft.maybe(3, 0.03) or 0), 3))
+    place = {"x": draft.number(pose.x), "y": round(pose.y, 3), "z": z}
     return xml("WorldPosition", **place, h=round(pose.heading, 5), p=draft.maybe(0, 0.2), r=draft.maybe(0, 0.2))
 
 
-@ABSOLUTE.add(0.04, since=1)
+@ABSOLUTE.add(0.04, since=1, needs_map=True)
 def geo(draft, spot):
     reference = draft.roads.map.geo_reference
     if reference is None:
@@ -56,17 +57,16 @@ def geo(draft, spot):
     return xml("GeoPosition", orientation, latitudeDeg=latitude, longitudeDeg=longitude, **level)
 
 
-@ABSOLUTE.add(0.7)
+@ABSOLUTE.add(0.7, needs_map=True)
 def on_route(draft, spot):
     roads = draft.roads
     start = roads.ahead(spot._replace(offset=0.0), -draft.between(2, 20))
     path_s = round(abs(spot.s - start.s), 3)
-    by_lane = draft.chance(0.8)
-    if by_lane:
+    if draft.chance(0.8):
         place = xml("FromLaneCoordinates", pathS=path_s, laneId=spot.lane, laneOffset=spot.offset or None)
     else:
-        place = xml("FromRoadCoordinates", pathS=path_s, t=round(roads.t(spot), 3))
-    orientation = _orientation(draft, spot, counts_from_s=not by_lane)
+        place = xml("FromRoadCoordinates", pathS=path_s, t=round(roads.direction(spot) * roads.t(spot), 3))
+    orientation = _orientation(draft, spot, False)
     return xml("RoutePosition", xml("RouteRef", route(draft, start, lane)), orientation, xml("InRoutePosition", place))
 
 
@@ -111,7 +111,7 @@ def relative_object(draft, spot, entity):
     return xml("RelativeObjectPosition", orientation, entityRef=entity.name, **step)
 
 
-@RELATIVE.add()
+@RELATIVE.add(needs_map=True)
 def relative_road(draft, spot, entity):
     step = {
         "ds": draft.number(spot.s - entity.spot.s),
@@ -120,7 +120,7 @@ def relative_road(draft, spot, entity):
     return xml("RelativeRoadPosition", _orientation(draft, spot, True), entityRef=entity.name, **step)
 
 
-@RELATIVE.add(2)
+@RELATIVE.add(2, needs_map=True)
 def relative_lane(draft, spot, entity):
     lanes = spot.lane - entity.spot.lane
     if spot.lane * entity.spot.lane < 0:  # The centre lane does not count.
@@ -140,13 +140,13 @@ def in_front(draft, entity, distance):
     return xml("RelativeObjectPosition", entityRef=entity.name, **step)
 
 
-@NEARBY.add(since=1)
+@NEARBY.add(since=1, needs_map=True)
 def along_the_lane(draft, entity, distance):
     offset = draft.maybe(draft.between(-0.5, 0.5))
     return xml("RelativeLanePosition", entityRef=entity.name, dLane=0, dsLane=round(distance, 3), offset=offset)
 
 
-@NEARBY.add(0.05)
+@NEARBY.add(0.2, needs_map=True)
 def at_the_entity(draft, entity, distance):
     place = xml("InRoutePosition/FromCurrentEntity", entityRef=entity.name)
     return xml("RoutePosition", xml("RouteRef", route(draft, entity.spot, lane)), place)
@@ -167,7 +167,7 @@ def route(draft, start, maker=None):
     waypoints = []
     for spot in spots:
         position = (maker or draft.pick(lane, lane, road, world))(draft, spot)
-        strategy = draft.pick("shortest", "shortest", "shortest", "fastest", "leastIntersections")
+        strategy = draft.pick("shortest", "shortest", "shortest", "fastest", "leastIntersections", "random")
         waypoints.append(xml("Waypoint", xml("Position", position), routeStrategy=strategy))
     return draft.inline_or_entry("Route", *waypoints, closed=False)
 
@@ -176,7 +176,7 @@ def _points(draft, entity, start, is_at_start, count):
     """Return positions that lead on from an entity, and the time of each."""
     seconds = draft.between(0.8, 1.6)
     spacing = max(entity.speed, 1.0) * seconds
-    maker = draft.pick(lane, road, world)
+    maker = draft.pick(lane, road, world) if draft.has_map else world
     if is_at_start:
         spacing = min(spacing, (draft.roads.room(entity.spot) - 1) / count)
     points = []

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from support.generator import actions, conditions, positions
+from support.generator import actions, bodies, conditions, positions
 from support.generator.draft import DURATION, Draft, Entity, xml
 from support.generator.roads import Roads, Spot
 
@@ -20,12 +20,13 @@ def write(folder, seed, map):
     """Write a seed's scenario on an OpenDRIVE map. Return its path, and then those of its catalogs."""
     draft = Draft(seed)
     draft.roads = _roads_of(map)
-    draft.has_signal_controller = bool(draft.roads.lights) and draft.chance(0.1)
+    draft.has_map = not (map.stem == "straight" and draft.chance(0.2))
+    draft.has_signal_controller = draft.has_map and bool(draft.roads.lights) and draft.chance(0.25)
     _cast(draft)
     entities = _entities(draft)
     stop = xml("StopTrigger", conditions.group_at(draft, DURATION))
     storyboard = xml("Storyboard", _init(draft), *(_story(draft) for _ in range(draft.pick(1, 1, 2))), stop)
-    network = xml("RoadNetwork", xml("LogicFile", filepath=map), _signals(draft))
+    network = xml("RoadNetwork", xml("LogicFile", filepath=map) if draft.has_map else None, _signals(draft))
     catalogs = {kind: folder / f"catalogs_{seed}/{kind}/{kind}Catalog.xosc" for kind in draft.catalogs}
     for kind, path in catalogs.items():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -80,39 +81,24 @@ def _cast(draft):
         everyone.append(Entity(name, kind, spot, draft.between(*_SPEEDS[kind])))
     draft.entities = everyone[: draft.pick(2, 2, 3)]
     draft.visitor = draft.maybe(everyone[-1], 0.25)
-
-
-def _box(length, width, height, ahead=0.0):
-    dimensions = xml("Dimensions", length=length, width=width, height=height)
-    return xml("BoundingBox", xml("Center", x=ahead, y=0, z=height / 2), dimensions)
-
-
-def _body(draft, kind):
-    properties = draft.optional_since(3, xml("Properties"))
-    if kind == "MiscObject":
-        return draft.inline_or_entry(kind, _box(1, 1, 1), properties, mass=10, miscObjectCategory="obstacle")
-    if kind == "Pedestrian":
-        about = {"mass": 70, "pedestrianCategory": "pedestrian", "model": draft.optional_since(1, "adult")}
-        return draft.inline_or_entry(kind, _box(0.5, 0.6, 1.8), properties, **about, role=draft.maybe("civil", since=2))
-    length = draft.between(3.8, 6)
-    limits = {"maxSpeed": draft.pick(15, 60, 60), "maxAcceleration": draft.pick(4, 10), "maxDeceleration": 10}
-    performance = xml("Performance", **limits, maxAccelerationRate=draft.maybe(20, 0.2, since=2))
-    wheels = {"wheelDiameter": 0.6, "trackWidth": 1.6, "positionZ": 0.3}
-    front = xml("FrontAxle", maxSteering=0.5, positionX=round(0.6 * length, 2), **wheels)
-    axles = xml("Axles", front, xml("RearAxle", maxSteering=0, positionX=0, **wheels))
-    box = _box(length, 1.8, 1.5, round(0.3 * length, 2))
-    about = {"vehicleCategory": draft.pick("car", "car", "van", "truck"), "mass": draft.maybe(1500, since=1)}
-    return draft.inline_or_entry(kind, box, performance, axles, properties, **about)
+    draft.tractor = draft.maybe("b", 0.2, since=3)
 
 
 def _entities(draft):
     objects = []
+    trailer = None
     for entity in filter(None, [*draft.entities, draft.visitor]):
         count = draft.pick(0, 0, 0, 0, 1, 2 if draft.minor >= 2 else 1) if entity.kind == "Vehicle" else 0
-        controllers = [xml("ObjectController", actions.controller(draft)) for _ in range(count)]
-        objects.append(xml("ScenarioObject", _body(draft, entity.kind), *controllers, name=entity.name))
+        names = [draft.maybe(draft.name("driver"), since=3) for _ in range(count)]
+        draft.controllers[entity.name] = list(filter(None, names))
+        controllers = [xml("ObjectController", bodies.controller(draft), name=name) for name in names]
+        if entity.name == draft.tractor:
+            body, trailer = bodies.tractor_and_trailer(draft)
+        else:
+            body = bodies.body(draft, entity.kind)
+        objects.append(xml("ScenarioObject", body, *controllers, name=entity.name))
     draft.shuffle(objects)
-    return xml("Entities", *objects)
+    return xml("Entities", trailer, *objects)
 
 
 def _first_actions(draft, entity, earlier):
@@ -125,7 +111,7 @@ def _first_actions(draft, entity, earlier):
     if draft.chance(0.3):
         draft.shuffle(found)
     if entity is not draft.visitor and draft.chance(0.3):
-        more = draft.pick(actions.assign_route, actions.acquire_position, None, None)
+        more = draft.pick(actions.assign_route, actions.acquire_position, None, None) if draft.has_map else None
         action = more(draft, entity) if more else actions.follow_trajectory(draft, entity, in_init=True)
         found.insert(draft.randint(0, 2) if draft.chance(0.3) else 2, action)
     return [xml("PrivateAction", action) for action in found]
@@ -165,7 +151,7 @@ def _group(draft):
     entity = draft.choice(draft.entities)
     times = sorted(draft.between(0.3, 5) for _ in range(draft.pick(1, 1, 2, 2, 3)))
     maneuver = _element(draft, "maneuver", *(_event(draft, entity, time) for time in times))
-    actors = xml("Actors", xml("EntityRef", entityRef=entity.name), selectTriggeringEntities=False)
+    actors = xml("Actors", xml("EntityRef", entityRef=entity.name), selectTriggeringEntities=draft.chance(0.1))
     return _element(draft, "maneuverGroup", actors, maneuver, maximumExecutionCount=draft.pick(*[1] * 9, 2))
 
 
