@@ -131,6 +131,10 @@ class DirectController:
         """Return its place on the path that it follows."""
         return self._states["along"].item(n)
 
+    def lift(self, n: int) -> float:
+        """Return its height above the ground, while it follows no path."""
+        return self._states["lift"].item(n)
+
     def show_sidesteps(self, entities: Table[Entity]) -> None:
         """In a copy of the entities, split the speed of each that a path makes face another way than it moves."""
         for n in self.followers:

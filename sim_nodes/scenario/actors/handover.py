@@ -22,6 +22,7 @@ from sim_nodes.scenario.model import actions as model
 from sim_nodes.world.bodies import DriverLimits
 from sim_nodes.world.route_plan import RoutePlan
 from sim_nodes.world.trajectory.exact import ExactFollower
+from sim_nodes.world.trajectory.heights import CLEARLY_ABOVE
 
 _SPACING = 5.0  # A trajectory is matched to the lanes at points that are this many metres apart.
 _FARTHEST_GOAL = 10_000.0  # m
@@ -38,6 +39,7 @@ class HandoverActor(DirectActor):
         self._lateral = False  # Its controller is active in this domain.
         self._longitudinal = False
         self._follower: ExactFollower | None = None
+        self._left_in_the_air = False  # By its last trajectory.
         self._blind = False  # Its controller has the property isBlind.
         self._last_activation: model.ActivateControllerAction | None = None
         if context.outside_stack:
@@ -124,6 +126,9 @@ class HandoverActor(DirectActor):
             super().teleport(pose, match)
         else:
             self._driver.teleport(pose, match)
+        if self._left_in_the_air:
+            self._left_in_the_air = False
+            self._hand_over()
 
     # Both are given each route.
 
@@ -148,6 +153,7 @@ class HandoverActor(DirectActor):
     def end_following(self, follower: ExactFollower) -> None:
         super().end_following(follower)
         self._follower = None
+        self._left_in_the_air = self.exact and self.controller.lift(self.n) > CLEARLY_ABOVE
         if manoeuvres := self.context.controllers.manoeuvres:
             manoeuvres.follow(None)
         self._hand_over()
@@ -184,6 +190,9 @@ class HandoverActor(DirectActor):
         if on_schedule or not (self._lateral or self._longitudinal):
             if not self.exact:
                 self.controller.take(n)
+            return
+        if self._left_in_the_air:
+            self.context.warn(f"the trajectory of '{self.name}' ended in the air, so it is not driven until a teleport")
             return
         blind = self._blind or not self._longitudinal
         self.world.set_driver_limits(n, self.world.driver_limits(n)._replace(blind=blind))

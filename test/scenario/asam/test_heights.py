@@ -21,6 +21,16 @@ def test_an_entity_whose_path_ends_in_the_air_flies_on_level(play, y, domain):
     assert states[-1].speed == approx(3 if domain else 3.25, abs=0.02)
 
 
+def test_so_does_the_ego_until_a_teleport_gives_it_back_to_its_driver(play):
+    climb = a.follow(a.polyline((s.world(40, -1.75, z=0), 0), (s.world(52, -1.75, z=5), 4)), "relative")
+    landing = s.act(s.event(s.teleport(at(100)), s.after(6)), actors="a")
+    simulation = play({"a": (s.car(), s.speed(3), climb)}, landing, settings={"ego": "a"})
+    simulation.step(5.5)
+    assert simulation.entities["a"].z == approx(5, abs=0.02)
+    simulation.step(2)
+    assert simulation.entities["a"].z == approx(0, abs=0.02)
+
+
 def test_one_that_is_only_just_above_the_ground_comes_down_gently(play):
     states = s.history(play({"a": car(s.world(40, 40, z=0.8), 5)}), "a", 3)
     heights = np.array([state.z for state in states])
