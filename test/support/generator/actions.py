@@ -26,7 +26,7 @@ def _constraints(draft, acceleration):
 
 
 def _coordinate_system(draft):
-    return draft.maybe(draft.pick("entity", "road", "lane"), since=1)
+    return draft.maybe(draft.pick("entity", "road", "lane"), since=1) if draft.has_map else None
 
 
 def starting_speed(draft, value):

@@ -67,9 +67,10 @@ def _metric(draft, has_along_route=True):
     metric = {"freespace": draft.chance()}
     type = draft.pick("longitudinal", "longitudinal", "euclidianDistance" if draft.minor else "cartesianDistance")
     if has_along_route and (draft.minor == 0 or draft.chance(0.15)):
-        return metric | {"alongRoute": draft.chance()}
+        return metric | {"alongRoute": draft.has_map and draft.chance()}
     metric["relativeDistanceType"] = draft.maybe(type, 0.8) if has_along_route else type
-    metric["coordinateSystem"] = draft.maybe(draft.pick("entity", "road", "road", "lane"), 0.7, since=1)
+    if draft.has_map:
+        metric["coordinateSystem"] = draft.maybe(draft.pick("entity", "road", "road", "lane"), 0.7, since=1)
     metric["routingAlgorithm"] = draft.maybe(
         draft.pick("undefined", "shortest", "assignedRoute", "fastest", "leastIntersections"), 0.2, since=2
     )
@@ -185,7 +186,7 @@ def clearance(draft, time, entity):
 
 @BY_ENTITY.add(since=3)
 def angle(draft, time, entity):
-    system = draft.maybe(draft.pick("world", "road", "lane"), 0.8)
+    system = draft.maybe(draft.pick("world", "road", "lane"), 0.8) if draft.has_map else None
     wanted = {"angle": draft.between(-0.3, 0.3), "angleTolerance": draft.between(0.05, 0.15)}
     wanted |= {"angleType": draft.pick("heading", "heading", "pitch", "roll"), "coordinateSystem": system}
     if draft.chance(0.85):
