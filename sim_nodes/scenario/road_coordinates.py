@@ -318,9 +318,9 @@ class OpenDriveCoordinates(RoadCoordinates):
         return direction * along, direction * across, direction * road_direction * self._directions[b.lane]
 
     def one_road(self, a: int, b: int) -> OneRoad | None:
-        road = self._road_ids[a]
-        if min(a, b) < 0 or road != self._road_ids[b] or a in self._crosswalks:
+        if min(a, b) < 0 or self._road_ids[a] != self._road_ids[b] or a in self._crosswalks:
             return None
+        road = self._road_ids[a]
         reach = self._opendrive.roads[road].length / 2 - 1 if road in self._connections(road) else math.inf
         are_opposed = self._directions[a] != self._directions[b]
         return OneRoad(self._lane_knots(a), self._lane_knots(b), self._directions[a], are_opposed, reach)

@@ -37,6 +37,14 @@ def test_a_trajectory_is_followed(tmp_path):
     assert (simulation.entities["a"].x, simulation.entities["a"].y) == pytest.approx((10, 10), abs=0.01)
 
 
+def test_one_entity_synchronises_with_another(tmp_path):
+    ends = {"TargetPositionMaster": s.world(20, 0)["Position"], "TargetPosition": s.world(26, 10)["Position"]}
+    action = {"SynchronizeAction": {"masterEntityRef": "a", **ends}}
+    simulation = Simulation(**without_map(tmp_path, s.act(s.event(action), actors="b")))
+    assert simulation.run() == "success", simulation.reason
+    assert simulation.entities["b"].x == pytest.approx(26, abs=0.3)
+
+
 @pytest.mark.parametrize("driver", ["builtin", "external"])
 def test_an_ego_is_never_off_the_road_and_its_lidar_sees_the_others(tmp_path, driver):
     simulation = Simulation(**without_map(tmp_path), ego="a", driver=driver, sensors="gnss", allow="stack_silent")
