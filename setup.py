@@ -90,7 +90,7 @@ setup(
             "hypothesis",
             "kiss-icp",
             "mcap",
-            "playwright",
+            "playwright<1.65",  # Later ones cannot drive Firefox ESR 153.
             "pytest<9",  # launch_testing does not load in pytest 9
             "pytest-xdist",
             "scenariogeneration",

@@ -27,7 +27,8 @@ from sim_nodes.simulation.run_files import (
     scan_outputs,
 )
 from sim_nodes.simulation.scenario_paths import is_scenario_path, scenarios_in
-from sim_nodes.simulation.settings import load_settings, plugins_of
+from sim_nodes.simulation.settings import RunSettings, load_settings, plugins_of
+from sim_nodes.simulation.sources import scenario_file
 from sim_nodes.sweep.runner import RunOptions
 
 _BARE_MAP_DURATION = 60.0  # s
@@ -57,7 +58,16 @@ class Job(NamedTuple):
         return plan({**self.arguments, **self.outputs, "namespace": namespace}, is_users_namespace=False)
 
     def error(self, reason: str) -> Result:
-        return Result(str(self.source.path), self.variant, "error", reason)
+        return Result(str(self.source.path), self.variant, "error", reason, modifiers=self._modifiers())
+
+    def _modifiers(self) -> dict[str, str]:
+        """Return none if even the file's outline cannot be read."""
+        with contextlib.suppress(SimError):
+            given = {name: value for name, value in self.arguments.items() if name in RunSettings.specs()}
+            run = load_settings(self.arguments.get("config"), given).run  # type: ignore[arg-type]
+            if run.scenario:
+                return scenario_file(run).values_in(self.variant, run.seed)
+        return {}
 
 
 class Outcome(NamedTuple):

@@ -1,4 +1,4 @@
-"""Headless Chromium with its network off, for pages on disk."""
+"""Headless Chromium and Firefox with their network off, for pages on disk."""
 
 import contextlib
 import shutil
@@ -6,6 +6,7 @@ import shutil
 from playwright.sync_api import sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
@@ -13,6 +14,17 @@ _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", 
 def chromium():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
+        try:
+            yield browser
+        finally:
+            browser.close()
+
+
+@contextlib.contextmanager
+def firefox():
+    """This channel drives an ordinary Firefox, and not Playwright's own build."""
+    with sync_playwright() as playwright:
+        browser = playwright.firefox.launch(executable_path=FIREFOX, channel="moz-firefox")
         try:
             yield browser
         finally:

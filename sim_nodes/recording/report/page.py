@@ -18,7 +18,8 @@ from sim_nodes.recording.result import Result
 
 FORMAT = 3
 _WEB = Path(__file__).parent / "web"
-_SCRIPTS = ("dom", "unpack", "tracks", "basemap", "replay", "verdict", "timeline", "plots", "run", "sweep", "main")
+_PARTS = ("dom", "unpack", "tracks", "time_range", "basemap", "replay", "verdict", "timeline", "plots")
+_SCRIPTS = (*_PARTS, "run", "sweep", "main")
 _DATA = re.compile(r'<script type="application/json" id="data">(.*?)</script>')
 
 

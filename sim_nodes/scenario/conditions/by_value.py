@@ -17,6 +17,8 @@ from sim_nodes.scenario.outcome import Incident
 
 
 class SimulationTimeCondition(Check):
+    unit = "s"
+
     def __init__(self, condition: model.SimulationTimeCondition, context: Context) -> None:
         super().__init__(context, "time", condition.rule, condition.value)
 
@@ -31,6 +33,8 @@ class SimulationTimeCondition(Check):
 
 class TimeOfDayCondition(Check):
     """Before an EnvironmentAction has set one, there is no time of day."""
+
+    unit = "s"
 
     def __init__(self, condition: model.TimeOfDayCondition, context: Context) -> None:
         super().__init__(context, "time of day, beyond the one given", condition.rule, 0.0)

@@ -33,6 +33,8 @@ RULES = COMPARISONS | {"equalTo": _equal, "notEqualTo": _unequal}
 class Check(ABC):
     """The class says what is measured, and its attributes say of what. It keeps the value for a verdict's reason."""
 
+    unit = ""
+
     def __init__(self, context: Context, label: str, rule: Rule, threshold: Value) -> None:
         self.context = context
         self.world = context.world
@@ -85,8 +87,9 @@ class Check(ABC):
         """Return the ego's incidents on which it has held."""
         return set()
 
-    def describe(self) -> str:
-        return f"{self.label} = {_shown(self.measured)} ({self.rule} {_shown(self.threshold)})"
+    def describe(self, with_units: bool = False) -> str:
+        unit = f" {self.unit}" if with_units and self.unit else ""
+        return f"{self.label} = {_shown(self.measured)}{unit} ({self.rule} {_shown(self.threshold)}{unit})"
 
 
 class EntityCheck(Check):

@@ -84,6 +84,8 @@ def _touches_none(entities: Table[Entity], n: int, others: Array) -> bool:
 class _LeavingTheRoad(_IncidentCheck):
     """It measures how long the entity has been at the road's end or off it, even while no trigger was listening."""
 
+    unit = "s"
+
     def __init__(self, context: Context, entity: int, label: str, duration: float) -> None:
         super().__init__(context, entity, label, "greaterOrEqual", duration)
         self.since = -1  # The time in ns at which it began, or -1.

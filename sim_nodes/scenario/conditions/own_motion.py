@@ -22,6 +22,8 @@ _COLUMN_SUFFIXES = {None: "", "longitudinal": "", "lateral": "_y", "vertical": "
 
 
 class SpeedCondition(EntityCheck):
+    unit = "m/s"
+
     def __init__(self, condition: model.SpeedCondition, context: Context, entity: int) -> None:
         super().__init__(context, entity, f"{condition.direction or 'forward'} speed", condition.rule, condition.value)
         self.column = "speed" + _COLUMN_SUFFIXES[condition.direction]
@@ -35,6 +37,8 @@ class SpeedCondition(EntityCheck):
 
 
 class AccelerationCondition(EntityCheck):
+    unit = "m/s²"
+
     def __init__(self, condition: model.AccelerationCondition, context: Context, entity: int) -> None:
         # Revision 1.2 brought directions, and since then a condition without one means the total.
         has_directions = context.dialect.standard_measures and context.scenario.minor_revision >= 2
@@ -71,6 +75,8 @@ def _total_acceleration_is_within(entities: Table[Entity], n: int, low: float, h
 
 
 class StandStillCondition(EntityCheck):
+    unit = "s"
+
     def __init__(self, condition: model.StandStillCondition, context: Context, entity: int) -> None:
         rule: Rule = "greaterOrEqual" if condition.duration > 0 else "greaterThan"
         super().__init__(context, entity, "time standing", rule, condition.duration)
@@ -91,6 +97,8 @@ class _Odometer(Row):
 
 class TraveledDistanceCondition(EntityCheck):
     """The distance counts from the start of the run, even while no trigger is listening. Teleports do not count."""
+
+    unit = "m"
 
     def __init__(self, condition: model.TraveledDistanceCondition, context: Context, entity: int) -> None:
         super().__init__(context, entity, "distance travelled", "greaterOrEqual", condition.value)
@@ -126,6 +134,8 @@ def _add_distance(entities: Table[Entity], n: int, odometers: Table[_Odometer], 
 
 class AngleCondition(EntityCheck):
     """This serves for RelativeAngleCondition too. It measures how far the angle is from the one that is given."""
+
+    unit = "rad"
 
     def __init__(self, condition: model.AngleCondition, context: Context, entity: int) -> None:
         label = f"{condition.angle_type}, away from {condition.angle:g}"

@@ -115,6 +115,8 @@ class _ToTarget(EntityCheck):
 
 
 class ReachPositionCondition(_ToTarget):
+    unit = "m"
+
     def __init__(self, condition: model.ReachPositionCondition, context: Context, entity: int) -> None:
         super().__init__(condition, context, entity, "distance to the position", condition.position)
         self.in_plan_view = context.dialect.standard_measures  # The standard's tolerance is a circle.
@@ -128,6 +130,8 @@ class ReachPositionCondition(_ToTarget):
 
 class DistanceCondition(_ToTarget):
     """This serves for RelativeDistanceCondition too."""
+
+    unit = "m"
 
     def __init__(
         self, condition: model.DistanceCondition | model.RelativeDistanceCondition, context: Context, entity: int
@@ -159,6 +163,8 @@ def _never(context: Context) -> float:
 class TimeHeadwayCondition(_ToTarget):
     """There is a headway only to an entity that is ahead. Between boxes, that to one alongside is 0."""
 
+    unit = "s"
+
     def __init__(self, condition: model.TimeHeadwayCondition, context: Context, entity: int) -> None:
         super().__init__(condition, context, entity, f"headway to {condition.entity_ref}", condition.entity_ref)
         self.distances = distance_measure(context, condition.metric)
@@ -177,6 +183,8 @@ class TimeHeadwayCondition(_ToTarget):
 
 
 class TimeToCollisionCondition(_ToTarget):
+    unit = "s"
+
     def __init__(self, condition: model.TimeToCollisionCondition, context: Context, entity: int) -> None:
         super().__init__(condition, context, entity, "closing time to collision", condition.target)
         self.distances = distance_measure(context, condition.metric)
@@ -189,6 +197,8 @@ class TimeToCollisionCondition(_ToTarget):
 
 
 class RelativeSpeedCondition(_ToTarget):
+    unit = "m/s"
+
     def __init__(self, condition: model.RelativeSpeedCondition, context: Context, entity: int) -> None:
         super().__init__(condition, context, entity, f"speed relative to {condition.entity_ref}", condition.entity_ref)
         self.axis = _AXES[condition.direction] if condition.direction else NO_AXIS

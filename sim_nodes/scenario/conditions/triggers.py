@@ -51,8 +51,9 @@ class ByEntityCondition:
             return set()
         return {incident for checks in self.selections for check in checks for incident in check.incidents()}
 
-    def describe(self) -> str:
-        return ", ".join(check.describe() for checks in self._satisfied() or self.selections for check in checks)
+    def describe(self, with_units: bool = False) -> str:
+        selections = self._satisfied() or self.selections
+        return ", ".join(check.describe(with_units) for checks in selections for check in checks)
 
     def _satisfied(self) -> list[list[EntityCheck]]:
         return [checks for checks, held in zip(self.selections, self.held, strict=True) if held]
@@ -108,11 +109,11 @@ class TriggerCondition:
         if isinstance(self.check, Check):
             self.check.restart()
 
-    def describe(self) -> str:
+    def describe(self, with_units: bool = False) -> str:
         name = f"'{self.element.name}' " if self.element.name else ""
         edge = f", on a {self.edge} edge" if self.edge != "none" else ""
         delay = f", {self.element.delay:g} s ago" if self.element.delay else ""
-        return f"{name}[{self.check.describe()}{edge}{delay}]"
+        return f"{name}[{self.check.describe(with_units)}{edge}{delay}]"
 
     def _through_edge(self, result: bool) -> bool:
         previous = self.previous
@@ -179,7 +180,7 @@ class Trigger:
 
     def standing(self) -> list[list[tuple[str, bool]]]:
         """Return every condition as it was last evaluated, and whether it held."""
-        groups = [[(c.describe(), c.held) for c in group if c.held is not None] for group in self.groups]
+        groups = [[(c.describe(with_units=True), c.held) for c in group if c.held is not None] for group in self.groups]
         return [group for group in groups if group]
 
     def _fired_checks(self) -> list[Check | ByEntityCondition]:

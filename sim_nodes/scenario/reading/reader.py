@@ -91,13 +91,21 @@ class ScenarioFile:
     def is_current(self) -> bool:
         return all(_stamp(path) == stamp for path, stamp in self._stamps.items())
 
-    def read(self, variant: int = 0, seed: int = 0) -> Scenario:
-        """`seed` is for a stochastic distribution that has no randomSeed."""
+    def values_in(self, variant: int, seed: int) -> dict[str, str]:
+        """Return what is varied, with its value in this variant, even if the variant cannot be read."""
+        parameters, modifiers = self._choices(variant, seed)
+        return parameters | dict(modifiers)
+
+    def _choices(self, variant: int, seed: int) -> tuple[dict[str, str], Sequence[tuple[str, str]]]:
         if not 0 <= variant < self.variants:
             raise InvalidScenarioError(f"{self.path}: no variant {variant}; they go from 0 to {self.variants - 1}")
         distribution_variant, modifier_variant = divmod(variant, self._modifiers.variants)
-        modifiers = self._modifiers.of(modifier_variant)
         parameters = self._distribution.of(distribution_variant, seed) if self._distribution else {}
+        return parameters, self._modifiers.of(modifier_variant)
+
+    def read(self, variant: int = 0, seed: int = 0) -> Scenario:
+        """`seed` is for a stochastic distribution that has no randomSeed."""
+        parameters, modifiers = self._choices(variant, seed)
         longest_first = sorted(modifiers, key=lambda modifier: -len(modifier[0]))
         context = VariantContext(self._root.path, self._substitutions, longest_first, list(self._warnings))
         context.problems = self._problems

@@ -88,10 +88,10 @@ def test_it_opens_at_the_verdict_and_says_which_conditions_fired(page, folder):
     assert now(page) == pytest.approx(read_csv(folder / "trace.csv")["time"][-1])
     assert re.fullmatch(r"Ended by event “too close” cut_in.xosc:\d+", page.inner_text(".cause h2"))
     gap, time_left = page.locator(".cause .held").all_inner_texts()
-    assert float(re.fullmatch(r"van is in our way.*free space to van is (.*) \(< 0.1\)", gap)[1]) < 0.1
-    assert float(re.fullmatch(r"little time left.*time to collision is (.*) \(< 1\)", time_left)[1]) < 1
+    assert float(re.fullmatch(r"van is in our way.*free space to van is (.*) m \(< 0.1 m\)", gap)[1]) < 0.1
+    assert float(re.fullmatch(r"little time left.*time to collision is (.*) s \(< 1 s\)", time_left)[1]) < 1
     assert "survived" in page.inner_text(".waiting h2")
-    assert page.inner_text(".waiting .open").endswith("(needs > 12)")
+    assert page.inner_text(".waiting .open").endswith("(needs > 12 s)")
 
 
 @pytest.mark.parametrize("time", [1.0, 3.33, 4.7])
@@ -188,10 +188,10 @@ def test_the_storyboard_says_when_and_why_each_event_ran(browser, tmp_path):
             return page.locator("details", has=page.get_by_text(name, exact=True)).locator(".details").inner_text()
 
         assert "stop trigger" in page.inner_text(".cause h2")
-        assert re.search(r"0\.50 s to 2\.50 s\s+time is 0\.5 \(≥ 0\.5\)", details("linger"))
+        assert re.search(r"0\.50 s to 2\.50 s\s+time is 0\.5 s \(≥ 0\.5 s\)", details("linger"))
         assert re.search(r"SpeedAction of b.*from 1\.00 s to the end", details("pull away"), re.S)
         assert "300 times in all" in details("each tick")
-        assert "(needs ≥ 50)" in details("too late")
+        assert "(needs ≥ 50 s)" in details("too late")
         assert "a touches b" in details("collisions")
         assert page.locator(".plot h2").all_inner_texts() == ["Speed m/s", "Height m"]  # There is no ego.
         assert legend(page, "Speed").keys() == {"a", "b"}

@@ -45,9 +45,11 @@ class Observable {
   }
 }
 
-// Calls `move` with each pointer event of a drag, from the press on.
+// Calls `move` with each pointer event of a drag by the main button, from the press on.
 function onDrag(node, move) {
   node.addEventListener("pointerdown", (event) => {
+    if (event.button !== 0) return;
+    getSelection().removeAllRanges(); // The browser would drag a selection, and never tell of the button's release.
     node.setPointerCapture(event.pointerId);
     move(event);
   });

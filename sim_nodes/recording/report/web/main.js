@@ -14,6 +14,7 @@ function main() {
     view = isRun ? await runView(data, number) : table;
     root.replaceChildren(...view.nodes);
     if (table && isRun) root.prepend(el("a.back", {href: "#"}, "← All runs"));
+    if (isRun) scrollTo(0, 0);
     await view.show?.();
     root.ariaBusy = "false";
   }
@@ -23,7 +24,21 @@ function main() {
   addEventListener("hashchange", () => {
     shown = shown.then(show, show); // A view must be complete before it is replaced.
   });
-  addEventListener("keydown", (event) => view.onKey?.(event));
+  history.scrollRestoration = "manual";
+  listenToKeys((event) => view.onKey?.(event));
+}
+
+// A control that was reached with Tab keeps its keys. One that has the focus only because it was clicked does not.
+function listenToKeys(onKey) {
+  let clicked = null;
+  addEventListener("pointerdown", ({target}) => {
+    clicked = target.closest("button, summary, select, label, a, input[type=range]");
+  });
+  addEventListener("keydown", (event) => {
+    if (event.key === "Tab") clicked = null;
+    if (clicked?.contains(event.target) && [" ", "ArrowLeft", "ArrowRight"].includes(event.key)) event.target.blur();
+    onKey(event);
+  });
 }
 
 main();

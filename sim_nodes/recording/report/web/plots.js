@@ -16,7 +16,8 @@ const BOOK_COLOURS = {
 };
 
 // Returns the plots for which the run has data. `leastSpan` is the least range of a plot's vertical axis, and `other`
-// names the column that it also shows of the entity that is compared with the ego.
+// names the column that it also shows of the entity that is compared with the ego. A plot that `needsAnother` has no
+// value while the ego is alone.
 function plotSpecs({curves, ego}) {
   const line = (label, key, colour = COLOURS.ego) => curves[key] && {label, colour, ...curves[key]};
   const dashed = (label, key) => curves[key] && {label, colour: COLOURS.grey, dashed: true, ...curves[key]};
@@ -35,8 +36,8 @@ function plotSpecs({curves, ego}) {
   const residual = `residual ≤ ${peakOf(curves.residual).toPrecision(1)} J`;
   const specs = [
     {title: "Speed", unit: "m/s", leastSpan: 1, other: "speed", lines: speeds},
-    {title: "Gap", unit: "m", leastSpan: 1, lines: [line("nearest", "gap")]},
-    {title: "Time to collision", unit: "s", leastSpan: 1, lines: times},
+    {title: "Gap", unit: "m", leastSpan: 1, lines: [line("nearest", "gap")], needsAnother: true},
+    {title: "Time to collision", unit: "s", leastSpan: 1, lines: times, needsAnother: true},
     {title: "Lane offset", unit: "m", leastSpan: 0.2, lines: [line("to the left", "lane_offset")]},
     {title: "Acceleration", unit: "m/s²", leastSpan: 0.2, lines: withCommand("acceleration")},
     {title: "Steering", unit: "rad", leastSpan: 0.02, lines: withCommand("steering")},
@@ -68,11 +69,11 @@ function peakOf(curve) {
 
 class Plots {
   constructor(run) {
-    const whole = run.range.value;
     this.plots = plotSpecs(run).map((spec) => new Plot(run, spec));
     const nodes = this.plots.map((plot) => plot.node);
-    const hint = el("p.hint", {}, "Click to go to a time, drag to zoom, double-click to see it all.");
-    this.node = el("section.card.plots", {ondblclick: () => run.range.set(whole)}, nodes, hint);
+    const byMouse = "Click to go to a time, drag to zoom, double-click to see it all.";
+    const hint = el("p.hint", {}, `${byMouse} Keys: + and − zoom, comma and full stop pan, 0 shows all.`);
+    this.node = el("section.card.plots", {}, nodes, hint);
   }
 
   async show() {
@@ -91,7 +92,7 @@ class Plot {
     this.figure = Bokeh.Plotting.figure({
       x_range: sharedTimeRange(run),
       y_range: new Bokeh.Range1d(),
-      tools: [new Bokeh.BoxZoomTool({dimensions: "width"})],
+      tools: [],
       toolbar_location: null,
       sizing_mode: "stretch_both",
       min_border_left: AXIS_WIDTH,
@@ -101,7 +102,6 @@ class Plot {
       outline_line_color: null,
     });
     this.styleAxes();
-    this.figure.on_event("tap", ({x}) => run.time.set(clamp(x, 0, run.tracks.end)));
     this.lines = spec.lines.map((line) => this.addLine(line));
     if (spec.other) this.addOther(spec.other);
     this.cursor = el("div.cursor");
@@ -110,7 +110,10 @@ class Plot {
       el("h2", {}, spec.title, el("span.muted", {}, ` ${spec.unit}`)),
       this.lines.map((line) => line.key),
       spec.note && el("span.muted", {}, spec.note));
-    this.node = el("div.plot", {}, legend, el("div.frame", {}, this.area, el("div.over", {}, this.cursor)));
+    const over = el("div.over", {}, this.cursor);
+    this.node = el("div.plot", {}, legend, el("div.frame", {}, this.area, over));
+    this.needsAnother = spec.needsAnother;
+    listenToPlot(over, run);
     run.range.watch(() => this.fit());
     run.other.watch(() => this.fit());
     run.time.watch(() => this.showReadings());
@@ -148,13 +151,14 @@ class Plot {
     const sample = el("i", {style: {borderTop: `2px ${dashed ? "dashed" : "solid"} ${colour}`}});
     const name = el("span", {}, label);
     const reading = el("output");
-    return {source, name, reading, key: el("span.key", {}, sample, name, reading)};
+    return {source, name, reading, entity: this.run.ego, key: el("span.key", {}, sample, name, reading)};
   }
 
   addOther(column) {
     const line = this.addLine({colour: COLOURS.other, time: [], value: []});
     this.lines.push(line);
     this.run.other.watch((entity) => {
+      line.entity = entity;
       line.key.hidden = !entity;
       line.name.textContent = entity?.name;
       line.source.data = {time: entity?.time ?? [], value: entity?.[column] ?? []};
@@ -187,21 +191,53 @@ class Plot {
     const now = this.run.time.value;
     const decimals = this.leastSpan < 0.1 ? 3 : 2;
     this.cursor.style.left = percent(shareOf(this.run.range.value, now));
-    for (const {source, reading} of this.lines) {
+    const {tracks, ego} = this.run;
+    const isPresent = (entity) => entity && tracks.pose(entity, now);
+    const isMeasured = !this.needsAnother || tracks.entities.some((entity) => entity !== ego && isPresent(entity));
+    for (const {source, reading, entity} of this.lines) {
       const {time, value} = source.data;
-      const text = value[lastUpTo(time, now)]?.toFixed(decimals) ?? "";
+      const latest = isMeasured && isPresent(entity) ? value[lastUpTo(time, now)] : undefined;
+      const text = latest?.toFixed(decimals) ?? "";
       reading.value = text.replace(/^-(?=[0.]+$)/, ""); // A rounded zero has no sign.
     }
   }
 }
 
-// Returns a range for Bokeh that follows the run's, and changes it when the user zooms.
+// Returns a range for Bokeh that follows the run's.
 function sharedTimeRange(run) {
-  const range = new Bokeh.Range1d({...run.range.value, min_interval: 0.01});
-  range.change.connect(() => {
-    const {start, end} = range;
-    if (start !== run.range.value.start || end !== run.range.value.end) run.range.set({start, end});
-  });
+  const range = new Bokeh.Range1d({...run.range.value});
   run.range.watch((value) => range.setv(value));
   return range;
+}
+
+// A click goes to a time, a drag zooms, and a double click shows the whole run at the time that it had before.
+function listenToPlot(node, {time, range, tracks}) {
+  const band = el("div.band", {hidden: true});
+  let press = null;
+  let timeBefore = 0;
+  const span = (event) => [press, event].map((each) => range.timeAt(node, each)).sort((a, b) => a - b);
+  node.append(band);
+  onDrag(node, (event) => {
+    if (event.type === "pointerdown") press = event;
+    const [left, right] = span(event).map((each) => shareOf(range.value, each));
+    band.hidden = Math.abs(event.x - press.x) < LEAST_DRAG;
+    Object.assign(band.style, {left: percent(left), width: percent(right - left)});
+  });
+  node.onpointercancel = () => {
+    band.hidden = true;
+  };
+  node.onclick = (event) => {
+    if (!band.hidden) {
+      const [start, end] = span(event);
+      band.hidden = true;
+      range.show(start, end - start);
+    } else if (event.detail === 1) {
+      timeBefore = time.value;
+      time.set(Math.min(range.timeAt(node, event), tracks.end));
+    }
+  };
+  node.ondblclick = () => {
+    range.showAll();
+    time.set(timeBefore);
+  };
 }

@@ -100,14 +100,13 @@ class Replay {
   }
 
   onKey(event) {
-    if (event.altKey || event.target.matches("select")) return;
     const {time, tracks} = this.run;
     const direction = {ArrowLeft: -1, ArrowRight: 1}[event.key];
     if (direction) {
       const step = event.shiftKey ? 1 : 0.05;
       time.set(clamp(time.value + direction * step, 0, tracks.end));
       event.preventDefault();
-    } else if (event.key === " " && !event.target.matches("button, summary")) {
+    } else if (event.key === " " && !document.activeElement.matches("button, summary")) {
       this.play(!this.playing);
       event.preventDefault();
     }

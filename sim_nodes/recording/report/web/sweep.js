@@ -13,7 +13,7 @@ function sweepView(data) {
   let mostRows = FIRST_ROWS;
   const body = el("tbody");
   const more = el("button", {onclick: showMore});
-  const filter = el("input", {type: "search", placeholder: "Filter by verdict, name or reason", oninput: update});
+  const filter = el("input", {type: "search", placeholder: "Filter by verdict, name, reason or NAME=VALUE", oninput: update});
   const heads = columns.map((column) => {
     const button = el("button", {onclick: () => sortBy(column)}, column.title);
     return el(`th.${column.kind ?? "plain"}`, {}, button);
@@ -30,13 +30,9 @@ function sweepView(data) {
     update();
   }
 
-  function matchesFilter({name, result}) {
-    return `${result.verdict} ${name} ${result.reason}`.toLowerCase().includes(filter.value.toLowerCase());
-  }
-
   function update() {
     const sign = ascending ? 1 : -1;
-    const listed = runs.filter(matchesFilter);
+    const listed = runs.filter((run) => matches(run, filter.value));
     listed.sort((a, b) => sign * compareCells(sortColumn.value(a), sortColumn.value(b)));
     const rowOf = (run) => el("tr", {}, columns.map((column) => cellOf(run, column)));
     body.replaceChildren(...listed.slice(0, mostRows).map(rowOf));
@@ -48,7 +44,31 @@ function sweepView(data) {
 
   update();
   const table = el("table", {}, el("thead", {}, el("tr", {}, heads)), body);
-  return {nodes: [sweepHeader(data, runs, filter), el("section.card.table", {}, table, more)]};
+  const card = el("section.card.table", {}, table, more);
+  let place = {page: 0, left: 0, top: 0, focus: null}; // The reader was here when they opened a run.
+  return {
+    nodes: [sweepHeader(data, runs, filter), card],
+    remove() {
+      place = {page: scrollY, left: card.scrollLeft, top: card.scrollTop, focus: document.activeElement};
+    },
+    show() {
+      place.focus?.focus({preventScroll: true});
+      card.scrollTo(place.left, place.top);
+      scrollTo(0, place.page);
+    },
+  };
+}
+
+// Every word must be found. One that sets a parameter must give its whole value, so that gap=6 is not gap=60.
+function matches({name, result}, query) {
+  const parameters = Object.entries(result.modifiers).map(([key, value]) => [key.toLowerCase(), value.toLowerCase()]);
+  const text = [result.verdict, name, result.reason, ...parameters.flat()].join(" ").toLowerCase();
+  return query.toLowerCase().replace(/ *= */g, "=").split(/\s+/).every((word) => {
+    const [key, value] = parameters.find(([each]) => word.startsWith(`${each}=`)) ?? [];
+    if (key === undefined) return text.replace(/ *= */g, "=").includes(word);
+    const wanted = word.slice(key.length + 1);
+    return ["", value].includes(wanted) || Number(wanted) === Number(value);
+  });
 }
 
 function sweepHeader(data, runs, filter) {

@@ -49,11 +49,6 @@ function collisionRow(run) {
   };
 }
 
-// Returns how far through the range a time is, from 0 to 1.
-function shareOf({start, end}, time) {
-  return (time - start) / (end - start);
-}
-
 function ticksIn({start, end}) {
   const step = roundStep((end - start) / 8);
   return Array.from({length: 9}, (_, n) => (Math.ceil(start / step) + n) * step).filter((time) => time <= end);
@@ -100,9 +95,5 @@ function spanText({start, end, how}) {
 }
 
 function setTimeOnDrag(lane, run) {
-  onDrag(lane, (event) => {
-    const {left, width} = lane.getBoundingClientRect();
-    const {start, end} = run.range.value;
-    run.time.set(clamp(start + ((event.x - left) / width) * (end - start), 0, run.tracks.end));
-  });
+  onDrag(lane, (event) => run.time.set(Math.min(run.range.timeAt(lane, event), run.tracks.end)));
 }

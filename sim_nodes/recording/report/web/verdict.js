@@ -96,10 +96,12 @@ function conditionLine([text, held]) {
 
 // Returns the number with four digits, or with all of them if it would otherwise look equal to its limit.
 function shortened(measured, limit) {
-  if (measured === "nan") return "not measurable";
-  if (!/^-?\d+\.\d+(e[-+]\d+)?$/.test(measured)) return measured;
-  const short = Number(Number(measured).toPrecision(4));
-  return short === Number(limit) ? measured : String(short);
+  if (/^nan( \S+)?$/.test(measured)) return "not measurable";
+  const parts = measured.match(/^(?<number>-?\d+\.\d+(?:e[-+]\d+)?)(?<unit> \S+)?$/);
+  if (!parts) return measured;
+  const {number, unit = ""} = parts.groups;
+  const short = Number(Number(number).toPrecision(4));
+  return short === Number.parseFloat(limit) ? measured : `${short}${unit}`;
 }
 
 // Where the run has a replay, each violation's time leads to it.
