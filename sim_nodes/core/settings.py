@@ -5,6 +5,7 @@ ROS parameters, configuration files, launch arguments and the manual's tables al
 
 import array
 import dataclasses
+import functools
 import math
 import numbers
 import os
@@ -148,7 +149,8 @@ class Section(Immutable):
             object.__setattr__(self, name, spec.check(name, getattr(self, name)))
 
     @classmethod
-    def specs(cls) -> dict[str, Spec]:
+    @functools.cache
+    def specs(cls) -> Mapping[str, Spec]:
         return {field.name: field.metadata["spec"] for field in dataclasses.fields(cls)}
 
     def values(self) -> dict[str, Any]:

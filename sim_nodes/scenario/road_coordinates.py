@@ -9,7 +9,7 @@ import heapq
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from operator import neg
 from typing import NamedTuple
 
@@ -387,6 +387,7 @@ class OpenDriveCoordinates(RoadCoordinates):
         return found
 
 
+@lru_cache(maxsize=2)  # The variants of a sweep then share what has been looked up on their map.
 def coordinates_of(road_map: RoadMap) -> RoadCoordinates:
     return OpenDriveCoordinates(road_map, road_map.opendrive) if road_map.opendrive else RoadCoordinates(road_map)
 
