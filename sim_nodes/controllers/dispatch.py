@@ -7,6 +7,7 @@ from sim_nodes.controllers import tier4
 from sim_nodes.controllers.direct.controller import DirectController
 from sim_nodes.controllers.ego_driver.manoeuvres import Manoeuvres
 from sim_nodes.controllers.ego_driver.settings import DriverSettings
+from sim_nodes.controllers.ego_driver.sight import Sight, see_all
 from sim_nodes.controllers.guidance import update_routes
 from sim_nodes.controllers.navigator.navigators import Navigators, compile_navigator
 from sim_nodes.controllers.registry import controller_named, is_users
@@ -147,7 +148,7 @@ class Controllers:
 
     def scene_for_ego(self) -> Scene:
         """Return a copy of what the ego's driver needs to see."""
-        scene = self.traffic.around_ego(self.world.scene()) if self.traffic else self.world.copy_scene()
+        scene = self.traffic.around_ego() if self.traffic else self.world.copy_scene()
         if self._towing and (own := scene.entities["combination"].item(scene.ego)):
             scene.entities["present"][scene.entities["combination"] == own] = 0  # Its own trailers are no obstacles.
             scene.entities["present"][scene.ego] = 1
@@ -189,13 +190,29 @@ class Controllers:
     def can_sleep(self, lull: Lull) -> bool:
         """Call it just after a tick. Have the lull end before any controller has work for Python."""
         world = self.world
-        if self._towing or self._plugin_runner or self.navigators.has_any or world.followers or world.route_plans:
+        if self._towing or self._plugin_runner or self.navigators.has_any or world.followers:
             return False
+        if self.manoeuvres and not self.manoeuvres.can_sleep(lull):
+            return False
+        for n, plan in world.route_plans.items():
+            if not (world.is_ego(n) or plan.can_sleep(lull, world.controls, n)):
+                return False
         for n in world.random_routes:
             lull.keep_within(world.controls["route"][:, -1], n, 0, math.inf)
         if self.direct:
             self.direct.guard_routes(lull)
+        if self.direct and world.ego_present:
+            for n in self.direct.followers:  # The ego's driver is shown their sidesteps.
+                lull.keep_within(self.direct.states["yaw"], n, 0, 0)
+            return world.ego not in self.direct
         return True
+
+    def seeing_phase(self, sight: Sight) -> BoundPhase:
+        """Return what `scene_for_ego` does."""
+        world = self.world
+        if self.traffic:
+            return self.traffic.seeing_phase(sight)
+        return see_all.bind(world.entities, world.controls, world.ego, sight)
 
     def deciding_phases(self) -> list[BoundPhase]:
         return [self.traffic.deciding_phase(self.world.signals, self.world.step)] if self.traffic else []

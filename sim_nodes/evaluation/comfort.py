@@ -6,7 +6,7 @@ the slope of the least-squares line through 15, which is the Savitzky-Golay deri
 """
 
 import math
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.jit import kernel
@@ -38,21 +38,25 @@ class _Peaks(Row):
     max_yaw_acceleration: float
 
 
+class ComfortTables(NamedTuple):
+    """Each has one row."""
+
+    filter: Table[_Filter]
+    peaks: Table[_Peaks]
+
+
 class Comfort:
     def __init__(self) -> None:
-        self._filter = new_table(_Filter, 1)
-        self._peaks = new_table(_Peaks, 1)
-
-    def update(self, motion: Table[Motion]) -> None:
-        _filter_motion(motion, self._filter, self._peaks)
+        self.tables = ComfortTables(new_table(_Filter, 1), new_table(_Peaks, 1))
 
     def values(self) -> Values:
-        return dict(zip(self._peaks.dtype.names or (), self._peaks.item(0), strict=True))
+        peaks = self.tables.peaks
+        return dict(zip(peaks.dtype.names or (), peaks.item(0), strict=True))
 
 
 @kernel
-def _filter_motion(motion: Table[Motion], filters: Table[_Filter], peaks: Table[_Peaks]) -> None:
-    state = filters[0]
+def filter_motion(motion: Table[Motion], tables: ComfortTables) -> None:
+    state = tables.filter[0]
     for n in range(1, len(motion)):
         row = motion[n]
         left = row.time - motion[n - 1].time
@@ -64,7 +68,7 @@ def _filter_motion(motion: Table[Motion], filters: Table[_Filter], peaks: Table[
             state.filled += part
             left -= part
             if state.filled == _SAMPLE_TIME:
-                _raise_peaks(state, peaks[0])
+                _raise_peaks(state, tables.peaks[0])
                 _begin_sample(state)
 
 

@@ -63,6 +63,17 @@ class Requirement(NamedTuple):
         """Say whether it stays broken once it is. `progress >= 0.9` does not."""
         return self.comparison.startswith(">" if MEASURES[self.measure].falls else "<")
 
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Return the least and the greatest value for which it holds."""
+        low = -math.inf if self.comparison.startswith("<") else self.bound
+        high = math.inf if self.comparison.startswith(">") else self.bound
+        if self.comparison == "<":
+            high = math.nextafter(high, -math.inf)
+        if self.comparison == ">":
+            low = math.nextafter(low, math.inf)
+        return low, high
+
     def holds(self, value: float | None) -> bool:
         if value is None and not MEASURES[self.measure].falls:
             return False

@@ -1,96 +1,24 @@
 """Measures a run as it goes, holds it to its criteria, and has the last word on a success. It changes nothing."""
 
-import math
 from collections import Counter
 from collections.abc import Collection
-from typing import NamedTuple
 
 from sim_nodes.core.clock import to_seconds
 from sim_nodes.core.errors import InvalidSettingError
+from sim_nodes.core.lull import Lull
 from sim_nodes.core.phases import BoundPhase
-from sim_nodes.core.tables import Table
-from sim_nodes.evaluation.comfort import Comfort
-from sim_nodes.evaluation.criteria import COLLISION, OFF_ROAD, RED_LIGHT, STACK_SILENT, Requirement, Violation
-from sim_nodes.evaluation.ego_path import path_length
-from sim_nodes.evaluation.impacts import Impacts
-from sim_nodes.evaluation.lane_keeping import LaneKeeping
+from sim_nodes.evaluation.criteria import COLLISION, Requirement, Violation
+from sim_nodes.evaluation.ego_monitors import EgoMonitors, EgoTick
 from sim_nodes.evaluation.measures import MEASURES, Values
-from sim_nodes.evaluation.off_road import OffRoad
-from sim_nodes.evaluation.progress import Progress
 from sim_nodes.evaluation.proximity import Proximity
 from sim_nodes.evaluation.settings import CriteriaSettings
 from sim_nodes.evaluation.silence import Silence, silent_topics
-from sim_nodes.evaluation.stop_lines import StopLines
 from sim_nodes.scenario.outcome import Incident, Outcome
 from sim_nodes.scenario.stack import OutsideStack
-from sim_nodes.vehicle.motion import Motion
 from sim_nodes.world.world import World
 
 MOST_VIOLATIONS = 100  # Only this many of each criterion are kept, so that a long run takes no more memory.
-_STANDING = 0.01  # m/s
-
-
-class EgoTick(NamedTuple):
-    """What the ego did in one tick."""
-
-    motion: Table[Motion]
-    is_driven: bool  # Its vehicle model moved it, and not the scenario.
-    commanded_at: int | None  # The time of the stack's last command, while a stack has the ego.
-    is_commanded: bool  # A command has come from outside in this run.
-
-
-class _EgoMonitors:
-    def __init__(self, world: World, stack: OutsideStack | None, silence: Silence | None) -> None:
-        self._world = world
-        self.has_appeared = False
-        self._distance = 0.0
-        self._comfort = Comfort()
-        self._lane_keeping = LaneKeeping(world.map.tables)
-        self._progress = Progress(world, stack)
-        self._impacts = Impacts(world)
-        self._off_road = OffRoad(world)
-        self._silence = silence
-        self._stop_lines = StopLines(world)
-
-    def update(self, start: int, tick: EgoTick) -> list[Violation | None]:
-        world = self._world
-        motion = tick.motion
-        self.has_appeared = True
-        self._distance += path_length(motion)
-        self._comfort.update(motion)
-        self._lane_keeping.update(world.entities, world.controls, world.ego, motion)
-        self._progress.update()
-        found = [self._off_road.update(motion, tick.is_driven), *self._stop_lines.update(motion, tick.is_driven)]
-        for contact in world.collisions.contacts:
-            if own := [n for n in world.combination(world.ego) if n in (contact.first, contact.second)]:
-                found.append(self._impacts.judge(contact, own[0], start, tick.is_driven, bool(motion["jump"][0])))
-        if self._silence:
-            is_standing = abs(world.entities["speed"].item(world.ego)) < _STANDING
-            found.append(self._silence.update(start, tick.commanded_at if tick.is_driven else None, is_standing))
-            if tick.is_driven and tick.is_commanded:
-                self._silence.note_driving()
-        return found
-
-    def conclude(self, end: float) -> list[Violation | None]:
-        return [*self._stop_lines.conclude(), self._silence.conclude(end) if self._silence else None]
-
-    def values(self) -> Values:
-        return {
-            "ego_distance": self._distance,
-            "impact_speed": self._impacts.impact_speed,
-            "progress": self._progress.share,
-            "stop_signs_run": self._stop_lines.stop_signs_run,
-            **self._comfort.values(),
-            **self._lane_keeping.values(),
-        }
-
-    def margins(self, least_distance: float | None) -> Values:
-        hardest = self._impacts.hardest_driven
-        margins = {OFF_ROAD: self._off_road.margin, RED_LIGHT: self._stop_lines.margin}
-        if self._silence:
-            margins[STACK_SILENT] = self._silence.margin
-        measured: Values = {name: margin if margin < math.inf else None for name, margin in margins.items()}
-        return {COLLISION: 0.0 - hardest if hardest >= 0 else least_distance, **measured}
+_JUDGED = "impact_speed", "stop_signs_run"  # These measures change only in ticks that end a lull anyway.
 
 
 class Evaluator:
@@ -115,7 +43,7 @@ class Evaluator:
                     "mark one in the scenario, or name one with --ego"
                 )
         self._proximity = Proximity([world.ego] if world.has_ego else range(subjects), self._requirements)
-        self._ego = _EgoMonitors(world, stack, silence) if world.has_ego else None
+        self._ego = EgoMonitors(world, stack, silence) if world.has_ego else None
         self._violations: list[Violation] = []
         self._counts: Counter[str] = Counter()
         self._broken_at: dict[Requirement, float] = {}
@@ -159,25 +87,38 @@ class Evaluator:
 
     def update(self, start: int, ego: EgoTick | None) -> None:
         """Take in the tick from `start` to the world's time. `ego` is None while there is no ego in the world."""
-        self._time = to_seconds(self._world.time)
         self._proximity.update(self._world)
         if self._ego and ego:
-            self._note(self._ego.update(start, ego))
+            self._ego.watch(ego)
+        self.judge(start, ego)
+
+    def judge(self, start: int, ego: EgoTick | None) -> None:
+        """Do the rest of `update`, after its phases. A lull needs that only for its last tick."""
+        self._time = to_seconds(self._world.time)
+        if self._ego and ego:
+            self._note(self._ego.judge(start, ego))
         if self._requirements:
             self._watch_requirements()
 
-    @property
-    def can_sleep(self) -> bool:
-        """A requirement needs the very tick in which it is broken."""
-        return not self._requirements
-
-    def phases(self) -> list[BoundPhase]:
-        """Return what `update` does during a lull."""
-        return self._proximity.phases(self._world)
-
-    def catch_up(self) -> None:
-        """Take note that a lull has ended."""
-        self._time = to_seconds(self._world.time)
+    def phases(self, ego: EgoTick | None) -> list[BoundPhase] | None:
+        """Return the phases of a lull, which hold while `judge` would find nothing, or None if there can be none."""
+        phases = self._proximity.phases(self._world)
+        if self._ego and ego:
+            if not self._ego.can_sleep:
+                return None
+            phases += self._ego.phases(ego)
+        watched = [each for each in self._requirements if each.is_final and each not in self._broken_at]
+        if not watched:
+            return phases
+        cells = self._proximity.cells() | (self._ego.cells() if self._ego else {})
+        cells["collisions"] = self._world.collisions.tally["count"]
+        bounds = Lull()
+        for requirement in watched:
+            if requirement.measure in cells:
+                bounds.keep_within(cells[requirement.measure], 0, *requirement.interval)
+            elif requirement.measure not in _JUDGED:
+                return None
+        return phases + bounds.guards
 
     def conclude(self, outcome: Outcome, awaited: Collection[Incident] = ()) -> Outcome:
         """Return the run's outcome. `awaited` is what befell the ego, and the scenario has called a success."""

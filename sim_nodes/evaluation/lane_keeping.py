@@ -1,6 +1,7 @@
 """The ego among the lanes: its offset, its speed against the limit, driving the wrong way, and its headway."""
 
 import math
+from typing import NamedTuple
 
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array, Row, Table, new_table
@@ -36,20 +37,22 @@ class _LaneMeasures(Row):
     least_headway: float
 
 
-class LaneKeeping:
-    def __init__(self, road: Road) -> None:
-        self._road = road
-        self._under = new_table(LaneUnder, MOST_LANES_UNDER)
-        self._values = new_table(_LaneMeasures, 1)
-        self._values["max_lane_offset"] = -math.inf
-        self._values["max_overspeed"] = -math.inf
-        self._values["least_headway"] = math.inf
+class LaneKeepingTables(NamedTuple):
+    under: Table[LaneUnder]
+    values: Table[_LaneMeasures]  # It has one row.
 
-    def update(self, entities: Table[Entity], controls: Table[Control], me: int, motion: Table[Motion]) -> None:
-        _measure(self._road, entities, controls, me, motion, self._under, self._values)
+
+class LaneKeeping:
+    def __init__(self) -> None:
+        values = new_table(_LaneMeasures, 1)
+        values["max_lane_offset"] = -math.inf
+        values["max_overspeed"] = -math.inf
+        values["least_headway"] = math.inf
+        self.tables = LaneKeepingTables(new_table(LaneUnder, MOST_LANES_UNDER), values)
 
     def values(self) -> Values:
-        values = zip(self._values.dtype.names or (), self._values.item(0), strict=True)
+        table = self.tables.values
+        values = zip(table.dtype.names or (), table.item(0), strict=True)
         return {name: value if math.isfinite(value) else None for name, value in values}
 
 
@@ -75,17 +78,16 @@ def lanes_under(road: Road, pose: Pose, found: Table[LaneUnder]) -> int:
 
 
 @kernel
-def _measure(
+def measure_among_lanes(
     road: Road,
     entities: Table[Entity],
     controls: Table[Control],
     me: int,
     motion: Table[Motion],
-    under: Table[LaneUnder],
-    all_values: Table[_LaneMeasures],
+    tables: LaneKeepingTables,
 ) -> None:
     ego = entities[me]
-    values = all_values[0]
+    values = tables.values[0]
     if ego.lane < 0:
         return
     values.max_lane_offset = max(values.max_lane_offset, abs(ego.offset))
@@ -93,7 +95,7 @@ def _measure(
     turn = _turn_from_lane(road, ego)
     knot = knot_near(road, ego.lane, ego.s)
     in_own_lane = math.cos(turn) * ego.speed >= 0 and -knot.right <= ego.offset <= knot.left
-    if abs(ego.speed) > _STANDING and not in_own_lane and _goes_wrong_way(road, ego, under):
+    if abs(ego.speed) > _STANDING and not in_own_lane and _goes_wrong_way(road, ego, tables.under):
         first = motion[0].position
         last = motion[len(motion) - 1].position
         values.wrong_way_distance += math.hypot(last[0] - first[0], last[1] - first[1])

@@ -1,7 +1,7 @@
 """When the ego's front crosses the line of a light or a stop sign. What that means is decided in `stop_lines`."""
 
 import math
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from sim_nodes.core.jit import kernel
 from sim_nodes.core.tables import Array, Row, Table, new_table
@@ -42,6 +42,7 @@ class _Front(Row):
     odometer: float
     stood_at: float  # The odometer's reading when the ego last stood.
     nearest_red: float
+    crossings: int  # It made this many in the last tick.
 
 
 class Crossing(Row):
@@ -55,6 +56,12 @@ class Crossing(Row):
     speed: float
 
 
+class CrossingTables(NamedTuple):
+    lines: Table[_Line]
+    front: Table[_Front]  # It has one row.
+    found: Table[Crossing]
+
+
 class LineCrossings:
     def __init__(self, road: Road) -> None:
         lines = new_table(_Line, len(road.stops))
@@ -63,6 +70,7 @@ class LineCrossings:
         self._front["stood_at"] = -math.inf
         self._front["nearest_red"] = math.inf
         self._found = new_table(Crossing, 2 * len(self.lines))
+        self.tables = CrossingTables(self.lines, self._front, self._found)
 
     @property
     def odometer(self) -> float:
@@ -74,10 +82,9 @@ class LineCrossings:
         """The least distance that was left before a red light would have been run."""
         return self._front["nearest_red"].item(0)
 
-    def update(self, entities: Table[Entity], me: int, motion: Table[Motion], signals: Array) -> list[Crossing]:
-        """Return the crossings of one tick. The next call writes over them."""
-        count = _watch(self.lines, entities, me, motion, signals, self._front, self._found)
-        return [self._found[n] for n in range(count)]
+    def latest(self) -> list[Crossing]:
+        """Return the crossings of the last tick. The next one writes over them."""
+        return [self._found[n] for n in range(self._front["crossings"].item(0))]
 
 
 @kernel
@@ -106,16 +113,11 @@ def _find_lines(road: Road, lines: Table[_Line]) -> int:
 
 
 @kernel
-def _watch(
-    lines: Table[_Line],
-    entities: Table[Entity],
-    me: int,
-    motion: Table[Motion],
-    signals: Array,
-    fronts: Table[_Front],
-    found: Table[Crossing],
-) -> int:
-    ego = entities[me]
+def find_crossings(tables: CrossingTables, ego: Entity, motion: Table[Motion], signals: Array) -> int:
+    """Take in one tick, and return the number of its crossings."""
+    lines, fronts, found = tables
+    if len(lines) == 0:
+        return 0
     front = fronts[0]
     _move_front(front, ego, motion[0])
     count = 0
@@ -128,6 +130,7 @@ def _watch(
         for n in range(len(lines)):
             if abs(lines[n].x - before[0]) < _SIGHT and abs(lines[n].y - before[1]) < _SIGHT:
                 count = _add_crossings(lines, n, (before, began), motion[row], front, signals, found, count)
+    front.crossings = count
     return count
 
 

@@ -18,46 +18,44 @@ from sim_nodes.world.world import World
 TOLERANCE = 0.3  # m
 
 
-class _State(Row):
+class OffRoadState(Row):
     excused: float  # How far outside the ego is through no fault of its own.
     margin: float
     is_out: bool
     last_lane: int
+    left_at: int  # The time at which it left the road in the last tick, or -1.
 
 
 class OffRoad:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._state = new_table(_State, 1)
-        self._state["margin"] = math.inf
-        self._state["last_lane"] = -1
+        self.state = new_table(OffRoadState, 1)
+        self.state["margin"] = math.inf
+        self.state["last_lane"] = -1
 
     @property
     def margin(self) -> float:
-        return self._state["margin"].item(0)
+        return self.state["margin"].item(0)
 
-    def update(self, motion: Table[Motion], is_driven: bool) -> Violation | None:
-        time = _watch(self._world.map.drivable, self._world.entities, self._world.ego, motion, is_driven, self._state)
+    def violation(self) -> Violation | None:
+        """Return that of the last tick, if it had one."""
+        time = self.state["left_at"].item(0)
         if time < 0:
             return None
-        lane = self._state["last_lane"].item(0)
+        lane = self.state["last_lane"].item(0)
         what = self._world.map.lane_ids[lane] if lane >= 0 else ""
         message = f"the ego left the road from lane {what}" if what else "the ego left the road"
         return Violation(OFF_ROAD, to_seconds(time), what, message)
 
 
 @kernel
-def _watch(
-    area: DrivableArea, entities: Table[Entity], me: int, motion: Table[Motion], is_driven: bool, states: Table[_State]
-) -> int:
-    """Return the time at which the ego left the road in this tick, or -1."""
-    ego = entities[me]
-    state = states[0]
+def leaves_road(area: DrivableArea, ego: Entity, motion: Table[Motion], is_driven: bool, state: OffRoadState) -> bool:
+    """Take in one tick, and say whether the ego left the road in that."""
     if ego.lane >= 0:
         state.last_lane = ego.lane
     if not is_driven or motion[0].jump:
         state.excused = _farthest_corner(area, ego, motion[0 if is_driven else len(motion) - 1])
-    left_at = -1
+    state.left_at = -1
     row = 0
     while is_driven and row < len(motion) - 1:
         row = next_check(motion, row)
@@ -67,10 +65,10 @@ def _watch(
         state.margin = min(state.margin, margin)
         if margin < 0 and not state.is_out:
             state.is_out = True
-            left_at = motion[row].time
+            state.left_at = motion[row].time
         elif distance == 0:
             state.is_out = False
-    return left_at
+    return state.left_at >= 0
 
 
 @kernel

@@ -6,10 +6,23 @@ What is left is the shortest way along the lanes through the goals still to come
 import math
 from collections.abc import Sequence
 
+from sim_nodes.core.phases import BoundPhase, phase
+from sim_nodes.core.tables import Row, Table, new_table
 from sim_nodes.road.matching import Match, match_afresh
 from sim_nodes.scenario.stack import OutsideStack
+from sim_nodes.world.entities import Entity
 from sim_nodes.world.route_plan import ARRIVAL
 from sim_nodes.world.world import World
+
+_LEAP = 1.0  # An ego that is suddenly this many metres back on its lane may have lapped a ring.
+
+
+class _Place(Row):
+    lane: int
+    s: float
+    to_next: float  # The distance from the start of `lane` to the next goal.
+    after_next: float  # The distance from that goal to the last.
+    least_left: float  # The least that has been left of the route.
 
 
 class Progress:
@@ -22,11 +35,10 @@ class Progress:
         self._goals: list[Match] = []  # The goals that are still to come.
         self._covered_before = 0.0  # The distance that was covered of earlier routes.
         self._length = math.inf  # The length of this route.
-        self._least_left = math.inf  # The least that has been left of it.
-        self._lane = -1
-        self._s = 0.0
-        self._to_next = math.inf  # The distance from the start of `_lane` to the next goal.
-        self._after_next = 0.0  # The distance from that goal to the last.
+        self._place = new_table(_Place, 1)
+        self._place["lane"] = -1
+        self._place["to_next"] = math.inf
+        self._place["least_left"] = math.inf
 
     @property
     def share(self) -> float | None:
@@ -48,15 +60,34 @@ class Progress:
         lane, s, _ = world.match(world.ego)
         if lane < 0:
             return
-        if lane != self._lane or world.map.distances.has_lapped(lane, self._s, s):
+        if lane != self._lane or world.map.distances.has_lapped(lane, self._place["s"].item(), s):
             self._enter(lane, s)
-        self._s = s
+        self._place["s"] = s
         while self._goals and s >= self._to_next:
             self._pass_goal(lane, s)
-        left = self._to_next - s + self._after_next if self._goals else 0.0
+        if self._goals:
+            _follow(world.entities, world.ego, self._place)
+        else:
+            self._place["least_left"] = 0.0
         if self._length == math.inf:
-            self._length = left
-        self._least_left = min(self._least_left, left)
+            self._length = self._least_left
+
+    def phases(self) -> list[BoundPhase]:
+        """Return what `update` does during a lull. If that does not hold, `update` must finish the tick."""
+        world = self._world
+        return [_follow.bind(world.entities, world.ego, self._place, must_hold=True)] if self._goals else []
+
+    @property
+    def _lane(self) -> int:
+        return self._place["lane"].item()
+
+    @property
+    def _to_next(self) -> float:
+        return self._place["to_next"].item()
+
+    @property
+    def _least_left(self) -> float:
+        return self._place["least_left"].item()
 
     def _stack_goals(self, stack: OutsideStack) -> list[Match]:
         return [
@@ -66,8 +97,9 @@ class Progress:
     def _begin(self, goals: Sequence[Match]) -> None:
         if self._length < math.inf:
             self._covered_before += self._length - self._least_left
-        self._length = self._least_left = math.inf
-        self._lane = -1
+        self._length = math.inf
+        self._place["least_left"] = math.inf
+        self._place["lane"] = -1
         self._goals = []
         if goals and goals[-1].lane >= 0:
             self._goals = [goal for goal in goals if goal.lane >= 0]
@@ -88,11 +120,11 @@ class Progress:
         self._aim_from(lane, s)
 
     def _aim_from(self, lane: int, s: float) -> None:
-        self._lane = lane
+        self._place["lane"] = lane
         places = [Match(lane, s, 0.0), *self._goals]
         legs = list(map(self._distance, places, self._goals))
-        self._to_next = s + legs[0] if legs else math.inf
-        self._after_next = sum(legs[1:])
+        self._place["to_next"] = s + legs[0] if legs else math.inf
+        self._place["after_next"] = sum(legs[1:])
 
     def _distance(self, start: Match, goal: Match) -> float:
         """A goal that is just behind has been reached, and is no reason to go round the block."""
@@ -102,3 +134,17 @@ class Progress:
             return 0.0
         route = distances.route(start, goal, True)
         return math.inf if route is None else route.along
+
+
+@phase
+def _follow(entities: Table[Entity], me: int, places: Table[_Place]) -> bool:
+    """Follow the ego along one lane. Return False, and do nothing, if it has left that or passed a goal."""
+    ego = entities[me]
+    place = places[0]
+    if ego.lane < 0:
+        return True
+    if ego.lane != place.lane or ego.s < place.s - _LEAP or ego.s >= place.to_next:
+        return False
+    place.s = ego.s
+    place.least_left = min(place.least_left, place.to_next - ego.s + place.after_next)
+    return True

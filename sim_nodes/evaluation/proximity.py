@@ -111,6 +111,9 @@ class Proximity:
     def phases(self, world: World) -> list[BoundPhase]:
         return [update_least.bind(self.tables_for(world))] if len(world.entities) > 1 else []
 
+    def cells(self) -> dict[str, Array]:
+        return {name: self._least[name] for name in self._least.dtype.names or ()}
+
     def values(self) -> Values:
         least = self._least[0]
         distance = float(least["least_distance"])

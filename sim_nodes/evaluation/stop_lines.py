@@ -13,13 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_nodes.core.clock import to_seconds
-from sim_nodes.core.tables import Array, Table, new_table
+from sim_nodes.core.tables import Array, new_table
 from sim_nodes.evaluation.criteria import RED_LIGHT, Violation
 from sim_nodes.evaluation.lane_keeping import ALIGNED, MOST_LANES_UNDER, LaneUnder, lanes_under
 from sim_nodes.evaluation.line_crossings import OVERSHOOT, Crossing, LineCrossings
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.lanes import RULE_REACH, Pose
-from sim_nodes.vehicle.motion import Motion
 from sim_nodes.world.lookahead import aspect_for
 from sim_nodes.world.signals import ASPECTS, RED, STOP_SIGN
 from sim_nodes.world.world import World
@@ -53,11 +52,15 @@ class _Approach:
     routes: list[_Route]
     counted: set[int] = dataclasses.field(default_factory=set)  # The aspects that the ego has been found to run here.
 
+    @property
+    def is_open(self) -> bool:
+        return any(route.offences.keys() - self.counted for route in self.routes)
+
 
 class StopLines:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._crossings = LineCrossings(world.map.tables)
+        self.crossings = LineCrossings(world.map.tables)
         self._reached: dict[int, tuple[int, Array]] = {}  # The time and the signals as the front reached each line.
         self._approaches: list[_Approach] = []
         self._fastest_on_red = -math.inf
@@ -65,12 +68,16 @@ class StopLines:
 
     @property
     def margin(self) -> float:
-        return -self._fastest_on_red if self._fastest_on_red >= 0 else self._crossings.nearest_red
+        return -self._fastest_on_red if self._fastest_on_red >= 0 else self.crossings.nearest_red
 
-    def update(self, motion: Table[Motion], is_driven: bool) -> list[Violation]:
-        if len(self._crossings.lines) == 0:
-            return []
-        crossings = self._crossings.update(self._world.entities, self._world.ego, motion, self._world.signals)
+    @property
+    def is_settled(self) -> bool:
+        """No offence is waiting for the ego to show which route it takes."""
+        return not any(approach.is_open for approach in self._approaches)
+
+    def update(self, is_driven: bool) -> list[Violation]:
+        """Judge the crossings of the last tick."""
+        crossings = self.crossings.latest()
         if crossings and is_driven:
             for crossing in sorted(crossings, key=lambda crossing: (crossing.is_beyond, abs(crossing.aside))):
                 self._judge(crossing)
@@ -88,7 +95,7 @@ class StopLines:
         if crossing.since_standing < OVERSHOOT:  # It stopped on the line, so what it saw before that is past.
             time = int(crossing.time)
             signals_then = signals
-        line = self._crossings.lines[crossing.line]
+        line = self.crossings.lines[crossing.line]
         lane = int(line["lane"])
         signal = int(line["signal"])
         shown = [int(signals_then[signal]), int(signals[signal])] if signal >= 0 else [STOP_SIGN]
@@ -113,7 +120,7 @@ class StopLines:
     def _starts(self, crossing: Crossing) -> list[tuple[int, float]]:
         """Return the lanes, with s, that the ego may have come along. Off them, a line beside it holds all the same."""
         road = self._world.map.tables
-        line = self._crossings.lines[crossing.line]
+        line = self.crossings.lines[crossing.line]
         x = line["x"] - _BEFORE_LINE * line["cos"] - crossing.aside * line["sin"]
         y = line["y"] - _BEFORE_LINE * line["sin"] + crossing.aside * line["cos"]
         pose = Pose(float(x), float(y), float(line["z"]), 0.0, 0.0, float(crossing.heading))
@@ -148,7 +155,7 @@ class StopLines:
         violations = []
         pose = self._world.pose(self._world.ego)
         for approach in self._approaches:
-            if not any(route.offences.keys() - approach.counted for route in approach.routes):
+            if not approach.is_open:
                 continue
             distances = [np.abs(route.points - complex(pose.x, pose.y)).min() for route in approach.routes]
             farthest = min(distances) + tolerance
@@ -161,7 +168,7 @@ class StopLines:
                         violations.append(self._red_light_run(first.offences[RED]))
                     else:
                         self.stop_signs_run += 1
-        oldest = self._crossings.odometer - _ROUTE_LENGTH
+        oldest = self.crossings.odometer - _ROUTE_LENGTH
         self._approaches = [approach for approach in self._approaches if approach.odometer > oldest]
         return violations
 

@@ -30,6 +30,7 @@ from sim_nodes.simulation import readings
 from sim_nodes.simulation.config_files import Config
 from sim_nodes.simulation.editing import Editor
 from sim_nodes.simulation.ego import Ego
+from sim_nodes.simulation.ego_lull import EgoLog
 from sim_nodes.simulation.generated import Document, GeneratedFiles, Generator
 from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.playlist import Playlist
@@ -67,7 +68,7 @@ class Snapshot:
     _simulation: "Simulation"
     _run: Run  # Its state is a copy, which nothing steps.
     _playlist: Playlist
-    _frames: list[Frame]
+    _frames: list[Frame | EgoLog]
     _on_demand: dict[tuple[str, str], Sensor]
 
 
@@ -108,7 +109,7 @@ class Simulation:
         run = local_run(Model(settings, scenario), observers, log)
         first = run.start()  # If this raises, the run before it is as it was.
         self._run = run
-        self._frames: list[Frame] = [first]  # They are those of the last call of `step`.
+        self._frames: list[Frame | EgoLog] = [first]  # They are those of the last call of `step`.
         self._on_demand: dict[tuple[str, str], Sensor] = {}
 
     @property
@@ -169,7 +170,7 @@ class Simulation:
     @property
     def books(self) -> Books | None:
         """The energy books of the last call of `step`, or None if nothing kept any."""
-        books = [frame.ego.books for frame in self._frames if frame.ego and frame.ego.books]
+        books = list(readings.books_of_ticks(self._frames))
         return functools.reduce(Books.then, books) if books else None
 
     @property
@@ -202,7 +203,7 @@ class Simulation:
         check_device(self._settings, sensor, name)
         if sensor not in self._settings.run.sensor_nodes:
             raise InvalidSettingError(f'the sensor is off; switch it on with sensors="{sensor}"')
-        samples = [sample for frame in self._frames for sample in frame.samples]
+        samples = [sample for frame in self._frames if isinstance(frame, Frame) for sample in frame.samples]
         return [sample.reading for sample in samples if (sample.sensor.name, sample.sensor.device) == (sensor, name)]
 
     def lidar(self, name: str = "") -> LidarScan:
@@ -220,18 +221,16 @@ class Simulation:
         self._frames = []
         step = self._world.step
         end = self._world.time + (step if seconds is None else max(to_ns(seconds), 1))
-        while self._world.time < end:
-            if (frame := self._run.advance(-((self._world.time - end) // step))) is None:
-                break
-            self._frames.append(frame)
+        while self._world.time < end and not self._state.outcome:
+            self._frames += self._run.advance(-((self._world.time - end) // step), is_read=True)
 
     def run(self) -> str:
         """Step until the run ends, and return the verdict."""
         if not (self._settings.run.scenario or self._settings.pace.duration):
             raise InvalidSettingError("duration: on a bare map, nothing else would end the run")
         while (verdict := self.verdict) is None:
-            frame = self._run.advance()
-            self._frames = [frame] if frame else []
+            self._frames = []
+            self._run.advance()
         return verdict
 
     def command(

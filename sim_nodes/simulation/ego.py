@@ -5,6 +5,7 @@ from typing import Any
 
 from sim_nodes.core.clock import SECOND, to_ns, to_seconds
 from sim_nodes.core.jit import kernel
+from sim_nodes.core.lull import Lull
 from sim_nodes.core.tables import Table, copy_table, new_table
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.surface import Surface
@@ -13,6 +14,7 @@ from sim_nodes.simulation.records import HELD, RESUMES, SHADOWED, EgoReport, Ext
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.simulation.vehicle_plugin import VehicleStep, gravity_of, slope_gravity
 from sim_nodes.vehicle import commands
+from sim_nodes.vehicle.asleep import ModelAsleep, Sleeper, TickTables, command_of
 from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import Command, ControlCommand, Gear, Placement, SpeedController, gear_for
 from sim_nodes.vehicle.controls import Controls, Source, VehicleStatus
@@ -65,6 +67,7 @@ class Ego:
         self._placement: Placement | None = None
         self._is_aloft = False
         self._chose_gear = False  # The gear is our choice, and not the lever's.
+        self._was_driven = False  # Its model obeyed a command in the last tick.
 
     @property
     def time(self) -> int:
@@ -96,6 +99,7 @@ class Ego:
             self._speed_controller.integral = 0.0
 
         override = self._override_or_fall(tick, placement)
+        self._was_driven = override is None and inputs.engaged
         if override is not None:
             motion, books = self._follow_override(tick, override, placement)
             return self._report(tick, motion, books, inputs)
@@ -103,6 +107,41 @@ class Ego:
         if output.ports:
             inputs = inputs._replace(ports=inputs.ports + output.ports)
         return self._report(tick, output.motion, output.books, inputs)
+
+    @property
+    def can_sleep(self) -> bool:
+        """Ask just after a tick. The built-in driver's commands need no Python, nor does one that Python holds."""
+        if not self._was_driven or self._limits_jerk or self.recorded or self.controls.manual:
+            return False
+        if not self.controls.commanded:
+            return True
+        return self.controls.commanded_at is None and isinstance(self.controls.pick(self._timeout), Command)
+
+    def model_asleep(self, lull: Lull, tables: TickTables, step: int, friction: float) -> ModelAsleep | None:
+        """Return the model as it goes on from the last tick, unless it cannot do so in a lull."""
+        last = tables.motion[-1:]
+        last[:] = self._last
+        if self._falling and not self._falling.can_sleep(lull, last, to_seconds(step)):
+            return None
+        start = self.time
+        given = ModelInput(
+            self._model_state, last, None, self._obeyed, start, start + step, self._substeps, self.ports, friction
+        )
+        return self._model.asleep(given, tables) if isinstance(self._model, Sleeper) else None
+
+    def wake(self, model: ModelAsleep, tables: TickTables, time: int) -> None:
+        """Go on from where a lull has ended."""
+        self._model_state, self.steering = model.state()
+        self._last = tables.motion[-1:]
+        if len(tables.decided):
+            self._obeyed = command_of(tables.decided)
+        self.controls.time = time
+
+    def level(self, motion: Table[Motion]) -> Table[Motion]:
+        """Return the motion without roll or pitch. It is to be given all motion, in order."""
+        level = levelled(motion, self._last_level)
+        self._last_level = level[-1:]
+        return level
 
     def _override_or_fall(self, tick: Tick, placement: Placement | None) -> Table[TrajectorySample] | None:
         """Return the motion that takes the place of the model's in this tick, if any does."""
@@ -166,7 +205,7 @@ class Ego:
         command = inputs.command
         status = inputs.status
         if command is None and tick.decision is not None and not status.manual:
-            command, _ = commands.clip_command(tick.decision.command, self._max_steering)
+            command = self._clipped(tick.decision.command)
         if isinstance(command, Command):
             self._chose_gear = command.speed is None  # A stack's command always has a speed.
             return command
@@ -179,6 +218,12 @@ class Ego:
         if status.commanded or status.manual:
             return commands.stop(self._obeyed.steering, speed)
         return self._obeyed
+
+    def _clipped(self, decided: Command) -> Command:
+        commands.require_finite("steering", decided.steering)
+        commands.require_finite("acceleration", decided.acceleration)
+        steering = commands.limited(decided.steering, self._max_steering)
+        return Command(steering, commands.limited(decided.acceleration, commands.MAX_ACCELERATION), decided.gear)
 
     def _overridden(self, command: Command, tick: Tick) -> Command:
         imposed = self._overrider(command, tick.control_overrides, to_seconds(tick.end - tick.start))
@@ -243,8 +288,7 @@ class Ego:
         commanded_at = inputs.commanded_at if inputs.engaged else None
         if self._run.consider_pose_by_road_slope:
             return EgoReport(motion, self._obeyed, self.steering, books, status, None, new_inputs, commanded_at)
-        level = levelled(motion, self._last_level)
-        self._last_level = level[-1:]
+        level = self.level(motion)
         return EgoReport(level, self._obeyed, self.steering, books, status, motion, new_inputs, commanded_at)
 
 

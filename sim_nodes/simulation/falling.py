@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 from sim_nodes.core.clock import SECOND, to_seconds
 from sim_nodes.core.jit import inner, kernel
-from sim_nodes.core.tables import Table, new_table
+from sim_nodes.core.lull import Lull
+from sim_nodes.core.phases import formula, phase
+from sim_nodes.core.tables import Array, Row, Table, new_table
 from sim_nodes.geometry.grid import rows_in_cell
 from sim_nodes.geometry.rotations import quaternion, rotate, tilt_on_slope
 from sim_nodes.geometry.vectors import Vector, vector
@@ -28,6 +30,12 @@ class _Flight(NamedTuple):
     floor: float  # This is the height of the ground that it falls to.
     gravity: float
     dt: float
+
+
+class _Square(Row):
+    column: int
+    row: int
+    is_near_edges: bool
 
 
 class Falling:
@@ -60,12 +68,35 @@ class Falling:
         self._floor = _fly(self._surface, last, _Flight(self._floor, self._gravity, dt / count), samples)
         return samples
 
+    def can_sleep(self, lull: Lull, last: Table[Motion], dt: float) -> bool:
+        """Have the lull end before the ego falls. Each of its ticks writes to `last`."""
+        square = new_table(_Square, 1)
+        square[0] = *_square_of(last[0]["position"]), self._near_edges(last)
+        lull.guard(_keeps_to_ground, self._surface, last, self._wheel_base, dt, square)
+        return math.isnan(self._floor)
+
     def _near_edges(self, last: Table[Motion]) -> bool:
-        position = last["position"]
-        square = int(position.item(0) // (_SQUARE * CELL)), int(position.item(1) // (_SQUARE * CELL))
+        square = _square_of(last["position"][0])
         if square not in self._is_near_edges:
             self._is_near_edges[square] = _has_edges(self._surface, *square)
         return self._is_near_edges[square]
+
+
+@formula
+def _square_of(position: Array) -> tuple[int, int]:
+    return int(position[0] // (_SQUARE * CELL)), int(position[1] // (_SQUARE * CELL))
+
+
+@phase
+def _keeps_to_ground(
+    surface: Surface, last: Table[Motion], wheel_base: float, dt: float, squares: Table[_Square]
+) -> bool:
+    square = squares[0]
+    here = _square_of(last[0].position)
+    if here != (square.column, square.row):
+        square.column, square.row = here
+        square.is_near_edges = _has_edges(surface, square.column, square.row)
+    return not square.is_near_edges or math.isnan(_floor_beyond_edge(surface, last, wheel_base, dt))
 
 
 @kernel

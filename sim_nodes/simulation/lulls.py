@@ -4,12 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.clock import SECOND, to_seconds
+from sim_nodes.core.clock import to_seconds
+from sim_nodes.core.errors import ScenarioAbortedError
 from sim_nodes.core.lull import Lull
 from sim_nodes.core.phases import phase, run_ticks
 from sim_nodes.core.tables import Array, Table
+from sim_nodes.simulation.ego_lull import MOST_SUBSTEPS, EgoLog, ego_lull
 from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.state import State
+from sim_nodes.simulation.step import end
 from sim_nodes.world.entities import Entity
 
 _MOST_ENTITY_STEPS = 100_000  # One call takes no more, so that Ctrl-C and the watchdogs are heard in time.
@@ -22,6 +25,7 @@ class Skipped(NamedTuple):
 
     ticks: int = 0
     entity_steps: int = 0
+    ego: EgoLog | None = None  # It is given if somebody reads the ego's sensors.
 
 
 class Backoff:
@@ -47,51 +51,73 @@ class Backoff:
 
 def foresee(model: Model, state: State) -> Lull | None:
     """Call it just after the storyboard has acted. Return what would wake the run, if it can sleep after this tick."""
-    if model.has_ego or state.stack or state.input_log.is_open or not state.evaluator.can_sleep:
+    if state.input_log.is_open:
         return None
     lull = Lull()
     lull.until(min(model.duration, model.timeout))
     if state.signal_cycle and len(state.world.signals):
-        lull.until((state.world.time // SECOND + 1) * SECOND)
+        lull.until(state.signal_cycle.next_change(state.world.time))
     if state.storyboard and not state.storyboard.can_sleep(lull):
         return None
     return lull
 
 
-def sleep(model: Model, state: State, lull: Lull, most: int) -> Skipped:
-    """Run the lull's ticks, or `most` of them."""
+def sleep(model: Model, state: State, lull: Lull, most: int, is_read: bool) -> Skipped:
+    """Run the lull's ticks, or `most` of them. `is_read` says that somebody wants the ego's sensors and books."""
     world = state.world
     step = model.step
-    if state.sensors:
-        lull.until(state.sensors.due - step)
-    most = min(most, max(_MOST_ENTITY_STEPS // max(len(world.entities), 1), 1))
-    most = int(-(-min(lull.wakes_at - world.time, most * step) // step))
+    most = _most_ticks(model, state, lull, most)
     if most <= 0 or not state.controllers.can_sleep(lull):
+        return Skipped()
+    ego = ego_lull(model, state, lull) if world.ego_present else None
+    if world.ego_present and ego is None:
+        return Skipped()
+    ego_tick = ego.tick if ego else None
+    measuring = state.evaluator.phases(ego_tick)
+    if measuring is None:
         return Skipped()
 
     entity_steps = np.zeros(1, np.int64)
+    deciding = [*lull.guards, *lull.actions, *state.controllers.deciding_phases()]
     moving = [
-        *lull.guards,
-        *lull.actions,
-        *state.controllers.deciding_phases(),
+        *(ego.stage_phases() if ego else []),
         *world.collisions.beginning_phases(world.entities),
         *state.controllers.advancing_phases(),
+        *(ego.following_phases(most, is_read) if ego else []),
         _count_present.bind(world.entities, entity_steps),
     ]
-    measuring = [*world.collisions.checking_phases(world.entities, to_seconds(step)), *state.evaluator.phases()]
-    ticks, stopped_by = run_ticks([*moving, *measuring], world.time, step, most)
+    checking = world.collisions.checking_phases(world.entities, to_seconds(step))
+    ticks, stopped_by = run_ticks([*deciding, *moving, *checking, *measuring], world.time, step, most)
 
-    is_out_of_room = stopped_by >= len(moving)
-    if is_out_of_room:
+    has_moved = stopped_by >= len(deciding) + len(moving)
+    is_out_of_room = has_moved and stopped_by < len(deciding) + len(moving) + len(checking)
+    if has_moved:
         ticks += 1
     world.time += ticks * step
     state.stage_time = world.time
     state.controllers.count_lane_changes()
     if is_out_of_room:  # The collision check needs longer tables, which only Python can make.
         world.collisions.check(world.entities, to_seconds(step))
-        state.evaluator.update(world.time - step, None)
-    state.evaluator.catch_up()
-    return Skipped(ticks, entity_steps.item())
+        state.evaluator.update(world.time - step, ego_tick)
+    elif ticks:
+        state.evaluator.judge(world.time - step, ego_tick)
+    log = ego.wake(ticks, is_read) if ego and ticks else None
+    if ego and stopped_by >= len(deciding) and not has_moved:
+        try:
+            ego.raise_fault()
+        except ScenarioAbortedError as error:
+            end(state, ("error", str(error)))
+    return Skipped(ticks, entity_steps.item(), log)
+
+
+def _most_ticks(model: Model, state: State, lull: Lull, most: int) -> int:
+    world = state.world
+    if state.sensors:
+        lull.until(state.sensors.due - model.step)
+    most = min(most, max(_MOST_ENTITY_STEPS // max(len(world.entities), 1), 1))
+    if world.ego_present:
+        most = min(most, max(MOST_SUBSTEPS // model.substeps, 1))
+    return int(-(-min(lull.wakes_at - world.time, most * model.step) // model.step))
 
 
 @phase

@@ -1,15 +1,19 @@
-"""What the Python API shows of the IMUs and of wheel speed: their records as plain values, with times in seconds."""
+"""What the Python API shows of the IMUs, wheel speed and books: plain values, with times in seconds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sim_nodes.core.clock import to_seconds
 from sim_nodes.core.errors import InvalidSettingError, suggestion
+from sim_nodes.core.tables import Table
 from sim_nodes.geometry.rotations import Quaternion
 from sim_nodes.geometry.vectors import Vector
 from sim_nodes.sensors import wheel_speed
+from sim_nodes.simulation.ego_lull import EgoLog
 from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.settings import Settings
+from sim_nodes.vehicle.books import Books
+from sim_nodes.vehicle.motion import Motion
 
 
 class ImuSample(NamedTuple):
@@ -37,7 +41,7 @@ class WheelSpeed(NamedTuple):
     variance: float
 
 
-def imu_readings(frames: Iterable[Frame], settings: Settings, name: str) -> list[ImuReading]:
+def imu_readings(frames: Iterable[Frame | EgoLog], settings: Settings, name: str) -> list[ImuReading]:
     names = list(settings.imu.devices)
     if name not in names:
         raise InvalidSettingError(f"extra_imus has no '{name}'; {suggestion(name, names[1:])}")
@@ -51,10 +55,26 @@ def imu_readings(frames: Iterable[Frame], settings: Settings, name: str) -> list
     return readings
 
 
-def wheel_speeds(frames: Iterable[Frame], settings: Settings) -> list[WheelSpeed]:
+def wheel_speeds(frames: Iterable[Frame | EgoLog], settings: Settings) -> list[WheelSpeed]:
     readings = []
-    for frame in frames:
-        if frame.ego and wheel_speed.is_due(settings.odometry, frame.ego.motion):
-            time, speed, variance = wheel_speed.read(settings.odometry, settings.run.seed, frame.ego.motion)
+    for motion in _motions(frames):
+        if wheel_speed.is_due(settings.odometry, motion):
+            time, speed, variance = wheel_speed.read(settings.odometry, settings.run.seed, motion)
             readings.append(WheelSpeed(to_seconds(time), speed, variance))
     return readings
+
+
+def books_of_ticks(frames: Iterable[Frame | EgoLog]) -> Iterator[Books]:
+    for frame in frames:
+        if isinstance(frame, EgoLog):
+            yield from frame.books()
+        elif frame.ego and frame.ego.books:
+            yield frame.ego.books
+
+
+def _motions(frames: Iterable[Frame | EgoLog]) -> Iterator[Table[Motion]]:
+    for frame in frames:
+        if isinstance(frame, EgoLog):
+            yield from frame.motions()
+        elif frame.ego:
+            yield frame.ego.motion

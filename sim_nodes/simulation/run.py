@@ -9,6 +9,7 @@ from typing import Protocol, runtime_checkable
 from sim_nodes.core.plugins import PluginError
 from sim_nodes.scenario.stack_topics import needs_a_stack
 from sim_nodes.simulation import lulls, step
+from sim_nodes.simulation.ego_lull import EgoLog
 from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.records import Frame
 from sim_nodes.simulation.sensors import ScanFiles, new_scheduler
@@ -70,27 +71,32 @@ class Run:
             self.state.input_log.add("frame_times", seconds=dict(storyboard.frame_times.seconds))
         return frame
 
-    def advance(self, most: int = sys.maxsize) -> Frame | None:
-        """Do as `tick` does, and then run any lull that follows, up to `most` ticks in all. Those have no frames."""
+    def advance(self, most: int = sys.maxsize, is_read: bool = False) -> list[Frame | EgoLog]:
+        """Do as `tick` does, and then run any lull that follows, up to `most` ticks in all.
+
+        Return the first tick's frame, unless the run has ended before that. The lull's ticks have no frames. If the
+        ego's log `is_read`, that comes next. Otherwise the IMU misses those ticks, and is of no more use in this run.
+        """
         model = self.model
         state = self.state
-        if most == 1 or len(self._counters) < len(self._observers) or not self._backoff.is_due():
-            return self.tick()
-        if state.storyboard and state.storyboard.frame_times.is_read:
-            return self.tick()
+        needs_frames = len(self._counters) < len(self._observers)
+        is_timed = state.storyboard and state.storyboard.frame_times.is_read
+        if most == 1 or needs_frames or is_timed or not self._backoff.is_due():
+            frame = self.tick()
+            return [frame] if frame else []
         step.act(model, state)
         if state.outcome:
-            return None
+            return []
         lull = lulls.foresee(model, state)
         frame = step.react(model, state)
         if frame is None:
-            return None
+            return []
         self._show(frame)
-        skipped = lulls.sleep(model, state, lull, most - 1) if lull else lulls.Skipped()
+        skipped = lulls.sleep(model, state, lull, most - 1, is_read) if lull else lulls.Skipped()
         self._backoff.note(state, skipped.ticks)
         for counter in self._counters:
             counter.count(skipped)
-        return frame
+        return [frame, skipped.ego] if skipped.ego else [frame]
 
     def copy(self) -> "Run":
         """Return a run that goes on as this one would. It shares the model and the observers."""

@@ -6,15 +6,21 @@ In the graph each is a node of its own. `LocalStages` runs them all in this proc
 from collections.abc import Callable
 from typing import Protocol
 
-from sim_nodes.controllers.ego_driver.driver import Driver
+from sim_nodes.controllers.ego_driver.driver import Driver, Guidance
+from sim_nodes.controllers.ego_driver.sight import Sight
+from sim_nodes.core.phases import BoundPhase
+from sim_nodes.core.tables import Array, Table
 from sim_nodes.road.road_map import RoadMap
+from sim_nodes.sensors.imu.errors import ImuOutput
 from sim_nodes.sensors.imu.imu import Imu
 from sim_nodes.simulation.ego import Ego
 from sim_nodes.simulation.model import Model
 from sim_nodes.simulation.records import Tick
 from sim_nodes.simulation.settings import Settings
 from sim_nodes.simulation.vehicle_plugin import chosen_model, grip_of, handling_of
+from sim_nodes.vehicle.asleep import Decided
 from sim_nodes.vehicle.felt_motion import FeltMotion
+from sim_nodes.vehicle.motion import Motion
 
 Stage = Callable[[Tick], Tick]
 
@@ -31,11 +37,11 @@ class LocalStages:
     def __init__(self, model: Model) -> None:
         settings = model.settings
         self.ego = Ego(settings, chosen_model(settings).on_map(model.map), model.map.tables.surface)
-        self._stages: list[Stage] = []
-        if model.ego_driver == "builtin":
-            self._stages.append(DriverStage(model.map, settings))
+        self.driver = DriverStage(model.map, settings) if model.ego_driver == "builtin" else None
+        self._stages: list[Stage] = [self.driver] if self.driver else []
         if model.has_ego:
-            self._stages += [EgoStage(self.ego), ImuStage(settings)]
+            self.imu = ImuStage(settings)
+            self._stages += [EgoStage(self.ego), self.imu]
 
     def send(self, tick: Tick) -> None:
         for stage in self._stages:
@@ -57,6 +63,13 @@ class DriverStage:
         decision = self._driver(tick.scene, tick.guidance, tick.friction, self._step)
         return tick._replace(scene=None, guidance=None, decision=decision)
 
+    @property
+    def decided(self) -> Table[Decided]:
+        return self._driver.decided
+
+    def phase(self, sight: Sight, signals: Array, guidance: Guidance | None, friction: float) -> BoundPhase:
+        return self._driver.phase(sight, signals, guidance, friction, self._step)
+
 
 class EgoStage:
     def __init__(self, ego: Ego) -> None:
@@ -76,5 +89,9 @@ class ImuStage:
     def __call__(self, tick: Tick) -> Tick:
         if tick.ego is None:
             return tick
-        motion = self._felt(tick.ego.motion)
-        return tick._replace(imus=tuple([imu(motion) for imu in self._imus]))
+        return tick._replace(imus=self.samples(tick.ego.motion))
+
+    def samples(self, motion: Table[Motion]) -> tuple[Table[ImuOutput], ...]:
+        """Return each IMU's samples. They are the same whether the motion comes a tick at a time or all at once."""
+        felt = self._felt(motion)
+        return tuple([imu(felt) for imu in self._imus])

@@ -9,7 +9,7 @@ import time
 from sim_nodes.core.clock import to_seconds
 from sim_nodes.core.errors import ScenarioAbortedError
 from sim_nodes.core.tables import copy_table
-from sim_nodes.evaluation.evaluator import EgoTick
+from sim_nodes.evaluation.ego_monitors import EgoTick
 from sim_nodes.road.lanes import pose_on_lane
 from sim_nodes.road.matching import Match
 from sim_nodes.scenario.outcome import Outcome

@@ -2,8 +2,9 @@
 
 import enum
 import math
-import struct
 from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from sim_nodes.core.errors import InvalidCommandError
 from sim_nodes.vehicle.settings import Performance
@@ -84,7 +85,7 @@ def clip_command(command: _Command, max_steering: float) -> tuple[_Command, str]
             limit = limits[name]
             if abs(value) > limit + 1e-6:
                 warnings.append(f"{name} {value:g} is clipped to {math.copysign(limit, value):g}")
-            value = _float32(min(max(value, -limit), limit))
+            value = limited(value, limit)
         values.append(value)
     return type(command)(*values), "; ".join(warnings)
 
@@ -169,5 +170,6 @@ def require_finite(name: str, value: float) -> None:
         raise InvalidCommandError(f"refused: {name} is {value}")
 
 
-def _float32(value: float) -> float:
-    return struct.unpack("f", struct.pack("f", value))[0]
+def limited(value: float, limit: float) -> float:
+    """Return the value clipped, and rounded to float32. Kernels call it too."""
+    return float(np.float64(np.float32(min(max(value, -limit), limit))))

@@ -27,10 +27,12 @@ import numpy as np
 
 from sim_nodes.core.clock import to_seconds
 from sim_nodes.core.jit import kernel
+from sim_nodes.core.phases import phase
 from sim_nodes.core.tables import Array, Table
-from sim_nodes.geometry.vectors import clip
+from sim_nodes.geometry.vectors import clip, store
 from sim_nodes.road.surface import Surface, ground_at
 from sim_nodes.vehicle.acceleration_map import read_acceleration_map
+from sim_nodes.vehicle.asleep import NOT_DECIDED, Decided, ModelAsleep, TickTables
 from sim_nodes.vehicle.commands import Command, Gear
 from sim_nodes.vehicle.motion import (
     ModelInput,
@@ -113,6 +115,15 @@ class KinematicState(NamedTuple):
     steerings: Array
 
 
+class _StateTables(NamedTuple):
+    """A `KinematicState` that the kernel can write to."""
+
+    bicycle: Array
+    substeps: Array  # It has one cell.
+    drives: Array
+    steerings: Array
+
+
 class _Limits(NamedTuple):
     """What the car and the road allow in a sub-step, in m/s and m/s²."""
 
@@ -136,20 +147,28 @@ class _SubstepInput(NamedTuple):
     limits: _Limits
 
 
-@kernel
+@phase
 def _run(
-    p: KinematicParameters, grip: Grip, state: KinematicState, given: _Input, h: float, motion: Table[Motion]
-) -> _Bicycle:
+    p: KinematicParameters,
+    grip: Grip,
+    state: _StateTables,
+    held: _Input,
+    decided: Table[Decided],
+    h: float,
+    motion: Table[Motion],
+) -> None:
     """Take a sub-step of `h` seconds for each row of `motion` after the first, and fill it in."""
+    given = _as_decided(held, decided)
     surface = grip.contact.surface
-    b = state.bicycle
+    values = state.bicycle
+    b = _Bicycle(values[0], values[1], values[2], values[3], values[4], values[5])
     for n in range(1, len(motion)):
         before = motion[n - 1]
         z = before.position[2]
         limits = _limits(p, grip, b, given, before, h)
         slope = limits.pull_ahead
-        steering = _delayed(state.steerings, state.substeps + n, given.steering)
-        drive = _delayed(state.drives, state.substeps + n, _drive(p, b, given, slope, h))
+        steering = _delayed(state.steerings, state.substeps[0] + n, given.steering)
+        drive = _delayed(state.drives, state.substeps[0] + n, _drive(p, b, given, slope, h))
         pedal, pull = _pedal(b, given, slope)
         speed = b.speed
         if p.law == SPEED:
@@ -167,7 +186,17 @@ def _run(
         ground = ground_at(surface, b.x, b.y, z)
         dx, dy, _ = pose_rates(frame_on(ground.x, ground.y, b.heading), (b.speed, 0.0, 0.0))
         move_on_ground(motion[n], before, h, ground, (b.x, b.y, b.heading), (dx, dy))
-    return b
+    store(values, b)
+    state.substeps[0] += len(motion) - 1
+
+
+@kernel
+def _as_decided(u: _Input, decided: Table[Decided]) -> _Input:
+    """Return the input with the driver's command, if there is one."""
+    command = float(u.steering), float(u.acceleration), u.direction
+    if len(decided):
+        command = decided[0].steering, decided[0].acceleration, decided[0].direction
+    return _Input(command[0], command[1], u.speed, command[2], u.parked, u.geared, u.friction)
 
 
 @kernel
@@ -398,21 +427,34 @@ class KinematicModel:
         state = self._state_at_start(given)
         motion = begin_motion(self._grip.contact.surface, given)
         h = to_seconds(given.end - given.start) / max(given.substeps, 1)
-        bicycle = _run(
-            self._parameters, self._grip, state, self._input(given.command, float(given.friction)), h, motion
-        )
-        state = KinematicState(bicycle, state.substeps + given.substeps, state.drives, state.steerings)
-        return ModelOutput(state, motion, bicycle.steering + self._parameters.bias, None)
+        u = self._input(given.command, float(given.friction))
+        _run(self._parameters, self._grip, state, u, NOT_DECIDED, h, motion)
+        last, steering = self._state_at_end(state)
+        return ModelOutput(last, motion, steering, None)
 
-    def _state_at_start(self, given: ModelInput) -> KinematicState:
-        """Return a state with ring buffers of its own, since the kernel writes to them."""
+    def asleep(self, given: ModelInput, tables: TickTables) -> ModelAsleep:
+        state = self._state_at_start(given)
+        h = to_seconds(given.end - given.start) / given.substeps
+        u = self._input(given.command, float(given.friction))
+        tick = _run.bind(self._parameters, self._grip, state, u, tables.decided, h, tables.motion)
+        return ModelAsleep(tick, lambda: self._state_at_end(state), keeps_books=False)
+
+    def _state_at_start(self, given: ModelInput) -> _StateTables:
         at = given.placement
         if at is None:
             old = given.state
-            return KinematicState(old.bicycle, old.substeps, old.drives.copy(), old.steerings.copy())
-        bicycle = _Bicycle(at.x, at.y, at.heading, at.speed, 0.0, 0.0)
+            return _StateTables(
+                np.array(old.bicycle), np.array([old.substeps]), old.drives.copy(), old.steerings.copy()
+            )
+        bicycle = np.array(_Bicycle(at.x, at.y, at.heading, at.speed, 0.0, 0.0), float)
         drives = np.full(self._drive_delay, at.speed if self._by_speed else 0.0)
-        return KinematicState(bicycle, 0, drives, np.zeros(self._steering_delay))
+        return _StateTables(bicycle, np.zeros(1, np.int64), drives, np.zeros(self._steering_delay))
+
+    def _state_at_end(self, tables: _StateTables) -> tuple[KinematicState, float]:
+        """Return the state, and the tyre angle to report."""
+        bicycle = _Bicycle._make(tables.bicycle.tolist())
+        state = KinematicState(bicycle, tables.substeps.item(), tables.drives, tables.steerings)
+        return state, bicycle.steering + self._parameters.bias
 
     def _input(self, command: Command, friction: float) -> _Input:
         geared = command.speed is None if self._by_speed else (self._geared or not command.raw)

@@ -3,6 +3,7 @@
 import math
 
 from sim_nodes.core.jit import kernel
+from sim_nodes.core.phases import phase
 from sim_nodes.core.tables import Table
 from sim_nodes.geometry.vectors import vector
 from sim_nodes.road.lanes import Pose, Road, centre_at
@@ -71,7 +72,7 @@ def put_on_trajectory(
     rematch(road, entity, controls[n].route)
 
 
-@kernel
+@phase
 def follow_ego(
     road: Road,
     entities: Table[Entity],

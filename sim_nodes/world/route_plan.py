@@ -2,8 +2,11 @@
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Sequence
 
+from sim_nodes.core.lull import Lull
+from sim_nodes.core.tables import Table
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.matching import Match
 from sim_nodes.road.road_map import RoadMap
@@ -66,7 +69,7 @@ class RoutePlan:
             if self._later and not self._legs:
                 lane, s, _ = self._plan_afresh(control)
         self._s = s
-        upcoming = next((leg.lanes[0] for leg in self._legs if leg.lanes), -1)
+        upcoming = self._upcoming_lane()
         lanes = self._map.description.lanes
         if lane < 0 or upcoming in (-1, *lanes[lane].successors):
             return -1
@@ -75,13 +78,34 @@ class RoutePlan:
             return upcoming if room < max(PULLING_OVER, speed**2 / (2 * _GENTLE_BRAKING)) else -1
         return upcoming
 
+    def can_sleep(self, lull: Lull, controls: Table[Control], n: int) -> bool:
+        """Have the lull end before `update` would change the plan, or return a lane."""
+        if self._lane < 0 or self.unreachable or not self._legs:
+            return False
+        successors = self._map.description.lanes[self._lane].successors
+        if self._lane in successors or self._upcoming_lane() not in (-1, *successors):
+            return False
+        lull.keep_within(controls["route"][:, 0], n, self._lane, self._lane)
+        leg = self._legs[0]
+        if not leg.lanes:
+            last_s = leg.goal.s + ARRIVAL if self._stops_at_next_goal else math.nextafter(leg.goal.s, -math.inf)
+            lull.keep_within(controls["s"], n, -math.inf, last_s)
+        return True
+
+    @property
+    def _stops_at_next_goal(self) -> bool:
+        return self._stops and self.on_last_lane and len(self._legs) == 1
+
+    def _upcoming_lane(self) -> int:
+        return next((leg.lanes[0] for leg in self._legs if leg.lanes), -1)
+
     def _lanes_ahead(self) -> list[int]:
         return [lane for leg in self._legs for lane in leg.lanes]
 
     def _pass_goals(self, control: Control, s: float) -> None:
         """Drop the goals that the entity has passed on its present lane."""
         while self._legs and not self._legs[0].lanes and s >= self._legs[0].goal.s:
-            if self._stops and self.on_last_lane and len(self._legs) == 1:
+            if self._stops_at_next_goal:
                 if s > self._legs[0].goal.s + ARRIVAL:  # It could not stop in time, and must come round again.
                     self.forget_place()
                 return

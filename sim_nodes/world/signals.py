@@ -65,6 +65,14 @@ class DefaultCycle:
             self._aspects = np.digitize(age, [_GREEN_TIME, _GREEN_TIME + self._amber]).astype(np.int64)
         return self._aspects
 
+    def next_change(self, time: int) -> int:
+        """Return the first time after this one at which a light may change. All junctions keep the same beat."""
+        turn = _GREEN_TIME + self._amber + _ALL_RED_TIME
+        second = time // SECOND
+        age = second % turn
+        change = next(each for each in (_GREEN_TIME, _GREEN_TIME + self._amber, turn) if each > age)
+        return (second - age + change) * SECOND
+
     def fill_in(self, shown: Array, time: int) -> Array:
         """Return `shown`, with the cycle at every junction where none of the lights has yet been lit."""
         lit = (shown != DARK) & ~self._controlled

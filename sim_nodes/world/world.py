@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from sim_nodes.core.clock import to_seconds
+from sim_nodes.core.phases import BoundPhase
 from sim_nodes.core.seeds import stream_seed
 from sim_nodes.core.tables import Array, Table, copy_table, with_row
 from sim_nodes.road.lanes import Pose, pose_on_ground, pose_on_lane
@@ -364,3 +365,7 @@ class World:
         if control is not None:
             self.controls[self.ego : self.ego + 1].view(np.uint8)[:] = control.view(np.uint8)
         placing.follow_ego(self._road, self.entities, self.controls, self.ego, motion, control is not None, placed)
+
+    def following_phase(self, motion: Table[Motion], has_driver: bool) -> BoundPhase:
+        """Return what `follow_ego` does with the motion during a lull."""
+        return placing.follow_ego.bind(self._road, self.entities, self.controls, self.ego, motion, has_driver, False)

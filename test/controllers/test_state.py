@@ -18,7 +18,8 @@ from sim_nodes.controllers.idm.population import Population
 from sim_nodes.controllers.traffic_pool import Pool
 from sim_nodes.core.plugins import Plugins
 from sim_nodes.core.tables import new_table
-from sim_nodes.evaluation.evaluator import EgoTick, Evaluator
+from sim_nodes.evaluation.ego_monitors import EgoTick
+from sim_nodes.evaluation.evaluator import Evaluator
 from sim_nodes.evaluation.settings import CriteriaSettings
 from sim_nodes.geometry.rotations import from_euler
 from sim_nodes.road.lanes import pose_on_ground, pose_on_lane

@@ -8,6 +8,7 @@ import pytest
 from pytest import approx
 from support import scenarios as s
 from support import xodr as x
+from support.lulls import assert_same_bits
 from support.osm import Osm, bend
 
 from sim_nodes import LanePosition, Simulation, load_map
@@ -141,6 +142,15 @@ def test_a_car_that_leaves_its_aisle_stays_on_its_deck(tmp_path, model):
         simulation.step()
         assert simulation.ego.z == approx(2.1, abs=0.02)
     assert simulation.violations == []
+
+
+def test_a_fall_ends_a_lull(tmp_path):
+    def set_off(simulation):
+        if simulation.time == 0:
+            simulation.teleport(30, -5, -math.pi / 2, z=3, speed=8)
+            simulation.command(0.0, 0.0)
+
+    assert assert_same_bits(between=set_off, map=car_park(tmp_path, 3.0, decks=2), driver="external", duration=5) > 0.6
 
 
 @pytest.mark.parametrize("model", ["DELAY_STEER_ACC_GEARED", "ph_single_track", "ph_four_wheel"])

@@ -1,8 +1,10 @@
 """Running the same thing a tick at a time and in lulls, and comparing all that a user could see."""
 
+import functools
 import random
 
 from sim_nodes import Simulation
+from sim_nodes.vehicle.books import Books
 
 
 class Watched:
@@ -35,22 +37,41 @@ class Watched:
             "outcome": (simulation.verdict, simulation.reason),
             "measures": simulation.measures,
             "violations": simulation.violations,
+            "margins": simulation.margins,
+            "steering": simulation.steering if world.ego_present else None,
             "signals": world.signals.tolist(),
             "entities": world.entities.tobytes(),
             "controls": world.controls.tobytes(),
         }
 
+    def step(self, ticks, calls=1):
+        """Take this many calls of so many ticks, and return what the ego's sensors and books gave in all of them."""
+        simulation = self.simulation
+        imus = {name: [] for name in simulation._settings.imu.devices}
+        wheel_speeds = []
+        books = []
+        for _ in range(calls):
+            simulation.step(ticks * simulation._world.step / 1e9)
+            if simulation._world.has_ego:
+                for name, readings in imus.items():
+                    readings += simulation.imu_readings(name)
+                wheel_speeds += simulation.wheel_speed
+                books += filter(None, [simulation.books])
+        return imus, wheel_speeds, functools.reduce(Books.then, books) if books else None
 
-def assert_same_bits(seed=0, **settings):
-    """Compare them at random times, and at the end. Return the share of the ticks that were in lulls."""
-    draw = random.Random(seed)
+
+def assert_same_bits(draws=0, between=lambda simulation: None, **settings):
+    """Compare them at random times, and at the end. Return the share of the ticks that were in lulls.
+
+    `draws` seeds those times. `between` is done to both runs before each stretch.
+    """
+    draw = random.Random(draws)
     single = Watched(**settings)
     many = Watched(**settings)
-    step = single.simulation._world.step / 1e9
     while not single.simulation.verdict:
         count = draw.choice([2, 37, 1000, 1000])
-        many.simulation.step(count * step)
-        for _ in range(count):
-            single.simulation.step()
+        between(many.simulation)
+        between(single.simulation)
+        assert many.step(count) == single.step(1, calls=count)
         assert many.all_of_it() == single.all_of_it()
     return 1 - many.python_ticks / max(single.python_ticks, 1)

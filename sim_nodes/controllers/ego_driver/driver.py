@@ -27,15 +27,18 @@ from sim_nodes.controllers.ego_driver.longitudinal import Aim
 from sim_nodes.controllers.ego_driver.place import keep_place, take_matched_lane
 from sim_nodes.controllers.ego_driver.rules import line_beside, line_to_stop_at
 from sim_nodes.controllers.ego_driver.settings import DriverSettings
+from sim_nodes.controllers.ego_driver.sight import Seen, Sight
 from sim_nodes.controllers.ego_driver.steering import Swerve
 from sim_nodes.controllers.ego_driver.survey import Survey, survey_of
 from sim_nodes.core.immutable import Immutable
-from sim_nodes.core.jit import inner, kernel
+from sim_nodes.core.jit import inner
+from sim_nodes.core.phases import BoundPhase, phase
 from sim_nodes.core.tables import Array, Table, copy_table, dtype_of, new_table
 from sim_nodes.geometry.vectors import clip
 from sim_nodes.road.lanes import Road
 from sim_nodes.road.road_map import RoadMap
-from sim_nodes.vehicle.commands import GRAVITY, Command, Gear
+from sim_nodes.vehicle.asleep import Decided, command_of
+from sim_nodes.vehicle.commands import GRAVITY, Command
 from sim_nodes.vehicle.road_contact import Grip, RoadContact, friction_scale
 from sim_nodes.world.entities import ROAMING, Control, Entity, Scene, follows_route
 from sim_nodes.world.routes import fill_route, lane_reach
@@ -77,18 +80,19 @@ class _Knowledge(NamedTuple):
     survey: Survey
     car: Handling
     style: Style
+    brakes: bool  # It minds other entities, lights and signs.
 
 
 class _Scratch(NamedTuple):
     points: Table[CoursePoint]
     controls: Table[Control]
+    decided: Table[Decided]
 
 
 class Driver(Immutable):
     """A pure function of the scene."""
 
     def __init__(self, road_map: RoadMap, grip: Grip, settings: DriverSettings, handling: Handling) -> None:
-        self._braking = settings.braking
         # A bend may take this share of the steering rate. The rest is for corrections.
         curvature_rate = 0.7 * min(handling.steering_rate, 0.6) / handling.wheel_base
         style = Style(
@@ -99,23 +103,47 @@ class Driver(Immutable):
             curvature_rate,
         )
         reach = lane_reach(road_map, handling.max_curvature)
-        self._knowledge = _Knowledge(road_map.tables, reach, grip, survey_of(road_map, grip.contact), handling, style)
-        self._scratch = _Scratch(cast("Table[CoursePoint]", np.empty(MOST_POINTS, _POINTS)), new_table(Control, 1))
+        survey = survey_of(road_map, grip.contact)
+        self._knowledge = _Knowledge(road_map.tables, reach, grip, survey, handling, style, settings.braking)
+        self.decided = new_table(Decided, 1)  # Each decision writes over it.
+        points = cast("Table[CoursePoint]", np.empty(MOST_POINTS, _POINTS))
+        self._scratch = _Scratch(points, new_table(Control, 1), self.decided)
+        self._seen = new_table(Seen, 1)
 
     def __call__(self, scene: Scene, guidance: Guidance | None, friction: float, dt: float) -> Decision:
         """`friction` is the road-wide factor on the tyres' friction."""
-        scene = Scene(scene.time, scene.entities, copy_table(scene.controls), scene.signals, scene.ego)
-        if not self._braking:
-            scene.controls["blind"][scene.ego] = 1
+        self._seen[0] = len(scene.entities), scene.ego
+        sight = Sight(scene.entities, copy_table(scene.controls), self._seen)
         guidance = guidance or _NO_GUIDANCE
-        tyre_angle, acceleration, direction = _decide(
-            self._knowledge, scene, guidance, float(friction), dt, self._scratch
-        )
-        command = Command(tyre_angle, acceleration, Gear.DRIVE if direction > 0 else Gear.REVERSE)
-        return Decision(command, scene.controls[scene.ego : scene.ego + 1])
+        _drive(self._knowledge, sight, scene.signals, guidance, float(friction), dt, self._scratch, scene.time)
+        return Decision(command_of(self.decided), sight.controls[scene.ego : scene.ego + 1])
+
+    def phase(self, sight: Sight, signals: Array, guidance: Guidance | None, friction: float, dt: float) -> BoundPhase:
+        """Return what a call does during a lull. It fills in `decided`, and the ego's control state in `sight`."""
+        guidance = guidance or _NO_GUIDANCE
+        return _drive.bind(self._knowledge, sight, signals, guidance, float(friction), dt, self._scratch)
 
 
-@kernel
+@phase
+def _drive(
+    known: _Knowledge,
+    sight: Sight,
+    signals: Array,
+    guidance: Guidance,
+    road_wide: float,
+    dt: float,
+    scratch: _Scratch,
+    time: int,
+) -> None:
+    seen = sight.seen[0]
+    scene = Scene(time, sight.entities[: seen.count], sight.controls[: seen.count], signals, seen.ego)
+    if not known.brakes:
+        scene.controls[scene.ego].blind = 1
+    decided = scratch.decided[0]
+    decided.steering, decided.acceleration, decided.direction = _decide(known, scene, guidance, road_wide, dt, scratch)
+
+
+@inner
 def _decide(
     known: _Knowledge, scene: Scene, guidance: Guidance, road_wide: float, dt: float, scratch: _Scratch
 ) -> tuple[float, float, float]:

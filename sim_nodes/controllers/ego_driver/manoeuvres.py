@@ -26,9 +26,10 @@ from sim_nodes.controllers.ego_driver.settings import DriverSettings
 from sim_nodes.controllers.guidance import begin_lane_change, ego_to_goal, update_plan
 from sim_nodes.core.clock import SECOND
 from sim_nodes.core.errors import ScenarioAbortedError
+from sim_nodes.core.lull import Lull
 from sim_nodes.core.tables import new_table
 from sim_nodes.road.matching import Match
-from sim_nodes.world.entities import CUBIC, DIRECT, IDLE
+from sim_nodes.world.entities import ALMOST_DONE, CUBIC, DIRECT, IDLE
 from sim_nodes.world.route_plan import PULLING_OVER, RoutePlan
 from sim_nodes.world.routes import lane_change_length
 from sim_nodes.world.trajectory.exact import ExactFollower
@@ -136,6 +137,49 @@ class Manoeuvres:
             self.guidance = self._passing.update()
         if plan:
             self._keep_to_route(plan)
+
+    def can_sleep(self, lull: Lull) -> bool:
+        """Set the `guidance` for a lull, and have that end before `update` would do anything else."""
+        world = self._world
+        ego = world.ego
+        self.guidance = None
+        if not world.ego_present:
+            return True
+        if self._follower or self._order or world.controller(ego) == DIRECT:
+            return False
+        plan = world.route_plans.get(ego)
+        if plan and not plan.can_sleep(lull, world.controls, ego):
+            return False
+        if world.controls["mode"].item(ego) == IDLE:
+            return True
+        lanes = world.controls["route"][:, 0]
+        if lanes.item(ego) < 0:
+            lull.keep(lanes, ego)
+            return True
+        lull.keep_within(lanes, ego, 0, math.inf)
+        if self._settings.passing and self._looks and not self._passing.can_sleep(lull):
+            return False
+        return plan is None or self._can_keep_to_route_asleep(lull, plan.goal)
+
+    def _can_keep_to_route_asleep(self, lull: Lull, goal: Match) -> bool:
+        world = self._world
+        ego = world.ego
+        controls = world.controls
+        if self._passing.is_under_way:
+            return False
+        lull.keep_within(controls["facing"], ego, 0, math.inf)
+        if world.changing_lanes(ego):
+            lull.keep_within(controls["lateral"]["progress"], ego, -math.inf, ALMOST_DONE)
+            self.guidance = Guidance(slows_to_swerve=not self._was_told)
+            return True
+        lull.keep_within(controls["lateral"]["progress"], ego, 1, math.inf)
+        if not goal.offset:
+            return True
+        lull.keep(controls["lateral"]["end"], ego)
+        if controls["lateral"]["end"].item(ego) != goal.offset:
+            goal_s = controls["s"].item(ego) + ego_to_goal(world)
+            lull.keep_within(controls["s"], ego, -math.inf, goal_s - PULLING_OVER - 1.0)
+        return True
 
     @property
     def _name(self) -> str:

@@ -17,20 +17,20 @@ from sim_nodes.controllers.ego_driver.course import Size
 from sim_nodes.controllers.ego_driver.driver import Guidance
 from sim_nodes.controllers.ego_driver.foresight import CLEARANCE
 from sim_nodes.controllers.ego_driver.lookout import Move, Sighting, ego_size, first_in_the_way, own_strip, sightings
+from sim_nodes.controllers.ego_driver.parked import find_parked, look_in_vain, takes_a_look, would_see_none_parked
 from sim_nodes.controllers.ego_driver.place import alignment
 from sim_nodes.controllers.ego_driver.settings import DriverSettings
 from sim_nodes.controllers.guidance import ego_to_goal
 from sim_nodes.core.clock import SECOND, to_seconds
+from sim_nodes.core.lull import Lull
 from sim_nodes.road.description import LaneKind
 from sim_nodes.road.lanes import pose_on_lane
 from sim_nodes.road.matching import MAX_MATCHING_DISTANCE, Matcher, match_afresh
-from sim_nodes.world.bodies import Kind
-from sim_nodes.world.entities import CUBIC, IDM
+from sim_nodes.world.entities import CUBIC
 from sim_nodes.world.routes import is_crossed, set_lateral
 from sim_nodes.world.world import World
 
 _PATIENCE = 3 * SECOND  # Both have stood this long before the ego passes.
-_LOOKS_EVERY = SECOND // 2
 _TURNING_THE_WHEEL = 3 * SECOND // 2
 _PASSING_CLEARANCE = 0.7  # m
 _LEAST_CLEARANCE = 0.4  # It keeps this many metres from the obstacle's corner while it pulls out.
@@ -72,7 +72,7 @@ class Passing:
         self._plan = _Plan(0.0, 0.0, math.inf, math.inf, False)
         self._driven = 0.0  # The metres since the plan was made.
         self._since = 0  # The time at which the phase began.
-        self._next_look = 0
+        self._next_look = np.zeros(1, np.int64)
 
     @property
     def is_under_way(self) -> bool:
@@ -84,14 +84,23 @@ class Passing:
 
     def update(self) -> Guidance | None:
         world = self._world
-        if self._phase is _Phase.WATCHING and world.time >= self._next_look:
-            self._next_look = world.time + _LOOKS_EVERY
+        if self._phase is _Phase.WATCHING and takes_a_look(self._next_look, world.time):
             self._watch()
         if self._phase is _Phase.WATCHING and self._plan.start == math.inf:
             return None
         guidance = self._guide()
         self._driven += world.entities["speed"].item(world.ego) * to_seconds(world.step)
         return guidance
+
+    def can_sleep(self, lull: Lull) -> bool:
+        """Have the lull end before a look that would find anything parked."""
+        if self.is_under_way or self._plan.start < math.inf:
+            return False
+        world = self._world
+        is_parked = np.empty(len(world.entities), bool)
+        lull.guard(would_see_none_parked, world.entities, world.controls, world.ego, is_parked, self._next_look)
+        lull.act(look_in_vain, self._next_look)
+        return True
 
     def _guide(self) -> Guidance:
         world = self._world
@@ -181,12 +190,8 @@ class Passing:
     def _parked_row(self, speed: float, size: Size) -> list[Sighting]:
         """Return the next thing in the ego's way and all that follow closely, if every one of them is parked."""
         world = self._world
-        entities = world.entities
-        # Background traffic never parks, and a pedestrian who stands may step anywhere.
-        is_parked = (entities["still_for"] > 0) & (entities["kind"] != Kind.PEDESTRIAN)
-        is_parked &= world.controls["controller"] != IDM
-        is_parked[world.ego] = False
-        if not is_parked.any():
+        is_parked = np.empty(len(world.entities), bool)
+        if not find_parked(world.entities, world.controls, world.ego, is_parked):
             return []
         sight = speed**2 / (2 * self._deceleration) + 2 * speed + 3 * size.front + _SHORTEST_SWERVE
         strip = own_strip(world, float(world.controls["lateral"]["end"][world.ego]))

@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from sim_nodes.controllers.ego_driver.settings import DriverSettings
+from sim_nodes.controllers.ego_driver.sight import Sight, new_sight
 from sim_nodes.controllers.idm import fleet, pedestrians, tick
+from sim_nodes.controllers.idm.around_ego import see_around_ego
 from sim_nodes.controllers.idm.conflict_zones import KERBSIDE
 from sim_nodes.controllers.idm.lane_samples import LEFT, RIGHT
 from sim_nodes.controllers.idm.network import Network, network_of
@@ -16,7 +18,6 @@ from sim_nodes.controllers.idm.state import (
     NO_PRIORITY,
     NOWHERE,
     PEDESTRIAN,
-    UNMANAGED,
     DriverState,
     SpawnSlot,
     TrafficState,
@@ -25,13 +26,12 @@ from sim_nodes.controllers.idm.state import (
     with_entities,
 )
 from sim_nodes.core.errors import InvalidSettingError
-from sim_nodes.core.jit import kernel
 from sim_nodes.core.phases import BoundPhase, phase
 from sim_nodes.core.seeds import stream_seed
-from sim_nodes.core.tables import Array, Table, new_table
+from sim_nodes.core.tables import Array, Table
 from sim_nodes.road.lanes import Road
 from sim_nodes.road.road_map import RoadMap
-from sim_nodes.world.entities import CUBIC, IDM, ROAMING, Control, Entity, Scene, front_extent
+from sim_nodes.world.entities import CUBIC, IDM, ROAMING, Control, Entity, Scene
 from sim_nodes.world.routes import set_lateral
 from sim_nodes.world.world import World
 
@@ -165,18 +165,21 @@ class Traffic:
     def advancing_phase(self, step: int) -> BoundPhase:
         return _advance.bind(self._road, self.net, self.tables, step)
 
-    def around_ego(self, scene: Scene) -> Scene:
+    def seeing_phase(self, sight: Sight) -> BoundPhase:
+        return see_around_ego.bind(*self._to_see_around_ego(), sight)
+
+    def around_ego(self) -> Scene:
         """Return a copy of the scene without the background traffic that is too far away to matter to the ego."""
+        world = self._world
+        sight = new_sight(len(world.entities))
+        see_around_ego(*self._to_see_around_ego(), sight)
+        count, ego = sight.seen.item(0)
+        return Scene(world.time, sight.entities[:count], sight.controls[:count], world.signals, ego)
+
+    def _to_see_around_ego(self) -> tuple[Table[Entity], Table[Control], Table[DriverState], Array, int, float]:
+        world = self._world
         braking = self._ego_driver.deceleration if self._ego_driver else math.inf
-        rows = np.empty(len(scene.entities), np.int64)
-        count = _near_ego(
-            scene.entities, scene.controls, self.drivers, self.tables.is_cruising, scene.ego, braking, rows
-        )
-        rows = rows[:count]
-        entities = new_table(Entity, len(rows))
-        controls = new_table(Control, len(rows))
-        _gather(scene.entities, scene.controls, rows, entities, controls)
-        return Scene(scene.time, entities, controls, scene.signals, int(rows.searchsorted(scene.ego)))
+        return world.entities, world.controls, self.drivers, self.tables.is_cruising, world.ego, braking
 
 
 @phase
@@ -187,39 +190,3 @@ def _decide(road: Road, net: Network, traffic: TrafficState, signals: Array, ste
 @phase
 def _advance(road: Road, net: Network, traffic: TrafficState, step: int, time: int) -> None:
     tick.advance(road, net, traffic, time, step)
-
-
-@kernel
-def _near_ego(
-    entities: Table[Entity],
-    controls: Table[Control],
-    drivers: Table[DriverState],
-    is_cruising: Array,
-    me: int,
-    braking: float,
-    rows: Array,
-) -> int:
-    ego = entities[me]
-    count = 0
-    deceleration = max(min(braking, controls[me].max_deceleration), 0.1)
-    reach = ego.speed**2 / (2 * deceleration) + 2 * abs(ego.speed) + front_extent(ego) + 40.0
-    for n in range(len(entities)):
-        near = (entities[n].x - ego.x) ** 2 + (entities[n].y - ego.y) ** 2 < reach * reach
-        # A cruiser is known to be background traffic, which saves reading its other rows.
-        if near or (not is_cruising[n] and (drivers[n].role == UNMANAGED or controls[n].controller != IDM)):
-            rows[count] = n
-            count += 1
-    return count
-
-
-@kernel
-def _gather(
-    entities: Table[Entity],
-    controls: Table[Control],
-    rows: Array,
-    near_entities: Table[Entity],
-    near_controls: Table[Control],
-) -> None:
-    for k in range(len(rows)):
-        near_entities[k] = entities[rows[k]]
-        near_controls[k] = controls[rows[k]]

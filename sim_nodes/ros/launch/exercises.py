@@ -64,6 +64,8 @@ def _scenarios() -> None:
         Simulation(scenario=scenario, step=0.05).run()  # This time it has lulls.
     for model in _MODELS:
         _play(model=model, traffic=1, duration=0.1)
+        Simulation(model=model, traffic=1).step(0.1)
+    Simulation(require="comfort").step(0.1)
 
 
 def _sensors() -> None:

@@ -43,6 +43,9 @@ class UserDefinedValueCondition(Check):
     def can_watch_asleep(self, lull: Lull) -> bool:
         return False
 
+    def can_sleep(self, lull: Lull) -> bool:
+        return isinstance(self.plugin, _AutowareState) and self.plugin.can_sleep(lull, self.measured)
+
     def measure(self) -> Value:
         """A value of another type is an error, since a condition that could never hold might let a run pass."""
         value = self.call.guarded(self.plugin.value, self.run)
@@ -181,6 +184,10 @@ class _AutowareState(Condition):
         reported = self.stack.state(self.name) if self.stack else None
         return reported or self.of_built_in_driver(self.world)
 
+    def can_sleep(self, lull: Lull, last: Value | None) -> bool:
+        """Have the lull end before the state could change from the last one. No stack reports during a lull."""
+        return False
+
 
 class CurrentState(_AutowareState):
     name = "currentState"
@@ -193,6 +200,16 @@ class CurrentState(_AutowareState):
         followed_lane = world.controls[world.ego]["route"][0]
         at_goal = abs(ego_to_goal(world)) <= ARRIVAL and world.match(world.ego).lane == followed_lane
         return "ARRIVED_GOAL" if at_goal and world.entities["still_for"][world.ego] > 0 else "DRIVING"
+
+    def can_sleep(self, lull: Lull, last: Value | None) -> bool:
+        world = self.world
+        if last != self.of_built_in_driver(world) or last == "ARRIVED_GOAL":
+            return False
+        if last == "DRIVING" and world.controls["goal_at"].item(world.ego) < 0:
+            lull.keep(world.controls["goal_at"], world.ego)
+        elif last == "DRIVING":
+            lull.keep_within(world.entities["still_for"], world.ego, 0, 0)
+        return True
 
 
 class CurrentTurnIndicatorsState(_AutowareState):
@@ -223,6 +240,9 @@ class CurrentEmergencyState(_AutowareState):
 
     def of_built_in_driver(self, world: World) -> str:
         return "NORMAL"
+
+    def can_sleep(self, lull: Lull, last: Value | None) -> bool:
+        return True
 
 
 class MinimumRiskManeuverState(CurrentEmergencyState):

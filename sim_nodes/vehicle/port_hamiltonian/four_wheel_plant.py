@@ -10,11 +10,13 @@ import numpy as np
 
 from sim_nodes.core.errors import ScenarioAbortedError
 from sim_nodes.core.jit import kernel
+from sim_nodes.core.phases import phase
 from sim_nodes.core.tables import Array, Table
 from sim_nodes.geometry.rotations import from_euler, tilt_on_slope
 from sim_nodes.geometry.vectors import store
 from sim_nodes.road.lanes import Pose
 from sim_nodes.road.surface import ground_at
+from sim_nodes.vehicle.asleep import NOT_DECIDED, ModelAsleep, TickTables
 from sim_nodes.vehicle.commands import Placement
 from sim_nodes.vehicle.motion import Motion, level_share, move_to
 from sim_nodes.vehicle.port_hamiltonian.four_wheel import (
@@ -32,7 +34,7 @@ from sim_nodes.vehicle.port_hamiltonian.four_wheel import (
     tyre_twist,
 )
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
-from sim_nodes.vehicle.port_hamiltonian.plant import Plant
+from sim_nodes.vehicle.port_hamiltonian.plant import Plant, as_decided
 from sim_nodes.vehicle.port_hamiltonian.running_gear import Actuation, Input, add_books
 from sim_nodes.vehicle.port_hamiltonian.wheels import corners_at, friction_under, plus6, static_load, wheels_at
 from sim_nodes.vehicle.road_contact import RoadContact
@@ -61,33 +63,52 @@ class FourWheelPlant(Plant[FourWheelState]):
         return state
 
     def run(self, state: FourWheelState, u: Input, h: float, motion: Table[Motion], sums: Array) -> FourWheelState:
-        state, lean = _run(self.record, self.contact, state, u, h, motion, sums, self.scratch)
-        if lean > _TIPPED:
-            raise ScenarioAbortedError(
-                f"the ego tipped over at ({state.x:.1f}, {state.y:.1f}), which ph_four_wheel cannot follow"
-            )
-        return state
+        values = np.array(state, float)
+        tables = TickTables(NOT_DECIDED, motion, sums)
+        if not _run(self.record, self.contact, values, u, h, tables, self.scratch):
+            raise _tipped_over(values)
+        return FourWheelState._make(values.tolist())
+
+    def run_asleep(self, state: FourWheelState, u: Input, h: float, tables: TickTables) -> ModelAsleep:
+        values = np.array(state, float)
+
+        def last_state() -> tuple[FourWheelState, float]:
+            last = FourWheelState._make(values.tolist())
+            return last, last.steering
+
+        tick = _run.bind(self.record, self.contact, values, u, h, tables, self.scratch, must_hold=True)
+        return ModelAsleep(tick, last_state, keeps_books=True, fault=lambda: _tipped_over(values))
 
 
-@kernel
+def _tipped_over(values: Array) -> ScenarioAbortedError:
+    state = FourWheelState._make(values.tolist())
+    return ScenarioAbortedError(
+        f"the ego tipped over at ({state.x:.1f}, {state.y:.1f}), which ph_four_wheel cannot follow"
+    )
+
+
+@phase
 def _run(
-    p: PlantParameters,
-    contact: RoadContact,
-    s: FourWheelState,
-    u: Input,
-    h: float,
-    motion: Table[Motion],
-    sums: Array,
-    scratch: Array,
-) -> tuple[FourWheelState, float]:
-    """Return the state at the end of the tick, and how far it then leans against the road."""
+    p: PlantParameters, contact: RoadContact, values: Array, given: Input, h: float, tables: TickTables, scratch: Array
+) -> bool:
+    """`values` holds the fields of the state. If the car tips over, store only its x and y, and return False."""
+    u = as_decided(given, tables.decided)
+    motion = tables.motion
+    pose = values[0], values[1], values[2], values[3], values[4], values[5]
+    twist = values[6], values[7], values[8], values[9], values[10], values[11]
+    s = state_of(pose, twist, values[12], values[13])
     for n in range(1, len(motion)):
         s, books, _ = four_wheel_step(p, contact, s, u, h, scratch)
-        add_books(sums, books)
+        add_books(tables.books, books)
         _move_base_link(p, contact, s, motion[n], motion[n - 1], h)
     g = ground_at(contact.surface, s.x, s.y, s.z)
     cos, sin = math.cos(s.heading), math.sin(s.heading)
-    return s, max(abs(s.roll - g.y * cos + g.x * sin), abs(s.pitch + g.x * cos + g.y * sin))
+    lean = max(abs(s.roll - g.y * cos + g.x * sin), abs(s.pitch + g.x * cos + g.y * sin))
+    if lean > _TIPPED:
+        store(values, (s.x, s.y))
+        return False
+    store(values, s)
+    return True
 
 
 @kernel

@@ -6,7 +6,9 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from sim_nodes.core.clock import to_seconds
+from sim_nodes.core.jit import inner
 from sim_nodes.core.tables import Array, Table
+from sim_nodes.vehicle.asleep import Decided, ModelAsleep, TickTables
 from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import Gear, Placement
 from sim_nodes.vehicle.motion import ModelInput, ModelOutput, Motion, begin_motion
@@ -41,6 +43,14 @@ class Plant(abc.ABC, Generic[_State]):
     def run(self, state: _State, u: Input, h: float, motion: Table[Motion], sums: Array) -> _State:
         """Make a step for each row of `motion` after the first, and add the books to `sums`."""
 
+    def run_asleep(self, state: _State, u: Input, h: float, tables: TickTables) -> ModelAsleep | None:
+        """Return what `run` does as a phase, if that can be one."""
+        return None
+
+    def asleep(self, given: ModelInput, tables: TickTables) -> ModelAsleep | None:
+        h = to_seconds(given.end - given.start) / given.substeps
+        return self.run_asleep(given.state, self._input(given), h, tables)
+
     def __call__(self, given: ModelInput) -> ModelOutput:
         motion = begin_motion(self.contact.surface, given)
         state = given.state
@@ -66,3 +76,12 @@ class Plant(abc.ABC, Generic[_State]):
         push = self.parameters.min_acceleration if command.gear == Gear.PARK else command.acceleration
         load = load_of(given.ports)
         return Input(command.steering, push, command.gear.direction, load, float(given.friction), self.slope_gravity)
+
+
+@inner
+def as_decided(u: Input, decided: Table[Decided]) -> Input:
+    """Return the input with the driver's command, if there is one."""
+    command = float(u.steering), float(u.acceleration), float(u.direction)
+    if len(decided):
+        command = decided[0].steering, decided[0].acceleration, decided[0].direction
+    return Input(command[0], command[1], command[2], u.load, u.friction, u.slope_gravity)

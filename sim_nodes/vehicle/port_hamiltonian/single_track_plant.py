@@ -6,14 +6,19 @@ from the surface there. The plant's own tangent plane would leave it hovering ov
 
 import math
 
+import numpy as np
+
 from sim_nodes.core.jit import kernel
+from sim_nodes.core.phases import phase
 from sim_nodes.core.tables import Array, Table
+from sim_nodes.geometry.vectors import store
 from sim_nodes.road.surface import Surface, ground_at
+from sim_nodes.vehicle.asleep import NOT_DECIDED, ModelAsleep, TickTables
 from sim_nodes.vehicle.commands import Placement
 from sim_nodes.vehicle.motion import Motion, level_share, move_on_ground, stand_still
 from sim_nodes.vehicle.port_hamiltonian.exact_step import State, energy, exact_step, has_stood, twist_of
 from sim_nodes.vehicle.port_hamiltonian.parameters import PlantParameters
-from sim_nodes.vehicle.port_hamiltonian.plant import Plant
+from sim_nodes.vehicle.port_hamiltonian.plant import Plant, as_decided
 from sim_nodes.vehicle.port_hamiltonian.running_gear import Input, add_books
 from sim_nodes.vehicle.road_contact import RoadContact
 from sim_nodes.vehicle.transport import rates_on
@@ -27,22 +32,35 @@ class SingleTrackPlant(Plant[State]):
         return _placed(self.record, self.contact.surface, at)
 
     def run(self, state: State, u: Input, h: float, motion: Table[Motion], sums: Array) -> State:
-        return _run(self.record, self.contact, state, u, h, motion, sums)
+        values = np.array(state, float)
+        _run(self.record, self.contact, values, u, h, TickTables(NOT_DECIDED, motion, sums))
+        return State._make(values.tolist())
+
+    def run_asleep(self, state: State, u: Input, h: float, tables: TickTables) -> ModelAsleep:
+        values = np.array(state, float)
+
+        def last_state() -> tuple[State, float]:
+            last = State._make(values.tolist())
+            return last, last.steering
+
+        return ModelAsleep(_run.bind(self.record, self.contact, values, u, h, tables), last_state, keeps_books=True)
 
 
-@kernel
-def _run(
-    p: PlantParameters, contact: RoadContact, state: State, u: Input, h: float, motion: Table[Motion], sums: Array
-) -> State:
+@phase
+def _run(p: PlantParameters, contact: RoadContact, values: Array, given: Input, h: float, tables: TickTables) -> None:
+    """`values` holds the fields of the state."""
+    u = as_decided(given, tables.decided)
+    motion = tables.motion
+    state = State(values[0], values[1], values[2], values[3], values[4], values[5], values[6], values[7], values[8])
     for n in range(1, len(motion)):
         before = state
         state, books, _ = exact_step(p, contact, state, u, h)
-        add_books(sums, books)
+        add_books(tables.books, books)
         if has_stood(before, state):
             stand_still(motion[n], motion[n - 1], h)
         else:
             _move_base_link(p, contact.surface, state, motion[n], motion[n - 1], h)
-    return state
+    store(values, state)
 
 
 @kernel
