@@ -7,6 +7,7 @@ from support import asam
 from support import scenarios as s
 from support.judged import two_way_road
 from support.lulls import Watched, assert_same_bits
+from support.osm import Osm
 
 from sim_nodes import Gear, Simulation, load_map
 from sim_nodes.plant import Port
@@ -58,8 +59,13 @@ def test_the_driver_passes_what_is_parked(tmp_path):
         "parked": (s.car(), s.teleport(s.lane(1, 60)), s.speed(0)),
     }
     arrived = s.by_value("UserDefinedValueCondition", name="ego.currentState", rule="equalTo", value="ARRIVED_GOAL")
-    path = s.write(tmp_path, entities, s.act(s.succeed(arrived)), map=two_way_road().write(tmp_path))
+    osm = Osm()
+    middle = [(0, 0, 0), (200, 0, 0)]
+    osm.way(middle, type="line_thin", subtype="dashed")
+    osm.lanelet(1, middle, [(0, -3.5, 0), (200, -3.5, 0)]).lanelet(2, middle, [(200, 3.5, 0), (0, 3.5, 0)])
+    path = s.write(tmp_path, entities, s.act(s.succeed(arrived)), map=osm.write(tmp_path))
     assert assert_same_bits(scenario=path, step=0.05, timeout=90) > 0.2
+    assert Simulation(scenario=path, step=0.05, timeout=90).run() == "success"
 
 
 @pytest.mark.parametrize("seed", range(4))
