@@ -56,7 +56,7 @@ class Findings:
                 "No margin differed between the runs, so nothing guided the search. Check that the values have an "
                 "effect, or add a criterion such as --require 'least_distance > 0'."
             )
-        margins = least_margins(self.trials)
+        margins = least_margins(self.trials, keeps_plateaus=True)
         nearest = min((n for n, trial in enumerate(self.trials) if trial.has_passed), key=lambda n: margins[n])
         return f"The nearest to failing is {self._named(self.trials[nearest])}. Values that were not tried may fail."
 

@@ -15,6 +15,8 @@ from sim_nodes.search.space import Array, Point, Space
 
 # Runs take these in turn. With more, a run keeps farther from the earlier ones, and trusts the model less.
 _EXPLORATION = (0.3, 1.0, 0.1)
+# A run also keeps this share of the runs' mean spacing free around it, or a whole batch would go to one spot.
+_ROOM = (0.3, 0.6, 0.1)
 _SMOOTHING = 1e-7  # This keeps the fit solvable when two runs all but coincide.
 _MOST_FITTED = 300  # A fit's cost grows with the cube of its runs.
 _OVERSHOOT = 0.02  # A run that is meant to fail aims at this margin below zero.
@@ -37,11 +39,13 @@ class Surrogate:
     def lowest(self, taken: Sequence[Point], random: np.random.Generator) -> Point:
         """Return where the margin may be least, given that the model is less sure far from the points `taken`."""
         weight = _EXPLORATION[len(taken) % len(_EXPLORATION)] * self._spread
+        room = _ROOM[len(taken) % len(_ROOM)] * len(taken) ** (-1 / len(self._space.ranges))
         others = self._space.in_cube(taken)
 
         def cost(positions: Array) -> Array:
             gaps = cdist(positions, others).min(axis=1)
-            return self._model(positions) - weight * np.sqrt(gaps)
+            crowding = np.maximum(1 - gaps / room, 0)
+            return self._model(positions) - weight * np.sqrt(gaps) + _PENALTY * self._spread * crowding
 
         return self._minimum(cost, random)
 

@@ -82,6 +82,14 @@ def test_a_constant_margin_does_not_hide_the_one_that_varies():
     assert any(trial.has_failed for trial in search(CUBE, result_at, 26, batch=4))
 
 
+def test_a_plateau_does_not_hold_the_search_even_if_its_margin_is_the_least_so_far():
+    def result_at(a, b):
+        return judged(5.0 if a > 0.2 else 100 * (math.dist((a, b), (0.1, 0.7)) - 0.03))
+
+    # Half of all random searches would miss that circle for 245 runs.
+    assert any(trial.has_failed for trial in search(Space(CUBE.ranges[:2]), result_at, 40, batch=4))
+
+
 def test_the_mildest_failure_is_the_nearest_to_the_scenarios_own_values():
     # The plane a + b + c + d = 3.4 is (3.4 - 0.4) / 2 from those.
     trials = search(CUBE, lambda *point: judged(3.4 - sum(point)), 30, batch=4)
