@@ -13,10 +13,11 @@ from support.sweeps import ENDLESS, FLAGS, rows, running, sweep, writer_of
 from sim_nodes.cli.main import main
 from sim_nodes.recording import provenance
 from sim_nodes.recording.result import Result
-from sim_nodes.sweep import local
 from sim_nodes.sweep.input_digests import InputDigests
 from sim_nodes.sweep.jobs import Outcome, files_read
+from sim_nodes.sweep.local import LocalWorkers
 from sim_nodes.sweep.results_file import parse_results
+from sim_nodes.sweep.runner import RunOptions
 
 RELEASED = ROOT / "test/released"
 
@@ -32,12 +33,12 @@ def done(monkeypatch, capfd):
     """Return which variants a command hands to its workers. These stand-ins pass each one at once."""
 
     def done(*words):
-        def outcomes(jobs, is_stopped, options, count):
+        def outcomes(self, jobs, is_stopped):
             for job in jobs:
-                inputs = InputDigests(files_read(job, options)[0]).now()
+                inputs = InputDigests(files_read(job, RunOptions())[0]).now()
                 yield Outcome(job.number, Result(str(job.source.path), job.variant, "success", ""), inputs=inputs)
 
-        monkeypatch.setattr(local, "outcomes", outcomes)
+        monkeypatch.setattr(LocalWorkers, "outcomes", outcomes)
         assert main(["run", *FLAGS, "--results=results.jsonl", *map(str, words)]) == 0
         return [row["variant"] for row in rows(capfd.readouterr().out)]
 
