@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -49,6 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments.debug = True
     if argv is None:
         own_process()
+        if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the locale lacks must not cost the result.
+            sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = arguments.command(arguments)
         sys.stdout.flush()  # A failure to write can still be reported here, but not on exit.

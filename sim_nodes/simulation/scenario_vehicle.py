@@ -48,10 +48,12 @@ def with_vehicle_of(ego: ScenarioObject, settings: Settings) -> Settings:
 
 def _performance(ego: ScenarioObject, settings: Settings, chosen: frozenset[str]) -> dict[str, object]:
     """An infinite speed lifts the model's top speed. An infinite acceleration leaves the model its own."""
+    if ego.performance is None:
+        return {}
     kinematic = settings.kinematic
     changed = {name for name, spec in kinematic.specs().items() if getattr(kinematic, name) != spec.default}
     values: dict[str, object] = {}
-    for name in Performance._fields if ego.performance else ():
+    for name in Performance._fields:
         setting = f"vehicle_{name}"
         limit = getattr(ego.performance, name)
         parameter, kinematic_setting = _RIVALS.get(name, ("", ""))

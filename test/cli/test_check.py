@@ -4,6 +4,7 @@ import json
 
 import pytest
 from support import scenarios as s
+from support.command import sim_nodes
 from support.data import TOWN
 from support.osm import Osm
 
@@ -104,3 +105,9 @@ def test_a_message_about_another_file_names_the_scenario(tmp_path, capsys):
     printed = capsys.readouterr()
     assert printed.out.startswith(f"error: {path}: {tmp_path / 'empty.osm'}")
     assert "Checked 1: 1 with errors" in printed.err
+
+
+def test_a_name_that_the_locale_lacks_is_escaped(tmp_path):
+    path = s.write(tmp_path, {"car": CAR}, s.act(s.event(s.speed(1)), actors="Zoë"))
+    done = sim_nodes("check", path, PYTHONIOENCODING="ascii")
+    assert (done.returncode, r"Zo\xeb" in done.stdout) == (1, True)

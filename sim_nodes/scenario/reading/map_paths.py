@@ -39,8 +39,10 @@ def logic_file_of(item: Item, folders: Sequence[Path]) -> Path:
 def _search(item: Item, text: str, folders: Sequence[Path]) -> Path | None:
     """Return the map whose path ends most like `text`."""
     wanted = [name.lower() for name in PureWindowsPath(text).parts if name != ".."]
+    if not wanted:
+        return None
     fits: dict[Path, _Fit] = {}
-    for folder in folders if wanted else ():
+    for folder in folders:
         for file in _maps_under(folder, folder.stat().st_mtime_ns):
             fits[file] = _fit(wanted, file)
     best = max(fits.values(), default=(0, 0))
