@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from sim_nodes.cli import check, compare, completion, demo, env, imu, maps, plant, run, search, up, view, warm
+from sim_nodes.cli import check, compare, completion, demo, env, imu, maps, plant, run, scenario, search, up, view, warm
 from sim_nodes.core.errors import is_full_disk, message_of
 from sim_nodes.core.start_up import own_process
 
@@ -30,7 +30,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="sim-nodes", description="A repeatable, physically consistent ROS 2 driving simulator.")
     parser.set_defaults(debug=False, status_if_interrupted=_INTERRUPTED)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (demo, up, run, search, compare, check, view, maps, imu, plant, warm, env, completion):
+    for module in (demo, up, run, search, compare, check, view, scenario, maps, imu, plant, warm, env, completion):
         module.add_to(commands)
     return parser
 

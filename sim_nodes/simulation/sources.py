@@ -80,7 +80,7 @@ def loaded_variant(file: ScenarioFile, run: RunSettings, problems: Problems = FI
         raise InvalidSettingError(f"variant: got {run.variant}; {run.scenario} has {file.variants}, counted from 0")
     definition = file.read(run.variant, run.seed)
     dialect = DIALECTS.get(run.dialect) or _dialect_for(run.map or definition.logic_file, definition)
-    entities = entities_of(definition, dialect, run.ego)
+    entities = entities_of(definition, dialect, run.ego or definition.ego)
     plugins = load_plugins(run.plugins)
     warnings = checked_controllers(definition, entities, dialect, plugins, run.driver == "external", problems)
     warnings += _checked_pass_criteria(definition, entities, dialect, problems)
@@ -143,6 +143,8 @@ def replayable(recorded: Mapping[str, object]) -> dict[str, object]:
 
 
 def _dialect_for(map: str | Path | None, definition: Scenario) -> Dialect:
+    if definition.dialect:
+        return DIALECTS[definition.dialect]
     if map is None:  # TIER IV's scenarios, which are YAML, always have a map.
         return ASAM if definition.is_xml else TIER_IV
     return ASAM if is_opendrive(map) else TIER_IV

@@ -90,6 +90,8 @@ class Scenario(Element):
     pedestrians_walk_straight: bool = False  # As in CARLA, they go the way that they face and follow no lane.
     warnings: tuple[str, ...] = ()
     minor_revision: int = 3
+    dialect: str = ""  # The header may name the dialect and the ego. The settings of these names outrank it.
+    ego: str = ""
     parameters: tuple[Parameter, ...] = field(default=(), compare=False)  # The top-level ones, then the variables.
 
     def actions(self) -> Iterator[tuple[Action, bool]]:

@@ -262,7 +262,7 @@ _USED = {
     "RelativeLaneRange": "from to",
 }
 
-# These are accepted and checked for spelling, but have no effect on a run, apart from FileHeader's revMinor.
+# These are accepted and checked for spelling, but have no effect on a run, apart from parts of the FileHeader.
 _INERT = {
     "FileHeader": "revMajor revMinor date description author License? Properties?",
     "License": "name resource spdxId",

@@ -5,12 +5,13 @@ import dataclasses
 import difflib
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 
 from sim_nodes.core import limits
 from sim_nodes.core.errors import InvalidScenarioError, SimError, UnreadableFileError, suggestion
 from sim_nodes.core.files import read_bytes
+from sim_nodes.scenario.dialect import DIALECTS
 from sim_nodes.scenario.model.storyboard import Scenario
 from sim_nodes.scenario.problems import FIRST_ONLY, Problems
 from sim_nodes.scenario.reading import carla, structure, tree
@@ -30,6 +31,8 @@ from sim_nodes.scenario.reading.storyboard import (
 from sim_nodes.scenario.reading.substitutions import Substitutions
 from sim_nodes.scenario.reading.variants import Modifiers, check_count
 
+DIALECT_PROPERTY = "sim_nodes.dialect"
+EGO_PROPERTY = "sim_nodes.ego"
 _TOPS = ("OpenSCENARIO", "ScenarioModifiers")
 
 
@@ -141,6 +144,8 @@ class ScenarioFile:
             pass_criteria=tuple(context.pass_criteria),
             pedestrians_walk_straight=context.is_left_handed,
             minor_revision=_minor_revision(self._root),
+            dialect=_header_property(self._root, DIALECT_PROPERTY, DIALECTS),
+            ego=_header_property(self._root, EGO_PROPERTY, [entity.name for entity in objects]),
             parameters=(*root.scope.parameters.values(), *(variable for variable, _ in context.variables.values())),
             warnings=tuple(dict.fromkeys(context.warnings)),
         )
@@ -245,6 +250,22 @@ def _minor_revision(root: tree.Node) -> int:
     header = root.find("FileHeader")
     text = header.attributes.get("revMinor", "").strip() if header else ""
     return int(text) if text in ("0", "1", "2") else 3
+
+
+def _header_property(root: tree.Node, wanted: str, choices: Collection[str]) -> str:
+    """Return the value of one of our own properties in the FileHeader, or nothing. A slip in any of them is refused."""
+    ours = (DIALECT_PROPERTY, EGO_PROPERTY)
+    header = root.find("FileHeader")
+    for node in header.walk() if header else ():
+        name = node.attributes.get("name", "") if node.tag == "Property" else ""
+        if name.startswith("sim_nodes.") and name not in ours:
+            raise node.error(f"'{name}' is no property of the header; {suggestion(name, ours)}")
+        if name == wanted:
+            value = node.attributes.get("value", "")
+            if value not in choices:
+                raise node.error(f"{name} is '{value}'; {suggestion(value, choices)}")
+            return value
+    return ""
 
 
 def _resembles_top(key: str) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 from sim_nodes.messages.cdr import Package, serialise
 from sim_nodes.messages.fields import stamp
+from sim_nodes.road.road_map import RoadMap
 from sim_nodes.scenario.lights import Bulb
 
 perception_msgs = Package("autoware_perception_msgs")
@@ -25,6 +26,11 @@ _SHAPES = (
     "lowerRight",
     "cross",
 )
+
+
+def group_ids(road_map: RoadMap) -> list[int]:
+    """Return the id by which the topics know each of the map's signals."""
+    return [int(signal.id) if signal.id.isdecimal() else -1 - n for n, signal in enumerate(road_map.signals)]
 
 
 def traffic_lights(time: int, ids: Sequence[int], shown: Sequence[tuple[frozenset[Bulb], float]]) -> bytes:

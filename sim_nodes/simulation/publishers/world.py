@@ -39,7 +39,7 @@ class WorldPublisher:
         self._settings = settings.perception
         mode = settings.perception.perception
         self._lights = [(outlets.output(topic), channel, Periodic(rate)) for topic, channel, rate in _LIGHTS[mode]]
-        self._light_ids = [int(s.id) if s.id.isdecimal() else -1 - n for n, s in enumerate(world.map.signals)]
+        self._light_ids = light_messages.group_ids(world.map)
         self._lights_sent: set[Output] = set()
         self._sensor = None
         self._changes: SensorChanges = ()

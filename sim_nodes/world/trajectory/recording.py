@@ -46,7 +46,7 @@ def denoised(times: Array, vertices: Array, headings: Array | None) -> Recording
         return None
     points = vertices[:, 0] + 1j * vertices[:, 1]
     require_size(float(np.abs(np.diff(points)).sum()))
-    noise = _noise(times, points)
+    noise = noise_of(times, points)
     if not _LEAST_NOISE <= noise <= _MOST_NOISE:
         return None
     track = _track(times, points, noise)
@@ -57,7 +57,7 @@ def denoised(times: Array, vertices: Array, headings: Array | None) -> Recording
     return Recording(chain, None if headings is None else angles)
 
 
-def _noise(times: Array, points: Array) -> float:
+def noise_of(times: Array, points: Array) -> float:
     """Return the standard deviation of a coordinate, from what a cubic leaves of each five vertices."""
     windows = np.arange(len(times) - 4)[:, None] + np.arange(5)
     gaps = times[windows][:, :, None] - times[windows][:, None, :] + np.eye(5)
@@ -69,7 +69,7 @@ def _noise(times: Array, points: Array) -> float:
 
 def _track(times: Array, points: Array, noise: float) -> Array:
     """Return where the entity was at each time."""
-    track, velocity = _smoothed(times, points, _WOBBLE_IN_TIME)
+    track, velocity = smoothed(times, points, _WOBBLE_IN_TIME)
     speed_noise = noise * math.sqrt(np.median(np.diff(times)) * _WOBBLE_IN_TIME**3 / 12)
     is_slow = np.abs(velocity) < max(5 * speed_noise, _CRAWL)
     # The fit is least sure at its ends, so a stop that comes near one reaches it.
@@ -85,7 +85,7 @@ def _track(times: Array, points: Array, noise: float) -> Array:
         if is_in_place and times[stop - 1] - times[first] >= _SHORTEST_STOP:
             stands[first:stop] = True
             points[first:stop] = middle
-    track, _ = _smoothed(times, points, _WOBBLE_IN_TIME, np.where(stands, _PINNED, 1.0))
+    track, _ = smoothed(times, points, _WOBBLE_IN_TIME, np.where(stands, _PINNED, 1.0))
     return np.where(stands, points, track)
 
 
@@ -106,12 +106,12 @@ def _chain(track: Array, heights: Array, angles: Array) -> tuple[Chain, Array]:
     smooth_angles = angles.copy()
     for first, last in pairwise([0, *_corners(along, track), count - 1]):
         part = slice(first, last + 1)
-        curve, tangent = _smoothed(along[part], track[part], _WOBBLE_IN_SPACE)
+        curve, tangent = smoothed(along[part], track[part], _WOBBLE_IN_SPACE)
         points[part] = curve + (points[first] - curve[0]) if first else curve
         leaving[first:last] = np.angle(tangent[:-1])
         arriving[first:last] = np.angle(tangent[1:])
-        smooth_heights[part] = _smoothed(along[part], heights[part], _WOBBLE_IN_SPACE)[0].real
-        smooth_angles[part] = _smoothed(along[part], angles[part], _WOBBLE_IN_SPACE)[0].real
+        smooth_heights[part] = smoothed(along[part], heights[part], _WOBBLE_IN_SPACE)[0].real
+        smooth_angles[part] = smoothed(along[part], angles[part], _WOBBLE_IN_SPACE)[0].real
     slip = math.remainder(smooth_angles[0] - leaving[0], math.pi)
     if abs(slip) < _WAVER:  # An entity is placed with its speed straight ahead, so it must not set off askew.
         smooth_angles -= slip * np.exp(-along * _WOBBLE_IN_SPACE / 4)
@@ -128,7 +128,7 @@ def _corners(along: Array, track: Array) -> list[int]:
     return [first + int(np.argmin(chords[first:stop])) for first, stop in runs_of(is_inside & (turns > math.pi / 3))]
 
 
-def _smoothed(u: Array, values: Array, cutoff: float, emphasis: Array | float = 1.0) -> tuple[Array, Array]:
+def smoothed(u: Array, values: Array, cutoff: float, emphasis: Array | float = 1.0) -> tuple[Array, Array]:
     """Return the fit and its derivative at each u, as complex numbers."""
     span = max(u[-1] - u[0], 1e-6)
     count = min(math.ceil(2 * span * cutoff), 50 * len(u))

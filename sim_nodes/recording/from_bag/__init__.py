@@ -1,0 +1,1 @@
+"""A recorded drive as an OpenSCENARIO file. Begin with `conversion.py`. See docs/guides/from_bag.md."""
