@@ -64,7 +64,7 @@ def convert(bag: Path, map: Path, output: Path, options: Options, warn: Warn) ->
         objects = chosen(bag, reader, OBJECTS, options.objects)
         lights = chosen(bag, reader, LIGHTS, options.lights)
         with damage_reported(bag):
-            size = _ego_size(reader, options.config)
+            size = _ego_size(reader, options.config, warn)
             drive = Drive(bag, reader, odometry, options.start, options.end, warn)
             sightings = drive.sightings(objects) if objects else None
             changes = light_changes(drive, lights, road_map, warn) if lights else []
@@ -83,12 +83,16 @@ def convert(bag: Path, map: Path, output: Path, options: Options, warn: Warn) ->
     )
 
 
-def _ego_size(reader: Reader, config: Path | None) -> VehicleSettings:
-    """A bag of ours has the settings of its run."""
-    note = next(notes_in(reader, RUN), None)
-    if config or note is None:
+def _ego_size(reader: Reader, config: Path | None, warn: Warn) -> VehicleSettings:
+    """A bag of ours has the settings of its run, but not the box that a scenario gave its ego."""
+    if config:
         return load_settings(config, {}).vehicle
-    return VehicleSettings().updated({name: note["settings"][name] for name in _SIZES})
+    recorded = next(notes_in(reader, RUN), {}).get("settings", {})
+    size = VehicleSettings().updated({name: recorded[name] for name in _SIZES if name in recorded})
+    if not recorded or recorded.get("scenario"):
+        length, width, _ = vehicle_body("ego", size).size
+        warn(f"the bag does not say how large the ego is, so it is {length:.2f} by {width:.2f} m; --config can say")
+    return size
 
 
 def _ego(drive: Drive, size: VehicleSettings, road_map: RoadMap) -> Entity:

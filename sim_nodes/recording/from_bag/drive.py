@@ -79,15 +79,18 @@ class Drive:
         self.headings = np.unwrap(_headings_of(self._rotations))
         self._warn_of_silence(self._topic, self.times)
 
-    def stamped(self, connections: list[Any]) -> tuple[Array, list[Any]]:
-        """Return a topic's times and messages. If its stamps are of no use, the times are those of recording."""
-        entries = list(self._messages(connections))
+    def stamped(self, connections: list[Any], read: Callable[[Any], Any]) -> tuple[Array, list[Any]]:
+        """Return a topic's times, and what `read` takes from each message. Whole messages would fill the memory.
+
+        If the stamps are of no use, the times are those of recording.
+        """
+        entries = [(time, _stamp_of(message), read(message)) for time, message in self._messages(connections)]
         if not entries:
             raise UnusableLogError(f"{self._path}: {connections[0].topic} has no messages while the odometry lasts")
-        recorded = np.array([time for time, _ in entries])
+        recorded = np.array([time for time, _, _ in entries])
         by_recording = np.interp(recorded, self._recorded, self.times)
         by_recording += recorded - np.clip(recorded, self._recorded[0], self._recorded[-1])
-        times = np.array([(_stamp_of(message) - self.epoch) / SECOND for _, message in entries])
+        times = np.array([(stamp - self.epoch) / SECOND for _, stamp, _ in entries])
         is_frozen = len(times) > 1 and np.ptp(times) == 0
         if is_frozen or np.median(np.abs(times - by_recording)) > _SAME_CLOCK:
             self._warn(
@@ -95,20 +98,22 @@ class Drive:
             )
             times = by_recording
         _, unique = np.unique(times, return_index=True)
-        return times[unique], [entries[n][1] for n in unique]
+        return times[unique], [entries[n][2] for n in unique]
 
     def sightings(self, connections: list[Any]) -> Table[Sighting]:
         """Return the objects of all lists in the map frame, in the order of time."""
         topic = connections[0].topic
-        times, messages = self.stamped(connections)
-        self._warn_of_silence(topic, times)
         ids: dict[bytes, int] = {}
-        rows = []
-        frames = []
-        for time, message in zip(times, messages, strict=True):
-            rows += [(time, *_described(listed, ids)) for listed in message.objects]
-            frames += [message.header.frame_id.lstrip("/")] * len(message.objects)
-        values = np.array(rows, float).reshape(-1, 16)
+
+        def read(message: Any) -> tuple[str, Array]:
+            rows = [_described(listed, ids) for listed in message.objects]
+            return message.header.frame_id.lstrip("/"), np.array(rows, float).reshape(-1, 15)
+
+        times, lists = self.stamped(connections, read)
+        self._warn_of_silence(topic, times)
+        counts = [len(rows) for _, rows in lists]
+        frames = np.repeat([frame for frame, _ in lists], counts)
+        values = np.column_stack([np.repeat(times, counts), np.vstack([rows for _, rows in lists])])
         is_valid = np.isfinite(values).all(axis=1)
         if not is_valid.all():
             self._warn(
@@ -116,8 +121,8 @@ class Drive:
             )
         is_valid &= ~np.isin(values[:, 2], _NO_OBSTACLES)
         parts = [new_table(Sighting, 0)]
-        for frame in sorted(set(frames)):
-            wanted = is_valid & (np.array(frames) == frame)
+        for frame in np.unique(frames).tolist():
+            wanted = is_valid & (frames == frame)
             if frame != self._map_frame:  # Such an object has a place only while the ego has one.
                 wanted &= (self.times[0] <= values[:, 0]) & (values[:, 0] <= self.times[-1])
             if wanted.any():

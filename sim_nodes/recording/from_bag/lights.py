@@ -40,10 +40,9 @@ def light_changes(drive: Drive, connections: list[Any], road_map: RoadMap, warn:
     names = {int(light): light for signal in road_map.signals for light, _ in signal.members if light.isdecimal()}
     names |= {id: signal.id for id, signal in zip(group_ids(road_map), road_map.signals, strict=True)}
     seen: dict[int, list[tuple[float, frozenset[Bulb]]]] = {}
-    for time, message in zip(*drive.stamped(connections), strict=True):
-        for group in _field(message, "traffic_light_groups", "signals"):
-            id = _field(group, "traffic_light_group_id", "traffic_signal_id", "map_primitive_id")
-            if bulbs := frozenset(filter(None, map(_bulb, _field(group, "elements", "lights")))):
+    for time, shown in zip(*drive.stamped(connections, _shown), strict=True):
+        for id, bulbs in shown.items():
+            if bulbs:
                 seen.setdefault(id, []).append((time, bulbs))
     if unknown := sorted(seen.keys() - names.keys()):
         warn(f"these lights are left out, as the map has no such signals: {', '.join(map(str, unknown))}")
@@ -52,6 +51,14 @@ def light_changes(drive: Drive, connections: list[Any], road_map: RoadMap, warn:
         states = {max(time, 0.0): bulbs for time, bulbs in _steady(seen[id]) if time <= drive.duration}
         changes += [LightChange(time, names[id], describe(bulbs)) for time, bulbs in states.items()]
     return sorted(changes)
+
+
+def _shown(message: Any) -> dict[int, frozenset[Bulb]]:
+    shown = {}
+    for group in _field(message, "traffic_light_groups", "signals"):
+        id = _field(group, "traffic_light_group_id", "traffic_signal_id", "map_primitive_id")
+        shown[id] = frozenset(filter(None, map(_bulb, _field(group, "elements", "lights"))))
+    return shown
 
 
 def _steady(seen: list[tuple[float, frozenset[Bulb]]]) -> list[tuple[float, frozenset[Bulb]]]:

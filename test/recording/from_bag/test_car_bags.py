@@ -239,6 +239,13 @@ def test_what_stands_at_the_end_stays_and_a_crash_into_it_fails(convert):
     assert "collision" in simulation.reason
 
 
+def test_an_ego_that_stands_has_no_goal(convert):
+    bags.write(convert.bag, odometry(lambda t: ego_at(0)), objects([ONCOMING]))
+    assert_follows(convert.played()["car_1"], ONCOMING)
+    assert "no goal" in convert.log
+    assert convert.simulation.ego.x == pytest.approx(20)
+
+
 def test_a_window_begins_at_time_0(convert):
     bags.write(convert.bag, odometry(), objects([LEAD, hidden(ONCOMING, 1, 9)]))
     (rows,) = convert.played("--start", "2.05", "--end", "5").values()
@@ -291,7 +298,10 @@ def test_the_ego_has_the_size_of_the_cars_own_file(convert, tmp_path):
     bags.write(convert.bag, odometry(), objects([]))
     config = tmp_path / "vehicle_info.param.yaml"
     config.write_text("/**: {ros__parameters: {wheel_base: 4.0, front_overhang: 1.0, rear_overhang: 2.0}}")
+    convert()
+    assert "how large the ego is" in convert.log
     convert("--config", config)
+    assert "warning" not in convert.log
     bounds = Simulation(scenario=convert.file).bounds("ego")
     assert (bounds.centre[0], bounds.size[0]) == pytest.approx((1.5, 7.0))
 
