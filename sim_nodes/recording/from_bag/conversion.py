@@ -87,7 +87,8 @@ def _ego_size(reader: Reader, config: Path | None, warn: Warn) -> VehicleSetting
     """A bag of ours has the settings of its run, but not the box that a scenario gave its ego."""
     if config:
         return load_settings(config, {}).vehicle
-    recorded = next(notes_in(reader, RUN), {}).get("settings", {})
+    note = next(notes_in(reader, RUN), None)
+    recorded = note["settings"] if note else {}
     size = VehicleSettings().updated({name: recorded[name] for name in _SIZES if name in recorded})
     if not recorded or recorded.get("scenario"):
         length, width, _ = vehicle_body("ego", size).size
