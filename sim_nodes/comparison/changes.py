@@ -127,6 +127,8 @@ class Comparison:
         for name in sorted({*before, *after}):
             if before.get(name) != after.get(name):
                 yield Note(f"argument {name}", _argument_text(before.get(name)), _argument_text(after.get(name)))
+        if old.header["version"] != new.header["version"]:  # Each version takes its digests in its own way.
+            return
         for path in sorted(old.inputs.keys() & new.inputs.keys()):
             if old.inputs[path] != new.inputs[path]:
                 yield Note(f"digest of {path}", str(old.inputs[path]), str(new.inputs[path]))

@@ -67,7 +67,9 @@ def test_a_worse_planner_is_told_from_the_same_one_and_from_the_releases(compare
         assert done.status == 1
         assert "3 runs compared; newly failing: 2; still failing: 1" in done.err
         assert "| `argument braking` |  | `false` |" in done.out
-    assert "newly failing" not in compare(release, Path("today")).err
+    upgrade = compare(release, Path("today"))
+    assert upgrade.status == 0
+    assert "digest of" not in upgrade.out
     # The release had no criteria and few measures, so its results cannot stand in for today's.
     assert "criteria no longer checked" in compare(Path("today"), release).err
 
