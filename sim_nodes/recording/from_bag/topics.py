@@ -1,7 +1,6 @@
 """The topics of a drive's bag: which of them to read, and their messages in any of Autoware's layouts."""
 
 import contextlib
-import struct
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,12 +12,11 @@ from sim_nodes.core.files import chunks_of
 from sim_nodes.messages import topics
 from sim_nodes.messages.cdr import package_types
 from sim_nodes.messages.layouts import OTHER_LAYOUTS
-from sim_nodes.recording.bag_reading import types_in
+from sim_nodes.recording.bag_reading import check_not_cut_short, files_of, types_in
 
 NONE = "none"
 _PERCEPTION = "autoware_perception_msgs"
 AUTO_PERCEPTION = "autoware_auto_perception_msgs"
-_MCAP_MAGIC = b"\x89MCAP0\r\n"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _AUTO_TRACKED_KINEMATICS = """
 geometry_msgs/PoseWithCovariance pose_with_covariance
@@ -63,35 +61,18 @@ LIGHTS = Role(
 
 
 def check_whole(path: Path) -> None:
-    """Name the usual reasons for which a bag cannot be read. sqlite itself may overlook a missing end."""
-    files = [path]
-    if path.is_dir():
-        files = sorted([*path.glob("[!.]*.mcap"), *path.glob("[!.]*.db3")])
-    for file in files:
+    """Name the usual reasons for which a bag cannot be read."""
+    for file in files_of(path):
         start = next(chunks_of(file))  # This names a file that is missing or empty, and a Git LFS pointer.
         if start.startswith(b"#ROSBAG"):
             raise UnreadableFileError(f"{file}: a ROS 1 bag; make a ROS 2 bag of it with `rosbags-convert`")
         if start.startswith(_ZSTD_MAGIC):
             raise UnreadableFileError(f"{file}: it is compressed; name the bag's folder, or unpack it with `zstd -d`")
-        if _is_cut_short(file, start):
-            remedy = "mcap recover" if start.startswith(_MCAP_MAGIC) else "sqlite3 FILE .recover"
-            raise UnreadableFileError(f"{file}: the file is cut short; copy it again, or mend it with `{remedy}`")
+        check_not_cut_short(file)
     if path.is_dir() and not (path / "metadata.yaml").exists():
         raise UnreadableFileError(
             f"{path}: the folder has no metadata.yaml; name one .mcap or .db3 file, or run `ros2 bag reindex`"
         )
-
-
-def _is_cut_short(file: Path, start: bytes) -> bool:
-    size = file.stat().st_size
-    if start.startswith(_MCAP_MAGIC):
-        with file.open("rb") as stream:
-            stream.seek(max(size - len(_MCAP_MAGIC), 1))
-            return stream.read() != _MCAP_MAGIC
-    if start.startswith(b"SQLite format 3\0"):
-        page_size, pages = struct.unpack_from(">16xH10xI", start.ljust(32, b"\xff"))
-        return size < page_size * pages
-    return False
 
 
 def chosen(path: Path, reader: Reader, role: Role, wanted: str) -> list[Any]:
