@@ -23,7 +23,7 @@ from sim_nodes.road.lanes import Road
 from sim_nodes.scenario.stack import OutsideStack
 from sim_nodes.vehicle.motion import Motion
 from sim_nodes.world.collisions import Tally
-from sim_nodes.world.entities import Scene
+from sim_nodes.world.entities import Control, Entity
 from sim_nodes.world.world import World
 
 _STANDING = 0.01  # m/s
@@ -122,25 +122,28 @@ class EgoMonitors:
 
     def _arguments(self, tick: EgoTick) -> tuple[Any, ...]:
         world = self._world
-        of_world = world.map.tables, world.map.drivable, world.scene(), world.collisions.tally
-        return *of_world, tick.motion, tick.is_driven, self._tables
+        of_world = world.map.tables, world.map.drivable, world.entities, world.controls, world.ego, world.signals
+        return *of_world, world.collisions.tally, tick.motion, tick.is_driven, self._tables
 
 
 @phase
 def _watch(
     road: Road,
     area: DrivableArea,
-    scene: Scene,
+    entities: Table[Entity],
+    controls: Table[Control],
+    me: int,
+    signals: Array,
     tally: Table[Tally],
     motion: Table[Motion],
     is_driven: bool,
     tables: _Tables,
 ) -> bool:
     """Take in one tick. Return False if that has left anything to judge."""
-    ego = scene.entities[scene.ego]
+    ego = entities[me]
     tables.distance[0] += path_length(motion)
     filter_motion(motion, tables.comfort)
-    measure_among_lanes(road, scene.entities, scene.controls, scene.ego, motion, tables.lane_keeping)
+    measure_among_lanes(road, entities, controls, me, motion, tables.lane_keeping)
     has_left = leaves_road(area, ego, motion, is_driven, tables.off_road[0])
-    crossings = find_crossings(tables.crossings, ego, motion, scene.signals)
+    crossings = find_crossings(tables.crossings, ego, motion, signals)
     return not has_left and crossings == 0 and tally[0].contacts == 0

@@ -18,7 +18,7 @@ from sim_nodes.simulation.state import State
 from sim_nodes.vehicle.asleep import NOT_DECIDED, Decided, ModelAsleep, TickTables
 from sim_nodes.vehicle.books import Books
 from sim_nodes.vehicle.commands import MAX_ACCELERATION, limited, require_finite
-from sim_nodes.vehicle.motion import Motion, spread_times
+from sim_nodes.vehicle.motion import Motion, go_on_from
 
 MOST_SUBSTEPS = 20_000  # One call takes no more, so that Ctrl-C is heard in time and the log stays small.
 
@@ -133,8 +133,7 @@ def _obey(wanted: Table[Decided], max_steering: float, decided: Table[Decided]) 
 
 @phase
 def _begin_tick(motion: Table[Motion], books: Array, step: int, time: int) -> None:
-    motion[0] = motion[len(motion) - 1]
-    spread_times(motion, time, time + step)
+    go_on_from(motion, motion, time, time + step)
     for line in range(len(books)):
         books[line] = 0.0
 

@@ -38,14 +38,15 @@ class LocalStages:
         settings = model.settings
         self.ego = Ego(settings, chosen_model(settings).on_map(model.map), model.map.tables.surface)
         self.driver = DriverStage(model.map, settings) if model.ego_driver == "builtin" else None
-        self._stages: list[Stage] = [self.driver] if self.driver else []
         if model.has_ego:
             self.imu = ImuStage(settings)
-            self._stages += [EgoStage(self.ego), self.imu]
 
     def send(self, tick: Tick) -> None:
-        for stage in self._stages:
-            tick = stage(tick)
+        if self.driver:
+            tick = self.driver(tick)
+        if tick.ego_present:  # The next two stages share one copy of the record, which costs as much as a kernel.
+            report = self.ego(tick)
+            tick = tick._replace(scene=None, override=None, ego=report, imus=self.imu.samples(report.motion))
         self._tick = tick
 
     def receive(self) -> Tick:

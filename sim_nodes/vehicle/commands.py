@@ -172,4 +172,4 @@ def require_finite(name: str, value: float) -> None:
 
 def limited(value: float, limit: float) -> float:
     """Return the value clipped, and rounded to float32. Kernels call it too."""
-    return float(np.float64(np.float32(min(max(value, -limit), limit))))
+    return float(np.float32(min(max(value, -limit), limit)))

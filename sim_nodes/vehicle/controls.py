@@ -64,7 +64,7 @@ class Controls:
     @property
     def commanded_at(self) -> int | None:
         """When the last command came on a topic that counts in autonomous mode, or None if that mode has had none."""
-        if self.manual or Source.PYTHON in self._commands:
+        if not self._commands or self.manual or Source.PYTHON in self._commands:
             return None
         times = [time for source, (_, time) in self._commands.items() if source != Source.MANUAL]
         return max(times, default=None)

@@ -73,11 +73,19 @@ def begin_motion(surface: Surface, given: ModelInput) -> Table[Motion]:
     """Return the tick's rows, of which the first is filled in."""
     motion = new_table(Motion, given.substeps + 1)
     if given.placement is None:
-        motion[:1] = given.last
+        assert len(given.last), "the first tick needs a placement"
+        go_on_from(given.last, motion, given.start, given.end)
     else:
         _place(surface, motion, given.placement)
-    spread_times(motion, given.start, given.end)
+        spread_times(motion, given.start, given.end)
     return motion
+
+
+@kernel
+def go_on_from(earlier: Table[Motion], motion: Table[Motion], start: int, end: int) -> None:
+    """Begin a tick's motion with the last row of the one before, which may be the same table."""
+    motion[0] = earlier[len(earlier) - 1]
+    spread_times(motion, start, end)
 
 
 @kernel

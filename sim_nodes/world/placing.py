@@ -72,6 +72,12 @@ def put_on_trajectory(
     rematch(road, entity, controls[n].route)
 
 
+@kernel
+def put_control(controls: Table[Control], n: int, control: Table[Control]) -> None:
+    """numpy would copy the row column by column."""
+    controls[n] = control[0]
+
+
 @phase
 def follow_ego(
     road: Road,

@@ -363,7 +363,7 @@ class World:
         `placed` says that any jump in the motion is one that we asked for.
         """
         if control is not None:
-            self.controls[self.ego : self.ego + 1].view(np.uint8)[:] = control.view(np.uint8)
+            placing.put_control(self.controls, self.ego, control)
         placing.follow_ego(self._road, self.entities, self.controls, self.ego, motion, control is not None, placed)
 
     def following_phase(self, motion: Table[Motion], has_driver: bool) -> BoundPhase:
