@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from sim_nodes.core.lull import Lull
 from sim_nodes.core.tables import Table
 from sim_nodes.road.description import LaneKind
+from sim_nodes.road.lanes import Pose, pose_on_lane
 from sim_nodes.road.matching import Match
 from sim_nodes.road.road_map import RoadMap
 from sim_nodes.world.entities import ROUTE_LENGTH, Control
 
 ARRIVAL = 1.0  # The ego has arrived within this many metres of its goal, as in Autoware.
 PULLING_OVER = 30.0  # The ego leaves the middle of the road this many metres before a goal that is aside.
+_ABREAST = 15.0  # An entity is abreast of a goal only within this many metres.
 _GENTLE_BRAKING = 2.0  # m/s²
 
 
@@ -53,6 +55,22 @@ class RoutePlan:
 
     def forget_place(self) -> None:
         self._lane = -1
+
+    def follow_by_pose(self, pose: Pose) -> None:
+        """Follow an entity whose lane says nothing of its route. It passes a goal when it comes abreast of it."""
+        self.forget_place()
+        if not self._legs:
+            return
+        goal = self._legs[0].goal
+        there = pose_on_lane(self._map.tables, *goal, 0.0)
+        cos = math.cos(there.heading)
+        sin = math.sin(there.heading)
+        past = (pose.x - there.x) * cos + (pose.y - there.y) * sin
+        aside = (pose.y - there.y) * cos - (pose.x - there.x) * sin
+        if past >= -ARRIVAL and math.hypot(past, aside) < _ABREAST and math.cos(pose.heading - there.heading) > 0:
+            self._legs.pop(0)
+            if self.closed:
+                self._legs.append(_Leg(goal, []))
 
     def update(self, control: Control, speed: float) -> int:
         """Follow the entity, and keep its route right. Return the lane to change to now, or -1."""

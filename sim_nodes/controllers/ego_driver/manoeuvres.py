@@ -124,7 +124,9 @@ class Manoeuvres:
             return
         if world.controller(world.ego) == DIRECT or world.controls["mode"].item(world.ego) == IDLE:
             self._passing.abandon()
-            if plan:
+            if plan and self._lane_would_mislead():
+                plan.follow_by_pose(world.pose(world.ego))
+            elif plan:
                 update_plan(world, world.ego, plan)
             return
         if abs(world.controls["target_speed"].item(world.ego)) > self._settings.max_speed:
@@ -137,6 +139,15 @@ class Manoeuvres:
             self.guidance = self._passing.update()
         if plan:
             self._keep_to_route(plan)
+
+    def _lane_would_mislead(self) -> bool:
+        """The scenario may move the ego along an oncoming lane, or across any of the lanes of a junction."""
+        world = self._world
+        lane = world.controls["route"].item(world.ego, 0)
+        if lane < 0 or world.controller(world.ego) != DIRECT:
+            return False
+        is_oncoming = world.controls["facing"].item(world.ego) < 0 and not world.map.distances.is_two_way(lane)
+        return is_oncoming or bool(world.map.description.lanes[lane].junction)
 
     def can_sleep(self, lull: Lull) -> bool:
         """Set the `guidance` for a lull, and have that end before `update` would do anything else."""

@@ -56,3 +56,23 @@ def test_a_teleport_along_its_route_passes_the_waypoints_on_the_way(after, cross
     found = after(4, {"a": car(at(45, 1, road=0), 10, assign)}, jump, map=crossroads)
     assert found["a"].lane_position.lane == "3/0/-1"
     assert not caplog.records
+
+
+@pytest.mark.parametrize("hand_over", [5, 99])
+def test_an_ego_under_direct_control_may_pass_waypoints_on_the_oncoming_lane(after, hand_over):
+    route = a.nest("RoutingAction/AssignRouteAction", a.route(at(10), at(35), at(300)))
+    back = s.event(s.lane_change(-1, "linear", "time", 1), s.after(3.5))
+    drive = s.event(a.activate(lateral=True, longitudinal=True), s.after(hand_over))
+    entities = {"ego": car(at(10, 1, h=math.pi), 10, route)}
+    ego = after(7, entities, s.act(back, drive, actors="ego"), settings={"ego": "ego"})["ego"]
+    assert (ego.x, ego.y) == approx((79, -1.75), rel=0.05)
+
+
+@pytest.mark.parametrize(("back_at", "lane"), [(3.5, "1/0/-1"), (99, "1/0/1")])
+def test_an_ego_under_direct_control_takes_its_turn_on_the_oncoming_lanes(after, crossroads, back_at, lane):
+    out = s.event(s.lane_change(-1, "linear", "time", 1), s.after(0.2))
+    back = s.event(s.lane_change(1, "linear", "time", 1), s.after(back_at))
+    later = s.event(a.activate(lateral=True, longitudinal=True), s.after(99))
+    entities = {"ego": car(at(40, 1, road=0), 10, towards(1))}
+    found = after(8, entities, s.act(out, back, later, actors="ego"), map=crossroads, settings={"ego": "ego"})
+    assert found["ego"].lane_position.lane == lane
