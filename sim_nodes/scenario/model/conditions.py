@@ -24,7 +24,7 @@ ElementState = Literal[
 
 @dataclass(frozen=True, kw_only=True)
 class Metric(Immutable):
-    """How a distance is measured. `alongRoute: true` without a coordinate system reads as lane and longitudinal."""
+    """How a distance is measured. `alongRoute: true` reads as lane and longitudinal, unless either is given."""
 
     freespace: bool
     coordinate_system: CoordinateSystem = "entity"

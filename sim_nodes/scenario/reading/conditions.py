@@ -57,10 +57,9 @@ def _leaf(item: Item) -> Any:
 
 def _metric(item: Item) -> model.Metric:
     given = {}
-    if item.flag("alongRoute", False) and not item.has("coordinateSystem"):
-        given["coordinate_system"] = "lane"
-        if not item.has("relativeDistanceType"):
-            given["relative_distance_type"] = "longitudinal"
+    is_superseded = item.has("coordinateSystem") or item.has("relativeDistanceType")
+    if item.flag("alongRoute", False) and not is_superseded:
+        given = {"coordinate_system": "lane", "relative_distance_type": "longitudinal"}
     return item.build(model.Metric, **given)
 
 

@@ -153,6 +153,12 @@ ENTITY_CONDITIONS = [
         ),
     ),
     (
+        FREE | {"entityRef": "lead", "alongRoute": True, "relativeDistanceType": "lateral"},
+        c.TimeHeadwayCondition(
+            **ABOVE, entity_ref="lead", metric=c.Metric(freespace=True, relative_distance_type="lateral")
+        ),
+    ),
+    (
         FREE | {"entityRef": "lead", "alongRoute": True, "coordinateSystem": "entity"},
         c.TimeHeadwayCondition(**ABOVE, entity_ref="lead", metric=c.Metric(freespace=True)),
     ),
