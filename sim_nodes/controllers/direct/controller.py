@@ -24,13 +24,14 @@ from sim_nodes.world.entities import (
     Entity,
 )
 from sim_nodes.world.route_plan import RoutePlan
-from sim_nodes.world.routes import lane_change_length, set_lateral
+from sim_nodes.world.routes import eased, lane_change_length, set_lateral
 from sim_nodes.world.trajectory.exact import ExactFollower
 from sim_nodes.world.trajectory.follower import TrajectorySample
 from sim_nodes.world.trajectory.path import Piece
 from sim_nodes.world.world import World
 
 _NO_PIECES = new_table(Piece, 0)
+_STEEPEST = 1.6  # A lateral transition needs at most this many times its mean rate as speed.
 _RANDOM_LANES = 16  # A random route is drawn this many lanes ahead.
 _HALF_A_LANE = 1.75  # m
 _ALIGNED = math.cos(math.pi / 4)
@@ -164,6 +165,22 @@ class DirectController:
     def move_over(self, n: int, offset: float, shape: int, seconds: float = math.inf, metres: float = math.inf) -> None:
         self.set_lateral_speed(n, 0.0)
         set_lateral(self._states[n], self.match(n).offset, offset, shape, seconds, metres)
+
+    def catch_up_sideways(self, n: int, elapsed: float) -> None:
+        """Put it where its lateral transition is due after these seconds, if it has been too slow to get there."""
+        lateral = self._states["lateral"][n]
+        due = min(elapsed * lateral["per_second"], 1.0)
+        if due > lateral["progress"] + 1e-6:
+            lateral["progress"] = due
+            share, _ = eased(int(lateral["shape"]), float(due))
+            self.slide(n, offset=float(lateral["start"] + share * (lateral["end"] - lateral["start"])))
+
+    def keep_fast_enough_to_move_over(self, lull: Lull, n: int) -> None:
+        """Have the lull end before `catch_up_sideways` would have work to do."""
+        lateral = self._states["lateral"][n]
+        least = float(_STEEPEST * abs(lateral["end"] - lateral["start"]) * lateral["per_second"])
+        low, high = (least, math.inf) if self.speed(n) > 0 else (-math.inf, -least)
+        lull.keep_within(self._states["speed"], n, low, high)
 
     def retarget(self, n: int, offset: float) -> None:
         """Change where the lateral transition that is under way will end."""

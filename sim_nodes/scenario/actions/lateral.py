@@ -1,8 +1,10 @@
-"""Actions that move an entity sideways. It needs speed for that, unless the move is a step."""
+"""Actions that move an entity sideways. A lane change needs speed, unless it is a step."""
 
 import math
 from typing import NamedTuple
 
+from sim_nodes.controllers.direct.controller import DirectController
+from sim_nodes.core.clock import to_seconds
 from sim_nodes.core.errors import NotOnMapError
 from sim_nodes.core.lull import TINY, Lull
 from sim_nodes.core.phases import formula
@@ -103,6 +105,9 @@ class LaneChangeAction(LateralAction):
             return True
         if self._by_road and not actor.speed and is_at_end_of_road(self.context, actor.n):
             actor.set_lateral_speed(0.0)
+            direct = self.context.controllers.direct
+            if direct and actor.n in direct:  # Later offsets count from the lane that it has come to.
+                direct.join_lane(actor.n, self.world.match(actor.n))
             return not actor.moving_over
         return False
 
@@ -197,10 +202,13 @@ class LaneOffsetAction(LateralAction):
             peak = abs(offset - actor.match.offset) * _PEAK_ACCELERATIONS[action.dynamics_shape]
             seconds = math.sqrt(peak / (action.max_lateral_acc or math.inf))
             actor.move_over(actor.match, offset, SHAPES.get(action.dynamics_shape, LINEAR), seconds)
+            self._began = self.world.time
 
     def proceed(self) -> bool:
         action = self._action
         actor = self.actor
+        if direct := self._keeper_of_time():
+            direct.catch_up_sideways(actor.n, to_seconds(self.world.time - self._began))
         if not action.continuous:
             return not actor.moving_over
         if action.entity_ref in (None, actor.name):  # The target does not move.
@@ -214,9 +222,17 @@ class LaneOffsetAction(LateralAction):
         return False
 
     def can_sleep(self, lull: Lull) -> bool:
+        if direct := self._keeper_of_time():
+            direct.keep_fast_enough_to_move_over(lull, self.actor.n)
         if self._action.continuous:
             return self._action.entity_ref in (None, self.actor.name)
         return self.actor.can_move_over_asleep(lull)
+
+    def _keeper_of_time(self) -> DirectController | None:
+        """Return the controller that holds the move to its time at any speed, as esmini does. The ego cannot slide."""
+        if self.actor.direct_states() is None or not self.actor.moving_over:
+            return None
+        return self.context.controllers.direct
 
     def _target_offset(self) -> float | None:
         action = self._action

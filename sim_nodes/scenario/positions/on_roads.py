@@ -143,9 +143,9 @@ class RoutePosition(Locator):
         if position.lane_id is not None:
             match = coordinates.abreast(there, position.lane_id, position.lane_offset)
             return on_lane(self.context, match, position.orientation)
-        direction = coordinates.direction(there.lane)
-        match = coordinates.on_road(coordinates.road(there.lane), coordinates.station(there), direction * position.t)
-        return _facing(self.context, match, position.orientation, direction)
+        # As in esmini, the axes are the road's, whichever way the route runs along it.
+        match = coordinates.on_road(coordinates.road(there.lane), coordinates.station(there), position.t)
+        return _facing(self.context, match, position.orientation, 1.0)
 
     def _lanes_through(self, goals: list[Match]) -> list[int]:
         if any(goal.lane < 0 for goal in goals):

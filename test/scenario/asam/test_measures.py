@@ -39,7 +39,7 @@ def on_bend(s_, t):
         (position("RelativeWorld", entityRef="bent", dx=1, dy=0), (on_bend(20, -1.75)[0] + 1, *on_bend(20, -1.75)[1:])),
         (
             position("Route", **ROUTE, **nest("InRoutePosition/FromRoadCoordinates", {"pathS": 50, "t": -3})),
-            (430, -3, 0),
+            (430, 3, math.pi),
         ),
         (
             position("Route", **ROUTE, **nest("InRoutePosition/FromLaneCoordinates", {"pathS": 50, "laneId": 2})),

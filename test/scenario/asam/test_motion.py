@@ -251,3 +251,20 @@ def test_a_jump_in_the_others_speed_is_followed_within_the_vehicles_performance(
     states = s.history(play(entities, s.act(s.event(s.speed(15), s.after(3)), actors="b")), "a", 8)
     assert max(state.acceleration for state in states) < 12
     assert states[-1].speed == approx(16)
+
+
+@pytest.mark.parametrize("speed", [0, 0.2, -0.2, 10])
+def test_a_lane_offset_keeps_its_time_at_any_speed(after, speed):
+    """A cubic move of 1 m that peaks at 1.5 m/s² takes 2 s."""
+    entities = {"a": car(at(50), speed)}
+    move = s.act(s.event(a.lane_offset(1, "cubic", 1.5), s.after(0)), actors="a")
+    assert after(1, entities, move)["a"].y == approx(-1.25, abs=0.02)
+    assert after(2.1, entities, move)["a"].y == approx(-0.75, abs=1e-3)
+
+
+def test_an_offset_counts_from_the_lane_in_which_the_roads_end_has_stopped_a_lane_change(after):
+    """Road 2 starts at x = 500, and the car has made a quarter of its move when it gets there."""
+    change = s.event(s.lane_change(2, "linear", "time", 4), s.after(0))
+    centre = s.event(a.lane_offset(0), s.after(2))
+    found = after(3, {"a": car(at(10, 1, road=2), 10)}, s.act(change, centre, actors="a"))["a"]
+    assert (found.x, found.y) == approx((500, -1.75), abs=0.01)

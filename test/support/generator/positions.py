@@ -64,9 +64,10 @@ def on_route(draft, spot):
     path_s = round(abs(spot.s - start.s), 3)
     if draft.chance(0.8):
         place = xml("FromLaneCoordinates", pathS=path_s, laneId=spot.lane, laneOffset=spot.offset or None)
+        orientation = _orientation(draft, spot, False)
     else:
-        place = xml("FromRoadCoordinates", pathS=path_s, t=round(roads.direction(spot) * roads.t(spot), 3))
-    orientation = _orientation(draft, spot, False)
+        place = xml("FromRoadCoordinates", pathS=path_s, t=round(roads.t(spot), 3))
+        orientation = _orientation(draft, spot, True)
     return xml("RoutePosition", xml("RouteRef", route(draft, start, lane)), orientation, xml("InRoutePosition", place))
 
 
