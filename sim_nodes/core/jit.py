@@ -6,7 +6,6 @@ which otherwise costs more than the arithmetic whenever a tuple of arrays is pas
 
 import contextlib
 import functools
-import gc
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
@@ -18,6 +17,7 @@ from numba.core.registry import CPUDispatcher
 
 # They are imported whole, since that makes them a part of every kernel's key.
 from sim_nodes.core import kernel_cache, kernel_compiler
+from sim_nodes.core.garbage import without_collecting
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS = {
@@ -105,7 +105,7 @@ class _Kernel(CPUDispatcher):
 
     def _built(self, arguments: tuple[Any, ...]) -> kernel_compiler.Compiled:
         details = {"dispatcher": self, "args": arguments, "return_type": None}
-        with event.trigger_event("numba:compile", data=details), _without_collecting():
+        with event.trigger_event("numba:compile", data=details), without_collecting():
             if self._files is None:
                 return self._compiler.compile(arguments, None)
             with self._files.turn_to_compile(arguments):
@@ -144,15 +144,3 @@ class _Entry(_Kernel):
 
     def _pipeline(self, *arguments: Any) -> kernel_compiler.EntryPipeline:
         return kernel_compiler.EntryPipeline(self._body.compiled_for, *arguments)
-
-
-@contextlib.contextmanager
-def _without_collecting() -> Iterator[None]:
-    """The compiler makes millions of objects, which the garbage collector would go through again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -7,7 +7,6 @@ between the file and their tables, so that a large map is never in memory twice.
 import contextlib
 import fcntl
 import functools
-import gc
 import io
 import sys
 from collections.abc import Callable, Iterator
@@ -18,6 +17,7 @@ import numpy as np
 
 from sim_nodes.core.errors import InvalidMapError, UnwritableFileError
 from sim_nodes.core.files import OutputFile
+from sim_nodes.core.garbage import without_collecting
 from sim_nodes.core.packing import Packer
 from sim_nodes.core.tables import Array, dtype_of
 from sim_nodes.geo.reference import GeoReference
@@ -110,7 +110,7 @@ def smoothed_map(file: Path, cached: Path) -> Parts:
     try:
         parts = _read(cached)
         if parts is None:
-            with _turn_to_build(cached), _without_garbage_collection():
+            with _turn_to_build(cached), without_collecting():
                 parts = _read(cached) or _build(file, cached)
     except MemoryError:
         raise InvalidMapError(
@@ -165,15 +165,3 @@ def _turn_to_build(cached: Path) -> Iterator[None]:
             fcntl.flock(lock, fcntl.LOCK_EX)
             stack.callback(path.unlink, missing_ok=True)
         yield
-
-
-@contextlib.contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """A reader makes millions of objects that all stay in use, and each collection would go through them again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -49,7 +49,7 @@ def exact_step(context: StepContext, s: State) -> Step:
     def improve(guess: tuple[Tensor, Tensor]) -> tuple[Any, Any]:
         mean, shift = guess
         k = theta * h
-        slope = _discrete_gradient(context, s, shift)
+        slope, end = _discrete_gradient(context, s, shift)
         frame = laws.frame(context, slope[0], slope[1], s.heading + shift[2] / 2)
         slips = tyres.slips(context, braking, mean)
         drag = laws.drag(context, slips, mean)
@@ -64,7 +64,7 @@ def exact_step(context: StepContext, s: State) -> Step:
         works = h * a.stack(a.dot(drive, mean), a.dot(ports, mean), brake_share * a.dot(wheels, mean), lost)
         middle = s.heading + shift[2] / 2
         sideways = slope[1] * xp.cos(middle) - slope[0] * xp.sin(middle)
-        steepening = 2 * ((slope[0] - sx) * xp.cos(middle) + (slope[1] - sy) * xp.sin(middle))
+        steepening = (end[0] - sx) * xp.cos(middle) + (end[1] - sy) * xp.sin(middle)
         transport = a.stack(0.0, 0.0, -sideways * steepening / (1 + a.dot(slope, slope)))
         return (mean, h * a.combine(frame, mean) + transport), (slope, works)
 
@@ -194,14 +194,15 @@ def _resistance(context: StepContext, vx: Tensor) -> Tensor:
     return p.drag * speed + p.rolling_resistance * p.mass * p.gravity / speed
 
 
-def _discrete_gradient(context: StepContext, s: State, shift: Tensor) -> Tensor:
-    """Return the slope half way, corrected so that it gives the step's true change of height, and a 0."""
+def _discrete_gradient(context: StepContext, s: State, shift: Tensor) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+    """Return the slope half way and a 0, and the slope at the end. The first gives the step's true change of height."""
     a = context.arrays
     dx, dy, _ = shift
     _, sx, sy = context.ground(s.x + dx / 2, s.y + dy / 2)
     # On a shorter step, the correction would be round-off.
     far = a.real(dx * dx + dy * dy) > max(1e-8, 1e4 * a.epsilon)
     length = a.xp.sqrt(a.where(far, dx * dx + dy * dy, 1.0))
-    missed = context.ground(s.x + dx, s.y + dy)[0] - s.z - sx * dx - sy * dy
+    z, end_x, end_y = context.ground(s.x + dx, s.y + dy)
+    missed = z - s.z - sx * dx - sy * dy
     correction = a.where(far, a.clip(missed / length, -0.05, 0.05) / length, 0.0)
-    return a.stack(sx + correction * dx, sy + correction * dy, 0.0)
+    return a.stack(sx + correction * dx, sy + correction * dy, 0.0), (end_x, end_y)

@@ -1,7 +1,5 @@
 """TIER IV YAML and OpenSCENARIO XML as one tree of elements, whose attributes are still text."""
 
-import contextlib
-import gc
 import math
 import re
 from collections.abc import Iterator
@@ -15,6 +13,7 @@ import yaml
 from sim_nodes.core import limits
 from sim_nodes.core.errors import InvalidScenarioError
 from sim_nodes.core.files import read_bytes
+from sim_nodes.core.garbage import without_collecting
 from sim_nodes.core.xml_reading import read_xml
 from sim_nodes.core.yaml_reading import compose, entries, line_of, text_of
 
@@ -78,19 +77,7 @@ class Document:
     warnings: list[str]
 
 
-@contextlib.contextmanager
-def _without_collections() -> Iterator[None]:
-    """Loading makes many objects and no cycles. Searching them for garbage would take longer than making them."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_collections()
+@without_collecting()
 def load(path: Path) -> Document:
     if _is_xml(path):
         root = _from_xml(read_xml(path, limits.SCENARIO_BYTES), path)

@@ -48,6 +48,8 @@ from sim_nodes.vehicle.ports import wrench
 from sim_nodes.vehicle.road_contact import RoadContact, friction_scale
 from sim_nodes.vehicle.transport import turn_by_surface
 
+_Slope = tuple[float, float]
+
 
 class State(NamedTuple):
     """The single-track plant: the ground point under its centre of gravity, its twist there, and its actuators."""
@@ -218,7 +220,7 @@ def _solve(
     slope = ground.x, ground.y
     external = (0.0, 0.0, 0.0)
     for n in range(p.passes):
-        slope = _discrete_gradient(contact, s, ground, shift)
+        slope, change = _discrete_gradient(contact, s, ground, shift)
         frame = frame_on(slope[0], slope[1], s.heading + shift[2] / 2)
         if n > 0:
             r = damping(p, a, mean)
@@ -235,7 +237,6 @@ def _solve(
             brake_share = clip(dot(wheels, mean) / dot(wheels, response), -1.0, 1.0)
             mean = plus(mean, response, -brake_share)
         dx, dy, turn = scaled(pose_rates(frame, mean), h)
-        change = 2 * (slope[0] - ground.x), 2 * (slope[1] - ground.y)
         shift = dx, dy, turn + turn_by_surface(slope, change, s.heading + shift[2] / 2)
     felt_slope = u.slope_gravity * slope[0], u.slope_gravity * slope[1]
     climb = slope[0] * shift[0] + slope[1] * shift[1]
@@ -243,17 +244,18 @@ def _solve(
 
 
 @kernel
-def _discrete_gradient(contact: RoadContact, s: State, ground: Ground, shift: Vector) -> tuple[float, float]:
-    """Return the slope half way, corrected so that it gives the step's true change of height."""
+def _discrete_gradient(contact: RoadContact, s: State, ground: Ground, shift: Vector) -> tuple[_Slope, _Slope]:
+    """Return the slope half way, corrected so that it gives the step's true change of height, and its change."""
     dx, dy = shift[0], shift[1]
     rise = ground.x * dx + ground.y * dy
     middle = ground_at(contact.surface, s.x + dx / 2, s.y + dy / 2, s.z + rise / 2)
     length = math.sqrt(dx * dx + dy * dy)
     if length <= 1e-4:
-        return middle.x, middle.y
-    missed = ground_at(contact.surface, s.x + dx, s.y + dy, s.z + rise).z - s.z - middle.x * dx - middle.y * dy
+        return (middle.x, middle.y), (2 * (middle.x - ground.x), 2 * (middle.y - ground.y))
+    end = ground_at(contact.surface, s.x + dx, s.y + dy, s.z + rise)
+    missed = end.z - s.z - middle.x * dx - middle.y * dy
     correction = clip(missed / length, -0.05, 0.05) / length  # The clip tames steps in the map.
-    return middle.x + correction * dx, middle.y + correction * dy
+    return (middle.x + correction * dx, middle.y + correction * dy), (end.x - ground.x, end.y - ground.y)
 
 
 @inlined
