@@ -4,6 +4,7 @@ import itertools
 import math
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -74,16 +75,18 @@ def main() -> None:
     met = {}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        # Each has the share of the other version's time, and the MB, that it must stay under.
-        maps = {
-            "A road of 6 km": (long_road(folder), math.inf, math.inf),
-            "Town03": (TOWN03, 1 / 3, math.inf),
-            "A city of 5,848 lanelets": (city(folder, 20), 1 / 4, 700),
-            "A city of 61,496 lanelets": (city(folder, 63), None, 4000),
+        # Each has the share of the other version's time, and the MB, that it must stay under. A child's peak is
+        # never below ours, so each map is written only in its turn.
+        maps: dict[str, tuple[Callable[[], Path], float | None, float]] = {
+            "A road of 6 km": (lambda: long_road(folder), math.inf, math.inf),
+            "Town03": (lambda: TOWN03, 1 / 3, math.inf),
+            "A city of 5,848 lanelets": (lambda: city(folder, 20), 1 / 4, 700),
+            "A city of 61,496 lanelets": (lambda: city(folder, 63), None, 4000),
         }
         for checkout in filter(None, (ROOT, release)):  # This compiles the kernels.
             first_load(checkout, TOWN03)
-        for title, (path, share, memory) in maps.items():
+        for title, (write, share, memory) in maps.items():
+            path = write()
             ours = first_load(ROOT, path)
             rows.append([title, f"{path.stat().st_size / 1e6:.1f}", f"{ours.cpu:.1f}", f"{ours.memory:.0f}"])
             met[f"memory of {title}"] = ours.memory < memory

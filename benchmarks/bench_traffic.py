@@ -25,7 +25,8 @@ RING_PER_CAR = 10  # Each car has this many metres of the ring, which is 30 m of
 PEER = "libsumo, 1,000 cars, every pose read"
 BARE_PEER = "The same, no pose read"
 OURS = "sim_nodes, 1,000 cars"
-ALONE = "The same without an ego"
+SINGLY = "The same at one tick a call"
+ALONE = "1,000 cars without an ego"
 MANY = "sim_nodes, 10,000 cars"
 
 
@@ -79,7 +80,8 @@ def run(simulation: Simulation, steps: int) -> int:
 def run_at_once(simulation: Simulation, steps: int) -> int:
     began = simulation.time
     simulation.step(steps * STEP)
-    return round((simulation.time - began) / STEP) * len(simulation._world.names)
+    world = simulation._world
+    return round((simulation.time - began) / STEP) * (len(world.names) - int(world.has_ego))
 
 
 def rate(work: Callable[[], int]) -> Callable[[], float]:
@@ -95,6 +97,8 @@ def main() -> None:
     one_core()
     with tempfile.TemporaryDirectory() as name:
         paths = {cars: rings.write_ring(Path(name), cars * RING_PER_CAR) for cars in (1000, 10_000)}
+        with paths[10_000].open("a") as file:
+            file.write(f"<!-- {time.time()} -->")  # The map must not be in the cache from an earlier benchmark.
         # Memory is measured in another process, and before this one grows, since a child's peak would include ours.
         words = *COMMAND, "run", paths[10_000], "--traffic", 10_000, "--step", STEP, "--duration", 1
         first_memory = cost(*words).memory  # The first run also smooths the map.
@@ -108,9 +112,10 @@ def main() -> None:
         works: dict[str, Callable[[], int]] = {
             PEER: lambda: sumo_ring.run(100),
             BARE_PEER: lambda: sumo_ring.run(100, read=False),
-            OURS: lambda: run(few, 1000),
+            OURS: lambda: run_at_once(few, 1000),
+            SINGLY: lambda: run(few, 500),
             ALONE: lambda: run_at_once(alone, 1000),
-            MANY: lambda: run(many, 200),
+            MANY: lambda: run_at_once(many, 200),
         }
         rates = in_turn({name: rate(work) for name, work in works.items()}, runs)
         sumo_ring.close()
