@@ -256,7 +256,9 @@ def _header_property(root: tree.Node, wanted: str, choices: Collection[str]) -> 
     """Return the value of one of our own properties in the FileHeader, or nothing. A slip in any of them is refused."""
     ours = (DIALECT_PROPERTY, EGO_PROPERTY)
     header = root.find("FileHeader")
-    for node in header.walk() if header else ():
+    if header is None:
+        return ""
+    for node in header.walk():
         name = node.attributes.get("name", "") if node.tag == "Property" else ""
         if name.startswith("sim_nodes.") and name not in ours:
             raise node.error(f"'{name}' is no property of the header; {suggestion(name, ours)}")
